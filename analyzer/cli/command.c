@@ -1,0 +1,94 @@
+#include "analyzer/cli/command.h"
+
+#define CS_COMMAND(name) extern const struct cs_command cs_command_##name;
+#include "analyzer/commands/list.def"
+#undef CS_COMMAND
+
+const struct cs_command *const cs_commands[] = {
+#define CS_COMMAND(name) &cs_command_##name,
+#include "analyzer/commands/list.def"
+#undef CS_COMMAND
+    NULL};
+
+const struct cs_option cs_json_options[] = {{"json", 0, NULL, "print JSON"}, {0}};
+
+const struct cs_option cs_csv_options[] = {
+    {"csv", 0, NULL, "print the main table as CSV"},
+    {"table", 0, "NAME", "print this table as CSV; NAME is its key in the JSON"},
+    {0},
+};
+
+static const struct cs_option help_options[] = {{"help", 'h', NULL, "print this help"}, {0}};
+
+enum { GROUPS = CS_COUNT(((struct cs_command *)0)->options) + 2 };
+
+static void list_groups(const struct cs_command *command, const struct cs_option *groups[GROUPS])
+{
+    size_t count = 0;
+    for (size_t i = 0; i < CS_COUNT(command->options) && command->options[i]; i++)
+        groups[count++] = command->options[i];
+    groups[count++] = help_options;
+    groups[count] = NULL;
+}
+
+const struct cs_command *cs_command_find(const char *name)
+{
+    const struct cs_command *const *command = cs_commands;
+    while (*command && strcmp((*command)->name, name) != 0)
+        command++;
+    return *command;
+}
+
+int cs_command_parse(const struct cs_command *command, int argc, char **argv, struct cs_args *args,
+                     struct cs_error *err)
+{
+    const struct cs_option *groups[GROUPS];
+    list_groups(command, groups);
+    if (cs_args_parse(args, groups, command->start == CS_START_NONE, argc, argv, err) < 0)
+        return -1;
+    if (cs_args_text(args, "help"))
+        return 0;
+    if (args->words.count < command->least_words || args->words.count > command->most_words)
+        return cs_fail_usage(err, "usage: collscope %s %s", command->name, command->usage);
+    if (cs_args_text(args, "json") && (cs_args_text(args, "csv") || cs_args_text(args, "table")))
+        return cs_fail_usage(err, "choose either JSON or CSV");
+    return 0;
+}
+
+static void print_overview(FILE *file)
+{
+    fputs("collscope profiles MPI collectives: who sends how much to whom, and who is late.\n\n"
+          "usage: collscope COMMAND [OPTIONS] ...\n\n",
+          file);
+    for (const struct cs_command *const *command = cs_commands; *command; command++)
+        fprintf(file, "  %-13s %s\n", (*command)->name, (*command)->summary);
+    fputs("\n'collscope COMMAND --help' lists the options; 'collscope --version' the versions.\n",
+          file);
+}
+
+static void print_option(const struct cs_option *option, FILE *file)
+{
+    char letter[8] = "    ", form[64];
+    if (option->letter)
+        snprintf(letter, sizeof letter, "-%c, ", option->letter);
+    snprintf(form, sizeof form, "%s--%s %s", letter, option->name,
+             option->argument ? option->argument : "");
+    fprintf(file, "  %-26s %s\n", form, option->help);
+}
+
+void cs_command_help(const struct cs_command *command, FILE *file)
+{
+    if (!command) {
+        print_overview(file);
+        return;
+    }
+    fprintf(file, "usage: collscope %s [OPTIONS] %s\n\n%s\n\n", command->name, command->usage,
+            command->summary);
+    if (command->details)
+        fprintf(file, "%s\n\n", command->details);
+    const struct cs_option *groups[GROUPS];
+    list_groups(command, groups);
+    for (size_t i = 0; groups[i]; i++)
+        for (const struct cs_option *option = groups[i]; option->name; option++)
+            print_option(option, file);
+}

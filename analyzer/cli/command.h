@@ -1,0 +1,62 @@
+/* What a subcommand is. Each is defined as cs_command_NAME and listed in commands/list.def. */
+#ifndef CS_COMMAND_H
+#define CS_COMMAND_H
+
+#include "analyzer/cli/args.h"
+#include "analyzer/cli/out.h"
+#include "formats/base/team.h"
+
+struct cs_index;
+
+/* What a command works with. */
+struct cs_job {
+    const struct cs_args *args;
+    struct cs_team team; /* all ranks that were launched, or this process alone */
+    struct cs_out *out;  /* printed on rank 0, dropped elsewhere */
+};
+
+enum cs_start {
+    CS_START_TEAM, /* starts MPI only under a launcher with several tasks */
+    CS_START_MPI,  /* always starts MPI */
+    CS_START_NONE, /* never starts MPI; options end at the first other word */
+};
+
+struct cs_command {
+    const char *name;
+    const char *usage;   /* what follows the name, such as "TRACE CALL" */
+    const char *summary; /* one line */
+    const char *details; /* further help, or NULL */
+    size_t least_words, most_words;
+    const struct cs_option *options[6]; /* groups; unused ones are NULL */
+    const char *table; /* the table that --csv prints unless told; NULL: the first */
+    enum cs_start start;
+
+    /* Optional. Runs before MPI starts, so it can set MPI's environment. Fails on all ranks alike.
+     */
+    int (*prepare)(const struct cs_args *args, struct cs_error *err);
+
+    /* Runs on every rank. A failure on any rank becomes the command's, with one message. */
+    int (*run)(const struct cs_job *job, struct cs_error *err);
+
+    /* Set by commands that answer from the index; the web server calls it too. Runs on one rank. */
+    int (*report)(struct cs_index *index, const struct cs_args *args, struct cs_out *out,
+                  struct cs_error *err);
+};
+
+/* Option groups for commands that report: --json, and --csv with --table. */
+extern const struct cs_option cs_json_options[], cs_csv_options[];
+
+/* All commands, ending with NULL. */
+extern const struct cs_command *const cs_commands[];
+
+/* NULL when there is none of that name. */
+const struct cs_command *cs_command_find(const char *name);
+
+/* Parses and checks the command's arguments; argv[0] is its name. */
+int cs_command_parse(const struct cs_command *command, int argc, char **argv, struct cs_args *args,
+                     struct cs_error *err);
+
+/* Prints the command's help, or the overview for NULL. */
+void cs_command_help(const struct cs_command *command, FILE *file);
+
+#endif

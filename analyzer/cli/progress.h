@@ -1,0 +1,22 @@
+/* A progress line on standard error, for work that takes long. It shows on a terminal only. */
+#ifndef CS_PROGRESS_H
+#define CS_PROGRESS_H
+
+#include "formats/base/common.h"
+
+struct cs_progress {
+    const char *what;
+    uint64_t total, started_ns, due_ns;
+    bool enabled, visible;
+};
+
+/* `speaker` is true on the one rank that shows it. */
+struct cs_progress cs_progress_start(const char *what, uint64_t total, bool speaker);
+
+/* Shows "WHAT 2,110/10,000, 12.0 s left". Costs one clock reading. */
+void cs_progress_show(struct cs_progress *progress, uint64_t done);
+
+/* Erases the line. */
+void cs_progress_end(struct cs_progress *progress);
+
+#endif

@@ -1,0 +1,113 @@
+/* The collscope command: picks a subcommand, joins the launched ranks, and prints one error. */
+#include "analyzer/cli/command.h"
+#include "formats/base/launch.h"
+#include "formats/base/text.h"
+
+#include <signal.h>
+#include <time.h>
+
+static void print_version(void)
+{
+    char mpi[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    PMPI_Get_library_version(mpi, &length);
+    printf("collscope %s\narchive format %d\n%.*s\n", CS_VERSION, CS_FORMAT_VERSION,
+           (int)strcspn(mpi, ",\n"), mpi);
+}
+
+static int unknown_command(const char *name, struct cs_error *err)
+{
+    struct cs_nearest nearest = {.word = name};
+    for (const struct cs_command *const *command = cs_commands; *command; command++)
+        cs_nearest_offer(&nearest, (*command)->name);
+    return cs_fail_usage(err, "unknown command '%s'; did you mean '%s'?", name, nearest.best);
+}
+
+static int run_job(const struct cs_command *command, const struct cs_args *args,
+                   struct cs_team team, struct cs_error *err)
+{
+    const char *table = cs_args_text(args, "table");
+    struct cs_out out = {.file = team.rank == 0 ? stdout : NULL,
+                         .table = table ? table : command->table};
+    if (cs_args_text(args, "json"))
+        out.format = CS_JSON;
+    else if (table || cs_args_text(args, "csv"))
+        out.format = CS_CSV;
+    const struct cs_job job = {args, team, &out};
+    int status = command->run(&job, err);
+    struct cs_error late;
+    if (cs_out_finish(&out, &late) < 0 && status == 0) {
+        *err = late;
+        status = -1;
+    }
+    cs_buf_free(&out.buf);
+    return cs_team_agree(&team, status, err);
+}
+
+/* MPI_Init is slow and often forbidden on login nodes, so it runs only where it joins something. */
+static int run_launched(const struct cs_command *command, const struct cs_args *args,
+                        struct cs_error *err)
+{
+    if (command->start == CS_START_NONE)
+        return run_job(command, args, CS_TEAM_ALONE, err);
+    signal(SIGXFSZ, SIG_IGN);
+    const struct cs_launch launch = cs_launch();
+    const bool mpi = command->start == CS_START_MPI || (launch.wired && launch.size != 1);
+    if (mpi)
+        PMPI_Init(NULL, NULL);
+    const struct cs_team team = mpi ? cs_team_of(MPI_COMM_WORLD) : CS_TEAM_ALONE;
+    /* Tasks that MPI did not join would all write the same files: the first works alone. */
+    const bool apart = team.size == 1 && (launch.size > 1 || launch.rank > 0);
+    if (apart && launch.rank == 0)
+        cs_note("the %u tasks are not one MPI job, so the first works alone; "
+                "srun probably needs --mpi=pmix (Open MPI) or --mpi=pmi2 (MPICH)",
+                launch.size);
+    const int status = apart && launch.rank > 0 ? 0 : run_job(command, args, team, err);
+    if (status < 0 && team.rank == 0)
+        cs_note("%s", err->text);
+    err->text[0] = '\0';
+    if (mpi)
+        PMPI_Finalize();
+    return status;
+}
+
+static int dispatch(int argc, char **argv, struct cs_error *err)
+{
+    const bool speaker = cs_launch().rank == 0;
+    if (strcmp(argv[0], "--version") == 0) {
+        print_version();
+        return 0;
+    }
+    if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help")) {
+        cs_command_help(argc > 1 ? cs_command_find(argv[1]) : NULL, stdout);
+        return 0;
+    }
+    const struct cs_command *command = cs_command_find(argv[0]);
+    struct cs_args args = {0};
+    int status =
+        command ? cs_command_parse(command, argc, argv, &args, err) : unknown_command(argv[0], err);
+    if (status == 0 && cs_args_text(&args, "help")) {
+        if (speaker)
+            cs_command_help(command, stdout);
+    } else if (status == 0 && (!command->prepare || (status = command->prepare(&args, err)) == 0)) {
+        status = run_launched(command, &args, err);
+    }
+    cs_args_free(&args);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        cs_command_help(NULL, stderr);
+        return 2;
+    }
+    struct cs_error err = {0};
+    if (dispatch(argc - 1, argv + 1, &err) == 0)
+        return 0;
+    if (err.text[0] && cs_launch().rank == 0)
+        cs_note("%s", err.text);
+    else if (err.text[0]) /* a launcher ends all tasks when one fails: let the first one speak */
+        nanosleep(&(struct timespec){.tv_sec = 1}, NULL);
+    return err.usage ? 2 : 1;
+}

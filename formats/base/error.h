@@ -1,0 +1,31 @@
+/* Errors: a function that fails explains why in a cs_error and returns -1 or NULL.
+ * Only main() and the capture library's warning print it. */
+#ifndef CS_ERROR_H
+#define CS_ERROR_H
+
+#include "formats/base/common.h"
+
+struct cs_error {
+    char text[1024];
+    bool usage; /* the command line is at fault: exit status 2 */
+};
+
+void cs_error_set(struct cs_error *err, bool usage, const char *format, ...) CS_PRINTF(3, 4);
+
+/* Puts "WHAT: " before the present text. */
+void cs_error_prefix(struct cs_error *err, const char *format, ...) CS_PRINTF(2, 3);
+
+/* Each of these is -1, to be returned. */
+#define cs_fail(err, ...) (cs_error_set(err, false, __VA_ARGS__), -1)
+#define cs_fail_usage(err, ...) (cs_error_set(err, true, __VA_ARGS__), -1)
+#define cs_fail_memory(err) cs_fail(err, "out of memory")
+#define cs_fail_errno(err, path) (cs_error_errno(err, path), -1)
+#define cs_fail_in(err, ...) (cs_error_prefix(err, __VA_ARGS__), -1)
+
+/* Sets "PATH: cause" from errno. */
+void cs_error_errno(struct cs_error *err, const char *path);
+
+/* Prints "collscope: TEXT" on standard error in one write, so that ranks do not interleave. */
+void cs_note(const char *format, ...) CS_PRINTF(1, 2);
+
+#endif

@@ -1,0 +1,62 @@
+/* Files and folders. Every error names its path. */
+#ifndef CS_FILE_H
+#define CS_FILE_H
+
+#include "formats/base/bytes.h"
+#include "formats/base/error.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+
+/* A path by value. One that is too long becomes a name that every system call refuses. */
+struct cs_path {
+    char text[PATH_MAX + 1];
+};
+struct cs_path cs_path(const char *format, ...) CS_PRINTF(1, 2);
+
+/* The path from the root, without trailing slashes. It need not exist. */
+struct cs_path cs_path_absolute(const char *path);
+
+/* `relative` below the prefix that holds this program (in bin/) or library (in lib/collscope/). */
+struct cs_path cs_path_installed(const char *relative);
+
+bool cs_exists(const char *path);
+
+/* Like mkdir -p. */
+int cs_make_folder(const char *path, struct cs_error *err);
+
+/* Like rm -r, following no link. A missing path is fine. */
+int cs_remove_tree(const char *path, struct cs_error *err);
+
+/* Whole transfers at an offset: false with errno set. Reading past the end gives ENODATA. */
+bool cs_read_at(int fd, void *bytes, size_t size, uint64_t offset);
+bool cs_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
+
+/* Appends a file of at most `limit` bytes to buf. */
+int cs_read_file(const char *path, size_t limit, struct cs_buf *buf, struct cs_error *err);
+
+/* A file that gets its name only once it is whole. A device or pipe is written directly. */
+struct cs_draft {
+    FILE *file;
+    struct cs_path path, temporary;
+};
+int cs_draft_open(struct cs_draft *draft, const char *path, struct cs_error *err);
+
+/* Closes the draft, and renames it if `status` is 0 and every write worked; else removes it.
+ * Returns the final status. */
+int cs_draft_close(struct cs_draft *draft, int status, struct cs_error *err);
+
+/* Writes a whole file through a draft. */
+int cs_write_file(const char *path, const void *bytes, size_t size, struct cs_error *err);
+
+/* Between these two calls, passing the file size limit fails the write and raises no SIGXFSZ.
+ * The second also restores errno: both are for code that runs inside an application. */
+struct cs_shield {
+    sigset_t mask;
+    int saved_errno;
+};
+void cs_shield_raise(struct cs_shield *shield);
+void cs_shield_lower(const struct cs_shield *shield);
+
+#endif

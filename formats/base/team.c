@@ -1,0 +1,144 @@
+#include "formats/base/team.h"
+
+#include <limits.h>
+
+/* MPI counts are ints, so longer transfers go in pieces. */
+enum { PIECE = 1 << 30, TAG_GATHER = 1, TAG_EXCHANGE = 2 };
+
+struct cs_team cs_team_of(MPI_Comm comm)
+{
+    int rank, size;
+    PMPI_Comm_rank(comm, &rank);
+    PMPI_Comm_size(comm, &size);
+    return (struct cs_team){(uint32_t)rank, (uint32_t)size, comm};
+}
+
+int cs_team_agree(const struct cs_team *team, int status, struct cs_error *err)
+{
+    uint64_t first = status < 0 ? team->rank : team->size;
+    cs_team_fold(team, CS_FOLD_MIN, &first, 1);
+    if (first == team->size)
+        return 0;
+    if (team->size > 1)
+        PMPI_Bcast(err, sizeof *err, MPI_BYTE, (int)first, team->comm);
+    return -1;
+}
+
+void cs_team_fold(const struct cs_team *team, enum cs_fold fold, uint64_t *values, size_t count)
+{
+    if (team->size == 1)
+        return;
+    MPI_Op op = fold == CS_FOLD_SUM ? MPI_SUM : fold == CS_FOLD_MIN ? MPI_MIN : MPI_MAX;
+    /* Signed, because MPICH 4.0 orders unsigned 64-bit values as signed ones anyway. */
+    for (size_t done = 0; done < count; done += PIECE / 8)
+        PMPI_Allreduce(MPI_IN_PLACE, values + done, (int)CS_MIN(count - done, PIECE / 8),
+                       MPI_INT64_T, op, team->comm);
+}
+
+void cs_team_copy(const struct cs_team *team, void *bytes, size_t size)
+{
+    for (size_t done = 0; team->size > 1 && done < size; done += PIECE)
+        PMPI_Bcast((char *)bytes + done, (int)CS_MIN(size - done, PIECE), MPI_BYTE, 0, team->comm);
+}
+
+/* Makes room for `total` bytes on every rank. */
+static int reserve(const struct cs_team *team, struct cs_buf *buf, size_t total,
+                   struct cs_error *err)
+{
+    const bool good = !buf->failed && CS_RESERVE(*buf, total);
+    return cs_team_agree(team, good ? 0 : cs_fail_memory(err), err);
+}
+
+int cs_team_spread(const struct cs_team *team, struct cs_buf *buf, struct cs_error *err)
+{
+    uint64_t size = buf->count;
+    cs_team_copy(team, &size, sizeof size);
+    if (reserve(team, buf, size, err) < 0)
+        return -1;
+    buf->count = size;
+    cs_team_copy(team, buf->at, size);
+    return 0;
+}
+
+/* A binomial tree: each rank receives the ranks just above it, so that order is kept. */
+int cs_team_gather(const struct cs_team *team, struct cs_buf *buf, struct cs_error *err)
+{
+    for (uint32_t step = 1; step < team->size; step *= 2) {
+        const bool sends = team->rank % (2 * step) == step;
+        const bool gets = team->rank % (2 * step) == 0 && team->rank + step < team->size;
+        const int peer = (int)(team->rank ^ step);
+        uint64_t size = sends ? buf->count : 0;
+        if (sends)
+            PMPI_Send(&size, 1, MPI_UINT64_T, peer, TAG_GATHER, team->comm);
+        if (gets)
+            PMPI_Recv(&size, 1, MPI_UINT64_T, peer, TAG_GATHER, team->comm, MPI_STATUS_IGNORE);
+        if (reserve(team, buf, buf->count + (gets ? size : 0), err) < 0)
+            return -1;
+        for (size_t done = 0; done < size; done += PIECE) {
+            const int piece = (int)CS_MIN(size - done, PIECE);
+            if (sends)
+                PMPI_Send(buf->at + done, piece, MPI_BYTE, peer, TAG_GATHER, team->comm);
+            else
+                PMPI_Recv(buf->at + buf->count + done, piece, MPI_BYTE, peer, TAG_GATHER,
+                          team->comm, MPI_STATUS_IGNORE);
+        }
+        buf->count = sends ? 0 : buf->count + size;
+    }
+    return reserve(team, buf, 0, err);
+}
+
+/* Only pairs that have something to say talk, so a large job opens few connections. */
+static void swap_parts(const struct cs_team *team, const struct cs_buf *out, const int *sizes,
+                       MPI_Request *requests, struct cs_buf *in)
+{
+    int pending = 0;
+    for (uint32_t r = 0; r < team->size; r++) {
+        if (sizes[r] && r == team->rank)
+            memcpy(in->at + in->count, out[r].at, out[r].count);
+        else if (sizes[r])
+            PMPI_Irecv(in->at + in->count, sizes[r], MPI_BYTE, (int)r, TAG_EXCHANGE, team->comm,
+                       &requests[pending++]);
+        in->count += (size_t)sizes[r];
+    }
+    for (uint32_t step = 1; step < team->size; step++) {
+        const uint32_t r = (team->rank + step) % team->size;
+        if (out[r].count)
+            PMPI_Isend(out[r].at, (int)out[r].count, MPI_BYTE, (int)r, TAG_EXCHANGE, team->comm,
+                       &requests[pending++]);
+    }
+    for (int i = 0; i < pending; i++)
+        PMPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+}
+
+int cs_team_exchange(const struct cs_team *team, struct cs_buf *out, struct cs_buf *in,
+                     struct cs_error *err)
+{
+    in->count = 0;
+    if (team->size == 1) {
+        const struct cs_buf empty = *in;
+        *in = *out;
+        *out = empty;
+        return reserve(team, in, 0, err);
+    }
+    int *sizes = calloc(team->size, sizeof *sizes);
+    MPI_Request *requests = calloc(team->size, 2 * sizeof *requests);
+    int status = sizes && requests ? 0 : cs_fail_memory(err);
+    for (uint32_t r = 0; status == 0 && r < team->size; r++) {
+        if (out[r].failed || out[r].count > INT_MAX)
+            status = cs_fail(err, "out of memory: use more ranks");
+        sizes[r] = (int)out[r].count;
+    }
+    if ((status = cs_team_agree(team, status, err)) == 0 && sizes && requests) {
+        PMPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT, sizes, 1, MPI_INT, team->comm);
+        size_t total = 0;
+        for (uint32_t r = 0; r < team->size; r++)
+            total += (size_t)sizes[r];
+        if ((status = reserve(team, in, total, err)) == 0)
+            swap_parts(team, out, sizes, requests, in);
+    }
+    for (uint32_t r = 0; r < team->size; r++)
+        out[r].count = 0;
+    free(sizes);
+    free(requests);
+    return status;
+}

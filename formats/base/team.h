@@ -1,0 +1,50 @@
+/* The processes that do a job together: the ranks of a communicator, or one process that never
+ * started MPI. Every function here is collective. MPI is called by its PMPI_ names, so that no
+ * profiler, this one included, sees the traffic. */
+#ifndef CS_TEAM_H
+#define CS_TEAM_H
+
+#include "formats/base/bytes.h"
+#include "formats/base/error.h"
+
+#include <mpi.h>
+
+struct cs_team {
+    uint32_t rank, size;
+    MPI_Comm comm; /* unused when size is 1 */
+};
+
+#define CS_TEAM_ALONE ((struct cs_team){.rank = 0, .size = 1})
+
+struct cs_team cs_team_of(MPI_Comm comm);
+
+/* The first of `total` items that falls to `rank`. Not collective. */
+static inline uint64_t cs_team_share(const struct cs_team *team, uint32_t rank, uint64_t total)
+{
+    return total / team->size * rank + total % team->size * rank / team->size;
+}
+
+/* If `status` is negative anywhere, all get -1 and the error of the lowest such rank. */
+int cs_team_agree(const struct cs_team *team, int status, struct cs_error *err);
+
+enum cs_fold { CS_FOLD_SUM, CS_FOLD_MIN, CS_FOLD_MAX };
+
+/* Combines the ranks' values element by element, in place, for all. Values are below 2^63. */
+void cs_team_fold(const struct cs_team *team, enum cs_fold fold, uint64_t *values, size_t count);
+
+/* Copies rank 0's bytes to all. */
+void cs_team_copy(const struct cs_team *team, void *bytes, size_t size);
+
+/* The functions below fail on all ranks alike, also when one was handed a failed buffer. */
+
+/* Replaces every rank's buffer with rank 0's. */
+int cs_team_spread(const struct cs_team *team, struct cs_buf *buf, struct cs_error *err);
+
+/* Appends the other ranks' buffers to rank 0's, in rank order, and empties theirs. */
+int cs_team_gather(const struct cs_team *team, struct cs_buf *buf, struct cs_error *err);
+
+/* Sends out[r] to rank r and empties it. `in` gets what was sent here, in rank order. */
+int cs_team_exchange(const struct cs_team *team, struct cs_buf *out, struct cs_buf *in,
+                     struct cs_error *err);
+
+#endif

@@ -1,0 +1,79 @@
+#include "formats/base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SPACE " \t\r\n"
+
+bool cs_scan_number(const char **at, uint64_t *number)
+{
+    const char *start = *at + strspn(*at, SPACE);
+    char *end;
+    errno = 0;
+    const uint64_t value = strtoull(start, &end, 10);
+    if (!isdigit((unsigned char)*start) || errno)
+        return false;
+    *number = value;
+    *at = end;
+    return true;
+}
+
+bool cs_scan_char(const char **at, char wanted)
+{
+    const char *start = *at + strspn(*at, SPACE);
+    if (*start != wanted)
+        return false;
+    *at = start + (wanted != '\0');
+    return true;
+}
+
+bool cs_parse_number(const char *text, uint64_t *number)
+{
+    return text && cs_scan_number(&text, number) && cs_scan_char(&text, '\0');
+}
+
+bool cs_scan_item(const char **at, char *item, size_t size)
+{
+    *at += strspn(*at, "," SPACE);
+    const size_t length = strcspn(*at, "," SPACE);
+    snprintf(item, size, "%.*s", (int)length, *at);
+    *at += length;
+    return length > 0;
+}
+
+/* Levenshtein distance over the first 63 characters, ignoring case. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t row[64];
+    const size_t width = strnlen(b, CS_COUNT(row) - 1);
+    for (size_t j = 0; j < CS_COUNT(row); j++)
+        row[j] = j;
+    for (size_t i = 0; a[i] && i < CS_COUNT(row) - 1; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 0; j < width; j++) {
+            const size_t swap =
+                diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j]));
+            diagonal = row[j + 1];
+            row[j + 1] = CS_MIN(swap, CS_MIN(row[j], diagonal) + 1);
+        }
+    }
+    return row[width];
+}
+
+void cs_nearest_offer(struct cs_nearest *nearest, const char *candidate)
+{
+    const size_t distance = edit_distance(nearest->word, candidate);
+    if (!nearest->best || distance < nearest->distance) {
+        nearest->best = candidate;
+        nearest->distance = distance;
+    }
+}
+
+const char *cs_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}

@@ -1,0 +1,27 @@
+/* Reading what people type. */
+#ifndef CS_TEXT_H
+#define CS_TEXT_H
+
+#include "formats/base/common.h"
+
+/* Each scanner skips white space, then takes its token and advances *at, or returns false. */
+bool cs_scan_number(const char **at, uint64_t *number);
+bool cs_scan_char(const char **at, char wanted);
+
+/* True if the whole text is one decimal number. NULL is not one. */
+bool cs_parse_number(const char *text, uint64_t *number);
+
+/* Copies the next item of a list parted by commas or spaces, cut to `size`; false at the end. */
+bool cs_scan_item(const char **at, char *item, size_t size);
+
+/* Keeps the candidate nearest to `word`, for "did you mean". Start with best = NULL. */
+struct cs_nearest {
+    const char *word, *best;
+    size_t distance;
+};
+void cs_nearest_offer(struct cs_nearest *nearest, const char *candidate);
+
+/* The part of a path behind its last slash. */
+const char *cs_base_name(const char *path);
+
+#endif
