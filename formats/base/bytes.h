@@ -135,7 +135,7 @@ static inline uint64_t cs_get(struct cs_cursor *in)
         return cs_cursor_fail(in);
     in->at += size;
     if (CS_LIKELY(size <= 8))
-        return word << (64 - 8 * size) >> (64 - 7 * size);
+        return word << ((64 - 8 * size) & 63) >> ((64 - 7 * size) & 63);
     memcpy(&word, in->at - 8, 8);
     return le64toh(word);
 }

@@ -1,0 +1,48 @@
+/* A trace folder: what it holds, who may write to it, and what happens to an earlier trace. */
+#ifndef CS_FOLDER_H
+#define CS_FOLDER_H
+
+#include "formats/base/file.h"
+
+#define CS_ARCHIVE_NAME "traces"
+#define CS_ANCHOR_NAME "traces.otf2"
+#define CS_JOURNAL_NAME "traces.journal"
+#define CS_INDEX_NAME "traces.index"
+#define CS_SNAPSHOT_NAME "traces.snapshot" /* the archive of a job that still runs */
+#define CS_UNFINISHED_NAME "traces.part"
+
+/* A name for the run's folder, from the scheduler's job and step, or else from `run_id`. */
+struct cs_path cs_folder_default(uint64_t run_id);
+
+/* A number that no other run has. */
+uint64_t cs_fresh_id(void);
+
+/* A folder that is being written, and the lock that says so. */
+struct cs_claim {
+    struct cs_path folder;
+    int lock;
+};
+
+/* Makes `wanted` the folder of this run, with an empty journal folder in it. An earlier trace is
+ * moved aside. If a running job has the folder, a name next to it is used. Both are told on
+ * standard error. All processes that claim with one `run_id` get the same folder. */
+int cs_folder_claim(const char *wanted, uint64_t run_id, struct cs_claim *claim,
+                    struct cs_error *err);
+
+/* Drops the lock. With `done`, also removes the journal folder: call it so on one process only. */
+void cs_folder_release(struct cs_claim *claim, bool done);
+
+/* Moves an earlier trace aside, unless it belongs to `run_id` or to a running job. */
+int cs_folder_retire(const char *folder, uint64_t run_id, struct cs_error *err);
+
+/* Whether a job may still be writing here. True where the file system cannot tell. */
+bool cs_folder_is_live(const char *folder);
+
+/* Waits until no other process works on `what` in the folder. Returns a descriptor to close, or
+ * -1 where the folder is read-only. */
+int cs_folder_take_turn(const char *folder, const char *what);
+
+/* Moves the archive out of CS_UNFINISHED_NAME, its anchor last. */
+int cs_folder_publish(const char *folder, struct cs_error *err);
+
+#endif

@@ -1,0 +1,305 @@
+#include "formats/journal/convert.h"
+
+#include "formats/base/text.h"
+#include "formats/journal/events.h"
+#include "formats/journal/replay.h"
+#include "formats/journal/unify.h"
+#include "formats/otf2/writer.h"
+#include "formats/symbols.h"
+
+#include <dirent.h>
+#include <errno.h>
+
+struct finished_calls {
+    uint64_t key;
+    uint32_t members;
+    struct cs_ranges calls;
+};
+
+struct conversion {
+    const char *journals;
+    uint32_t ranks;
+    bool ragged; /* some call may be missing on some member */
+    uint64_t locations;
+    struct cs_unifier unifier;
+    struct cs_writer *writer;
+
+    /* The process at hand. */
+    struct cs_process process;
+    CS_ARRAY(uint32_t) comms, sites;
+    CS_ARRAY(uint64_t) keys_by_id; /* of the communicators, by the numbers that visits carry */
+    struct cs_map series;
+    CS_ARRAY(struct finished_calls) finished;
+    bool damaged;
+};
+
+typedef int process_step(struct conversion *c, uint32_t rank, struct cs_error *err);
+
+struct progress {
+    void (*tell)(void *data, uint32_t done);
+    void *data;
+};
+
+/* Journals are read anew for each step, so that memory does not grow with the ranks converted. */
+static int for_each_process(struct conversion *c, process_step *step, struct progress progress,
+                            struct cs_error *err)
+{
+    const struct cs_team *team = &c->unifier.team;
+    const uint32_t first = (uint32_t)cs_team_share(team, team->rank, c->ranks);
+    const uint32_t end = (uint32_t)cs_team_share(team, team->rank + 1, c->ranks);
+    int status = 0;
+    for (uint32_t rank = first; rank < end && status == 0; rank++) {
+        status = cs_process_read(c->journals, rank, &c->process, err);
+        if (status == 0 && c->process.ending != CS_ABSENT && c->process.identity.size != c->ranks)
+            status = cs_fail(err, "%s: the journal is of a run with another number of ranks",
+                             cs_process_path(c->journals, rank).text);
+        if (status == 0)
+            status = step(c, rank, err);
+        cs_process_free(&c->process);
+        if (progress.tell)
+            progress.tell(progress.data, rank - first + 1);
+    }
+    return cs_team_agree(team, status, err);
+}
+
+static int count_locations(struct conversion *c, CS_UNUSED uint32_t rank,
+                           CS_UNUSED struct cs_error *err)
+{
+    c->ragged = c->ragged || c->process.gaps || c->process.ending != CS_FINISHED;
+    c->locations += CS_MAX(c->process.threads, 1);
+    return 0;
+}
+
+static uint32_t id_of(const struct cs_map *ids, uint64_t key)
+{
+    const uint64_t *id = cs_map_find(ids, key);
+    return id ? (uint32_t)*id : CS_NONE;
+}
+
+static struct cs_comm_fact comm_fact(const struct conversion *c, size_t i)
+{
+    struct cs_cursor in = c->process.comms.at[i];
+    return cs_comm_fact_get(&in);
+}
+
+/* Before unifying, visits carry the process's own numbers. */
+static int prepare_replay(struct conversion *c, bool unified, struct cs_replay *replay,
+                          struct cs_error *err)
+{
+    const struct cs_process *process = &c->process;
+    const struct cs_unifier *u = &c->unifier;
+    if (!CS_RESERVE(c->comms, process->comms.count) || !CS_RESERVE(c->sites, process->sites.count) ||
+        !CS_RESERVE(c->keys_by_id, CS_MAX(process->comms.count, c->ragged ? u->comms.count : 0)))
+        return cs_fail_memory(err);
+    for (uint32_t i = 0; i < process->comms.count; i++) {
+        const uint64_t key = comm_fact(c, i).key;
+        c->comms.at[i] = unified ? id_of(&u->comms, key) : i;
+        if (c->ragged && c->comms.at[i] != CS_NONE)
+            c->keys_by_id.at[c->comms.at[i]] = key;
+    }
+    for (uint32_t i = 0; i < process->sites.count; i++)
+        c->sites.at[i] = unified ? id_of(&u->sites, cs_unifier_site_key(process->sites.at[i])) : i;
+    const uint32_t clock = id_of(&u->clocks, process->identity.clock_key);
+    *replay = (struct cs_replay){.comms = c->comms.at,
+                                 .sites = c->sites.at,
+                                 .comm_count = (uint32_t)process->comms.count,
+                                 .site_count = (uint32_t)process->sites.count,
+                                 .data = c};
+    if (clock != CS_NONE)
+        replay->clock = u->lines.at[clock];
+    return 0;
+}
+
+static uint64_t series_key(const struct conversion *c, const struct cs_head *head)
+{
+    return cs_unifier_series_key(c->keys_by_id.at[head->comm], head->op, head->instance);
+}
+
+static bool note_finished(struct conversion *c, const struct cs_mark *mark)
+{
+    const struct cs_head *head = &mark->head;
+    const uint64_t *place = cs_map_at(&c->series, cs_series_key(head->comm, head->op, head->instance),
+                                      c->finished.count);
+    if (place && *place == c->finished.count) {
+        const struct cs_comm_fact comm = comm_fact(c, head->comm);
+        if (!CS_PUSH(c->finished, (struct finished_calls){series_key(c, head),
+                                                          comm.sizes[0] + comm.sizes[1], {0}}))
+            return false;
+    }
+    return place && cs_ranges_add(&c->finished.at[*place].calls, mark->number, mark->number);
+}
+
+static int survey_visit(void *data, const struct cs_visit *visit, struct cs_error *err)
+{
+    for (size_t i = 0; i < visit->mark_count && !visit->unfinished; i++) {
+        const struct cs_mark *mark = &visit->marks[i];
+        if ((mark->kind == CS_MARK_COLLECTIVE || mark->kind == CS_MARK_COMPLETED) &&
+            !note_finished(data, mark))
+            return cs_fail_memory(err);
+    }
+    return 0;
+}
+
+/* OTF2 matches the k-th collective record of a communicator across its members. So where members
+ * may differ, a first pass finds the calls that all of them finished; only those get the record. */
+static int survey(struct conversion *c, uint32_t rank, struct cs_error *err)
+{
+    struct cs_replay replay;
+    int status = prepare_replay(c, false, &replay, err);
+    replay.visitor = survey_visit;
+    bool damaged = false;
+    for (uint32_t thread = 0; thread < c->process.threads && status == 0; thread++)
+        status = cs_replay_thread(&replay, cs_thread_path(c->journals, rank, thread).text, &damaged,
+                                  err);
+    CS_EACH (series, c->finished) {
+        cs_ranges_sort(&series->calls);
+        cs_unifier_add_calls(&c->unifier, series->key, series->members, &series->calls);
+        cs_ranges_free(&series->calls);
+    }
+    c->finished.count = 0;
+    cs_map_clear(&c->series);
+    if (damaged)
+        c->process.ending = CS_DAMAGED;
+    return status;
+}
+
+static int offer(struct conversion *c, uint32_t rank, struct cs_error *err)
+{
+    if (c->ragged && survey(c, rank, err) < 0)
+        return -1;
+    cs_unifier_add(&c->unifier, rank, &c->process, c->ragged);
+    return 0;
+}
+
+static const struct cs_ranges *whole_calls(void *data, const struct cs_head *head)
+{
+    static const struct cs_ranges none;
+    const struct conversion *c = data;
+    const uint32_t series = id_of(&c->unifier.series, series_key(c, head));
+    return series == CS_NONE ? &none : &c->unifier.whole.at[series];
+}
+
+static int write_process(struct conversion *c, uint32_t rank, struct cs_error *err)
+{
+    struct cs_replay replay;
+    if (prepare_replay(c, true, &replay, err) < 0)
+        return -1;
+    replay.whole_calls = c->ragged ? whole_calls : NULL;
+    replay.writer = c->writer;
+    for (uint32_t thread = 0; thread < CS_MAX(c->process.threads, 1); thread++) {
+        const struct cs_path path = cs_thread_path(c->journals, rank, thread);
+        bool damaged = false;
+        if (cs_writer_begin(c->writer, rank, thread, err) < 0 ||
+            (c->process.threads && cs_replay_thread(&replay, path.text, &damaged, err) < 0) ||
+            cs_writer_end(c->writer, err) < 0)
+            return -1;
+        if ((c->damaged = damaged && !c->ragged))
+            return cs_fail(err, "%s: the journal is damaged", path.text);
+    }
+    return 0;
+}
+
+static int convert(struct conversion *c, const char *folder, struct progress progress,
+                   struct cs_error *err)
+{
+    const struct cs_team *team = &c->unifier.team;
+    if (for_each_process(c, count_locations, (struct progress){0}, err) < 0)
+        return -1;
+    uint64_t ragged = c->ragged;
+    cs_team_fold(team, CS_FOLD_MAX, &ragged, 1);
+    c->ragged = ragged;
+    struct cs_defs defs = {0};
+    int status = -1;
+    if (for_each_process(c, offer, (struct progress){0}, err) == 0 &&
+        cs_unifier_run(&c->unifier, &defs, err) == 0 &&
+        (c->writer = cs_writer_open(team, folder, c->locations, err))) {
+        struct cs_lookup lookup;
+        cs_lookup_start(&lookup, &defs);
+        status = for_each_process(c, write_process, progress, err);
+        cs_lookup_finish(&lookup, &defs);
+        status = cs_writer_close(c->writer, &defs, status, err);
+    }
+    cs_defs_free(&defs);
+    return status;
+}
+
+int cs_convert(const struct cs_team *team, const char *journals, uint32_t ranks, const char *folder,
+               void (*progress)(void *data, uint32_t done), void *data, struct cs_error *err)
+{
+    int status = 0;
+    /* Damage in the journal of a finished rank shows only while writing. It takes a second go. */
+    for (uint64_t ragged = 0, again = 1; again; ragged = 1) {
+        struct conversion c = {.journals = journals, .ranks = ranks, .ragged = ragged};
+        status = cs_unifier_init(&c.unifier, team, ranks) ? 0 : cs_fail_memory(err);
+        if ((status = cs_team_agree(team, status, err)) == 0)
+            status = convert(&c, folder, (struct progress){progress, data}, err);
+        again = c.damaged;
+        cs_team_fold(team, CS_FOLD_MAX, &again, 1);
+        cs_unifier_free(&c.unifier);
+        cs_map_free(&c.series);
+        free(c.comms.at);
+        free(c.sites.at);
+        free(c.keys_by_id.at);
+        free(c.finished.at);
+    }
+    return status;
+}
+
+int cs_journal_ranks(const char *journals, uint32_t *ranks, struct cs_error *err)
+{
+    DIR *listing = opendir(journals);
+    if (!listing)
+        return cs_fail_errno(err, journals);
+    int status = 0;
+    *ranks = 0;
+    for (const struct dirent *entry; status == 0 && !*ranks && (entry = readdir(listing));) {
+        const char *at = entry->d_name;
+        uint64_t rank;
+        struct cs_process process;
+        if (!cs_scan_number(&at, &rank) || rank >= CS_MAX_RANKS || strcmp(at, ".process") != 0)
+            continue;
+        status = cs_process_read(journals, (uint32_t)rank, &process, err);
+        *ranks = process.identity.size;
+        cs_process_free(&process);
+    }
+    closedir(listing);
+    if (status == 0 && !*ranks)
+        return cs_fail(err, "%s: no rank left a readable journal", journals);
+    return status;
+}
+
+/* From the start to whatever is the end by then: the order in which a stream stays readable.
+ * Returns 1 if there is no such file. */
+static int copy_file(const char *from, const char *to, struct cs_error *err)
+{
+    FILE *file = fopen(from, "re");
+    if (!file)
+        return errno == ENOENT ? 1 : cs_fail_errno(err, from);
+    struct cs_draft draft;
+    int status = cs_draft_open(&draft, to, err);
+    if (status == 0) {
+        char block[1 << 16];
+        for (size_t size; (size = fread(block, 1, sizeof block, file));)
+            fwrite(block, 1, size, draft.file);
+        status = cs_draft_close(&draft, ferror(file) ? cs_fail_errno(err, from) : 0, err);
+    }
+    fclose(file);
+    return status;
+}
+
+int cs_journal_copy(const struct cs_team *team, const char *journals, uint32_t ranks,
+                    const char *copy, struct cs_error *err)
+{
+    int status = 0;
+    for (uint32_t rank = team->rank; rank < ranks && status >= 0; rank += team->size) {
+        /* The process comes last, so that it knows all that its threads refer to. */
+        status = 0;
+        for (uint32_t thread = 0; status == 0; thread++)
+            status = copy_file(cs_thread_path(journals, rank, thread).text,
+                               cs_thread_path(copy, rank, thread).text, err);
+        if (status > 0)
+            status = copy_file(cs_process_path(journals, rank).text,
+                               cs_process_path(copy, rank).text, err);
+    }
+    return cs_team_agree(team, status, err);
+}

@@ -1,0 +1,236 @@
+#include "formats/journal/process.h"
+
+#include "formats/journal/events.h"
+
+#include <errno.h>
+
+enum fact { IDENTITY, THREAD, COMM, NAME, SITE, SAMPLE, SYNC, PROPERTY, ENDING, GAPS, FACTS };
+
+static struct cs_buf start(enum fact fact)
+{
+    struct cs_buf buf = {0};
+    cs_put(&buf, fact);
+    return buf;
+}
+
+static void tell(struct cs_stream *stream, struct cs_buf buf)
+{
+    if (buf.failed && !stream->error)
+        stream->error = ENOMEM;
+    if (!stream->error) {
+        cs_journal_bytes(stream, CS_RECORD_FACT, &buf);
+        cs_stream_commit(stream);
+        cs_stream_sync(stream);
+    }
+    cs_buf_free(&buf);
+}
+
+static void tell_numbers(struct cs_stream *stream, enum fact fact, const uint64_t *numbers,
+                         size_t count)
+{
+    struct cs_buf buf = start(fact);
+    for (size_t i = 0; i < count; i++)
+        cs_put(&buf, numbers[i]);
+    tell(stream, buf);
+}
+
+void cs_tell_identity(struct cs_stream *stream, const struct cs_identity *identity)
+{
+    struct cs_buf buf = start(IDENTITY);
+    cs_put(&buf, identity->rank);
+    cs_put(&buf, identity->size);
+    cs_put_text(&buf, identity->host);
+    cs_put(&buf, identity->host_key);
+    cs_put(&buf, identity->clock_key);
+    cs_rank_put(&buf, &identity->about);
+    tell(stream, buf);
+}
+
+static struct cs_identity get_identity(struct cs_cursor *in)
+{
+    struct cs_identity identity = {.rank = cs_get_below(in, CS_MAX_RANKS)};
+    identity.size = cs_get_below(in, CS_MAX_RANKS + 1);
+    identity.host = cs_get_text(in);
+    identity.host_key = cs_get(in);
+    identity.clock_key = cs_get(in);
+    identity.about = cs_rank_get(in);
+    return identity;
+}
+
+void cs_tell_thread(struct cs_stream *stream)
+{
+    tell(stream, start(THREAD));
+}
+
+void cs_comm_fact_put(struct cs_buf *buf, const struct cs_comm_fact *comm)
+{
+    const uint64_t numbers[] = {comm->key,      comm->parent,   comm->kind,         comm->depth,
+                                comm->sizes[0], comm->sizes[1], comm->witness_count};
+    for (size_t i = 0; i < CS_COUNT(numbers); i++)
+        cs_put(buf, numbers[i]);
+    for (size_t i = 0; i < comm->witness_count; i++) {
+        cs_put(buf, comm->witnesses[i].member);
+        cs_put(buf, comm->witnesses[i].rank);
+    }
+}
+
+struct cs_comm_fact cs_comm_fact_get(struct cs_cursor *in)
+{
+    struct cs_comm_fact comm = {.key = cs_get(in)};
+    comm.parent = cs_get(in);
+    comm.kind = cs_get_below(in, CS_COMM_MADE + 1);
+    comm.depth = cs_get_below(in, UINT32_MAX);
+    comm.sizes[0] = cs_get_below(in, CS_MAX_RANKS + 1);
+    comm.sizes[1] = cs_get_below(in, CS_MAX_RANKS + 1);
+    comm.witness_count = cs_get_below(in, cs_left(in));
+    return comm;
+}
+
+struct cs_witness cs_witness_get(struct cs_cursor *in, const struct cs_comm_fact *comm,
+                                 uint32_t ranks)
+{
+    struct cs_witness witness = {.member = cs_get_below(in, comm->sizes[0] + comm->sizes[1])};
+    witness.rank = cs_get_below(in, ranks);
+    return witness;
+}
+
+void cs_tell_comm(struct cs_stream *stream, const struct cs_comm_fact *comm)
+{
+    struct cs_buf buf = start(COMM);
+    cs_comm_fact_put(&buf, comm);
+    tell(stream, buf);
+}
+
+void cs_tell_name(struct cs_stream *stream, uint32_t comm, const char *name)
+{
+    struct cs_buf buf = start(NAME);
+    cs_put(&buf, comm);
+    cs_put_text(&buf, name);
+    tell(stream, buf);
+}
+
+void cs_tell_site(struct cs_stream *stream, const struct cs_frame *frames, uint32_t depth)
+{
+    struct cs_buf buf = start(SITE);
+    cs_site_put(&buf, frames, depth);
+    tell(stream, buf);
+}
+
+void cs_tell_sample(struct cs_stream *stream, struct cs_sample sample)
+{
+    tell_numbers(stream, SAMPLE, (uint64_t[]){sample.ticks, sample.monotonic, sample.realtime}, 3);
+}
+
+void cs_tell_sync(struct cs_stream *stream, struct cs_sync sync)
+{
+    tell_numbers(stream, SYNC, (uint64_t[]){sync.ticks, sync.reference, sync.error}, 3);
+}
+
+void cs_tell_property(struct cs_stream *stream, const char *name, const char *value)
+{
+    struct cs_buf buf = start(PROPERTY);
+    cs_put_text(&buf, name);
+    cs_put_text(&buf, value);
+    tell(stream, buf);
+}
+
+void cs_tell_ending(struct cs_stream *stream, enum cs_ending ending)
+{
+    tell_numbers(stream, ENDING, (uint64_t[]){ending}, 1);
+}
+
+void cs_tell_gaps(struct cs_stream *stream)
+{
+    tell(stream, start(GAPS));
+}
+
+struct cs_path cs_process_path(const char *journals, uint32_t rank)
+{
+    return cs_path("%s/%" PRIu32 ".process", journals, rank);
+}
+
+struct cs_path cs_thread_path(const char *journals, uint32_t rank, uint32_t thread)
+{
+    return cs_path("%s/%" PRIu32 ".%" PRIu32, journals, rank, thread);
+}
+
+static void get_reading(struct cs_process *p, enum fact fact, struct cs_cursor *in)
+{
+    uint64_t numbers[3];
+    for (size_t i = 0; i < CS_COUNT(numbers); i++)
+        numbers[i] = cs_get(in);
+    if (fact == SYNC) {
+        p->syncs[p->sync_count > 0] = (struct cs_sync){numbers[0], numbers[1], numbers[2]};
+        p->sync_count = p->sync_count ? 2 : 1;
+        return;
+    }
+    p->samples[1] = (struct cs_sample){numbers[0], numbers[1], numbers[2]};
+    if (!p->samples[0].ticks)
+        p->samples[0] = p->samples[1];
+}
+
+/* False when the fact is malformed, or memory is out. */
+static bool learn(struct cs_process *p, struct cs_cursor in)
+{
+    const enum fact fact = cs_get_below(&in, FACTS);
+    if (fact == IDENTITY) {
+        p->identity = get_identity(&in);
+        p->ending = CS_CUT;
+    } else if (fact == THREAD) {
+        return ++p->threads <= CS_MAX_THREADS;
+    } else if (fact == COMM) {
+        return CS_PUSH(p->comms, in) && CS_PUSH(p->names, "");
+    } else if (fact == NAME) {
+        const uint32_t comm = cs_get_below(&in, p->names.count);
+        if (!in.failed && p->names.at)
+            p->names.at[comm] = cs_get_text(&in);
+    } else if (fact == SITE) {
+        return CS_PUSH(p->sites, in);
+    } else if (fact == SAMPLE || fact == SYNC) {
+        get_reading(p, fact, &in);
+    } else if (fact == PROPERTY) {
+        struct cs_property property = {.name = cs_get_text(&in)};
+        property.value = cs_get_text(&in);
+        return CS_PUSH(p->properties, property) && !in.failed;
+    } else if (fact == ENDING) {
+        p->ending = cs_get_below(&in, CS_ABSENT);
+    } else {
+        p->gaps = true;
+    }
+    return !in.failed;
+}
+
+int cs_process_read(const char *journals, uint32_t rank, struct cs_process *p, struct cs_error *err)
+{
+    const struct cs_path path = cs_process_path(journals, rank);
+    *p = (struct cs_process){.ending = CS_ABSENT};
+    struct cs_stream_reader reader;
+    if (cs_stream_open(&reader, path.text, err) < 0)
+        return -1;
+    while (cs_stream_need(&reader, 1)) {
+        const uint64_t size = reader.at[0] >> CS_REST_SHIFT, words = 1 + (size + 7) / 8;
+        if (!cs_stream_need(&reader, words))
+            break;
+        cs_put_blob(&p->bytes, reader.at + 1, size);
+        reader.at += words;
+    }
+    cs_stream_reader_close(&reader);
+    bool good = !p->bytes.failed;
+    for (struct cs_cursor in = cs_cursor_of(&p->bytes); good && cs_left(&in);)
+        good = learn(p, cs_get_blob(&in));
+    if (!good || (p->ending != CS_ABSENT && (p->identity.rank != rank || rank >= p->identity.size)))
+        return cs_fail(err, "%s: the journal is malformed, or of another rank", path.text);
+    if (reader.damaged && p->ending != CS_ABSENT)
+        p->ending = CS_DAMAGED;
+    return 0;
+}
+
+void cs_process_free(struct cs_process *p)
+{
+    free(p->comms.at);
+    free(p->sites.at);
+    free(p->names.at);
+    free(p->properties.at);
+    cs_buf_free(&p->bytes);
+    *p = (struct cs_process){.ending = CS_ABSENT};
+}

@@ -1,0 +1,238 @@
+#include "formats/journal/replay.h"
+
+#include "formats/journal/events.h"
+
+struct slot {
+    struct cs_head head;
+    uint32_t description, series; /* series is CS_NONE unless it is a collective that we know */
+};
+
+struct series {
+    uint64_t next;
+    const struct cs_ranges *whole; /* NULL: all */
+};
+
+struct player {
+    struct cs_replay how;
+    struct cs_stream_reader in;
+    CS_ARRAY(struct slot) slots;
+    CS_ARRAY(struct series) series;
+    struct cs_map series_by_key;
+    CS_ARRAY(struct cs_mark) marks;
+    uint64_t number; /* from a NUMBER record, plus one; else 0 */
+    uint64_t last_enter, last_leave, now;
+    struct cs_error *err;
+    int status;
+};
+
+static bool out_of_memory(struct player *p)
+{
+    p->status = cs_fail_memory(p->err);
+    return false;
+}
+
+/* Every step returns false to stop: with p->status set on a failure, and else because the record
+ * refers to something that the process's journal, copied at another moment, does not have. */
+static bool make_slot(struct player *p, struct cs_head head, struct cs_cursor body,
+                      struct slot *slot)
+{
+    head.site = head.site == CS_NONE ? CS_NONE : p->how.sites[head.site];
+    head.comm = head.comm == CS_NONE ? CS_NONE : p->how.comms[head.comm];
+    if (head.comm == CS_NONE) {
+        head = cs_head_plain(head.op, head.site);
+        body = cs_cursor_over(NULL, 0);
+    }
+    *slot = (struct slot){head, p->how.writer ? cs_writer_describe(p->how.writer, &head, body) : 0,
+                          CS_NONE};
+    if (head.comm == CS_NONE || !cs_op_is_collective(head.op))
+        return true;
+    const uint64_t *series = cs_map_at(
+        &p->series_by_key, cs_series_key(head.comm, head.op, head.instance), p->series.count);
+    if (!series)
+        return out_of_memory(p);
+    slot->series = (uint32_t)*series;
+    return *series < p->series.count ||
+           CS_PUSH(p->series,
+                   (struct series){0, p->how.whole_calls ? p->how.whole_calls(p->how.data, &head)
+                                                         : NULL}) ||
+           out_of_memory(p);
+}
+
+static bool add_description(struct player *p, struct cs_cursor in)
+{
+    struct cs_head head;
+    struct slot slot;
+    cs_head_get(&in, p->how.comm_count, p->how.site_count, &head);
+    return !in.failed && p->slots.count < CS_SLOTS && make_slot(p, head, in, &slot) &&
+           (CS_PUSH(p->slots, slot) || out_of_memory(p));
+}
+
+static inline bool add_collective(struct player *p, uint8_t kind, const struct slot *slot,
+                                  uint64_t request)
+{
+    const uint64_t given = p->number;
+    p->number = 0;
+    if (slot->series == CS_NONE)
+        return true;
+    if (!CS_RESERVE(p->marks, p->marks.count + 1))
+        return out_of_memory(p);
+    struct series *series = &p->series.at[slot->series];
+    const uint64_t number = given ? given - 1 : series->next;
+    p->marks.at[p->marks.count++] = (struct cs_mark){
+        .kind = kind,
+        .plain = series->whole && !cs_ranges_have(series->whole, number),
+        .follows = number == series->next,
+        .description = slot->description,
+        .request = request,
+        .number = number,
+        .head = slot->head,
+    };
+    series->next = kind == CS_MARK_COMPLETED ? series->next : number + 1;
+    return true;
+}
+
+/* Counters of different cores may disagree by a few ticks, and OTF2 forbids going back. */
+static inline uint64_t time_of(struct player *p, uint64_t ticks)
+{
+    const uint64_t time = cs_clock_apply(&p->how.clock, ticks);
+    return p->now = (int64_t)time > (int64_t)p->now ? time : p->now;
+}
+
+static inline bool deliver(struct player *p, const struct cs_visit *visit)
+{
+    p->status = p->how.writer ? cs_writer_visit(p->how.writer, visit, p->err)
+                              : p->how.visitor(p->how.data, visit, p->err);
+    return p->status == 0;
+}
+
+static inline bool play_visit(struct player *p, const struct slot *slot, uint64_t enter,
+                              uint64_t leave, bool unfinished)
+{
+    if (cs_op_is_blocking_collective(slot->head.op) &&
+        !add_collective(p, CS_MARK_COLLECTIVE, slot, 0))
+        return false;
+    struct cs_visit visit = {.enter = time_of(p, enter),
+                             .region = slot->head.op,
+                             .description = slot->description,
+                             .caller = CS_NONE,
+                             .unfinished = unfinished,
+                             .mark_count = p->marks.count,
+                             .marks = p->marks.at};
+    visit.leave = time_of(p, leave);
+    p->last_enter = enter;
+    p->last_leave = leave;
+    p->marks.count = 0;
+    return deliver(p, &visit);
+}
+
+static bool play_tool(struct player *p, uint64_t start, uint64_t end)
+{
+    struct cs_visit visit = {time_of(p, start), 0, CS_REGION_TOOL, CS_NONE, CS_NONE, false, 0, NULL};
+    visit.leave = time_of(p, end);
+    return deliver(p, &visit);
+}
+
+/* `words` is NULL for a mark that has only a request. */
+static bool add_message(struct player *p, uint32_t kind, uint64_t request, const uint64_t *words)
+{
+    struct cs_mark mark = {.kind = (uint8_t)kind, .description = CS_NONE, .request = request};
+    if (kind >= CS_MARK_KINDS || kind == CS_MARK_STARTED || kind == CS_MARK_COLLECTIVE ||
+        kind == CS_MARK_COMPLETED || (words && words[0] >> 32 >= p->how.comm_count))
+        return false;
+    if (words) {
+        mark.head.comm = p->how.comms[words[0] >> 32];
+        mark.head.root = (int32_t)words[0];
+        mark.tag = (uint32_t)words[1];
+        mark.head.sent = words[2];
+    }
+    return mark.head.comm == CS_NONE || CS_PUSH(p->marks, mark) || out_of_memory(p);
+}
+
+static inline bool play_record(struct player *p, const uint64_t *words)
+{
+    const uint32_t index = words[0] >> CS_KIND_BITS & (CS_SLOTS - 1);
+    const uint64_t rest = words[0] >> CS_REST_SHIFT;
+    const struct slot *slot = index < p->slots.count ? &p->slots.at[index] : NULL;
+    uint64_t enter = p->last_leave + (rest & ((1U << CS_GAP_BITS) - 1));
+    uint64_t leave = enter + (rest >> CS_GAP_BITS);
+    switch (words[0] & ((1U << CS_KIND_BITS) - 1)) {
+    case CS_RECORD_CALL:
+        enter = words[1];
+        leave = words[2];
+        /* fall through */
+    case CS_RECORD_SHORT_CALL:
+        return slot && play_visit(p, slot, enter, leave, false);
+    case CS_RECORD_NUMBER:
+        p->number = rest + 1;
+        return true;
+    case CS_RECORD_STARTED:
+        return slot && add_collective(p, CS_MARK_STARTED, slot, rest);
+    case CS_RECORD_COMPLETED:
+        p->number = words[1] + 1;
+        return slot && add_collective(p, CS_MARK_COMPLETED, slot, rest);
+    case CS_RECORD_REQUEST:
+        return add_message(p, index, rest, NULL);
+    case CS_RECORD_MESSAGE:
+        return add_message(p, index, rest, words + 1);
+    case CS_RECORD_DESCRIPTION:
+        return add_description(p, cs_cursor_over(words + 1, rest));
+    case CS_RECORD_FORGET:
+        p->slots.count = 0;
+        return true;
+    case CS_RECORD_TOOL:
+        return play_tool(p, words[1], words[2]);
+    default:
+        return false;
+    }
+}
+
+static inline size_t record_words(uint64_t first)
+{
+    static const uint8_t further[1 << CS_KIND_BITS] = {
+        [CS_RECORD_CALL] = 2, [CS_RECORD_COMPLETED] = 1, [CS_RECORD_MESSAGE] = 3, [CS_RECORD_TOOL] = 2};
+    const uint64_t kind = first & ((1U << CS_KIND_BITS) - 1);
+    return 1 + (kind == CS_RECORD_DESCRIPTION ? ((first >> CS_REST_SHIFT) + 7) / 8 : further[kind]);
+}
+
+/* The call that the thread never came back from. */
+static void play_entry(struct player *p, const struct cs_entry *entry)
+{
+    const uint32_t comm = (uint32_t)(entry->comm_and_site >> 32), site = (uint32_t)entry->comm_and_site;
+    if (!entry->ticks || entry->ticks == p->last_enter || entry->op >= CS_OPS ||
+        (comm != CS_NONE && comm >= p->how.comm_count) ||
+        (site != CS_NONE && site >= p->how.site_count))
+        return;
+    struct cs_head head = cs_head_plain((uint32_t)entry->op, site);
+    head.comm = cs_op_is_blocking_collective(head.op) ? comm : CS_NONE;
+    head.flags = CS_NO_COUNTS;
+    struct slot slot;
+    p->marks.count = 0;
+    p->number = entry->number + 1;
+    if (make_slot(p, head, cs_cursor_over(NULL, 0), &slot))
+        play_visit(p, &slot, entry->ticks, entry->ticks, true);
+}
+
+int cs_replay_thread(const struct cs_replay *replay, const char *path, bool *damaged,
+                     struct cs_error *err)
+{
+    struct player state = {.how = *replay, .err = err}, *p = &state;
+    if (cs_stream_open(&p->in, path, err) < 0)
+        return -1;
+    bool going = true;
+    while (going && cs_stream_need(&p->in, 1)) {
+        const size_t words = record_words(p->in.at[0]);
+        if (!cs_stream_need(&p->in, words))
+            break;
+        p->in.at += words;
+        going = play_record(p, p->in.at - words);
+    }
+    if (going)
+        play_entry(p, &p->in.entry);
+    *damaged = *damaged || !going || p->in.damaged;
+    cs_stream_reader_close(&p->in);
+    cs_map_free(&p->series_by_key);
+    free(p->slots.at);
+    free(p->series.at);
+    free(p->marks.at);
+    return p->status;
+}

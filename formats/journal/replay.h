@@ -1,0 +1,30 @@
+/* Plays a thread's journal back as visits. */
+#ifndef CS_JOURNAL_REPLAY_H
+#define CS_JOURNAL_REPLAY_H
+
+#include "formats/base/map.h"
+#include "formats/base/ranges.h"
+#include "formats/journal/clocks.h"
+#include "formats/otf2/writer.h"
+
+struct cs_replay {
+    /* What the process's own numbers for communicators and sites stand for. A communicator that is
+     * CS_NONE is unknown, and its calls become plain visits. */
+    const uint32_t *comms, *sites;
+    uint32_t comm_count, site_count;
+    struct cs_clock_line clock;
+
+    /* Optional: the calls of a series that all members recorded. The others are marked plain. */
+    const struct cs_ranges *(*whole_calls)(void *data, const struct cs_head *head);
+
+    /* Descriptions and visits go to the writer's open location, or else visits to the visitor. */
+    struct cs_writer *writer;
+    cs_visitor *visitor;
+    void *data;
+};
+
+/* Stops quietly where the journal is cut or damaged; the second sets *damaged. */
+int cs_replay_thread(const struct cs_replay *replay, const char *path, bool *damaged,
+                     struct cs_error *err);
+
+#endif

@@ -1,0 +1,86 @@
+/* What the archive's writer and reader agree on. Private to this folder. */
+#ifndef CS_OTF2_LAYOUT_H
+#define CS_OTF2_LAYOUT_H
+
+#include "formats/base/file.h"
+#include "formats/defs.h"
+#include "formats/visit.h"
+
+#include <otf2/otf2.h>
+
+#define CS_CREATOR "collscope"
+#define CS_PREFIX "COLLSCOPE::"
+#define CS_VERSION_PROPERTY CS_PREFIX "FORMAT_VERSION"
+#define CS_SEAL_PROPERTY CS_PREFIX "SEAL"
+
+enum cs_attribute {
+    CS_ATTRIBUTE_DESCRIPTION,
+    CS_ATTRIBUTE_NUMBER,
+    CS_ATTRIBUTE_UNFINISHED,
+    CS_ATTRIBUTE_COUNTS,
+    CS_ATTRIBUTE_SOURCE,
+    CS_ATTRIBUTES,
+};
+
+enum cs_parameter { CS_PARAMETER_STARTED, CS_PARAMETER_COMPLETED };
+
+/* A location's descriptions are cut into pieces, each a String of its local definitions. */
+#define CS_FIRST_PIECE 0x80000000U
+enum { CS_PIECE_BYTES = 1 << 17 };
+
+/* Property names. */
+extern const char *const cs_seal_names[2][2]; /* [file][size, hash] */
+#define CS_FRAME_MODULE "collscope::module"
+#define CS_FRAME_BUILD_ID "collscope::build_id"
+#define CS_FRAME_OFFSET "collscope::offset"
+#define CS_FRAME_SITE "collscope::site"
+
+/* Deflates at most CS_PIECE_BYTES and appends them as Base64. */
+void cs_piece_put(struct cs_buf *text, const uint8_t *bytes, size_t size);
+
+/* Appends the bytes of a piece. False if it is malformed, or memory is out. */
+bool cs_piece_get(const char *text, struct cs_buf *bytes);
+
+/* `stem` is the anchor's path without ".otf2"; `file` is 0 for definitions and 1 for events. */
+struct cs_path cs_location_path(const char *stem, uint64_t id, size_t file);
+
+/* Measures a file of an archive, and fails unless it ends as libotf2 ends one. libotf2 neither
+ * reports a failure of its last write nor notices a short file. With `hashed` false, only the end
+ * is read. */
+int cs_seal_file(const char *path, bool hashed, struct cs_seal *seal, struct cs_error *err);
+
+/* Ties the global definitions and the properties to the anchor. */
+uint64_t cs_seal_archive(struct cs_seal definitions, const struct cs_defs *defs);
+
+/* Keeps libotf2 from printing, and forgets its last complaint. */
+void cs_otf2_hush(void);
+
+/* Fails with the path and libotf2's first complaint since cs_otf2_hush(). */
+#define cs_fail_otf2(err, path) cs_fail(err, "%s: %s", path, cs_otf2_complaint())
+const char *cs_otf2_complaint(void);
+
+/* OTF2's code for each collective. */
+extern const OTF2_CollectiveOp cs_otf2_ops[CS_OPS];
+
+/* Our root codes are OTF2's, as signed numbers. */
+_Static_assert((uint32_t)CS_ROOT_NONE == OTF2_COLLECTIVE_ROOT_NONE &&
+                   (uint32_t)CS_ROOT_SELF == OTF2_COLLECTIVE_ROOT_SELF &&
+                   (uint32_t)CS_ROOT_THIS_GROUP == OTF2_COLLECTIVE_ROOT_THIS_GROUP,
+               "root codes");
+
+/* Writes the global definitions. Strings 1 to `count` are `readable`; NULL stands for "". */
+bool cs_write_definitions(OTF2_GlobalDefWriter *to, const struct cs_defs *defs,
+                          const char *const *readable, size_t count);
+
+/* Reads the global definitions into defs, whose `foreign` is set. */
+int cs_read_definitions(OTF2_Reader *from, const char *path, struct cs_defs *defs,
+                        struct cs_error *err);
+
+/* A foreign timestamp in ns. */
+static inline uint64_t cs_ticks_to_ns(uint64_t ticks, uint64_t per_second)
+{
+    return ticks / per_second * 1000000000U +
+           (uint64_t)((double)(ticks % per_second) * 1e9 / (double)per_second);
+}
+
+#endif

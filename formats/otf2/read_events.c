@@ -1,0 +1,417 @@
+/* Turns a location's events into visits, and validates them. */
+#include "formats/base/clock.h"
+#include "formats/otf2/reader_state.h"
+
+#define EVENT                                                                                      \
+    CS_UNUSED OTF2_LocationRef location, OTF2_TimeStamp time, uint64_t position, void *data,       \
+        CS_UNUSED OTF2_AttributeList *attributes
+
+static CS_PRINTF(3, 4) __attribute__((cold)) OTF2_CallbackCode
+    fault(struct cs_reader *r, uint64_t position, const char *format, ...)
+{
+    char cause[256];
+    va_list list;
+    va_start(list, format);
+    vsnprintf(cause, sizeof cause, format, list);
+    va_end(list);
+    cs_error_set(r->err, false, "%s: event %" PRIu64 ": %s",
+                 cs_location_path(r->stem.text, r->location->id, 1).text, position, cause);
+    r->stopped = true;
+    return OTF2_CALLBACK_INTERRUPT;
+}
+
+/* A flaw that other tools' archives are forgiven, unless they are being checked. */
+#define FLAW(r, ...) ((r)->strict ? fault(r, __VA_ARGS__) : OTF2_CALLBACK_SUCCESS)
+
+/* Moves r->time on to the event's. False after a fault. */
+static inline bool advance(struct cs_reader *r, uint64_t position, uint64_t time)
+{
+    const struct cs_defs *defs = r->defs;
+    if (CS_UNLIKELY(defs->ticks_per_second != CS_SECOND))
+        time = cs_ticks_to_ns(time, defs->ticks_per_second);
+    if (CS_UNLIKELY(time < r->time))
+        return !FLAW(r, position, "time goes back");
+    r->time = time;
+    /* The slack is for rounding a foreign clock to ns. */
+    return CS_LIKELY(time - defs->start <= defs->length + defs->foreign) ||
+           !FLAW(r, position, "its time is outside the range that the definitions state");
+}
+
+static inline uint32_t region_index(const struct cs_reader *r, uint32_t ref)
+{
+    if (CS_LIKELY(ref < r->defs->regions.count && r->defs->regions.at[ref].ref == ref))
+        return ref;
+    const uint64_t *index = cs_map_find(&r->regions_by_ref, ref);
+    return index ? (uint32_t)*index : CS_NONE;
+}
+
+static uint32_t comm_index(const struct cs_reader *r, uint32_t ref)
+{
+    if (ref < r->defs->comms.count && r->defs->comms.at[ref].ref == ref)
+        return ref;
+    const uint64_t *index = cs_map_find(&r->comms_by_ref, ref);
+    return index ? (uint32_t)*index : CS_NONE;
+}
+
+static inline OTF2_CallbackCode deliver(struct cs_reader *r, const struct cs_visit *visit)
+{
+    r->stopped = r->visitor(r->data, visit, r->err) < 0;
+    return r->stopped ? OTF2_CALLBACK_INTERRUPT : OTF2_CALLBACK_SUCCESS;
+}
+
+/* NULL after a fault. */
+static inline struct cs_mark *add_mark(struct cs_reader *r, uint64_t position, uint8_t kind,
+                                       uint64_t request)
+{
+    if (!CS_RESERVE(r->marks, r->marks.count + 1)) {
+        fault(r, position, "out of memory");
+        return NULL;
+    }
+    struct cs_mark *mark = &r->marks.at[r->marks.count++];
+    *mark = (struct cs_mark){.kind = kind,
+                             .follows = true,
+                             .description = CS_NONE,
+                             .request = request,
+                             .head = cs_head_plain(r->defs->regions.at[r->visit.region].op, CS_NONE)};
+    return mark;
+}
+
+/* Our attributes of one event. */
+struct attached {
+    uint32_t description;
+    bool numbered, unfinished;
+    uint64_t number;
+};
+
+static inline struct attached read_attached(OTF2_AttributeList *attributes, uint32_t description)
+{
+    struct attached found = {.description = description};
+    for (uint32_t left = OTF2_AttributeList_GetNumberOfElements(attributes); left; left--) {
+        OTF2_AttributeRef id;
+        OTF2_Type type;
+        OTF2_AttributeValue value;
+        OTF2_AttributeList_PopAttribute(attributes, &id, &type, &value);
+        if (id == CS_ATTRIBUTE_DESCRIPTION)
+            found.description = value.uint32;
+        if (id == CS_ATTRIBUTE_NUMBER)
+            found.number = value.uint64, found.numbered = true;
+        found.unfinished = found.unfinished || id == CS_ATTRIBUTE_UNFINISHED;
+    }
+    return found;
+}
+
+/* Adds the mark of a collective that has a description. */
+static inline OTF2_CallbackCode add_described(struct cs_reader *r, uint64_t position, uint8_t kind,
+                                              uint64_t request, const struct attached *attached)
+{
+    const struct cs_description *description = &r->descriptions.at[attached->description];
+    uint64_t *next = &r->next_numbers.at[description->series];
+    if (attached->numbered && (attached->number < *next || attached->number >> 62))
+        return fault(r, position, "the call numbers do not rise");
+    struct cs_mark *mark = add_mark(r, position, kind, request);
+    if (!mark)
+        return OTF2_CALLBACK_INTERRUPT;
+    mark->plain = true;
+    mark->follows = !attached->numbered;
+    mark->description = attached->description;
+    mark->head = description->head;
+    mark->number = attached->numbered ? attached->number : *next;
+    *next = mark->number + 1;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef ref)
+{
+    struct cs_reader *r = data;
+    const uint32_t region = region_index(r, ref);
+    if (!advance(r, position, time))
+        return OTF2_CALLBACK_INTERRUPT;
+    if (region == CS_NONE)
+        return fault(r, position, "region %" PRIu32 " is not defined", ref);
+    const uint32_t caller = r->stack.count ? r->stack.at[r->stack.count - 1] : CS_NONE;
+    if (!CS_PUSH(r->stack, region))
+        return fault(r, position, "out of memory");
+    if (r->call_depth || !r->defs->regions.at[region].mpi)
+        return OTF2_CALLBACK_SUCCESS;
+    r->call_depth = r->stack.count;
+    r->marks.count = 0;
+    r->visit = (struct cs_visit){
+        .enter = r->time, .region = region, .description = CS_NONE, .caller = caller};
+    if (r->defs->foreign)
+        return OTF2_CALLBACK_SUCCESS;
+
+    const struct attached attached = read_attached(attributes, CS_NONE);
+    r->visit.description = attached.description;
+    r->visit.unfinished = attached.unfinished;
+    if (attached.description == CS_NONE)
+        return OTF2_CALLBACK_SUCCESS;
+    if (attached.description >= r->descriptions.count ||
+        r->descriptions.at[attached.description].head.op != region)
+        return fault(r, position, "description %" PRIu32 " is missing or of another operation",
+                     attached.description);
+    if (r->descriptions.at[attached.description].series == CS_NONE ||
+        cs_ops[region].blocking != region)
+        return OTF2_CALLBACK_SUCCESS;
+    return add_described(r, position, CS_MARK_COLLECTIVE, 0, &attached);
+}
+
+static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef ref)
+{
+    struct cs_reader *r = data;
+    if (!advance(r, position, time))
+        return OTF2_CALLBACK_INTERRUPT;
+    if (!r->stack.count)
+        return FLAW(r, position, "Leave without Enter");
+    if (r->stack.at[r->stack.count - 1] != region_index(r, ref) &&
+        FLAW(r, position, "Leave of a region other than the one entered"))
+        return OTF2_CALLBACK_INTERRUPT;
+    if (r->stack.count-- != r->call_depth)
+        return OTF2_CALLBACK_SUCCESS;
+    if (r->begun && FLAW(r, position, "a collective begins and never ends"))
+        return OTF2_CALLBACK_INTERRUPT;
+    r->call_depth = 0;
+    r->begun = false;
+    r->visit.leave = r->time;
+    r->visit.marks = r->marks.at;
+    r->visit.mark_count = r->marks.count;
+    return deliver(r, &r->visit);
+}
+
+static OTF2_CallbackCode on_begin(EVENT)
+{
+    struct cs_reader *r = data;
+    if (r->begun && FLAW(r, position, "a collective begins inside another"))
+        return OTF2_CALLBACK_INTERRUPT;
+    r->begun = true;
+    return advance(r, position, time) ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
+}
+
+/* The blocking operation for OTF2's code, or CS_OPS for making and freeing handles. */
+static uint16_t op_of(OTF2_CollectiveOp code)
+{
+    uint16_t op = 0;
+    while (op < CS_OPS && !(cs_op_is_collective(op) && cs_otf2_ops[op] == code))
+        op++;
+    return op;
+}
+
+/* Adds the mark for a collective record that has no description. */
+static OTF2_CallbackCode add_recorded(struct cs_reader *r, uint64_t position, uint8_t kind,
+                                      uint64_t request, struct cs_head head)
+{
+    const uint32_t ref = head.comm;
+    if ((head.comm = comm_index(r, ref)) == CS_NONE)
+        return FLAW(r, position, "communicator %" PRIu32 " is not defined", ref);
+    /* A foreign MPI_COMM_SELF is one definition without members, shared by all ranks. */
+    if (head.op == CS_OPS || !r->call_depth || !cs_comm_size(r->defs, &r->defs->comms.at[head.comm]))
+        return OTF2_CALLBACK_SUCCESS;
+    head.op += kind == CS_MARK_COMPLETED;
+    head.root = cs_op_has_root(head.op) ? head.root : CS_ROOT_NONE;
+    struct cs_mark *mark = add_mark(r, position, kind, request);
+    if (!mark)
+        return OTF2_CALLBACK_INTERRUPT;
+    mark->head = head;
+    if (kind == CS_MARK_COMPLETED)
+        return OTF2_CALLBACK_SUCCESS;
+    const uint32_t series = cs_reader_series(r, &head);
+    if (series == CS_NONE)
+        return fault(r, position, "out of memory");
+    mark->number = r->next_numbers.at[series]++;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+#define COLLECTIVE                                                                                 \
+    OTF2_CollectiveOp op, OTF2_CommRef comm, uint32_t root, uint64_t sent, uint64_t received
+#define RECORDED_HEAD                                                                              \
+    (struct cs_head)                                                                               \
+    {                                                                                              \
+        op_of(op), CS_NO_COUNTS, comm, CS_NONE, 0, (int32_t)root, sent, received                   \
+    }
+
+static OTF2_CallbackCode on_end(EVENT, COLLECTIVE)
+{
+    struct cs_reader *r = data;
+    if (!advance(r, position, time) ||
+        (!r->begun && FLAW(r, position, "a collective ends that never began")))
+        return OTF2_CALLBACK_INTERRUPT;
+    r->begun = false;
+    if (r->defs->foreign)
+        return add_recorded(r, position, CS_MARK_COLLECTIVE, 0, RECORDED_HEAD);
+    struct cs_mark *mark = r->marks.at;
+    if (!r->call_depth || !r->marks.count || mark->kind != CS_MARK_COLLECTIVE ||
+        cs_otf2_ops[mark->head.op] != op || mark->head.comm != comm ||
+        (uint32_t)mark->head.root != root || mark->head.sent != sent ||
+        mark->head.received != received)
+        return fault(r, position, "the collective record contradicts the call's description");
+    mark->plain = false;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_complete(EVENT, COLLECTIVE, uint64_t request)
+{
+    if (!advance(data, position, time))
+        return OTF2_CALLBACK_INTERRUPT;
+    return add_recorded(data, position, CS_MARK_COMPLETED, request, RECORDED_HEAD);
+}
+
+/* Adds a mark that has nothing but a request. */
+static OTF2_CallbackCode add_request(struct cs_reader *r, uint64_t position, uint64_t time,
+                                     uint8_t kind, uint64_t request)
+{
+    if (!advance(r, position, time))
+        return OTF2_CALLBACK_INTERRUPT;
+    if (!r->call_depth)
+        return FLAW(r, position, "an MPI record stands outside any MPI call");
+    struct cs_mark *mark = add_mark(r, position, kind, request);
+    if (mark)
+        mark->plain = kind == CS_MARK_COMPLETED;
+    return mark ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
+}
+
+static OTF2_CallbackCode add_started(EVENT, uint64_t request, bool plain)
+{
+    struct cs_reader *r = data;
+    if (r->defs->foreign)
+        return add_request(r, position, time, CS_MARK_STARTED, request);
+    const struct attached attached = read_attached(attributes, r->visit.description);
+    if (!r->call_depth || attached.description >= r->descriptions.count ||
+        r->descriptions.at[attached.description].series == CS_NONE ||
+        cs_op_is_blocking_collective(r->descriptions.at[attached.description].head.op))
+        return fault(r, position, "a collective starts without a fitting description");
+    if (!advance(r, position, time) || add_described(r, position, CS_MARK_STARTED, request, &attached))
+        return OTF2_CALLBACK_INTERRUPT;
+    r->marks.at[r->marks.count - 1].plain = plain;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_started(EVENT, uint64_t request)
+{
+    return add_started(location, time, position, data, attributes, request, false);
+}
+
+static OTF2_CallbackCode on_parameter(EVENT, OTF2_ParameterRef parameter, uint64_t request)
+{
+    if (((const struct cs_reader *)data)->defs->foreign)
+        return OTF2_CALLBACK_SUCCESS;
+    if (parameter == CS_PARAMETER_STARTED)
+        return add_started(location, time, position, data, attributes, request, true);
+    return add_request(data, position, time, CS_MARK_COMPLETED, request);
+}
+
+#define MESSAGE uint32_t peer, OTF2_CommRef ref, uint32_t tag, uint64_t bytes
+
+static OTF2_CallbackCode add_message(struct cs_reader *r, uint64_t position, uint64_t time,
+                                     uint8_t kind, uint64_t request, MESSAGE)
+{
+    const uint32_t index = comm_index(r, ref);
+    if (index == CS_NONE)
+        return FLAW(r, position, "communicator %" PRIu32 " is not defined", ref);
+    if (peer >= CS_MAX(cs_comm_size(r->defs, &r->defs->comms.at[index]), 1))
+        return FLAW(r, position, "the communicator has no rank %" PRIu32, peer);
+    const OTF2_CallbackCode code = add_request(r, position, time, kind, request);
+    if (code == OTF2_CALLBACK_SUCCESS && r->call_depth) {
+        struct cs_mark *mark = &r->marks.at[r->marks.count - 1];
+        mark->head.comm = index;
+        mark->head.root = (int32_t)peer;
+        mark->head.sent = bytes;
+        mark->tag = tag;
+    }
+    return code;
+}
+
+static OTF2_CallbackCode on_send(EVENT, MESSAGE)
+{
+    return add_message(data, position, time, CS_MARK_SEND, 0, peer, ref, tag, bytes);
+}
+
+static OTF2_CallbackCode on_recv(EVENT, MESSAGE)
+{
+    return add_message(data, position, time, CS_MARK_RECV, 0, peer, ref, tag, bytes);
+}
+
+static OTF2_CallbackCode on_isend(EVENT, MESSAGE, uint64_t request)
+{
+    return add_message(data, position, time, CS_MARK_ISEND, request, peer, ref, tag, bytes);
+}
+
+static OTF2_CallbackCode on_irecv(EVENT, MESSAGE, uint64_t request)
+{
+    return add_message(data, position, time, CS_MARK_IRECV, request, peer, ref, tag, bytes);
+}
+
+static OTF2_CallbackCode on_posted(EVENT, uint64_t request)
+{
+    return add_request(data, position, time, CS_MARK_IRECV_POSTED, request);
+}
+
+static OTF2_CallbackCode on_sent(EVENT, uint64_t request)
+{
+    return add_request(data, position, time, CS_MARK_ISEND_DONE, request);
+}
+
+static OTF2_CallbackCode on_cancelled(EVENT, uint64_t request)
+{
+    return add_request(data, position, time, CS_MARK_CANCELLED, request);
+}
+
+static OTF2_CallbackCode add_pause(struct cs_reader *r, uint64_t position, uint32_t region,
+                                   uint64_t time)
+{
+    const uint64_t start = r->time;
+    if (!advance(r, position, time))
+        return OTF2_CALLBACK_INTERRUPT;
+    return deliver(r, &(struct cs_visit){start, r->time, region, CS_NONE, CS_NONE, false, 0, NULL});
+}
+
+static OTF2_CallbackCode on_flush(EVENT, OTF2_TimeStamp stop)
+{
+    struct cs_reader *r = data;
+    if (r->call_depth)
+        return OTF2_CALLBACK_SUCCESS;
+    if (!advance(r, position, time))
+        return OTF2_CALLBACK_INTERRUPT;
+    const uint64_t start = r->time;
+    const OTF2_CallbackCode code = add_pause(r, position, CS_REGION_TOOL, stop);
+    /* Score-P stamps the event that filled its buffer with the time before the flush. */
+    r->time = r->defs->foreign ? start : r->time;
+    return code;
+}
+
+static OTF2_CallbackCode on_switch(EVENT, OTF2_MeasurementMode mode)
+{
+    struct cs_reader *r = data;
+    if (mode == OTF2_MEASUREMENT_ON && !r->defs->foreign)
+        return add_pause(r, position, CS_REGION_SEAM, time);
+    return advance(r, position, time) ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
+}
+
+void cs_reader_set_callbacks(OTF2_EvtReaderCallbacks *callbacks)
+{
+    OTF2_EvtReaderCallbacks_SetEnterCallback(callbacks, on_enter);
+    OTF2_EvtReaderCallbacks_SetLeaveCallback(callbacks, on_leave);
+    OTF2_EvtReaderCallbacks_SetMpiCollectiveBeginCallback(callbacks, on_begin);
+    OTF2_EvtReaderCallbacks_SetMpiCollectiveEndCallback(callbacks, on_end);
+    OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveRequestCallback(callbacks, on_started);
+    OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveCompleteCallback(callbacks, on_complete);
+    OTF2_EvtReaderCallbacks_SetParameterUnsignedIntCallback(callbacks, on_parameter);
+    OTF2_EvtReaderCallbacks_SetMpiSendCallback(callbacks, on_send);
+    OTF2_EvtReaderCallbacks_SetMpiRecvCallback(callbacks, on_recv);
+    OTF2_EvtReaderCallbacks_SetMpiIsendCallback(callbacks, on_isend);
+    OTF2_EvtReaderCallbacks_SetMpiIrecvCallback(callbacks, on_irecv);
+    OTF2_EvtReaderCallbacks_SetMpiIrecvRequestCallback(callbacks, on_posted);
+    OTF2_EvtReaderCallbacks_SetMpiIsendCompleteCallback(callbacks, on_sent);
+    OTF2_EvtReaderCallbacks_SetMpiRequestCancelledCallback(callbacks, on_cancelled);
+    OTF2_EvtReaderCallbacks_SetBufferFlushCallback(callbacks, on_flush);
+    OTF2_EvtReaderCallbacks_SetMeasurementOnOffCallback(callbacks, on_switch);
+}
+
+int cs_reader_finish(struct cs_reader *r, uint64_t events)
+{
+    if (r->stack.count && FLAW(r, events, "the file ends inside a region"))
+        return -1;
+    if (events != r->location->events &&
+        FLAW(r, events, "the file ends here, but the definitions promise %" PRIu64 " events",
+             r->location->events))
+        return -1;
+    return 0;
+}

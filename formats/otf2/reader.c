@@ -1,0 +1,294 @@
+/* Opening an archive and its locations. */
+#include "formats/base/hash.h"
+#include "formats/base/text.h"
+#include "formats/otf2/reader_state.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+/* A location's descriptions are held in memory while it is read. */
+#define MAX_INFLATED ((size_t)1 << 32)
+
+const char cs_otf2_version[] = OTF2_VERSION;
+
+static struct cs_path stem_of(const char *anchor)
+{
+    const char *dot = strrchr(cs_base_name(anchor), '.');
+    return cs_path("%.*s", (int)(dot ? (size_t)(dot - anchor) : strlen(anchor)), anchor);
+}
+
+static uint64_t file_stamp(int folder, const char *name)
+{
+    struct stat about = {0};
+    fstatat(folder, name, &about, 0);
+    const uint64_t facts[] = {(uint64_t)about.st_size, (uint64_t)about.st_mtim.tv_sec,
+                              (uint64_t)about.st_mtim.tv_nsec};
+    return cs_hash(facts, sizeof facts, cs_hash_text(cs_base_name(name), 0));
+}
+
+int cs_archive_stamp(const char *anchor, uint64_t *stamp, struct cs_error *err)
+{
+    /* Looking at every file of a huge job would take longer than answering from the index. */
+    enum { MOST_FILES = 512, LARGEST_ANCHOR = 1 << 22 };
+    struct cs_buf bytes = {0};
+    const int status = cs_read_file(anchor, LARGEST_ANCHOR, &bytes, err);
+    const struct cs_path stem = stem_of(anchor);
+    *stamp = cs_hash(bytes.at, bytes.count, file_stamp(AT_FDCWD, cs_path("%s.def", stem.text).text));
+    cs_buf_free(&bytes);
+    DIR *folder = opendir(stem.text);
+    uint64_t files = 0, count = 0;
+    for (const struct dirent *entry; folder && count <= MOST_FILES && (entry = readdir(folder));
+         count++)
+        files += entry->d_name[0] == '.' ? 0 : file_stamp(dirfd(folder), entry->d_name);
+    *stamp += count <= MOST_FILES ? files : file_stamp(AT_FDCWD, stem.text);
+    if (folder)
+        closedir(folder);
+    return status;
+}
+
+/* Takes a string that libotf2 allocated. */
+static const char *keep(struct cs_defs *defs, char *text)
+{
+    const char *copy = cs_defs_keep_text(defs, text);
+    free(text);
+    return copy;
+}
+
+/* Sets defs->foreign and the properties, and *seal to what the anchor says. */
+static int read_anchor(struct cs_reader *r, const char *anchor, struct cs_defs *defs,
+                       const char **seal, struct cs_error *err)
+{
+    char *creator = NULL, **names = NULL;
+    uint32_t count = 0;
+    OTF2_Reader_GetCreator(r->otf2, &creator);
+    OTF2_Reader_GetPropertyNames(r->otf2, &count, &names);
+    const char *version = NULL, *tool = keep(defs, creator);
+    for (uint32_t i = 0; i < count; i++) {
+        char *value = NULL;
+        if (strncmp(names[i], CS_PREFIX, strlen(CS_PREFIX)) != 0)
+            continue;
+        OTF2_Reader_GetProperty(r->otf2, names[i], &value);
+        if (strcmp(names[i], CS_VERSION_PROPERTY) == 0)
+            version = keep(defs, value);
+        else if (strcmp(names[i], CS_SEAL_PROPERTY) == 0)
+            *seal = keep(defs, value);
+        else
+            cs_defs_set(defs, names[i] + strlen(CS_PREFIX), keep(defs, value));
+    }
+    free(names);
+    defs->foreign = !version && strncmp(tool, CS_CREATOR, strlen(CS_CREATOR)) != 0;
+    uint64_t number = 0;
+    if (!defs->foreign && (!cs_parse_number(version, &number) || number == 0))
+        return cs_fail(err, "%s: the file is damaged: it names no format version", anchor);
+    if (number > CS_FORMAT_VERSION)
+        return cs_fail(err,
+                       "%s: the archive has format version %" PRIu64 " (from %s), but collscope "
+                       "%s reads only up to version %d",
+                       anchor, number, *tool ? tool : "a newer collscope", CS_VERSION,
+                       CS_FORMAT_VERSION);
+    return 0;
+}
+
+static int read_global(struct cs_reader *r, const char *anchor, struct cs_defs *defs,
+                       struct cs_error *err)
+{
+    const struct cs_path path = cs_path("%s.def", r->stem.text);
+    const char *expected = "";
+    struct cs_seal seal;
+    if (read_anchor(r, anchor, defs, &expected, err) < 0 ||
+        cs_seal_file(path.text, !defs->foreign, &seal, err) < 0)
+        return -1;
+    if (!defs->foreign && strtoull(expected, NULL, 16) != cs_seal_archive(seal, defs))
+        return cs_fail(err, "%s: the file or its anchor is damaged: the checksum differs",
+                       path.text);
+    return cs_read_definitions(r->otf2, path.text, defs, err);
+}
+
+static OTF2_CallbackCode on_string(void *data, OTF2_StringRef id, const char *text)
+{
+    struct cs_reader *r = data;
+    const bool good = r->defs->foreign || (id == CS_FIRST_PIECE + r->pieces++ &&
+                                           r->inflated.count < MAX_INFLATED &&
+                                           cs_piece_get(text, &r->inflated));
+    return good ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
+}
+
+static int open_otf2(struct cs_reader *r, const char *anchor, struct cs_error *err)
+{
+    struct cs_seal seal;
+    if (cs_seal_file(anchor, false, &seal, err) < 0)
+        return -1;
+    cs_otf2_hush();
+    r->otf2 = OTF2_Reader_Open(anchor);
+    r->def_callbacks = OTF2_DefReaderCallbacks_New();
+    r->evt_callbacks = OTF2_EvtReaderCallbacks_New();
+    if (!r->otf2 || !r->def_callbacks || !r->evt_callbacks ||
+        OTF2_Reader_SetSerialCollectiveCallbacks(r->otf2) || OTF2_Reader_OpenDefFiles(r->otf2) ||
+        OTF2_Reader_OpenEvtFiles(r->otf2))
+        return cs_fail(err, "%s: not a readable OTF2 anchor file: %s", anchor, cs_otf2_complaint());
+    OTF2_DefReaderCallbacks_SetStringCallback(r->def_callbacks, on_string);
+    cs_reader_set_callbacks(r->evt_callbacks);
+    return 0;
+}
+
+static int share_definitions(const struct cs_team *team, struct cs_reader *r, struct cs_defs *defs,
+                             struct cs_error *err)
+{
+    struct cs_buf bytes = {0};
+    if (team->rank == 0 && team->size > 1)
+        cs_defs_put(&bytes, defs);
+    int status = cs_team_spread(team, &bytes, err);
+    bool good = status < 0 || team->rank == 0 || cs_defs_get(defs, cs_cursor_of(&bytes));
+    cs_buf_free(&bytes);
+    for (size_t i = 0; good && i < defs->regions.count; i++)
+        good = cs_map_at(&r->regions_by_ref, defs->regions.at[i].ref, i);
+    for (size_t i = 0; good && i < defs->comms.count; i++)
+        good = cs_map_at(&r->comms_by_ref, defs->comms.at[i].ref, i);
+    return cs_team_agree(team, good ? status : cs_fail_memory(err), err);
+}
+
+struct cs_reader *cs_reader_open(const struct cs_team *team, const char *anchor, bool strict,
+                                 struct cs_defs *defs, struct cs_error *err)
+{
+    struct cs_reader *r = calloc(1, sizeof *r);
+    int status = r ? 0 : cs_fail_memory(err);
+    if (r) {
+        r->defs = defs;
+        r->stem = stem_of(anchor);
+        status = open_otf2(r, anchor, err);
+    }
+    if (r && status == 0 && team->rank == 0)
+        status = read_global(r, anchor, defs, err);
+    if (cs_team_agree(team, status, err) < 0 || !r || share_definitions(team, r, defs, err) < 0) {
+        cs_reader_close(r);
+        return NULL;
+    }
+    r->strict = strict || !defs->foreign;
+    return r;
+}
+
+void cs_reader_close(struct cs_reader *r)
+{
+    if (!r)
+        return;
+    if (r->otf2)
+        OTF2_Reader_Close(r->otf2);
+    OTF2_DefReaderCallbacks_Delete(r->def_callbacks);
+    OTF2_EvtReaderCallbacks_Delete(r->evt_callbacks);
+    cs_map_free(&r->regions_by_ref);
+    cs_map_free(&r->comms_by_ref);
+    cs_map_free(&r->series_by_key);
+    cs_buf_free(&r->inflated);
+    free(r->descriptions.at);
+    free(r->next_numbers.at);
+    free(r->stack.at);
+    free(r->marks.at);
+    free(r);
+}
+
+uint32_t cs_reader_series(struct cs_reader *r, const struct cs_head *head)
+{
+    const uint64_t *series =
+        cs_map_at(&r->series_by_key, cs_series_key(head->comm, head->op, head->instance),
+                  r->next_numbers.count);
+    if (!series || (*series == r->next_numbers.count && !CS_PUSH(r->next_numbers, 0)))
+        return CS_NONE;
+    return (uint32_t)*series;
+}
+
+/* libotf2 trusts what it reads, so it sees a file only after this. */
+static int verify(const struct cs_reader *r, size_t file, struct cs_error *err)
+{
+    const struct cs_path path = cs_location_path(r->stem.text, r->location->id, file);
+    const struct cs_seal *expected = &r->location->seals[file];
+    struct cs_seal seal;
+    const int status = cs_seal_file(path.text, !r->defs->foreign, &seal, err);
+    if (r->defs->foreign || (status < 0 && (!seal.size || seal.size == expected->size)))
+        return status;
+    if (seal.size != expected->size)
+        return cs_fail(err, "%s: the file is %s: it has %" PRIu64 " bytes instead of %" PRIu64,
+                       path.text, seal.size < expected->size ? "cut short" : "damaged", seal.size,
+                       expected->size);
+    if (seal.hash != expected->hash)
+        return cs_fail(err, "%s: the file is damaged: its checksum differs", path.text);
+    return 0;
+}
+
+static bool list_descriptions(struct cs_reader *r)
+{
+    for (struct cs_cursor in = cs_cursor_of(&r->inflated); cs_left(&in);) {
+        struct cs_description found = {.series = CS_NONE};
+        cs_head_get(&in, (uint32_t)r->defs->comms.count, (uint32_t)r->defs->sites.count,
+                    &found.head);
+        found.body = cs_get_blob(&in);
+        if (!in.failed && cs_op_is_collective(found.head.op) && found.head.comm != CS_NONE &&
+            (found.series = cs_reader_series(r, &found.head)) == CS_NONE)
+            return false;
+        if (in.failed || !CS_PUSH(r->descriptions, found))
+            return false;
+    }
+    return true;
+}
+
+static int read_local(struct cs_reader *r, struct cs_error *err)
+{
+    const struct cs_path path = cs_location_path(r->stem.text, r->location->id, 0);
+    if (r->defs->foreign && !cs_exists(path.text))
+        return 0; /* OTF2 makes local definitions optional */
+    if (verify(r, 0, err) < 0)
+        return -1;
+    OTF2_DefReader *from = OTF2_Reader_GetDefReader(r->otf2, r->location->id);
+    if (!from)
+        return cs_fail_otf2(err, path.text);
+    uint64_t count;
+    OTF2_Reader_RegisterDefCallbacks(r->otf2, from, r->def_callbacks, r);
+    const OTF2_ErrorCode code = OTF2_Reader_ReadAllLocalDefinitions(r->otf2, from, &count);
+    OTF2_Reader_CloseDefReader(r->otf2, from);
+    if (r->inflated.failed || r->inflated.count >= MAX_INFLATED)
+        return cs_fail(err, "%s: the descriptions take more than 4 GiB, or all memory", path.text);
+    if (code && code != OTF2_ERROR_INTERRUPTED_BY_CALLBACK)
+        return cs_fail_otf2(err, path.text);
+    if (code || !list_descriptions(r))
+        return cs_fail(err, "%s: the descriptions of the calls are malformed", path.text);
+    return 0;
+}
+
+const struct cs_descriptions *cs_reader_begin(struct cs_reader *r,
+                                              const struct cs_location *location,
+                                              struct cs_error *err)
+{
+    r->location = location;
+    r->pieces = 0;
+    r->inflated.count = r->descriptions.count = r->next_numbers.count = 0;
+    cs_map_clear(&r->series_by_key);
+    cs_otf2_hush();
+    OTF2_Reader_SelectLocation(r->otf2, location->id);
+    return read_local(r, err) < 0 ? NULL : &r->descriptions;
+}
+
+int cs_reader_visit(struct cs_reader *r, cs_visitor *visitor, void *data, struct cs_error *err)
+{
+    if (verify(r, 1, err) < 0)
+        return -1;
+    r->visitor = visitor;
+    r->data = data;
+    r->err = err;
+    r->stopped = r->begun = false;
+    r->time = r->stack.count = r->call_depth = 0;
+    const struct cs_path path = cs_location_path(r->stem.text, r->location->id, 1);
+    OTF2_EvtReader *from = OTF2_Reader_GetEvtReader(r->otf2, r->location->id);
+    if (!from)
+        return cs_fail_otf2(err, path.text);
+    if (!r->defs->foreign) {
+        OTF2_EvtReader_ApplyMappingTables(from, false);
+        OTF2_EvtReader_ApplyClockOffsets(from, false);
+    }
+    uint64_t events = 0;
+    OTF2_Reader_RegisterEvtCallbacks(r->otf2, from, r->evt_callbacks, r);
+    const OTF2_ErrorCode code = OTF2_Reader_ReadAllLocalEvents(r->otf2, from, &events);
+    OTF2_Reader_CloseEvtReader(r->otf2, from);
+    if (r->stopped)
+        return -1;
+    return code ? cs_fail_otf2(err, path.text) : cs_reader_finish(r, events);
+}

@@ -1,0 +1,48 @@
+/* Reads an OTF2 archive, ours or another tool's, one location at a time. Everything is validated
+ * on the way: files against their seals, references, nesting, time order and event counts. */
+#ifndef CS_OTF2_READER_H
+#define CS_OTF2_READER_H
+
+#include "formats/base/team.h"
+#include "formats/defs.h"
+#include "formats/visit.h"
+
+struct cs_reader;
+
+struct cs_description {
+    struct cs_head head;
+    struct cs_cursor body;
+    uint32_t series; /* the location's series are numbered densely; CS_NONE for no collective */
+};
+
+/* The descriptions of one location. Valid until the next is opened. */
+struct cs_descriptions {
+    struct cs_description *at;
+    size_t count, room;
+};
+
+/* Collective. Rank 0 reads the definitions, and all get them in `defs`, which must be empty and
+ * outlive the reader. Other tools' archives often have wrong event counts and unclosed regions:
+ * only `strict` refuses those. On failure all get NULL. */
+struct cs_reader *cs_reader_open(const struct cs_team *team, const char *anchor, bool strict,
+                                 struct cs_defs *defs, struct cs_error *err);
+
+/* Accepts NULL. */
+void cs_reader_close(struct cs_reader *reader);
+
+/* Opens one of defs->locations. */
+const struct cs_descriptions *cs_reader_begin(struct cs_reader *reader,
+                                              const struct cs_location *location,
+                                              struct cs_error *err);
+
+/* Hands the open location's visits to `visitor`, and closes it. */
+int cs_reader_visit(struct cs_reader *reader, cs_visitor *visitor, void *data,
+                    struct cs_error *err);
+
+/* Changes whenever the archive is written anew or one of its files is touched. */
+int cs_archive_stamp(const char *anchor, uint64_t *stamp, struct cs_error *err);
+
+/* The libotf2 version that this program was built with. */
+extern const char cs_otf2_version[];
+
+#endif

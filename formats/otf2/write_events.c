@@ -1,0 +1,197 @@
+/* One location: its descriptions and its events. */
+#include "formats/base/hash.h"
+#include "formats/otf2/writer_state.h"
+
+/* Readable counts are a convenience for viewers, so their cost is capped. */
+enum { READABLE_LENGTH = 240, READABLE_DESCRIPTIONS = 1 << 16, READABLE_VISITS = 50000 };
+
+static int fail_location(struct cs_writer *w, struct cs_error *err)
+{
+    w->broken = true;
+    return cs_fail_otf2(err, cs_location_path(w->stem.text, w->location.id, 1).text);
+}
+
+int cs_writer_begin(struct cs_writer *w, uint32_t rank, uint32_t thread, struct cs_error *err)
+{
+    w->location = (struct cs_location){.id = (uint64_t)thread << 32 | rank, .rank = rank};
+    w->descriptions = w->pieces = 0;
+    w->pending.count = w->readable.count = 0;
+    w->strings_left = w->strings_each;
+    w->readable_visits_left = READABLE_VISITS;
+    w->events = OTF2_Archive_GetEvtWriter(w->archive, w->location.id);
+    w->definitions = OTF2_Archive_GetDefWriter(w->archive, w->location.id);
+    return w->events && w->definitions ? 0 : fail_location(w, err);
+}
+
+static void write_pieces(struct cs_writer *w, size_t least)
+{
+    size_t done = 0;
+    while (w->pending.count - done >= least && !w->broken) {
+        const size_t size = CS_MIN(w->pending.count - done, CS_PIECE_BYTES);
+        w->scratch.count = 0;
+        cs_piece_put(&w->scratch, w->pending.at + done, size);
+        w->broken = OTF2_DefWriter_WriteString(w->definitions, CS_FIRST_PIECE + w->pieces++,
+                                               cs_buf_text(&w->scratch)) != OTF2_SUCCESS;
+        done += size;
+    }
+    w->pending.count -= done;
+    if (done)
+        memmove(w->pending.at, w->pending.at + done, w->pending.count);
+}
+
+static uint32_t counts_string(struct cs_writer *w, struct cs_cursor body)
+{
+    if (!cs_left(&body) || !w->strings_left)
+        return CS_NONE;
+    w->scratch.count = 0;
+    cs_body_print(body, READABLE_LENGTH, &w->scratch);
+    const char *text = cs_buf_text(&w->scratch);
+    const uint64_t *id = cs_map_at(&w->strings_by_hash, cs_hash_text(text, 0), w->next_string);
+    if (id && *id == w->next_string) {
+        cs_put(&w->strings, *id);
+        cs_put_text(&w->strings, text);
+        w->next_string += w->team.size;
+        w->strings_left--;
+    }
+    return id ? (uint32_t)*id : CS_NONE;
+}
+
+uint32_t cs_writer_describe(struct cs_writer *w, const struct cs_head *head, struct cs_cursor body)
+{
+    cs_head_put(&w->pending, head);
+    cs_put_blob(&w->pending, body.at, cs_left(&body));
+    if (w->pending.count >= CS_PIECE_BYTES)
+        write_pieces(w, CS_PIECE_BYTES);
+    if (w->readable.count == w->descriptions && w->descriptions < READABLE_DESCRIPTIONS &&
+        w->readable_visits_left) {
+        const bool counted = cs_op_is_collective(head->op) && cs_ops[head->op].flow != CS_FLOW_BARRIER;
+        (void)CS_PUSH(w->readable,
+                      (struct cs_readable){counted ? counts_string(w, body) : CS_NONE, head->site});
+    }
+    return w->descriptions++;
+}
+
+static inline void attach_description(struct cs_writer *w, uint32_t description)
+{
+    OTF2_AttributeList_AddAttribute(w->attributes, CS_ATTRIBUTE_DESCRIPTION, OTF2_TYPE_UINT32,
+                                    (OTF2_AttributeValue){.uint32 = description});
+    if (CS_LIKELY(!w->readable_visits_left) || description >= w->readable.count)
+        return;
+    const struct cs_readable readable = w->readable.at[description];
+    w->readable_visits_left--;
+    if (readable.counts != CS_NONE)
+        OTF2_AttributeList_AddStringRef(w->attributes, CS_ATTRIBUTE_COUNTS, readable.counts);
+    if (readable.site != CS_NONE)
+        OTF2_AttributeList_AddSourceCodeLocationRef(w->attributes, CS_ATTRIBUTE_SOURCE,
+                                                    readable.site);
+}
+
+static inline void attach_number(struct cs_writer *w, const struct cs_mark *mark)
+{
+    if (!mark->follows)
+        OTF2_AttributeList_AddUint64(w->attributes, CS_ATTRIBUTE_NUMBER, mark->number);
+}
+
+static inline bool is_plain(const struct cs_mark *mark)
+{
+    return mark->plain || cs_ops[mark->head.op].flow == CS_FLOW_NEIGHBORS;
+}
+
+static inline OTF2_ErrorCode write_mark(struct cs_writer *w, const struct cs_visit *visit,
+                                        const struct cs_mark *mark)
+{
+    OTF2_EvtWriter *const to = w->events;
+    const struct cs_head *head = &mark->head;
+    const uint32_t peer = (uint32_t)head->root;
+    const uint64_t time = mark->kind <= CS_MARK_IRECV_POSTED ? visit->enter : visit->leave;
+    switch (mark->kind) {
+    case CS_MARK_COLLECTIVE:
+        if (is_plain(mark))
+            return OTF2_SUCCESS;
+        if (OTF2_EvtWriter_MpiCollectiveBegin(to, NULL, visit->enter) != OTF2_SUCCESS)
+            return OTF2_ERROR_INVALID;
+        return OTF2_EvtWriter_MpiCollectiveEnd(to, NULL, time, cs_otf2_ops[head->op], head->comm,
+                                               peer, head->sent, head->received);
+    case CS_MARK_STARTED:
+        if (mark->description != visit->description)
+            attach_description(w, mark->description);
+        attach_number(w, mark);
+        return is_plain(mark) ? OTF2_EvtWriter_ParameterUnsignedInt(
+                                    to, w->attributes, time, CS_PARAMETER_STARTED, mark->request)
+                              : OTF2_EvtWriter_NonBlockingCollectiveRequest(to, w->attributes, time,
+                                                                            mark->request);
+    case CS_MARK_COMPLETED:
+        return is_plain(mark) ? OTF2_EvtWriter_ParameterUnsignedInt(
+                                    to, NULL, time, CS_PARAMETER_COMPLETED, mark->request)
+                              : OTF2_EvtWriter_NonBlockingCollectiveComplete(
+                                    to, NULL, time, cs_otf2_ops[head->op], head->comm, peer,
+                                    head->sent, head->received, mark->request);
+    case CS_MARK_SEND:
+        return OTF2_EvtWriter_MpiSend(to, NULL, time, peer, head->comm, mark->tag, head->sent);
+    case CS_MARK_RECV:
+        return OTF2_EvtWriter_MpiRecv(to, NULL, time, peer, head->comm, mark->tag, head->sent);
+    case CS_MARK_ISEND:
+        return OTF2_EvtWriter_MpiIsend(to, NULL, time, peer, head->comm, mark->tag, head->sent,
+                                       mark->request);
+    case CS_MARK_IRECV:
+        return OTF2_EvtWriter_MpiIrecv(to, NULL, time, peer, head->comm, mark->tag, head->sent,
+                                       mark->request);
+    case CS_MARK_IRECV_POSTED:
+        return OTF2_EvtWriter_MpiIrecvRequest(to, NULL, time, mark->request);
+    case CS_MARK_ISEND_DONE:
+        return OTF2_EvtWriter_MpiIsendComplete(to, NULL, time, mark->request);
+    default:
+        return OTF2_EvtWriter_MpiRequestCancelled(to, NULL, time, mark->request);
+    }
+}
+
+static bool write_pause(struct cs_writer *w, const struct cs_visit *visit)
+{
+    if (visit->region == CS_REGION_TOOL)
+        return !OTF2_EvtWriter_BufferFlush(w->events, NULL, visit->enter, visit->leave);
+    return !OTF2_EvtWriter_MeasurementOnOff(w->events, NULL, visit->enter, OTF2_MEASUREMENT_OFF) &&
+           !OTF2_EvtWriter_MeasurementOnOff(w->events, NULL, visit->leave, OTF2_MEASUREMENT_ON);
+}
+
+static inline bool write_call(struct cs_writer *w, const struct cs_visit *visit)
+{
+    if (visit->description != CS_NONE)
+        attach_description(w, visit->description);
+    if (visit->mark_count && visit->marks[0].kind == CS_MARK_COLLECTIVE)
+        attach_number(w, &visit->marks[0]);
+    if (CS_UNLIKELY(visit->unfinished))
+        OTF2_AttributeList_AddUint8(w->attributes, CS_ATTRIBUTE_UNFINISHED, 1);
+    if (OTF2_EvtWriter_Enter(w->events, w->attributes, visit->enter, visit->region))
+        return false;
+    for (size_t i = 0; i < visit->mark_count; i++)
+        if (write_mark(w, visit, &visit->marks[i]))
+            return false;
+    return !OTF2_EvtWriter_Leave(w->events, NULL, visit->leave, visit->region);
+}
+
+int cs_writer_visit(void *writer, const struct cs_visit *visit, struct cs_error *err)
+{
+    struct cs_writer *w = writer;
+    w->first_time = CS_MIN(w->first_time, visit->enter);
+    w->last_time = CS_MAX(w->last_time, visit->leave);
+    if (!w->broken && (visit->region < CS_OPS ? write_call(w, visit) : write_pause(w, visit)))
+        return 0;
+    return fail_location(w, err);
+}
+
+int cs_writer_end(struct cs_writer *w, struct cs_error *err)
+{
+    write_pieces(w, 1);
+    if (w->pending.failed || w->scratch.failed)
+        return cs_fail_memory(err);
+    if (w->broken || OTF2_EvtWriter_GetNumberOfEvents(w->events, &w->location.events) ||
+        OTF2_Archive_CloseEvtWriter(w->archive, w->events) ||
+        OTF2_Archive_CloseDefWriter(w->archive, w->definitions))
+        return fail_location(w, err);
+    for (size_t file = 0; file < 2; file++)
+        if (cs_seal_file(cs_location_path(w->stem.text, w->location.id, file).text, true,
+                         &w->location.seals[file], err) < 0)
+            return cs_fail_in(err, "the disk may be full");
+    cs_location_put(&w->finished, &w->location);
+    return 0;
+}

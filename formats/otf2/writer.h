@@ -1,0 +1,34 @@
+/* Writes an OTF2 archive. The processes of a team each write their own locations, one at a time.
+ * The archive is built in a side folder and appears as FOLDER/traces.otf2 only when it is whole. */
+#ifndef CS_OTF2_WRITER_H
+#define CS_OTF2_WRITER_H
+
+#include "formats/base/team.h"
+#include "formats/defs.h"
+#include "formats/visit.h"
+
+struct cs_writer;
+
+/* Collective. `locations` is how many this process will write; every rank needs its thread 0.
+ * On failure all get NULL. */
+struct cs_writer *cs_writer_open(const struct cs_team *team, const char *folder, uint64_t locations,
+                                 struct cs_error *err);
+
+int cs_writer_begin(struct cs_writer *writer, uint32_t rank, uint32_t thread, struct cs_error *err);
+
+/* Adds a description to the open location and returns its number there, counting from 0. */
+uint32_t cs_writer_describe(struct cs_writer *writer, const struct cs_head *head,
+                            struct cs_cursor body);
+
+/* A cs_visitor. Times must not go back. */
+int cs_writer_visit(void *writer, const struct cs_visit *visit, struct cs_error *err);
+
+int cs_writer_end(struct cs_writer *writer, struct cs_error *err);
+
+/* Collective, and releases the writer. If `status` is 0 on all, writes rank 0's defs and replaces
+ * any archive in the folder. Locations, regions, start and length are filled in here; if
+ * defs->date is set, it is the date of time 0. Returns the agreed status. */
+int cs_writer_close(struct cs_writer *writer, struct cs_defs *defs, int status,
+                    struct cs_error *err);
+
+#endif

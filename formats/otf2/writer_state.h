@@ -1,0 +1,38 @@
+/* The writer's state, shared by writer.c and write_events.c. */
+#ifndef CS_OTF2_WRITER_STATE_H
+#define CS_OTF2_WRITER_STATE_H
+
+#include "formats/otf2/layout.h"
+#include "formats/otf2/writer.h"
+
+/* A description as viewers see it: a global String with its counts, and its call site. */
+struct cs_readable {
+    uint32_t counts, site; /* or CS_NONE */
+};
+
+struct cs_writer {
+    struct cs_team team;
+    struct cs_path folder, stem;
+    OTF2_Archive *archive;
+    OTF2_AttributeList *attributes;
+    uint64_t first_time, last_time;
+    struct cs_buf finished; /* the locations written */
+
+    /* This process owns the String ids 1 + rank, 1 + rank + size, ... */
+    struct cs_buf strings; /* ids and texts */
+    uint32_t next_string;
+    struct cs_map strings_by_hash;
+    uint64_t strings_each; /* how many a location may add */
+
+    /* The open location. */
+    struct cs_location location;
+    OTF2_EvtWriter *events;
+    OTF2_DefWriter *definitions;
+    struct cs_buf pending, scratch;
+    uint32_t descriptions, pieces;
+    CS_ARRAY(struct cs_readable) readable;
+    uint64_t strings_left, readable_visits_left;
+    bool broken; /* libotf2 failed */
+};
+
+#endif

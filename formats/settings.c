@@ -1,0 +1,143 @@
+#include "formats/settings.h"
+
+#include "formats/base/text.h"
+#include "formats/defs.h"
+
+#include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define PREFIX "COLLSCOPE_"
+
+/* The position of the value among the words, or -1. */
+static int pick(const char *value, const char *words)
+{
+    char word[16], given[16];
+    if (!cs_scan_item(&value, given, sizeof given) || !cs_scan_char(&value, '\0'))
+        return -1;
+    for (int i = 0; cs_scan_item(&words, word, sizeof word); i++)
+        if (strcasecmp(word, given) == 0)
+            return i;
+    return -1;
+}
+
+static int parse_switch(bool *on, const char *value, struct cs_error *err)
+{
+    const int choice = pick(value, "0 1 no yes off on false true");
+    *on = choice % 2 == 1;
+    return choice < 0 ? cs_fail_usage(err, "'%s' is neither 1 nor 0", value) : 0;
+}
+
+static int parse_output(struct cs_settings *s, const char *value, CS_UNUSED struct cs_error *err)
+{
+    s->output = value;
+    return 0;
+}
+
+static int parse_calls(struct cs_settings *s, const char *value, struct cs_error *err)
+{
+    return cs_ranges_parse(&s->calls, value, err);
+}
+
+static int parse_ops(struct cs_settings *s, const char *value, struct cs_error *err)
+{
+    s->ops_given = true;
+    return cs_ops_parse(value, s->ops, err);
+}
+
+static int parse_p2p(struct cs_settings *s, const char *value, struct cs_error *err)
+{
+    return parse_switch(&s->p2p, value, err);
+}
+
+static int parse_stack(struct cs_settings *s, const char *value, struct cs_error *err)
+{
+    uint64_t frames;
+    if (!cs_parse_number(value, &frames) || frames < 1 || frames > CS_MAX_DEPTH)
+        return cs_fail_usage(err, "'%s' is not a number from 1 to %d", value, CS_MAX_DEPTH);
+    s->stack = (uint32_t)frames;
+    return 0;
+}
+
+static int parse_checksums(struct cs_settings *s, const char *value, struct cs_error *err)
+{
+    return parse_switch(&s->checksums, value, err);
+}
+
+static int parse_no_messages(struct cs_settings *s, const char *value, struct cs_error *err)
+{
+    return parse_switch(&s->no_messages, value, err);
+}
+
+static int parse_connectivity(struct cs_settings *s, const char *value, struct cs_error *err)
+{
+    const int choice = pick(value, "off init finalize");
+    if (choice < 0)
+        return cs_fail_usage(err, "'%s' is not one of init, finalize and off", value);
+    s->connectivity = (enum cs_moment)choice;
+    return 0;
+}
+
+const struct cs_setting cs_setting_table[CS_SETTING_COUNT] = {
+    {"output", 'o', PREFIX "OUTPUT", "FOLDER", "where the trace goes (default: collscope-JOB.STEP)",
+     parse_output},
+    {"calls", 0, PREFIX "CALLS", "RANGES", "record only collectives with these numbers, as 0-999",
+     parse_calls},
+    {"ops", 0, PREFIX "OPS", "LIST", "record only these operations, as alltoallv,isend", parse_ops},
+    {"p2p", 0, PREFIX "P2P", NULL, "record point-to-point calls too", parse_p2p},
+    {"stack", 0, PREFIX "STACK", "N", "record N frames of each call's stack (default 1)",
+     parse_stack},
+    {"checksums", 0, PREFIX "CHECKSUMS", NULL, "hash every block sent and received, for check",
+     parse_checksums},
+    {"no-messages", 0, PREFIX "NO_MESSAGES", NULL,
+     "send no message, for jobs that are only partly instrumented", parse_no_messages},
+    {"connectivity", 0, PREFIX "CONNECTIVITY", "WHEN",
+     "map the transports between hosts at init or finalize", parse_connectivity},
+};
+
+static void choose_ops(struct cs_settings *s)
+{
+    bool p2p_named = false;
+    for (size_t op = 0; op < CS_OPS; op++)
+        p2p_named = p2p_named || (cs_ops[op].role == CS_ROLE_P2P && s->ops[op]);
+    for (size_t op = 0; op < CS_OPS; op++) {
+        const uint8_t role = cs_ops[op].role;
+        if (role == CS_ROLE_P2P)
+            s->ops[op] = s->ops[op] || (s->p2p && !p2p_named);
+        else if (role == CS_ROLE_COLLECTIVE || role == CS_ROLE_DERIVE || role == CS_ROLE_ASSEMBLE)
+            s->ops[op] = s->ops[op] || !s->ops_given;
+        else /* a wait or start is recorded whenever it concerns a recorded request */
+            s->ops[op] = true;
+    }
+    s->p2p = s->p2p || p2p_named;
+}
+
+int cs_settings_read(struct cs_settings *settings, struct cs_error *err)
+{
+    *settings = (struct cs_settings){.stack = 1};
+    for (size_t i = 0; i < CS_SETTING_COUNT; i++) {
+        const struct cs_setting *setting = &cs_setting_table[i];
+        const char *value = getenv(setting->variable);
+        if (value && *value && setting->parse(settings, value, err) < 0)
+            return cs_fail_in(err, "--%s (%s)", setting->option, setting->variable);
+    }
+    if (settings->no_messages && settings->connectivity)
+        return cs_fail_usage(err, "--connectivity sends messages, which --no-messages forbids");
+    choose_ops(settings);
+    return 0;
+}
+
+void cs_settings_warn_unknown(void)
+{
+    for (char **entry = environ; *entry; entry++) {
+        char name[96];
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
+        if (strncasecmp(name, PREFIX, strlen(PREFIX)) != 0 || !strcmp(name, CS_RUN_PID_VARIABLE))
+            continue;
+        struct cs_nearest nearest = {.word = name};
+        for (size_t i = 0; i < CS_SETTING_COUNT; i++)
+            cs_nearest_offer(&nearest, cs_setting_table[i].variable);
+        if (strcmp(name, nearest.best) != 0)
+            cs_note("%s is no setting and is ignored; did you mean %s?", name, nearest.best);
+    }
+}

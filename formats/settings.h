@@ -1,0 +1,40 @@
+/* The settings of capture. Each is an option of `collscope run` and an environment variable. */
+#ifndef CS_SETTINGS_H
+#define CS_SETTINGS_H
+
+#include "formats/base/ranges.h"
+#include "formats/ops.h"
+
+enum cs_moment { CS_NEVER, CS_AT_INIT, CS_AT_FINALIZE };
+
+struct cs_settings {
+    const char *output;     /* NULL: a name from the job */
+    struct cs_ranges calls; /* empty: all */
+    bool ops[CS_OPS];       /* which calls are recorded */
+    bool ops_given, p2p, checksums, no_messages;
+    uint32_t stack; /* frames, at least 1 */
+    enum cs_moment connectivity;
+};
+
+struct cs_setting {
+    const char *option;
+    char letter;
+    const char *variable;
+    const char *argument; /* NULL for a switch */
+    const char *help;
+    int (*parse)(struct cs_settings *settings, const char *value, struct cs_error *err);
+};
+
+enum { CS_SETTING_COUNT = 8 };
+extern const struct cs_setting cs_setting_table[CS_SETTING_COUNT];
+
+/* `run` sets this to the process id that the application will have. */
+#define CS_RUN_PID_VARIABLE "COLLSCOPE_RUN_PID"
+
+/* Reads the environment. An error names the variable and is a usage error. */
+int cs_settings_read(struct cs_settings *settings, struct cs_error *err);
+
+/* Warns about each COLLSCOPE_ variable that is no setting. */
+void cs_settings_warn_unknown(void);
+
+#endif

@@ -1,0 +1,53 @@
+/* A visit is one MPI call on one thread, as archives are read and written. */
+#ifndef CS_VISIT_H
+#define CS_VISIT_H
+
+#include "formats/description.h"
+
+/* What happened inside the call. Those up to CS_MARK_IRECV_POSTED count as at its start. */
+enum cs_mark_kind {
+    CS_MARK_STARTED, /* a nonblocking or persistent collective */
+    CS_MARK_SEND,
+    CS_MARK_ISEND,
+    CS_MARK_IRECV_POSTED,
+    CS_MARK_COLLECTIVE, /* the call is a blocking collective */
+    CS_MARK_COMPLETED,  /* the collective that was started with this request */
+    CS_MARK_RECV,
+    CS_MARK_IRECV,
+    CS_MARK_ISEND_DONE,
+    CS_MARK_CANCELLED,
+    CS_MARK_KINDS,
+};
+
+struct cs_mark {
+    uint8_t kind;
+    bool plain;   /* without OTF2's collective records: it has none for this operation, or the
+                   * call is not recorded on all members */
+    bool follows; /* `number` is 0 for the location's first call of the series, else one more than
+                   * in its last: the archive need not store it */
+    uint32_t description; /* of a blocking or started collective; CS_NONE in a foreign archive */
+    uint32_t tag;
+    uint64_t request, number;
+    /* A message uses comm, root for the peer's rank in it, and sent for its size. A start in a
+     * foreign archive and a plain completion have only a request, and comm is CS_NONE. */
+    struct cs_head head;
+};
+
+/* Visits that are no MPI call. */
+#define CS_REGION_TOOL (UINT32_MAX - 1) /* collscope was busy, such as writing its journal */
+#define CS_REGION_SEAM (UINT32_MAX - 2) /* between two merged chunks */
+
+struct cs_visit {
+    uint64_t enter, leave; /* ns */
+    uint32_t region;       /* index in cs_defs.regions: the operation, in our own archives */
+    uint32_t description;  /* or CS_NONE */
+    uint32_t caller;       /* the enclosing region in a foreign archive, or CS_NONE */
+    bool unfinished;       /* the rank never came back; `leave` equals `enter` */
+    size_t mark_count;
+    const struct cs_mark *marks; /* those at the start first */
+};
+
+/* Takes the visits of one location in order. A failure stops the reading. */
+typedef int cs_visitor(void *data, const struct cs_visit *visit, struct cs_error *err);
+
+#endif
