@@ -1,0 +1,22 @@
+/* Which pairs of hosts are probed, and when. */
+#ifndef CS_LINKS_PLAN_H
+#define CS_LINKS_PLAN_H
+
+#include "formats/links/links.h"
+
+/* No host takes part in two meetings of one round. */
+struct cs_meeting {
+    uint32_t round;
+    uint32_t a, b; /* hosts; a <= b */
+};
+
+struct cs_links_plan {
+    struct cs_meeting *at; /* by round */
+    size_t count, room;
+};
+
+/* Plans each host with itself, and then with all others or a sample. The caller frees plan->at. */
+int cs_links_plan(struct cs_links_plan *plan, uint32_t hosts,
+                  const struct cs_links_options *options, struct cs_error *err);
+
+#endif
