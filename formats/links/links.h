@@ -101,9 +101,10 @@ struct cs_links_options {
 };
 #define CS_LINKS_OPTIONS ((struct cs_links_options){36, 8, 3, 10000000000U})
 
-/* Collective, with the same options everywhere; MPI must be running. Fills `map` on rank 0 and leaves it empty
- * elsewhere. On failure every rank gets -1, the same error and an empty map. A pair that does not
- * answer is a failed link, not an error. All traffic is on a communicator of its own. */
+/* Collective, with the same options everywhere; MPI must be running. Fills `map` on rank 0 and
+ * leaves it empty elsewhere. On failure every rank gets -1, the same error and an empty map. A pair
+ * that does not answer is a failed link, not an error. All traffic is on a communicator of its own.
+ */
 int cs_links_probe(const struct cs_team *team, const struct cs_links_options *options,
                    struct cs_links *map, struct cs_error *err);
 
