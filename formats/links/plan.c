@@ -11,7 +11,7 @@ static void plan_turn(struct cs_links_plan *plan, uint32_t hosts, uint32_t seats
         const uint32_t opposite = (turn + seats - a) % seats;
         const uint32_t b = opposite == a ? seats : opposite;
         if (a < b && b < hosts)
-            plan->at[plan->count++] = (struct cs_meeting){round, a, b};
+            plan->at[plan->count++] = (struct cs_meeting){round, a, b, 0};
     }
 }
 
@@ -28,7 +28,7 @@ int cs_links_plan(struct cs_links_plan *plan, uint32_t hosts,
     if (!CS_RESERVE(*plan, most))
         return cs_fail_memory(err);
     for (uint32_t a = 0; a < hosts; a++)
-        plan->at[plan->count++] = (struct cs_meeting){0, a, a};
+        plan->at[plan->count++] = (struct cs_meeting){.a = a, .b = a};
     /* Two turns in a row chain all hosts together; the others are spread, to reach near and far. */
     for (uint32_t i = 0; i < turns; i++)
         plan_turn(plan, hosts, seats, i < 2 ? i : (uint32_t)((uint64_t)i * seats / turns), i + 1);

@@ -7,7 +7,8 @@
 /* No host takes part in two meetings of one round. */
 struct cs_meeting {
     uint32_t round;
-    uint32_t a, b; /* hosts; a <= b */
+    uint32_t a, b;  /* hosts; a <= b */
+    uint32_t tries; /* how often it has been held */
 };
 
 struct cs_links_plan {

@@ -6,8 +6,9 @@
 #include <time.h>
 
 enum {
-    PASSES = 3,     /* a link is slow only if it stays so when measured again, and again */
-    MAX_ALONE = 64, /* up to this many suspects each get the network to themselves */
+    MAX_TRIES = 3,        /* a link is slow only if it stays so when measured again, and again */
+    MAX_PASSES = 12,      /* better figures raise the standard, which can make new suspects */
+    SUSPECT_ROUNDS = 256, /* suspects spread over this many, lest they slow each other */
     FIRST_NAP_NS = 20000,
     LONGEST_NAP_NS = 1000000,
 };
@@ -125,24 +126,37 @@ static int survey(const struct cs_team *team, const struct cs_links_options *opt
     return cs_team_agree(team, status, err);
 }
 
+static bool is_suspect(const struct cs_links *map, const struct cs_meeting *meeting)
+{
+    return meeting->tries < MAX_TRIES &&
+           cs_links_find(map, meeting->a, meeting->b)->odd == CS_ODD_SLOW;
+}
+
 /* Orders the links that are new or look slow to be measured. */
-static void write_orders(const struct cs_links *map, const struct cs_links_plan *plan,
+static void write_orders(const struct cs_links *map, struct cs_links_plan *plan,
                          struct cs_buf *orders)
 {
     size_t suspects = 0;
-    CS_EACH (link, map->links)
-        suspects += link->odd == CS_ODD_SLOW;
-    const bool alone = suspects && suspects <= MAX_ALONE;
+    CS_EACH (meeting, *plan)
+        suspects += is_suspect(map, meeting);
+    const size_t at_once = suspects ? (suspects - 1) / SUSPECT_ROUNDS + 1 : SIZE_MAX;
+    uint32_t round = 0, planned_round = 0;
+    size_t in_round = 0;
     CS_EACH (meeting, *plan) {
         const struct cs_link *link = cs_links_find(map, meeting->a, meeting->b);
-        if (link->kind != CS_NONE && link->odd != CS_ODD_SLOW)
+        if (link->kind != CS_NONE && !is_suspect(map, meeting))
             continue;
+        meeting->tries++;
+        if (meeting->round != planned_round || in_round == at_once) {
+            planned_round = meeting->round;
+            round++;
+            in_round = 0;
+        }
+        in_round++;
         const struct cs_links_host *a = &map->hosts.at[link->a], *b = &map->hosts.at[link->b];
         const uint32_t index = (uint32_t)(link - map->links.at);
-        const struct order order = {alone ? index : meeting->round,
-                                    index,
-                                    {a->first_rank, a == b ? a->last_rank : b->first_rank},
-                                    a == b};
+        const struct order order = {
+            round, index, {a->first_rank, a == b ? a->last_rank : b->first_rank}, a == b};
         cs_put_bytes(orders, &order, sizeof order);
     }
 }
@@ -184,7 +198,7 @@ static int read_answers(struct cs_links *map, struct cs_cursor answers, struct c
 }
 
 /* Returns 1 if it measured anything, else 0 or -1. */
-static int run_pass(struct cs_prober *prober, const struct cs_links_plan *plan, double slow,
+static int run_pass(struct cs_prober *prober, struct cs_links_plan *plan, double slow,
                     struct cs_links *map, struct cs_error *err)
 {
     const struct cs_team *team = &prober->team;
@@ -245,7 +259,7 @@ int cs_links_probe(const struct cs_team *team, const struct cs_links_options *op
     int status = open_prober(&prober, team, err);
     if (status == 0)
         status = survey(&prober.team, options, map, &plan, err);
-    for (int pass = 0; status >= 0 && pass < PASSES; pass++)
+    for (int pass = 0; status >= 0 && pass < MAX_PASSES; pass++)
         if ((status = run_pass(&prober, &plan, options->slow, map, err)) == 0)
             break;
     close_prober(&prober, team);

@@ -241,7 +241,7 @@ static void damaged_maps_are_refused(void **state CS_UNUSED)
         memcpy(text, good.at, good.count);
         for (uint64_t i = 0; i <= seed % 3; i++) {
             const uint64_t dice = cs_hash_number(i, seed);
-            text[dice % good.count] = (char)('0' + (dice >> 32) % 75);
+            text[(dice & 0xffff) * good.count >> 16] = (char)('0' + (dice >> 32) % 75);
         }
         accepted(text);
     }
