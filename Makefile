@@ -14,26 +14,34 @@ CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
 
-COMPILE = $(MPICC) -std=c11 -D_GNU_SOURCE -I. -I$(BUILD)/gen $(WARNINGS) $(WERROR) $(CPPFLAGS) $(CFLAGS)
+INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags otf2 hwloc))
+COMPILE = $(MPICC) -std=c11 -D_GNU_SOURCE -I. $(INCLUDES) $(WARNINGS) $(WERROR) $(CPPFLAGS) $(CFLAGS)
 LINK = $(MPICC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 
 sources = $(sort $(wildcard $(1)/*.c $(1)/*/*.c))
+have = $(shell pkg-config --exists $(1) && echo yes)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 FORMATS = $(BUILD)/obj/formats.a
-FORMATS_LIBS = $(shell pkg-config --libs otf2 zlib) -lm
+FORMATS_LIBS := $(shell pkg-config --silence-errors --libs otf2 zlib) -lm -ldl -lpthread
 ANALYZER = $(BUILD)/obj/analyzer.a
 ANALYZER_LIBS = $(FORMATS_LIBS)
 
-.PHONY: all
-all: $(BUILD)/bin/collscope
+.PHONY: all lib
+all: lib $(BUILD)/bin/collscope
+lib: $(BUILD)/lib/libcollscope.so $(BUILD)/lib/collscope/core.so
+ifeq ($(call have,libdw),yes)
+lib: $(BUILD)/lib/collscope/symbols
+else
+$(info Without libdw-dev, call sites get addresses but no names.)
+endif
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
 
 $(FORMATS): $(call objects,$(call sources,formats))
-$(ANALYZER): $(call objects,$(filter-out analyzer/main.c,$(call sources,analyzer)))
+$(ANALYZER): $(call objects,$(filter-out %/main.c,$(call sources,analyzer)))
 $(FORMATS) $(ANALYZER):
 	@rm -f $@
 	$(AR) rcs $@ $^
@@ -41,6 +49,30 @@ $(FORMATS) $(ANALYZER):
 $(BUILD)/bin/collscope: $(call objects,analyzer/main.c) $(ANALYZER) $(FORMATS)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(ANALYZER_LIBS) -o $@
+
+# The wrappers and entry points are generated for the MPI at hand.
+$(BUILD)/gen/generate: $(call objects,libtrace/generate/main.c) $(FORMATS)
+	@mkdir -p $(@D)
+	$(LINK) $^ -ldl -o $@
+
+$(BUILD)/gen/core.c $(BUILD)/gen/preload.c: $(BUILD)/gen/%.c: $(BUILD)/gen/generate
+	$< $* >$@
+
+$(BUILD)/gen/%.o: $(BUILD)/gen/%.c
+	$(COMPILE) -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
+
+$(BUILD)/lib/collscope/core.so: $(BUILD)/gen/core.o $(call objects,$(wildcard libtrace/*.c)) $(FORMATS)
+	@mkdir -p $(@D)
+	$(LINK) -shared $^ $(FORMATS_LIBS) $(shell pkg-config --libs hwloc) -o $@
+
+# It uses nothing of MPI, so --as-needed leaves the library out.
+$(BUILD)/lib/libcollscope.so: $(BUILD)/gen/preload.o $(call objects,libtrace/preload/preload.c) $(FORMATS)
+	@mkdir -p $(@D)
+	$(LINK) -shared $^ -ldl -lpthread -o $@
+
+$(BUILD)/lib/collscope/symbols: $(call objects,analyzer/symbols/main.c) $(FORMATS)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(shell pkg-config --libs libdw) -ldl -o $@
 
 # Test programs: tests/unit/*.c use cmocka and our code; tests/programs/*.c are plain MPI programs.
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
@@ -60,7 +92,8 @@ test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS)
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+.DELETE_ON_ERROR:
+-include $(wildcard $(BUILD)/gen/*.d $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
 
 $(BUILD)/tests/%.so: tests/%.c
 	@mkdir -p $(@D)

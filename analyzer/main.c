@@ -2,6 +2,7 @@
 #include "analyzer/cli/command.h"
 #include "formats/base/launch.h"
 #include "formats/base/text.h"
+#include "formats/otf2/reader.h"
 
 #include <signal.h>
 #include <time.h>
@@ -11,8 +12,8 @@ static void print_version(void)
     char mpi[MPI_MAX_LIBRARY_VERSION_STRING];
     int length;
     PMPI_Get_library_version(mpi, &length);
-    printf("collscope %s\narchive format %d\n%.*s\n", CS_VERSION, CS_FORMAT_VERSION,
-           (int)strcspn(mpi, ",\n"), mpi);
+    printf("collscope %s\narchive format %d\nOTF2 %s\n%.*s\n", CS_VERSION, CS_FORMAT_VERSION,
+           cs_otf2_version, (int)strcspn(mpi, ",\n"), mpi);
 }
 
 static int unknown_command(const char *name, struct cs_error *err)

@@ -6,9 +6,15 @@ const char *const cs_ending_names[CS_ENDINGS] = {"finished", "cut off", "capture
                                                  "no journal", "damaged journal"};
 
 const char *const cs_rank_number_names[CS_RANK_NUMBERS] = {
-    "collscope::pid",             "collscope::ending",          "collscope::host_cores",
-    "collscope::slurm_procid",    "collscope::slurm_nodeid",    "collscope::slurm_localid",
-    "collscope::clock_offset_ns", "collscope::clock_drift_ppb", "collscope::clock_error_ns",
+    "collscope::pid",
+    "collscope::ending",
+    "collscope::host_cores",
+    "collscope::slurm_procid",
+    "collscope::slurm_nodeid",
+    "collscope::slurm_localid",
+    "collscope::clock_offset_ns",
+    "collscope::clock_drift_ppb",
+    "collscope::clock_error_ns",
 };
 
 const char *const cs_rank_text_names[CS_RANK_TEXTS] = {
@@ -36,9 +42,9 @@ void cs_defs_free(struct cs_defs *defs)
 {
     CS_EACH (block, defs->kept)
         free(*block);
-    void *const arrays[] = {defs->properties.at, defs->hosts.at, defs->ranks.at,  defs->locations.at,
-                            defs->groups.at,     defs->comms.at, defs->frames.at, defs->sites.at,
-                            defs->regions.at,    defs->kept.at};
+    void *const arrays[] = {
+        defs->properties.at, defs->hosts.at,  defs->ranks.at, defs->locations.at, defs->groups.at,
+        defs->comms.at,      defs->frames.at, defs->sites.at, defs->regions.at,   defs->kept.at};
     for (size_t i = 0; i < CS_COUNT(arrays); i++)
         free(arrays[i]);
     cs_map_free(&defs->groups_by_hash);

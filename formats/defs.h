@@ -80,8 +80,8 @@ void cs_group_put(struct cs_buf *buf, struct cs_group group);
 
 /* The members of an intercommunicator are those of `group`, followed by those of `second`. */
 struct cs_comm {
-    const char *id;   /* "world", or a short name that is the same in every run */
-    const char *name; /* from MPI_Comm_set_name, or "" */
+    const char *id;                 /* "world", or a short name that is the same in every run */
+    const char *name;               /* from MPI_Comm_set_name, or "" */
     uint32_t group, second, parent; /* the last two may be CS_NONE */
     uint32_t ref;                   /* its id in the archive that was read */
 };
@@ -142,7 +142,8 @@ struct cs_defs {
 };
 
 /* Appends to one of the arrays; a failure sets `failed`. */
-#define CS_DEFINE(defs, array, ...) ((void)(CS_PUSH((defs)->array, __VA_ARGS__) || ((defs)->failed = true)))
+#define CS_DEFINE(defs, array, ...)                                                                \
+    ((void)(CS_PUSH((defs)->array, __VA_ARGS__) || ((defs)->failed = true)))
 
 void cs_defs_free(struct cs_defs *defs);
 

@@ -50,7 +50,9 @@ static void put_side(struct cs_buf *buf, const struct cs_side *side)
 {
     if (!side->blocks)
         return;
-    const unsigned displs = !side->displs.array ? 0 : is_packed(side) ? PACKED_DISPLS : LISTED_DISPLS;
+    const unsigned displs = !side->displs.array ? 0
+                            : is_packed(side)   ? PACKED_DISPLS
+                                                : LISTED_DISPLS;
     cs_put(buf, side->blocks);
     cs_put(buf, displs | (side->checksums ? CHECKSUMS : 0));
     cs_column_put(buf, &side->peers, side->blocks);
@@ -85,8 +87,8 @@ uint64_t cs_side_bytes(const struct cs_side *side, bool reduced)
     uint64_t bytes = 0;
     for (size_t i = 0; i < side->blocks; i++)
         if (!gaps || cs_series_at(&side->peers, i) != CS_NO_PEER)
-            bytes += (uint64_t)cs_series_at(&side->counts, i) *
-                     (uint64_t)cs_series_at(&side->sizes, i);
+            bytes +=
+                (uint64_t)cs_series_at(&side->counts, i) * (uint64_t)cs_series_at(&side->sizes, i);
     return bytes;
 }
 

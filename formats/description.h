@@ -18,7 +18,8 @@ enum cs_head_flag {
     CS_NO_COUNTS = 4, /* the body is empty because the counts are unknown */
     CS_NO_TIMES = 8,  /* imported: the call's times are made up, and must not be reported */
     CS_NO_ENTRY = 16, /* imported: its duration is true, but when the rank entered is unknown */
-    CS_HEAD_FLAGS = 32,
+    CS_CHECKSUMMED = 32,
+    CS_HEAD_FLAGS = 64,
 };
 
 struct cs_head {
@@ -90,7 +91,7 @@ struct cs_spans {
 };
 
 struct cs_side_facts {
-    uint64_t bytes;               /* of all blocks, those without a peer included */
+    uint64_t bytes;                 /* of all blocks, those without a peer included */
     uint64_t least_size, most_size; /* of the datatypes; UINT64_MAX and 0 without blocks */
     bool has_checksums;
 };

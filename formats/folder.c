@@ -17,8 +17,8 @@
 #define RUN_FILE CS_JOURNAL_NAME "/run"
 
 /* The anchor is first, so that a half-moved archive never looks whole. */
-static const char *const our_names[] = {CS_ANCHOR_NAME,   "traces.def",       CS_ARCHIVE_NAME,
-                                        CS_INDEX_NAME,    CS_UNFINISHED_NAME, CS_SNAPSHOT_NAME,
+static const char *const our_names[] = {CS_ANCHOR_NAME, "traces.def",       CS_ARCHIVE_NAME,
+                                        CS_INDEX_NAME,  CS_UNFINISHED_NAME, CS_SNAPSHOT_NAME,
                                         CS_JOURNAL_NAME};
 
 static struct cs_path in(const char *folder, const char *name)
@@ -68,7 +68,8 @@ bool cs_folder_is_live(const char *folder)
 
 int cs_folder_take_turn(const char *folder, const char *what)
 {
-    const int fd = open(cs_path("%s/%s.lock", folder, what).text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    const int fd =
+        open(cs_path("%s/%s.lock", folder, what).text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (fd >= 0)
         lock_byte(fd, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK});
     return fd;
@@ -112,7 +113,8 @@ static void leave(const char *folder)
 
 static bool holds_trace(const char *folder)
 {
-    return cs_exists(in(folder, CS_ANCHOR_NAME).text) || cs_exists(in(folder, CS_JOURNAL_NAME).text);
+    return cs_exists(in(folder, CS_ANCHOR_NAME).text) ||
+           cs_exists(in(folder, CS_JOURNAL_NAME).text);
 }
 
 static bool holds_other_files(const char *folder)
@@ -155,7 +157,8 @@ static int move_aside(const char *folder, struct cs_error *err)
 {
     char real[PATH_MAX];
     struct cs_path aside;
-    bool moved = !holds_other_files(folder) && realpath(folder, real) && make_numbered(real, &aside);
+    bool moved =
+        !holds_other_files(folder) && realpath(folder, real) && make_numbered(real, &aside);
     if (moved && move_trace(folder, aside.text, err) < 0) {
         if (rmdir(aside.text) < 0)
             return -1;

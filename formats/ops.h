@@ -51,7 +51,6 @@ enum cs_trait {
     CS_POLLS = 32,
     CS_SENDS = 64,
     CS_RECEIVES = 128,
-    CS_MPI_4 = 256,
 };
 
 struct cs_op_info {

@@ -79,8 +79,8 @@ static int parse_connectivity(struct cs_settings *s, const char *value, struct c
 }
 
 const struct cs_setting cs_setting_table[CS_SETTING_COUNT] = {
-    {"output", 'o', PREFIX "OUTPUT", "FOLDER", "where the trace goes (default: collscope-JOB.STEP)",
-     parse_output},
+    {"output", 'o', CS_OUTPUT_VARIABLE, "FOLDER",
+     "where the trace goes (default: collscope-JOB.STEP)", parse_output},
     {"calls", 0, PREFIX "CALLS", "RANGES", "record only collectives with these numbers, as 0-999",
      parse_calls},
     {"ops", 0, PREFIX "OPS", "LIST", "record only these operations, as alltoallv,isend", parse_ops},

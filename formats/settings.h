@@ -28,6 +28,8 @@ struct cs_setting {
 enum { CS_SETTING_COUNT = 8 };
 extern const struct cs_setting cs_setting_table[CS_SETTING_COUNT];
 
+#define CS_OUTPUT_VARIABLE "COLLSCOPE_OUTPUT"
+
 /* `run` sets this to the process id that the application will have. */
 #define CS_RUN_PID_VARIABLE "COLLSCOPE_RUN_PID"
 

@@ -64,7 +64,8 @@ void cs_lookup_start(struct cs_lookup *lookup, const struct cs_defs *defs)
     int ends[2];
     if (questions < 0)
         return;
-    if ((lookup->answers = memfd_create("names", MFD_CLOEXEC)) >= 0 && pipe2(ends, O_CLOEXEC) == 0) {
+    if ((lookup->answers = memfd_create("names", MFD_CLOEXEC)) >= 0 &&
+        pipe2(ends, O_CLOEXEC) == 0) {
         lookup->helper = spawn_helper(questions, lookup->answers, ends[1]);
         lookup->alive = ends[0];
         close(ends[1]);
@@ -93,7 +94,8 @@ static void take_answers(int fd, struct cs_defs *defs)
     uint8_t *bytes = malloc(size + 1);
     struct cs_defs named = {0};
     struct cs_map places = {0};
-    struct cs_cursor in = cs_cursor_over(bytes && cs_read_at(fd, bytes, size, 0) ? bytes : NULL, size);
+    struct cs_cursor in =
+        cs_cursor_over(bytes && cs_read_at(fd, bytes, size, 0) ? bytes : NULL, size);
     while (cs_left(&in)) {
         const size_t place = named.frames.count;
         cs_defs_get_site(&named, &in);

@@ -25,7 +25,9 @@ struct cs_mark {
                    * call is not recorded on all members */
     bool follows; /* `number` is 0 for the location's first call of the series, else one more than
                    * in its last: the archive need not store it */
-    uint32_t description; /* of a blocking or started collective; CS_NONE in a foreign archive */
+    /* Of a collective; CS_NONE in a foreign archive. A completion has one only if it is
+     * CS_CHECKSUMMED, and that then replaces the start's. */
+    uint32_t description;
     uint32_t tag;
     uint64_t request, number;
     /* A message uses comm, root for the peer's rank in it, and sent for its size. A start in a

@@ -15,4 +15,7 @@ uint64_t cs_hash_number(uint64_t number, uint64_t seed);
 /* Wide enough to stand for the bytes themselves. */
 struct cs_digest cs_digest(const void *bytes, size_t size);
 
+/* Hashes what `next` yields until that returns 0 bytes, however it cuts them. */
+uint64_t cs_hash_pieces(size_t (*next)(void *data, const void **bytes), void *data);
+
 #endif

@@ -18,7 +18,8 @@ void cs_clock_add(struct cs_clock *clock, struct cs_cursor *in)
     if (in->failed)
         return;
     memcpy(samples, sampled.at, sizeof samples);
-    if (samples[0].ticks && (!clock->samples[0].ticks || samples[0].ticks < clock->samples[0].ticks))
+    if (samples[0].ticks &&
+        (!clock->samples[0].ticks || samples[0].ticks < clock->samples[0].ticks))
         clock->samples[0] = samples[0];
     if (samples[1].ticks > clock->samples[1].ticks)
         clock->samples[1] = samples[1];

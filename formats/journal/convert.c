@@ -88,7 +88,8 @@ static int prepare_replay(struct conversion *c, bool unified, struct cs_replay *
 {
     const struct cs_process *process = &c->process;
     const struct cs_unifier *u = &c->unifier;
-    if (!CS_RESERVE(c->comms, process->comms.count) || !CS_RESERVE(c->sites, process->sites.count) ||
+    if (!CS_RESERVE(c->comms, process->comms.count) ||
+        !CS_RESERVE(c->sites, process->sites.count) ||
         !CS_RESERVE(c->keys_by_id, CS_MAX(process->comms.count, c->ragged ? u->comms.count : 0)))
         return cs_fail_memory(err);
     for (uint32_t i = 0; i < process->comms.count; i++) {
@@ -118,12 +119,12 @@ static uint64_t series_key(const struct conversion *c, const struct cs_head *hea
 static bool note_finished(struct conversion *c, const struct cs_mark *mark)
 {
     const struct cs_head *head = &mark->head;
-    const uint64_t *place = cs_map_at(&c->series, cs_series_key(head->comm, head->op, head->instance),
-                                      c->finished.count);
+    const uint64_t *place = cs_map_at(
+        &c->series, cs_series_key(head->comm, head->op, head->instance), c->finished.count);
     if (place && *place == c->finished.count) {
         const struct cs_comm_fact comm = comm_fact(c, head->comm);
-        if (!CS_PUSH(c->finished, (struct finished_calls){series_key(c, head),
-                                                          comm.sizes[0] + comm.sizes[1], {0}}))
+        if (!CS_PUSH(c->finished, (struct finished_calls){
+                                      series_key(c, head), comm.sizes[0] + comm.sizes[1], {0}}))
             return false;
     }
     return place && cs_ranges_add(&c->finished.at[*place].calls, mark->number, mark->number);

@@ -45,11 +45,10 @@ static inline void cs_journal_bytes(struct cs_stream *stream, enum cs_record kin
 }
 
 /* Notes the call that the thread is about to make, in case it never returns. */
-static inline void cs_journal_enter(struct cs_journal *journal, uint32_t op,
-                                    uint32_t comm, uint32_t site, uint64_t number, uint64_t ticks)
+static inline void cs_journal_enter(struct cs_journal *journal, uint32_t op, uint32_t comm,
+                                    uint32_t site, uint64_t number, uint64_t ticks)
 {
-    struct cs_entry entry = {ticks, (uint64_t)comm << 32 | site, number,
-                             op, 0};
+    struct cs_entry entry = {ticks, (uint64_t)comm << 32 | site, number, op, 0};
     entry.check = cs_entry_check(&entry);
     journal->stream.header->entry = entry;
 }

@@ -15,8 +15,8 @@ static struct cs_buf start(enum fact fact)
 
 static void tell(struct cs_stream *stream, struct cs_buf buf)
 {
-    if (buf.failed && !stream->error)
-        stream->error = ENOMEM;
+    if (buf.failed)
+        cs_stream_fail(stream, ENOMEM);
     if (!stream->error) {
         cs_journal_bytes(stream, CS_RECORD_FACT, &buf);
         cs_stream_commit(stream);

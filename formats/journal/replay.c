@@ -127,7 +127,8 @@ static inline bool play_visit(struct player *p, const struct slot *slot, uint64_
 
 static bool play_tool(struct player *p, uint64_t start, uint64_t end)
 {
-    struct cs_visit visit = {time_of(p, start), 0, CS_REGION_TOOL, CS_NONE, CS_NONE, false, 0, NULL};
+    struct cs_visit visit = {
+        time_of(p, start), 0, CS_REGION_TOOL, CS_NONE, CS_NONE, false, 0, NULL};
     visit.leave = time_of(p, end);
     return deliver(p, &visit);
 }
@@ -188,8 +189,10 @@ static inline bool play_record(struct player *p, const uint64_t *words)
 
 static inline size_t record_words(uint64_t first)
 {
-    static const uint8_t further[1 << CS_KIND_BITS] = {
-        [CS_RECORD_CALL] = 2, [CS_RECORD_COMPLETED] = 1, [CS_RECORD_MESSAGE] = 3, [CS_RECORD_TOOL] = 2};
+    static const uint8_t further[1 << CS_KIND_BITS] = {[CS_RECORD_CALL] = 2,
+                                                       [CS_RECORD_COMPLETED] = 1,
+                                                       [CS_RECORD_MESSAGE] = 3,
+                                                       [CS_RECORD_TOOL] = 2};
     const uint64_t kind = first & ((1U << CS_KIND_BITS) - 1);
     return 1 + (kind == CS_RECORD_DESCRIPTION ? ((first >> CS_REST_SHIFT) + 7) / 8 : further[kind]);
 }
@@ -197,7 +200,8 @@ static inline size_t record_words(uint64_t first)
 /* The call that the thread never came back from. */
 static void play_entry(struct player *p, const struct cs_entry *entry)
 {
-    const uint32_t comm = (uint32_t)(entry->comm_and_site >> 32), site = (uint32_t)entry->comm_and_site;
+    const uint32_t comm = (uint32_t)(entry->comm_and_site >> 32),
+                   site = (uint32_t)entry->comm_and_site;
     if (!entry->ticks || entry->ticks == p->last_enter || entry->op >= CS_OPS ||
         (comm != CS_NONE && comm >= p->how.comm_count) ||
         (site != CS_NONE && site >= p->how.site_count))

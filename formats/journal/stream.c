@@ -59,7 +59,8 @@ static bool save(struct cs_stream *stream, const void *bytes, size_t size, uint6
     struct cs_shield shield;
     cs_shield_raise(&shield);
     const bool good = cs_write_at(stream->fd, bytes, size, offset);
-    stream->error = good || stream->error ? stream->error : errno;
+    if (!good)
+        cs_stream_fail(stream, errno);
     cs_shield_lower(&shield);
     return good;
 }
@@ -78,6 +79,11 @@ void cs_stream_close(struct cs_stream *stream)
     munmap(stream->header, MAPPED_BYTES);
     close(stream->fd);
     stream->header = NULL;
+}
+
+void cs_stream_fail(struct cs_stream *stream, int error)
+{
+    stream->error = stream->error ? stream->error : error;
 }
 
 /* A kill between any two steps leaves a file that reads right. */

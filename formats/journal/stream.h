@@ -59,6 +59,9 @@ static inline uint64_t cs_stream_state(uint64_t check, uint32_t used)
 
 void cs_stream_spill(struct cs_stream *stream);
 
+/* Ends the stream at its last commit, because the writer cannot go on. */
+void cs_stream_fail(struct cs_stream *stream, int error);
+
 /* Adds a word. It counts only once it is committed. */
 static inline void cs_stream_put(struct cs_stream *stream, uint64_t word)
 {
@@ -73,8 +76,9 @@ static inline void cs_stream_put(struct cs_stream *stream, uint64_t word)
 
 static inline void cs_stream_commit(struct cs_stream *stream)
 {
-    atomic_store_explicit(&stream->header->state, cs_stream_state(stream->check, stream->used),
-                          memory_order_release);
+    if (CS_LIKELY(!stream->error))
+        atomic_store_explicit(&stream->header->state, cs_stream_state(stream->check, stream->used),
+                              memory_order_release);
 }
 
 /* Adds bytes, padded to whole words. */

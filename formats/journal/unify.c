@@ -168,8 +168,8 @@ static bool merge_comm(const struct cs_unifier *u, const struct item *items, siz
         good = ranks && told.sizes[0] == comm.sizes[0] && told.sizes[1] == comm.sizes[1];
         for (uint32_t k = 0; k < told.witness_count && good; k++) {
             const struct cs_witness witness = cs_witness_get(&in, &comm, u->ranks);
-            good = !in.failed &&
-                   (!ranks[witness.member] || ranks[witness.member] == witness.rank + 1);
+            good =
+                !in.failed && (!ranks[witness.member] || ranks[witness.member] == witness.rank + 1);
             known += !ranks[witness.member];
             ranks[witness.member] = witness.rank + 1;
         }
@@ -397,7 +397,8 @@ static bool learn_result(struct cs_unifier *u, struct item item)
         memcpy(&line, item.bytes.at, sizeof line);
         return cs_map_at(&u->clocks, item.key, u->lines.count) && CS_PUSH(u->lines, line);
     }
-    if (!cs_map_at(&u->series, item.key, u->whole.count) || !CS_PUSH(u->whole, (struct cs_ranges){0}))
+    if (!cs_map_at(&u->series, item.key, u->whole.count) ||
+        !CS_PUSH(u->whole, (struct cs_ranges){0}))
         return false;
     cs_ranges_get(&item.bytes, &u->whole.at[u->whole.count - 1]);
     return !item.bytes.failed;

@@ -45,7 +45,8 @@ static OTF2_CallbackCode add(struct reading *r, enum kind kind, struct record re
 {
     record.index = CS_NONE;
     const uint64_t *slot = cs_map_at(&r->by_id[kind], record.id, r->records[kind].count);
-    return outcome(r, slot && (*slot < r->records[kind].count || CS_PUSH(r->records[kind], record)));
+    return outcome(r,
+                   slot && (*slot < r->records[kind].count || CS_PUSH(r->records[kind], record)));
 }
 
 static OTF2_CallbackCode on_clock(void *data, uint64_t per_second, uint64_t start, uint64_t length,
@@ -99,8 +100,8 @@ static OTF2_CallbackCode on_group(void *data, uint32_t id, uint32_t name, OTF2_G
                                   uint32_t size, const uint64_t *members)
 {
     struct reading *r = data;
-    const struct record group = {id,  size, name, {paradigm},
-                                 0,   cs_defs_keep(&r->scratch, members, size * sizeof *members)};
+    const struct record group = {
+        id, size, name, {paradigm}, 0, cs_defs_keep(&r->scratch, members, size * sizeof *members)};
     if (!group.members)
         return outcome(r, false);
     if (type == OTF2_GROUP_TYPE_COMM_LOCATIONS && paradigm == OTF2_PARADIGM_MPI)
@@ -138,8 +139,9 @@ static OTF2_CallbackCode on_context(void *data, uint32_t id, uint32_t region, ui
                                       OTF2_AttributeValue value)                                   \
     {                                                                                              \
         struct reading *r = data;                                                                  \
-        return outcome(r, r->defs->foreign || CS_PUSH(r->properties, (struct property){            \
-                                                          kind, owner, name, type, value}));       \
+        return outcome(                                                                            \
+            r, r->defs->foreign ||                                                                 \
+                   CS_PUSH(r->properties, (struct property){kind, owner, name, type, value}));     \
     }
 ON_PROPERTY(on_process_property, PROCESS, uint32_t)
 ON_PROPERTY(on_location_property, LOCATION, uint64_t)
@@ -288,9 +290,9 @@ static void name_comm(struct reading *r, const char *name, struct cs_comm *comm)
     } else {
         comm->id = cs_defs_keep_text(r->defs, cs_path("%.*s", (int)length, name).text);
         const int inner = (int)(strlen(name) - length) - 3; /* without " (" and ")" */
-        comm->name = inner > 0 ? cs_defs_keep_text(
-                                     r->defs, cs_path("%.*s", inner, name + length + 2).text)
-                               : "";
+        comm->name =
+            inner > 0 ? cs_defs_keep_text(r->defs, cs_path("%.*s", inner, name + length + 2).text)
+                      : "";
     }
     comm->id = world ? "world" : comm->id;
     comm->name = world && r->defs->foreign ? "" : comm->name;

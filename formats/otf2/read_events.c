@@ -68,11 +68,12 @@ static inline struct cs_mark *add_mark(struct cs_reader *r, uint64_t position, u
         return NULL;
     }
     struct cs_mark *mark = &r->marks.at[r->marks.count++];
-    *mark = (struct cs_mark){.kind = kind,
-                             .follows = true,
-                             .description = CS_NONE,
-                             .request = request,
-                             .head = cs_head_plain(r->defs->regions.at[r->visit.region].op, CS_NONE)};
+    *mark =
+        (struct cs_mark){.kind = kind,
+                         .follows = true,
+                         .description = CS_NONE,
+                         .request = request,
+                         .head = cs_head_plain(r->defs->regions.at[r->visit.region].op, CS_NONE)};
     return mark;
 }
 
@@ -203,7 +204,8 @@ static OTF2_CallbackCode add_recorded(struct cs_reader *r, uint64_t position, ui
     if ((head.comm = comm_index(r, ref)) == CS_NONE)
         return FLAW(r, position, "communicator %" PRIu32 " is not defined", ref);
     /* A foreign MPI_COMM_SELF is one definition without members, shared by all ranks. */
-    if (head.op == CS_OPS || !r->call_depth || !cs_comm_size(r->defs, &r->defs->comms.at[head.comm]))
+    if (head.op == CS_OPS || !r->call_depth ||
+        !cs_comm_size(r->defs, &r->defs->comms.at[head.comm]))
         return OTF2_CALLBACK_SUCCESS;
     head.op += kind == CS_MARK_COMPLETED;
     head.root = cs_op_has_root(head.op) ? head.root : CS_ROOT_NONE;
@@ -247,11 +249,26 @@ static OTF2_CallbackCode on_end(EVENT, COLLECTIVE)
     return OTF2_CALLBACK_SUCCESS;
 }
 
+/* Gives the completion just added the description that has the checksums, if there is one. */
+static OTF2_CallbackCode add_checksums(struct cs_reader *r, uint64_t position,
+                                       OTF2_AttributeList *attributes)
+{
+    const uint32_t id = r->defs->foreign ? CS_NONE : read_attached(attributes, CS_NONE).description;
+    if (id == CS_NONE)
+        return OTF2_CALLBACK_SUCCESS;
+    if (id >= r->descriptions.count || r->descriptions.at[id].series == CS_NONE || !r->marks.count)
+        return fault(r, position, "description %" PRIu32 " is missing or of no collective", id);
+    r->marks.at[r->marks.count - 1].description = id;
+    r->marks.at[r->marks.count - 1].head = r->descriptions.at[id].head;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
 static OTF2_CallbackCode on_complete(EVENT, COLLECTIVE, uint64_t request)
 {
-    if (!advance(data, position, time))
+    if (!advance(data, position, time) ||
+        add_recorded(data, position, CS_MARK_COMPLETED, request, RECORDED_HEAD))
         return OTF2_CALLBACK_INTERRUPT;
-    return add_recorded(data, position, CS_MARK_COMPLETED, request, RECORDED_HEAD);
+    return add_checksums(data, position, attributes);
 }
 
 /* Adds a mark that has nothing but a request. */
@@ -278,7 +295,8 @@ static OTF2_CallbackCode add_started(EVENT, uint64_t request, bool plain)
         r->descriptions.at[attached.description].series == CS_NONE ||
         cs_op_is_blocking_collective(r->descriptions.at[attached.description].head.op))
         return fault(r, position, "a collective starts without a fitting description");
-    if (!advance(r, position, time) || add_described(r, position, CS_MARK_STARTED, request, &attached))
+    if (!advance(r, position, time) ||
+        add_described(r, position, CS_MARK_STARTED, request, &attached))
         return OTF2_CALLBACK_INTERRUPT;
     r->marks.at[r->marks.count - 1].plain = plain;
     return OTF2_CALLBACK_SUCCESS;
@@ -295,7 +313,9 @@ static OTF2_CallbackCode on_parameter(EVENT, OTF2_ParameterRef parameter, uint64
         return OTF2_CALLBACK_SUCCESS;
     if (parameter == CS_PARAMETER_STARTED)
         return add_started(location, time, position, data, attributes, request, true);
-    return add_request(data, position, time, CS_MARK_COMPLETED, request);
+    if (add_request(data, position, time, CS_MARK_COMPLETED, request))
+        return OTF2_CALLBACK_INTERRUPT;
+    return add_checksums(data, position, attributes);
 }
 
 #define MESSAGE uint32_t peer, OTF2_CommRef ref, uint32_t tag, uint64_t bytes

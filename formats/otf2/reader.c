@@ -34,7 +34,8 @@ int cs_archive_stamp(const char *anchor, uint64_t *stamp, struct cs_error *err)
     struct cs_buf bytes = {0};
     const int status = cs_read_file(anchor, LARGEST_ANCHOR, &bytes, err);
     const struct cs_path stem = stem_of(anchor);
-    *stamp = cs_hash(bytes.at, bytes.count, file_stamp(AT_FDCWD, cs_path("%s.def", stem.text).text));
+    *stamp =
+        cs_hash(bytes.at, bytes.count, file_stamp(AT_FDCWD, cs_path("%s.def", stem.text).text));
     cs_buf_free(&bytes);
     DIR *folder = opendir(stem.text);
     uint64_t files = 0, count = 0;
@@ -108,9 +109,9 @@ static int read_global(struct cs_reader *r, const char *anchor, struct cs_defs *
 static OTF2_CallbackCode on_string(void *data, OTF2_StringRef id, const char *text)
 {
     struct cs_reader *r = data;
-    const bool good = r->defs->foreign || (id == CS_FIRST_PIECE + r->pieces++ &&
-                                           r->inflated.count < MAX_INFLATED &&
-                                           cs_piece_get(text, &r->inflated));
+    const bool good =
+        r->defs->foreign || (id == CS_FIRST_PIECE + r->pieces++ &&
+                             r->inflated.count < MAX_INFLATED && cs_piece_get(text, &r->inflated));
     return good ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
 }
 
@@ -254,9 +255,8 @@ static int read_local(struct cs_reader *r, struct cs_error *err)
     return 0;
 }
 
-const struct cs_descriptions *cs_reader_begin(struct cs_reader *r,
-                                              const struct cs_location *location,
-                                              struct cs_error *err)
+const struct cs_descriptions *
+cs_reader_begin(struct cs_reader *r, const struct cs_location *location, struct cs_error *err)
 {
     r->location = location;
     r->pieces = 0;

@@ -31,9 +31,8 @@ struct cs_reader *cs_reader_open(const struct cs_team *team, const char *anchor,
 void cs_reader_close(struct cs_reader *reader);
 
 /* Opens one of defs->locations. */
-const struct cs_descriptions *cs_reader_begin(struct cs_reader *reader,
-                                              const struct cs_location *location,
-                                              struct cs_error *err);
+const struct cs_descriptions *
+cs_reader_begin(struct cs_reader *reader, const struct cs_location *location, struct cs_error *err);
 
 /* Hands the open location's visits to `visitor`, and closes it. */
 int cs_reader_visit(struct cs_reader *reader, cs_visitor *visitor, void *data,

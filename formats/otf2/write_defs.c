@@ -163,8 +163,9 @@ static void write_comm(struct writing *w, uint32_t id)
 
 static OTF2_RegionRef function_region(struct writing *w, const struct cs_frame *frame)
 {
-    const uint64_t *id = cs_map_at(
-        &w->functions, cs_hash_text(frame->function, cs_hash_text(frame->file, 0)), w->region_count);
+    const uint64_t *id =
+        cs_map_at(&w->functions, cs_hash_text(frame->function, cs_hash_text(frame->file, 0)),
+                  w->region_count);
     if (id && *id == w->region_count)
         write_region(w, frame->function, frame->file, OTF2_REGION_ROLE_FUNCTION,
                      OTF2_PARADIGM_SAMPLING);

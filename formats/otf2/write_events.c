@@ -64,7 +64,8 @@ uint32_t cs_writer_describe(struct cs_writer *w, const struct cs_head *head, str
         write_pieces(w, CS_PIECE_BYTES);
     if (w->readable.count == w->descriptions && w->descriptions < READABLE_DESCRIPTIONS &&
         w->readable_visits_left) {
-        const bool counted = cs_op_is_collective(head->op) && cs_ops[head->op].flow != CS_FLOW_BARRIER;
+        const bool counted =
+            cs_op_is_collective(head->op) && cs_ops[head->op].flow != CS_FLOW_BARRIER;
         (void)CS_PUSH(w->readable,
                       (struct cs_readable){counted ? counts_string(w, body) : CS_NONE, head->site});
     }
@@ -121,11 +122,13 @@ static inline OTF2_ErrorCode write_mark(struct cs_writer *w, const struct cs_vis
                               : OTF2_EvtWriter_NonBlockingCollectiveRequest(to, w->attributes, time,
                                                                             mark->request);
     case CS_MARK_COMPLETED:
+        if (head->flags & CS_CHECKSUMMED)
+            attach_description(w, mark->description);
         return is_plain(mark) ? OTF2_EvtWriter_ParameterUnsignedInt(
-                                    to, NULL, time, CS_PARAMETER_COMPLETED, mark->request)
+                                    to, w->attributes, time, CS_PARAMETER_COMPLETED, mark->request)
                               : OTF2_EvtWriter_NonBlockingCollectiveComplete(
-                                    to, NULL, time, cs_otf2_ops[head->op], head->comm, peer,
-                                    head->sent, head->received, mark->request);
+                                    to, w->attributes, time, cs_otf2_ops[head->op], head->comm,
+                                    peer, head->sent, head->received, mark->request);
     case CS_MARK_SEND:
         return OTF2_EvtWriter_MpiSend(to, NULL, time, peer, head->comm, mark->tag, head->sent);
     case CS_MARK_RECV:

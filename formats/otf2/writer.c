@@ -2,7 +2,6 @@
 #include "formats/folder.h"
 #include "formats/otf2/writer_state.h"
 
-
 /* Every reader loads all global Strings, so the readable counts get no more than this many. */
 enum { READABLE_STRINGS = 1 << 15 };
 
@@ -95,9 +94,9 @@ static int open_archive(struct cs_writer *w, uint64_t locations, struct cs_error
         chunk *= 2;
     cs_otf2_hush();
     w->attributes = OTF2_AttributeList_New();
-    w->archive = OTF2_Archive_Open(side.text, CS_ARCHIVE_NAME, OTF2_FILEMODE_WRITE,
-                                   OTF2_CHUNK_SIZE_MIN, chunk, OTF2_SUBSTRATE_POSIX,
-                                   OTF2_COMPRESSION_NONE);
+    w->archive =
+        OTF2_Archive_Open(side.text, CS_ARCHIVE_NAME, OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
+                          chunk, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
     if (!w->attributes || !w->archive ||
         OTF2_Archive_SetFlushCallbacks(w->archive, &flushing, NULL) ||
         OTF2_Archive_SetMemoryCallbacks(w->archive, &memory, NULL))
@@ -179,7 +178,8 @@ static int write_root(struct cs_writer *w, struct cs_defs *defs, struct cs_error
                 set_property(w, CS_VERSION_PROPERTY, version) &&
                 set_property(w, CS_SEAL_PROPERTY, hash);
     CS_EACH (property, defs->properties)
-        good = good && set_property(w, cs_path(CS_PREFIX "%s", property->name).text, property->value);
+        good =
+            good && set_property(w, cs_path(CS_PREFIX "%s", property->name).text, property->value);
     return good ? 0 : cs_fail_otf2(err, w->stem.text);
 }
 

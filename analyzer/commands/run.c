@@ -1,0 +1,99 @@
+/* `collscope run`: turns its options into the environment, and becomes the application. */
+#include "analyzer/cli/command.h"
+#include "formats/base/launch.h"
+#include "formats/folder.h"
+#include "formats/settings.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+static struct cs_option options[CS_SETTING_COUNT + 1];
+
+__attribute__((constructor)) static void list_options(void)
+{
+    for (size_t i = 0; i < CS_SETTING_COUNT; i++) {
+        const struct cs_setting *s = &cs_setting_table[i];
+        options[i] = (struct cs_option){s->option, s->letter, s->argument, s->help};
+    }
+}
+
+static int export_options(const struct cs_args *args, struct cs_error *err)
+{
+    for (const struct cs_setting *s = cs_setting_table; s < cs_setting_table + CS_SETTING_COUNT;
+         s++) {
+        const char *value = cs_args_text(args, s->option);
+        if (value && s->argument && !*value)
+            return cs_fail_usage(err, "--%s needs a value", s->option);
+        if (value)
+            setenv(s->variable, s->argument ? value : "1", 1);
+    }
+    return 0;
+}
+
+static int export_preload(struct cs_error *err)
+{
+    const struct cs_path library = cs_path_installed("lib/libcollscope.so");
+    if (access(library.text, R_OK) < 0)
+        return cs_fail_errno(err, library.text);
+    if (strpbrk(library.text, " :"))
+        return cs_fail(err, "%s: LD_PRELOAD cannot hold a path with a space or a colon",
+                       library.text);
+    /* Ours goes before other PMPI tools, which it then calls, but AddressSanitizer must be first.
+     */
+    const char *earlier = getenv("LD_PRELOAD") ?: "";
+    const size_t first = strcspn(earlier, " :");
+    const int kept = memmem(earlier, first, "asan", 4) ? (int)first : 0;
+    struct cs_buf list = {0};
+    cs_buf_printf(&list, "%.*s%s%s%s%s", kept, earlier, kept ? ":" : "", library.text,
+                  *earlier && !kept ? ":" : "", earlier + kept);
+    setenv("LD_PRELOAD", cs_buf_text(&list), 1);
+    cs_buf_free(&list);
+    return 0;
+}
+
+static int run(const struct cs_job *job, struct cs_error *err)
+{
+    struct cs_settings settings;
+    if (export_options(job->args, err) < 0 || cs_settings_read(&settings, err) < 0 ||
+        export_preload(err) < 0)
+        return -1;
+    cs_ranges_free(&settings.calls);
+    const bool first = cs_launch().rank == 0;
+    if (first)
+        cs_settings_warn_unknown();
+    if (settings.output) {
+        /* The application may change its folder before MPI_Init, or never get there; what is at
+         * the output path afterwards must not be an earlier run's. The library tells any failure.
+         */
+        const struct cs_path output = cs_path_absolute(settings.output);
+        struct cs_error ignored;
+        setenv(CS_OUTPUT_VARIABLE, output.text, 1);
+        if (first)
+            cs_folder_retire(output.text, cs_launch_id(), &ignored);
+    }
+    setenv(CS_RUN_PID_VARIABLE, cs_path("%ld", (long)getpid()).text, 1);
+    char **command = calloc(job->args->words.count + 1, sizeof *command);
+    if (!command)
+        return cs_fail_memory(err);
+    memcpy(command, job->args->words.at, job->args->words.count * sizeof *command);
+    execvp(command[0], command);
+    const int cause = errno;
+    const bool here = cause == ENOENT && !strchr(command[0], '/') && cs_exists(command[0]);
+    cs_error_set(err, false, "cannot start %s: %s%s", command[0], strerror(cause),
+                 here ? "; for the one in this folder, put ./ before it" : "");
+    free(command);
+    return -1;
+}
+
+const struct cs_command cs_command_run = {
+    .name = "run",
+    .usage = "PROGRAM [ARGUMENTS]",
+    .summary = "run an MPI program and record its collectives",
+    .details = "Put it behind the launcher: srun collscope run -o T ./app\n"
+               "Each option has a variable, such as COLLSCOPE_OUTPUT for --output.",
+    .least_words = 1,
+    .most_words = SIZE_MAX,
+    .options = {options},
+    .start = CS_START_NONE,
+    .run = run,
+};

@@ -1,0 +1,118 @@
+#include "libtrace/capture.h"
+
+#include <errno.h>
+
+struct cs_capture cs_capture;
+atomic_bool cs_watched[CS_OPS] = {[CS_OP_init] = true, [CS_OP_init_thread] = true};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct cs_stream facts;
+static atomic_bool on;
+
+static void watch_nothing(void)
+{
+    on = false;
+    for (size_t op = 0; op < CS_OPS; op++)
+        cs_watched[op] = false;
+}
+
+static bool follows_requests(const struct cs_op_info *op)
+{
+    return op->role == CS_ROLE_START || op->role == CS_ROLE_COMPLETE || op->role == CS_ROLE_RELEASE;
+}
+
+int cs_capture_open(const struct cs_identity *identity, struct cs_error *err)
+{
+    const struct cs_path path = cs_process_path(cs_capture.journals.text, identity->rank);
+    if (cs_stream_create(&facts, path.text, err) < 0)
+        return -1;
+    cs_tell_identity(&facts, identity);
+    if (!facts.mapped && identity->rank == 0)
+        cs_note("%s: the file system cannot map files, so a kill would lose the last calls",
+                cs_capture.journals.text);
+    on = true;
+    for (size_t op = 0; op < CS_OPS; op++) {
+        const struct cs_op_info *info = &cs_ops[op];
+        /* Communicators are followed even where their making is not recorded, and so are the
+         * probes that tell a matched receive its communicator. */
+        cs_watched[op] =
+            info->role == CS_ROLE_DERIVE || info->role == CS_ROLE_ASSEMBLE ||
+            ((op == CS_OP_mprobe || op == CS_OP_improbe) &&
+             (cs_capture.settings.ops[CS_OP_mrecv] || cs_capture.settings.ops[CS_OP_imrecv])) ||
+            (cs_capture.settings.ops[op] && !follows_requests(info));
+    }
+    return 0;
+}
+
+void cs_capture_watch_requests(void)
+{
+    for (size_t op = 0; op < CS_OPS && on; op++)
+        if (follows_requests(&cs_ops[op]))
+            cs_watched[op] = true;
+}
+
+bool cs_capture_is_on(void)
+{
+    return on;
+}
+
+void cs_capture_close(void)
+{
+    pthread_mutex_lock(&lock);
+    if (on)
+        cs_tell_ending(&facts, CS_FINISHED);
+    watch_nothing();
+    cs_stream_close(&facts);
+    pthread_mutex_unlock(&lock);
+}
+
+void cs_capture_give_up(const char *format, ...)
+{
+    if (!atomic_exchange(&on, false))
+        return;
+    watch_nothing();
+    const int saved_errno = errno;
+    char cause[512];
+    va_list list;
+    va_start(list, format);
+    vsnprintf(cause, sizeof cause, format, list);
+    va_end(list);
+    cs_note("rank %" PRIu32 " stops recording, so the trace will be incomplete: %s",
+            cs_capture.rank, cause);
+    CS_TELL(ending, CS_GAVE_UP);
+    errno = saved_errno;
+}
+
+void cs_capture_note_gaps(void)
+{
+    static atomic_bool noted;
+    struct cs_stream *stream = atomic_exchange(&noted, true) ? NULL : cs_facts_lock();
+    if (stream) {
+        cs_tell_gaps(stream);
+        cs_facts_unlock();
+    }
+}
+
+struct cs_stream *cs_facts_lock(void)
+{
+    pthread_mutex_lock(&lock);
+    if (facts.header)
+        return &facts;
+    pthread_mutex_unlock(&lock);
+    return NULL;
+}
+
+void cs_facts_unlock(void)
+{
+    const int error = facts.error;
+    pthread_mutex_unlock(&lock);
+    if (error)
+        cs_capture_give_up("%s: %s", cs_capture.journals.text, strerror(error));
+}
+
+void cs_capture_disown(void)
+{
+    watch_nothing();
+    pthread_mutex_init(&lock, NULL);
+    facts.header = NULL;
+}

@@ -1,0 +1,197 @@
+#include "libtrace/checksum.h"
+
+#include "libtrace/fortran.h"
+
+enum { PIECE_BYTES = 1 << 18, COLUMNS = 4 };
+
+struct block {
+    const char *address;
+    int64_t count, size;
+    MPI_Aint extent;
+    MPI_Datatype type;
+    bool owned; /* `type` is our copy */
+};
+
+struct cs_checked {
+    struct cs_side sides[2];
+    struct block *blocks[2];
+    int64_t *columns[2]; /* peers, sizes, counts and displacements */
+    uint64_t *checksums[2];
+    bool failed;
+};
+
+/* MPI_Pack reports to a communicator, and must not end the program. */
+static MPI_Comm quiet = MPI_COMM_NULL;
+
+void cs_checksums_open(void)
+{
+    PMPI_Comm_dup(MPI_COMM_SELF, &quiet);
+    PMPI_Comm_set_errhandler(quiet, MPI_ERRORS_RETURN);
+}
+
+void cs_checksums_close(void)
+{
+    if (quiet != MPI_COMM_NULL)
+        PMPI_Comm_free(&quiet);
+}
+
+static int64_t at_width(const void *array, uint8_t width, size_t i)
+{
+    return cs_series_at(&(struct cs_series){.array = array, .width = width}, i);
+}
+
+/* `before` is the number of elements in the side's earlier blocks. */
+static struct block locate(const struct cs_call *c, struct cs_place place, size_t i, int64_t before,
+                           struct block block)
+{
+    const struct cs_buffer *buffer = place.buffer;
+    const size_t index = place.block < 0 ? i : (size_t)place.block;
+    MPI_Aint lower;
+    block.type = buffer->types ? cs_type_at(c, buffer->types, index) : buffer->type;
+    PMPI_Type_get_extent(block.type, &lower, &block.extent);
+    int64_t offset = (place.block < 0 ? before : place.block * block.count) * block.extent;
+    if (buffer->displs)
+        offset =
+            at_width(buffer->displs, c->displ_width, index) * (buffer->types ? 1 : block.extent);
+    block.address = (const char *)((uintptr_t)buffer->address + (uintptr_t)offset);
+    return block;
+}
+
+/* The application may free a derived type while a nonblocking call is under way. */
+static void keep_type(struct block *block, const struct block *previous,
+                      MPI_Datatype *previous_type)
+{
+    MPI_Datatype given = block->type;
+    if (previous && given == *previous_type) {
+        block->type = previous->type;
+    } else if (!cs_type_is_named(given)) {
+        PMPI_Type_contiguous(1, given, &block->type);
+        PMPI_Type_commit(&block->type);
+        block->owned = true;
+    }
+    *previous_type = given;
+}
+
+static bool copy_side(struct cs_checked *checked, const struct cs_call *c,
+                      const struct cs_shape *shape, size_t d)
+{
+    const struct cs_side *from = &shape->sides[d];
+    const size_t n = from->blocks;
+    int64_t *columns = checked->columns[d] = calloc(COLUMNS * n + 1, sizeof *columns);
+    struct block *blocks = checked->blocks[d] = calloc(n + 1, sizeof *blocks);
+    checked->checksums[d] = calloc(n + 1, sizeof(uint64_t));
+    if (!n || !columns || !blocks || !checked->checksums[d])
+        return !n;
+    struct cs_side *to = &checked->sides[d];
+    *to = *from;
+    to->checksums = checked->checksums[d];
+    struct cs_series *const series[COLUMNS] = {&to->peers, &to->sizes, &to->counts, &to->displs};
+    for (size_t k = 0; k < COLUMNS; k++) {
+        for (size_t i = 0; series[k]->array && i < n; i++)
+            columns[k * n + i] = cs_series_at(series[k], i);
+        if (series[k]->array)
+            *series[k] = (struct cs_series){.array = &columns[k * n], .width = sizeof *columns};
+    }
+    const struct block *previous = NULL;
+    MPI_Datatype previous_type = MPI_DATATYPE_NULL;
+    int64_t before = 0;
+    for (size_t i = 0; i < n; before += cs_series_at(&to->counts, i++)) {
+        const struct block block = {.count = cs_series_at(&to->counts, i),
+                                    .size = cs_series_at(&to->sizes, i)};
+        const bool nobody = cs_op_has_matrix(c->op) && cs_series_at(&to->peers, i) == CS_NO_PEER;
+        if (block.count < 0)
+            return false;
+        if (!block.count || !block.size || nobody)
+            continue;
+        blocks[i] = locate(c, shape->places[d], i, before, block);
+        if (!cs_op_is_blocking_collective(c->op))
+            keep_type(&blocks[i], previous, &previous_type);
+        previous = &blocks[i];
+    }
+    return true;
+}
+
+struct cs_checked *cs_checked_create(const struct cs_call *c)
+{
+    struct cs_shape shape;
+    struct cs_checked *checked = cs_shape_of(c, &shape) ? calloc(1, sizeof *checked) : NULL;
+    if (checked && copy_side(checked, c, &shape, CS_SEND) && copy_side(checked, c, &shape, CS_RECV))
+        return checked;
+    cs_checked_free(checked);
+    return NULL;
+}
+
+void cs_checked_free(struct cs_checked *checked)
+{
+    for (size_t d = 0; checked && d < 2; d++) {
+        for (size_t i = 0; i < checked->sides[d].blocks; i++)
+            if (checked->blocks[d][i].owned)
+                PMPI_Type_free(&checked->blocks[d][i].type);
+        free(checked->blocks[d]);
+        free(checked->columns[d]);
+        free(checked->checksums[d]);
+    }
+    free(checked);
+}
+
+struct packing {
+    struct block rest;
+    struct cs_buf piece;
+};
+
+static size_t pack_next(void *data, const void **bytes)
+{
+    struct packing *p = data;
+    if (!p->rest.count)
+        return 0;
+    const int64_t count = CS_MIN(p->rest.count, CS_MAX(PIECE_BYTES / p->rest.size, 1));
+    const int64_t size = count * p->rest.size;
+    int packed = 0;
+    void *to = size <= INT_MAX ? cs_buf_room(&p->piece, (size_t)size) : NULL;
+    if (!to || PMPI_Pack(p->rest.address, (int)count, p->rest.type, to, (int)size, &packed,
+                         quiet) != MPI_SUCCESS) {
+        p->piece.failed = true;
+        return 0;
+    }
+    p->rest.count -= count;
+    p->rest.address =
+        (const char *)((uintptr_t)p->rest.address + (uintptr_t)(count * p->rest.extent));
+    *bytes = to;
+    return (size_t)packed;
+}
+
+static void hash_side(struct cs_checked *checked, size_t d)
+{
+    struct packing packing = {0};
+    const struct block *blocks = checked->blocks[d];
+    for (size_t i = 0; i < checked->sides[d].blocks; i++) {
+        const bool again = i && blocks[i].address == blocks[i - 1].address &&
+                           blocks[i].count == blocks[i - 1].count &&
+                           blocks[i].type == blocks[i - 1].type;
+        packing.rest = blocks[i];
+        checked->checksums[d][i] = again             ? checked->checksums[d][i - 1]
+                                   : blocks[i].count ? cs_hash_pieces(pack_next, &packing)
+                                                     : 0;
+    }
+    checked->failed = checked->failed || packing.piece.failed;
+    cs_buf_free(&packing.piece);
+}
+
+void cs_checked_before(struct cs_checked *checked)
+{
+    hash_side(checked, CS_SEND);
+}
+
+uint32_t cs_checked_after(struct cs_checked *checked, struct cs_thread *thread, struct cs_head head)
+{
+    hash_side(checked, CS_RECV);
+    if (checked->failed)
+        checked->sides[CS_SEND].checksums = checked->sides[CS_RECV].checksums = NULL;
+    else
+        head.flags |= CS_CHECKSUMMED;
+    thread->scratch.count = 0;
+    cs_head_put(&thread->scratch, &head);
+    cs_body_put(&thread->scratch, &checked->sides[CS_SEND], &checked->sides[CS_RECV]);
+    return cs_thread_slot(thread, cs_digest(thread->scratch.at, thread->scratch.count), &head,
+                          &thread->scratch);
+}

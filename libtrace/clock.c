@@ -1,0 +1,96 @@
+#include "libtrace/clock.h"
+
+#include "formats/base/hash.h"
+
+#include <unistd.h>
+
+bool cs_counts_cycles;
+
+static uint64_t hash_file(const char *path, uint64_t seed)
+{
+    struct cs_buf text = {0};
+    struct cs_error ignored;
+    cs_read_file(path, 1 << 12, &text, &ignored);
+    const uint64_t hash = cs_hash(text.at, text.count, seed);
+    cs_buf_free(&text);
+    return hash;
+}
+
+void cs_clock_choose(void)
+{
+#ifdef __x86_64__
+    cs_counts_cycles = hash_file("/sys/devices/system/clocksource/clocksource0/current_clocksource",
+                                 0) == cs_hash_text("tsc\n", 0);
+#endif
+}
+
+/* The tightest of a few tries, since an interrupt may fall between the readings. */
+struct cs_sample cs_clock_sample(void)
+{
+    struct cs_sample best = {0};
+    uint64_t narrowest = UINT64_MAX;
+    for (int i = 0; i < 5; i++) {
+        const uint64_t before = cs_ticks(), monotonic = cs_now_ns(), after = cs_ticks();
+        if (after - before <= narrowest) {
+            narrowest = after - before;
+            best = (struct cs_sample){cs_counts_cycles ? before + narrowest / 2 : monotonic,
+                                      monotonic, cs_clock_ns(CLOCK_REALTIME)};
+        }
+    }
+    return best;
+}
+
+uint64_t cs_clock_key(void)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    const uint64_t boot = hash_file("/proc/sys/kernel/random/boot_id", cs_counts_cycles);
+    return cs_hash_text(host, hash_file("/proc/self/timens_offsets", boot));
+}
+
+enum { MOST_PINGS = 64, PINGING_NS = 20000000, TAG = 3 };
+
+/* Answers with the reference time and its error, for as long as the child asks. */
+static void serve(MPI_Comm comm, int child, uint64_t offset, uint64_t error)
+{
+    for (int more = 1; more;) {
+        PMPI_Recv(&more, 1, MPI_INT, child, TAG, comm, MPI_STATUS_IGNORE);
+        const uint64_t answer[2] = {cs_now_ns() + offset, error};
+        PMPI_Send(answer, 2, MPI_UINT64_T, child, TAG, comm);
+    }
+}
+
+/* The answer was given during the round trip, so half of the shortest one bounds the error. */
+static void ask(MPI_Comm comm, int parent, uint64_t *offset, uint64_t *error)
+{
+    uint64_t deadline = UINT64_MAX;
+    *error = UINT64_MAX;
+    for (int more = 1, ping = 1; more; ping++) {
+        uint64_t answer[2];
+        const uint64_t asked = cs_now_ns();
+        more = ping < 8 || (ping < MOST_PINGS && asked < deadline);
+        PMPI_Send(&more, 1, MPI_INT, parent, TAG, comm);
+        PMPI_Recv(answer, 2, MPI_UINT64_T, parent, TAG, comm, MPI_STATUS_IGNORE);
+        const uint64_t half = (cs_now_ns() - asked) / 2 + 1;
+        if (answer[1] + half < *error) {
+            *error = answer[1] + half;
+            *offset = answer[0] - (asked + half);
+        }
+        deadline = CS_MIN(deadline, asked + 2 * half + PINGING_NS);
+    }
+}
+
+struct cs_sync cs_clock_sync(const struct cs_team *leaders)
+{
+    uint64_t offset = 0, error = 0;
+    struct cs_sample sample = cs_clock_sample();
+    for (uint32_t step = 1; step < leaders->size; step *= 2) {
+        if (leaders->rank < step && leaders->rank + step < leaders->size) {
+            serve(leaders->comm, (int)(leaders->rank + step), offset, error);
+        } else if (leaders->rank >= step && leaders->rank < 2 * step) {
+            ask(leaders->comm, (int)(leaders->rank - step), &offset, &error);
+            sample = cs_clock_sample();
+        }
+    }
+    return (struct cs_sync){sample.ticks, sample.monotonic + offset, error};
+}

@@ -1,0 +1,310 @@
+#include "libtrace/communicator.h"
+
+#include "libtrace/fortran.h"
+#include "libtrace/request.h"
+#include "libtrace/site.h"
+
+/* Open MPI takes O(ranks) to translate one rank, so a process translates only this many. */
+enum { WITNESSES = 16 };
+
+_Atomic uint64_t cs_comm_epoch = 1;
+
+static int keyval = MPI_KEYVAL_INVALID;
+static MPI_Group world_group;
+static pthread_mutex_t adopting = PTHREAD_MUTEX_INITIALIZER;
+
+/* Guarded by the lock of the process's journal. */
+static uint32_t comm_count;
+static struct cs_map made_by_members;
+
+static void destroy(struct cs_communicator *communicator)
+{
+    free(communicator->neighbors[CS_SEND]);
+    free(communicator->counters.at);
+    free((void *)communicator->fact.witnesses);
+    free(communicator);
+}
+
+static int on_free(CS_UNUSED MPI_Comm handle, CS_UNUSED int key, void *communicator,
+                   CS_UNUSED void *extra)
+{
+    cs_comm_epoch++;
+    destroy(communicator);
+    return MPI_SUCCESS;
+}
+
+static struct cs_communicator *out_of_memory(struct cs_communicator *communicator)
+{
+    if (communicator)
+        destroy(communicator);
+    cs_capture_give_up("out of memory");
+    return NULL;
+}
+
+/* Replaces ranks of the group by those of the trace. False if one is outside the job. */
+static bool translate(MPI_Comm handle, bool remote, int count, int *ranks)
+{
+    MPI_Group group;
+    (remote ? PMPI_Comm_remote_group : PMPI_Comm_group)(handle, &group);
+    bool inside =
+        PMPI_Group_translate_ranks(group, count, ranks, world_group, ranks + count) == MPI_SUCCESS;
+    PMPI_Group_free(&group);
+    for (int i = 0; i < count && inside; i++) {
+        inside = ranks[count + i] != MPI_UNDEFINED;
+        ranks[i] = ranks[count + i] + (int)cs_capture.rank_base;
+    }
+    return inside;
+}
+
+/* Members of one group: rank 0's place in the trace, and a hash of all that were asked for. */
+struct roster {
+    uint64_t hash;
+    uint32_t leader, count;
+    bool inside;
+};
+
+/* Translates `count` members, spread evenly from `first` on, and the leader. Keeps up to WITNESSES
+ * of them, or all if the process stands alone. */
+static struct roster take_roster(MPI_Comm handle, bool remote, int size, int first, int count,
+                                 int *ranks, struct cs_witness *witnesses)
+{
+    for (int i = 0; i < count; i++)
+        ranks[i] = (int)((first + (int64_t)i * size / count) % size);
+    ranks[count] = 0;
+    struct roster roster = {.inside = translate(handle, remote, count + 1, ranks)};
+    roster.leader = (uint32_t)ranks[count];
+    roster.count = (uint32_t)(cs_capture.alone ? count : CS_MIN(count, WITNESSES));
+    for (int i = 0, kept = 0; i < count; i++) {
+        const struct cs_witness witness = {(uint32_t)((first + (int64_t)i * size / count) % size),
+                                           (uint32_t)ranks[i]};
+        roster.hash += cs_hash_number(witness.member, witness.rank);
+        if (kept < (int)roster.count && i == (int)((int64_t)kept * count / roster.count))
+            witnesses[kept++] = witness;
+    }
+    return roster;
+}
+
+/* Fills in all but key, parent and depth. *mark tells this communicator from its siblings: it
+ * stands for all members if `thorough`, and else for the leaders. */
+static struct cs_communicator *inspect(MPI_Comm handle, bool thorough, uint64_t *mark)
+{
+    struct cs_communicator *c = calloc(1, sizeof *c);
+    if (!c)
+        return out_of_memory(NULL);
+    int inter = 0;
+    PMPI_Comm_test_inter(handle, &inter);
+    PMPI_Comm_rank(handle, &c->rank);
+    PMPI_Comm_size(handle, &c->size);
+    (inter ? PMPI_Comm_remote_size : PMPI_Comm_size)(handle, &c->peers);
+    c->inter = inter;
+    const int sizes[2] = {c->size, inter ? c->peers : 0};
+    const int most = thorough || cs_capture.alone ? CS_MAX(c->size, c->peers) : WITNESSES;
+    struct cs_witness *witnesses =
+        calloc(2 * (size_t)(cs_capture.alone ? most : WITNESSES), sizeof *witnesses);
+    int *ranks = calloc(2 * ((size_t)most + 1), sizeof *ranks);
+    c->fact = (struct cs_comm_fact){.kind = CS_COMM_MADE, .witnesses = witnesses};
+    struct roster rosters[2] = {{.inside = true}, {.inside = true}};
+    for (int side = 0; side <= c->inter && witnesses && ranks; side++) {
+        rosters[side] =
+            take_roster(handle, side, sizes[side], c->rank % sizes[side], CS_MIN(sizes[side], most),
+                        ranks, witnesses + c->fact.witness_count);
+        c->fact.witness_count += rosters[side].count;
+    }
+    const bool allocated = ranks && witnesses;
+    free(ranks);
+    if (!allocated)
+        return out_of_memory(c);
+
+    /* The group with the lower leader comes first, as seen from both sides. */
+    const bool swapped = inter && rosters[1].leader < rosters[0].leader;
+    c->fact.sizes[0] = (uint32_t)sizes[swapped];
+    c->fact.sizes[1] = (uint32_t)sizes[!swapped];
+    for (uint32_t i = 0; i < c->fact.witness_count; i++)
+        witnesses[i].member += (i >= rosters[0].count) != swapped ? c->fact.sizes[0] : 0;
+    c->id = rosters[0].inside && rosters[1].inside ? 0 : CS_NONE;
+    *mark = thorough ? cs_hash_number(rosters[swapped].hash, rosters[!swapped].hash)
+                     : cs_hash_number(rosters[swapped].leader, rosters[!swapped].leader);
+    return c;
+}
+
+static struct cs_communicator *announce(struct cs_communicator *c)
+{
+    struct cs_stream *facts = c && c->id != CS_NONE ? cs_facts_lock() : NULL;
+    if (facts) {
+        cs_tell_comm(facts, &c->fact);
+        c->id = comm_count++;
+        cs_facts_unlock();
+    }
+    return c;
+}
+
+/* For one that has no parent in common: it is the n-th with these members. */
+static struct cs_communicator *assemble(MPI_Comm handle)
+{
+    uint64_t members;
+    struct cs_communicator *c = inspect(handle, true, &members);
+    if (!c || !cs_facts_lock())
+        return c;
+    uint64_t *made = cs_map_at(&made_by_members, members, 0);
+    c->fact.key = made ? cs_hash_number((*made)++, members) : 0;
+    c->fact.depth = 1;
+    cs_facts_unlock();
+    return made ? announce(c) : out_of_memory(c);
+}
+
+static struct cs_communicator *duplicate(const struct cs_communicator *parent)
+{
+    struct cs_communicator *c = calloc(1, sizeof *c);
+    const size_t size = parent->fact.witness_count * sizeof *parent->fact.witnesses;
+    void *witnesses = c ? malloc(size + 1) : NULL;
+    if (!witnesses)
+        return out_of_memory(c);
+    *c = (struct cs_communicator){.id = parent->id,
+                                  .rank = parent->rank,
+                                  .size = parent->size,
+                                  .peers = parent->peers,
+                                  .inter = parent->inter,
+                                  .fact = parent->fact};
+    c->fact.kind = CS_COMM_MADE;
+    c->fact.witnesses = memcpy(witnesses, parent->fact.witnesses, size);
+    return c;
+}
+
+/* For the n-th child of a parent, all of whose members made the call. */
+static struct cs_communicator *derive(const struct cs_call *call, MPI_Comm handle)
+{
+    const struct cs_communicator *parent = call->communicator;
+    const bool same = cs_ops[call->op].traits & CS_SAME_GROUP;
+    if (parent->id == CS_NONE && !same)
+        return assemble(handle);
+    uint64_t leaders = 0;
+    struct cs_communicator *c = same ? duplicate(parent) : inspect(handle, false, &leaders);
+    if (c) {
+        c->fact.key = cs_hash_number(call->number, cs_hash_number(leaders, parent->fact.key));
+        c->fact.parent = parent->fact.key;
+        c->fact.depth = parent->fact.depth + 1;
+    }
+    return announce(c);
+}
+
+void cs_communicator_attach(struct cs_communicator *communicator, MPI_Comm handle)
+{
+    if (communicator)
+        PMPI_Comm_set_attr(handle, keyval, communicator);
+}
+
+static struct cs_communicator *predefined(MPI_Comm handle)
+{
+    const struct cs_team members = cs_team_of(handle);
+    const uint32_t size = members.size, count = cs_capture.alone ? size : CS_MIN(size, WITNESSES);
+    struct cs_communicator *c = calloc(1, sizeof *c);
+    struct cs_witness *witnesses = c ? calloc(count, sizeof *witnesses) : NULL;
+    if (!witnesses)
+        return out_of_memory(c);
+    c->rank = (int)members.rank;
+    c->peers = c->size = (int)size;
+    /* Its duplicates inherit these, and need them if a journal is lost. */
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t member = (uint32_t)(((uint64_t)c->rank + (uint64_t)i * size / count) % size);
+        witnesses[i] = (struct cs_witness){member, cs_capture.rank - (uint32_t)c->rank + member};
+    }
+    const uint32_t kind = handle == MPI_COMM_SELF   ? CS_COMM_SELF
+                          : size == cs_capture.size ? CS_COMM_WORLD
+                                                    : CS_COMM_LONE_WORLD;
+    c->fact = (struct cs_comm_fact){kind == CS_COMM_WORLD ? CS_WORLD_KEY
+                                                          : cs_hash_number(cs_capture.rank, kind),
+                                    0,
+                                    kind,
+                                    kind != CS_COMM_WORLD,
+                                    {size, 0},
+                                    count,
+                                    witnesses};
+    return announce(c);
+}
+
+static struct cs_communicator *attached(MPI_Comm handle, bool *valid)
+{
+    struct cs_communicator *c = NULL;
+    int found = 0;
+    *valid = handle != MPI_COMM_NULL && handle &&
+             PMPI_Comm_get_attr(handle, keyval, &c, &found) == MPI_SUCCESS;
+    return found ? c : NULL;
+}
+
+struct cs_communicator *cs_communicator_slowly(MPI_Comm handle)
+{
+    /* These two get no attribute, which MPI_Finalize would delete while they are still in use. */
+    static struct cs_communicator *_Atomic world, *_Atomic self;
+    struct cs_communicator *_Atomic *lasting = handle == MPI_COMM_WORLD  ? &world
+                                               : handle == MPI_COMM_SELF ? &self
+                                                                         : NULL;
+    bool valid = true;
+    struct cs_communicator *c = lasting ? *lasting : attached(handle, &valid);
+    if (c || !valid)
+        return c;
+    pthread_mutex_lock(&adopting);
+    if (lasting && !(c = *lasting))
+        *lasting = c = predefined(handle);
+    else if (!lasting && !(c = attached(handle, &valid)))
+        cs_communicator_attach(c = assemble(handle), handle);
+    pthread_mutex_unlock(&adopting);
+    return c;
+}
+
+void cs_communicators_open(void)
+{
+    PMPI_Comm_group(MPI_COMM_WORLD, &world_group);
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_free, &keyval, NULL);
+}
+
+void cs_communicators_close(void)
+{
+    PMPI_Group_free(&world_group);
+}
+
+bool cs_constructor_before(struct cs_call *c)
+{
+    if (!cs_thread_claim(c))
+        return false;
+    c->communicator =
+        cs_ops[c->op].role == CS_ROLE_DERIVE ? cs_communicator(c->thread, c->comm) : NULL;
+    c->number = c->communicator ? c->communicator->children++ : 0;
+    if ((c->recorded = cs_call_is_wanted(c)))
+        cs_call_enter(c, CS_NONE, 0);
+    return true;
+}
+
+void cs_constructor_after(struct cs_call *c, int result)
+{
+    if (c->recorded)
+        cs_thread_record(c, cs_thread_plain_slot(c), cs_ticks());
+    MPI_Comm made = result == MPI_SUCCESS ? CS_HANDLE_AT(c, Comm, c->made, 0) : MPI_COMM_NULL;
+    if (made != MPI_COMM_NULL) {
+        struct cs_communicator *communicator = c->communicator ? derive(c, made) : assemble(made);
+        struct cs_request *request;
+        if (!(cs_ops[c->op].traits & CS_NONBLOCKING)) {
+            cs_communicator_attach(communicator, made);
+        } else if ((request = cs_request_add(c, CS_REQUEST_IDUP))) {
+            /* The handle must not be used before the request completes. */
+            request->idup = (struct cs_idup){communicator, made};
+        }
+    }
+    c->thread->busy = false;
+}
+
+bool cs_naming_before(struct cs_call *c)
+{
+    return cs_thread_claim(c);
+}
+
+void cs_naming_after(struct cs_call *c, int result)
+{
+    const struct cs_communicator *communicator =
+        result == MPI_SUCCESS ? cs_communicator(c->thread, c->comm) : NULL;
+    char name[MPI_MAX_OBJECT_NAME + 1] = "";
+    int length;
+    if (communicator && communicator->id != CS_NONE &&
+        PMPI_Comm_get_name(c->comm, name, &length) == MPI_SUCCESS)
+        CS_TELL(name, communicator->id, name);
+    c->thread->busy = false;
+}

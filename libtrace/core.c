@@ -1,0 +1,138 @@
+/* The core's entry, and the calls that begin, pause and end capture. */
+#include "libtrace/core.h"
+
+#include "formats/base/launch.h"
+#include "libtrace/fortran.h"
+#include "libtrace/job.h"
+#include "libtrace/request.h"
+#include "libtrace/site.h"
+
+#include <ctype.h>
+
+static bool init_seen, capturing;
+static struct cs_sample before_init;
+static void *finalize_caller;
+
+static void *bind(size_t index, const char *symbol, void *next, cs_finder *find)
+{
+    if (islower((unsigned char)symbol[0]))
+        cs_fortran_prepare(find);
+    cs_next[index] = next;
+    return cs_wrappers[index];
+}
+
+static bool saw_init(void)
+{
+    return init_seen;
+}
+
+const struct cs_core cs_core = {bind, saw_init};
+
+/* Records a call that no role has timed. */
+static void record(struct cs_call *c, uint64_t entered)
+{
+    if (!cs_capture_is_on() || !cs_thread_claim(c))
+        return;
+    c->site = cs_site(c);
+    c->entered = entered;
+    cs_thread_record(c, cs_thread_plain_slot(c), cs_ticks());
+    c->thread->busy = false;
+}
+
+/* MPI_Finalize deletes the attributes of MPI_COMM_SELF first, newest first, while all of MPI still
+ * works. Ending here catches the collectives in the application's own such callbacks, and works
+ * when another tool takes MPI_Finalize. */
+static int end_capture(CS_UNUSED MPI_Comm comm, CS_UNUSED int key, CS_UNUSED void *value,
+                       CS_UNUSED void *extra)
+{
+    if (!capturing)
+        return MPI_SUCCESS;
+    capturing = false;
+    struct cs_shield shield;
+    cs_shield_raise(&shield);
+    record(&(struct cs_call){.op = CS_OP_finalize, .caller = finalize_caller}, cs_ticks());
+    if (cs_requests_dangle())
+        cs_capture_note_gaps();
+    cs_job_end();
+    cs_checksums_close();
+    cs_communicators_close();
+    cs_shield_lower(&shield);
+    return MPI_SUCCESS;
+}
+
+static void disown(void)
+{
+    capturing = false;
+    cs_capture_disown();
+    cs_job_disown();
+}
+
+bool cs_init_before(CS_UNUSED struct cs_call *c)
+{
+    if (init_seen)
+        return false;
+    init_seen = true;
+    cs_clock_choose();
+    before_init = cs_clock_sample();
+    return true;
+}
+
+static bool read_settings(void)
+{
+    struct cs_error err;
+    const bool speaker = cs_team_of(MPI_COMM_WORLD).rank == 0 && cs_launch().rank == 0;
+    if (speaker && cs_env_number(CS_RUN_PID_VARIABLE) < 0) /* or else `run` has warned */
+        cs_settings_warn_unknown();
+    if (cs_settings_read(&cs_capture.settings, &err) == 0)
+        return true;
+    if (speaker)
+        cs_note("nothing is captured: %s", err.text);
+    return false;
+}
+
+void cs_init_after(struct cs_call *c, int result)
+{
+    if (result != MPI_SUCCESS || !read_settings())
+        return;
+    struct cs_shield shield;
+    cs_shield_raise(&shield);
+    int level, key;
+    PMPI_Query_thread(&level);
+    cs_capture.threaded = level == MPI_THREAD_MULTIPLE;
+    if ((capturing = cs_job_begin(before_init))) {
+        cs_sites_open();
+        cs_communicators_open();
+        if (cs_capture.settings.checksums)
+            cs_checksums_open();
+        PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, end_capture, &key, NULL);
+        PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+        pthread_atfork(NULL, NULL, disown);
+        cs_thread_adopt();
+        cs_job_align();
+        record(c, before_init.ticks);
+    }
+    cs_shield_lower(&shield);
+}
+
+bool cs_control_before(struct cs_call *c)
+{
+    if (c->op == CS_OP_finalize) {
+        finalize_caller = finalize_caller ? finalize_caller : c->caller;
+        return false;
+    }
+    if (!cs_thread_claim(c))
+        return false;
+    cs_call_enter(c, CS_NONE, 0);
+    return true;
+}
+
+/* Level 0 pauses. Level 2 asks for a flush, which a journal does not need. Any other resumes. */
+void cs_control_after(struct cs_call *c, CS_UNUSED int result)
+{
+    if (c->count == 0)
+        cs_capture_note_gaps();
+    if (c->count != 2)
+        cs_capture.paused = c->count == 0;
+    cs_thread_record(c, cs_thread_plain_slot(c), cs_ticks());
+    c->thread->busy = false;
+}

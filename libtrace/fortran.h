@@ -1,0 +1,55 @@
+/* Reading the arguments of a call, whichever binding it came through. */
+#ifndef CS_FORTRAN_H
+#define CS_FORTRAN_H
+
+#include "libtrace/call.h"
+#include "libtrace/core.h"
+
+_Static_assert(sizeof(MPI_Fint) == sizeof(int), "Fortran's INTEGER must be as wide as int");
+
+/* Where the library keeps Fortran's special arguments. */
+struct cs_sentinels {
+    const void *in_place, *bottom, *no_status[4];
+};
+extern struct cs_sentinels cs_sentinels;
+
+/* Call before the first Fortran wrapper runs. */
+void cs_fortran_prepare(cs_finder *find);
+
+/* The buffer as C would name it. */
+static inline const void *cs_fortran_buffer(const void *buffer)
+{
+    return buffer == cs_sentinels.in_place ? MPI_IN_PLACE
+           : buffer == cs_sentinels.bottom ? MPI_BOTTOM
+                                           : buffer;
+}
+
+#define CS_HANDLE_AT(c, Type, array, i)                                                            \
+    ((c)->binding == CS_C ? ((const MPI_##Type *)(array))[i]                                       \
+                          : PMPI_##Type##_f2c(((const MPI_Fint *)(array))[i]))
+
+static inline MPI_Datatype cs_type_at(const struct cs_call *c, const void *types, size_t i)
+{
+    return c->binding == CS_C ? ((const MPI_Datatype *)types)[i]
+                              : PMPI_Type_f2c(((const MPI_Fint *)types)[i]);
+}
+
+static inline bool cs_statuses_ignored(const struct cs_call *c)
+{
+    const void *const *none = cs_sentinels.no_status;
+    if (c->binding == CS_C)
+        return c->statuses == (c->many_statuses ? MPI_STATUSES_IGNORE : (void *)MPI_STATUS_IGNORE);
+    return c->statuses == none[0] || c->statuses == none[1] || c->statuses == none[2] ||
+           c->statuses == none[3];
+}
+
+/* A Fortran status is as large as a C one in both Open MPI and MPICH. */
+static inline const MPI_Status *cs_status_at(const struct cs_call *c, size_t i, MPI_Status *copy)
+{
+    if (c->binding == CS_C)
+        return (const MPI_Status *)c->statuses + i;
+    PMPI_Status_f2c((const MPI_Fint *)c->statuses + i * (sizeof *copy / sizeof(MPI_Fint)), copy);
+    return copy;
+}
+
+#endif

@@ -1,0 +1,147 @@
+#include "libtrace/preload/preload.h"
+
+#include "formats/base/file.h"
+#include "formats/base/launch.h"
+#include "formats/base/text.h"
+#include "formats/folder.h"
+#include "formats/settings.h"
+#include "libtrace/core.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static const struct cs_core *core;
+static bool explained; /* why nothing is captured has been said */
+static pid_t loaded_in;
+
+static struct link_map *module_of(const void *address)
+{
+    Dl_info info;
+    struct link_map *module = NULL;
+    return address && dladdr1(address, &info, (void **)&module, RTLD_DL_LINKMAP) ? module : NULL;
+}
+
+static void *find_in(const char *library, const char *symbol)
+{
+    void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+    void *found = handle ? dlsym(handle, symbol) : NULL;
+    if (handle)
+        dlclose(handle);
+    return found;
+}
+
+static int list_library(struct dl_phdr_info *info, CS_UNUSED size_t size, void *names)
+{
+    if (info->dlpi_name[0])
+        cs_put_text(names, info->dlpi_name);
+    return 0;
+}
+
+/* MPI is out of RTLD_NEXT's reach when a plugin brought it in with RTLD_LOCAL. */
+static void *find(const char *symbol)
+{
+    void *found = dlsym(RTLD_NEXT, symbol);
+    if (found)
+        return found;
+    struct cs_buf names = {0};
+    dl_iterate_phdr(list_library, &names);
+    for (struct cs_cursor in = cs_cursor_of(&names); !found && cs_left(&in);) {
+        found = find_in(cs_get_text(&in), symbol);
+        if (found && module_of(found) == module_of(&core))
+            found = NULL;
+    }
+    cs_buf_free(&names);
+    return found;
+}
+
+static CS_PRINTF(1, 2) void explain(const char *format, ...)
+{
+    struct cs_buf reason = {0};
+    va_list list;
+    va_start(list, format);
+    cs_buf_vprintf(&reason, format, list);
+    va_end(list);
+    if (!explained && cs_launch().rank == 0)
+        cs_note("nothing was captured: %s", cs_buf_text(&reason));
+    explained = true;
+    cs_buf_free(&reason);
+}
+
+static const struct cs_core *load_core(void)
+{
+    const void *init = find("PMPI_Init");
+    if (!init || init != find_in(cs_mpi_soname, "PMPI_Init")) {
+        const struct link_map *used = module_of(init);
+        explain("this collscope was built for the MPI in %s, but the program uses %s; build one "
+                "for it with 'make MPICC=... BUILD=...'",
+                cs_mpi_soname, used ? cs_base_name(used->l_name) : "one without PMPI");
+        return NULL;
+    }
+    const struct link_map *self = module_of(&core);
+    char path[PATH_MAX];
+    if (!self || !realpath(self->l_name, path)) {
+        explain("the preloaded library cannot find its own folder; give LD_PRELOAD a full path");
+        return NULL;
+    }
+    const int folder = (int)(cs_base_name(path) - path);
+    void *library = dlopen(cs_path("%.*scollscope/core.so", folder, path).text, RTLD_NOW);
+    const struct cs_core *loaded = library ? dlsym(library, "cs_core") : NULL;
+    if (!loaded)
+        explain("%s", dlerror());
+    return loaded;
+}
+
+void *cs_bind(size_t index, const char *symbol)
+{
+    /* No lock is held around the loader, which has its own; loading twice gives the same core. */
+    const int saved_errno = errno;
+    void *next = find(symbol);
+    if (!next) {
+        cs_note("the program calls %s, which none of its libraries has", symbol);
+        abort(); /* as the loader would have done */
+    }
+    if (!core && !explained)
+        core = load_core();
+    void *target = core ? core->bind(index, symbol, next, find) : next;
+    atomic_store_explicit(&cs_targets[index], target, memory_order_release);
+    dlerror();
+    errno = saved_errno;
+    return target;
+}
+
+__attribute__((constructor)) static void note_process(void)
+{
+    loaded_in = getpid();
+}
+
+/* A script that `run` started leaves the capturing to its children. */
+static bool children_may_have_captured(void)
+{
+    const char *output = getenv(CS_OUTPUT_VARIABLE);
+    struct rusage usage;
+    if (getrusage(RUSAGE_CHILDREN, &usage) < 0 || !usage.ru_minflt)
+        return false;
+    return !output || cs_exists(cs_path("%s/" CS_ANCHOR_NAME, output).text) ||
+           cs_exists(cs_path("%s/" CS_JOURNAL_NAME, output).text);
+}
+
+__attribute__((destructor)) static void confess(void)
+{
+    if (getpid() != loaded_in || (core && core->saw_init()))
+        return;
+    int (*initialized)(int *) = NULL;
+    int started = 0;
+    *(void **)&initialized = find("PMPI_Initialized");
+    if (initialized)
+        initialized(&started);
+    if (started)
+        explain("MPI was started past collscope, such as by another PMPI tool that was preloaded "
+                "first, or by a program that looks up MPI's functions in the library itself");
+    else if (core)
+        explain("the program never called MPI_Init; MPI sessions alone are not traced");
+    else if (cs_env_number(CS_RUN_PID_VARIABLE) == loaded_in && !children_may_have_captured())
+        explain("the program never called MPI_Init in a shared MPI library");
+}

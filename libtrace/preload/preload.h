@@ -1,0 +1,37 @@
+/* libcollscope.so, the library that is preloaded. It has MPI's entry points and needs only libc.
+ *
+ * At the first MPI call it checks that the process uses the MPI that collscope was built for, and
+ * only then loads the core, privately. So shells, programs of another MPI, and programs that open
+ * MPI later never meet our MPI, OTF2 or hwloc. */
+#ifndef CS_PRELOAD_H
+#define CS_PRELOAD_H
+
+#include "formats/base/common.h"
+
+#include <stdatomic.h>
+
+/* Every MPI argument is an integer or a pointer. Passing each on as a whole register keeps it
+ * intact whatever size the application's MPI gives its handles. */
+typedef uintptr_t cs_word;
+_Static_assert(sizeof(cs_word) >= sizeof(int64_t), "collscope needs a 64-bit system");
+
+extern const char cs_mpi_soname[];
+extern _Atomic(void *) cs_targets[];
+
+/* Sets and returns cs_targets[index]: the core's wrapper, or the next library's function. */
+void *cs_bind(size_t index, const char *symbol);
+
+/* The target gets the return address as one more argument, which MPI's own functions ignore. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define CS_ENTRY(index, symbol, parameters, types, arguments)                                      \
+    __attribute__((visibility("default"))) int symbol parameters;                                  \
+    int symbol parameters                                                                          \
+    {                                                                                              \
+        void *target = atomic_load_explicit(&cs_targets[index], memory_order_acquire);             \
+        if (CS_UNLIKELY(!target))                                                                  \
+            target = cs_bind(index, #symbol);                                                      \
+        return ((int(*) types)target)arguments;                                                    \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif

@@ -1,0 +1,93 @@
+/* The requests that are being followed, by handle. MPI libraries hand out one handle for all
+ * requests that completed at once, so a handle has a queue. */
+#ifndef CS_REQUEST_H
+#define CS_REQUEST_H
+
+#include "libtrace/checksum.h"
+
+enum cs_request_kind {
+    CS_REQUEST_COLLECTIVE,
+    CS_REQUEST_SEND,
+    CS_REQUEST_RECV,
+    CS_REQUEST_IDUP,
+    CS_REQUEST_MESSAGE, /* an MPI_Message */
+};
+
+/* A description, and where one thread's journal has it. */
+struct cs_described {
+    struct cs_head head;
+    uint32_t thread, era, slot;
+};
+
+struct cs_request {
+    struct cs_request *next;
+    uint8_t kind;
+    bool persistent;
+    bool active;    /* its start was recorded, and its end not yet */
+    uint32_t owner; /* the thread that made it */
+    uint64_t id;
+    union {
+        struct cs_collective {
+            struct cs_described described;
+            uint64_t number;
+            struct cs_checked *checked;
+            struct cs_counter counter; /* these three only if it is persistent */
+            struct cs_digest digest;
+            struct cs_buf bytes;
+        } collective;
+        struct cs_message {
+            uint32_t comm;
+            int peer, tag;
+            uint64_t bytes;
+            bool guessed; /* the status will not tell: these are from the arguments */
+        } message;
+        struct cs_idup {
+            struct cs_communicator *communicator;
+            MPI_Comm handle;
+        } idup;
+    };
+};
+
+/* Follows the request that the call just made. The caller fills in its part of the union. */
+struct cs_request *cs_request_add(const struct cs_call *c, enum cs_request_kind kind);
+struct cs_request *cs_request_add_key(struct cs_thread *thread, uint64_t key,
+                                      enum cs_request_kind kind);
+
+static inline uint64_t cs_request_key(MPI_Request handle)
+{
+    return (uintptr_t)handle;
+}
+
+static inline uint64_t cs_message_key(MPI_Message handle)
+{
+    return (uintptr_t)handle ^ (uint64_t)1 << 62;
+}
+
+bool cs_request_exists(uint64_t key);
+
+/* The thread's oldest request with this key, or else anyone's; NULL if there is none. Unless it is
+ * persistent and `keep_persistent`, it is taken out of the table, to be recycled. */
+struct cs_request *cs_request_take(struct cs_thread *thread, uint64_t key, bool keep_persistent);
+void cs_request_recycle(struct cs_thread *thread, struct cs_request *request);
+
+/* Whether a recorded collective was started and never completed. */
+bool cs_requests_dangle(void);
+
+/* Each journals a mark for the call that is about to be recorded. */
+void cs_collective_start(struct cs_thread *thread, struct cs_request *request);
+void cs_collective_complete(struct cs_thread *thread, struct cs_request *request);
+void cs_message_start(struct cs_thread *thread, struct cs_request *request);
+
+/* Without a status, a receive counts as cancelled. */
+void cs_message_complete(struct cs_thread *thread, const struct cs_request *request,
+                         const MPI_Status *status);
+
+/* Whether a collective with this number is to be recorded. */
+static inline bool cs_number_is_wanted(uint64_t number)
+{
+    return !atomic_load_explicit(&cs_capture.paused, memory_order_relaxed) &&
+           (CS_LIKELY(!cs_capture.settings.calls.count) ||
+            cs_ranges_have(&cs_capture.settings.calls, number));
+}
+
+#endif

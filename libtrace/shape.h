@@ -1,0 +1,30 @@
+/* Turns the arguments of a collective into the blocks that it sends and receives. Arguments that
+ * MPI says are ignored are never read: programs pass NULL and null types there. */
+#ifndef CS_SHAPE_H
+#define CS_SHAPE_H
+
+#include "libtrace/communicator.h"
+
+/* Where the blocks of a side lie in memory. */
+struct cs_place {
+    const struct cs_buffer *buffer;
+    int64_t block; /* every block of the side is this one of the buffer; -1: they follow in turn */
+};
+
+struct cs_shape {
+    struct cs_side sides[2];
+    struct cs_place places[2];
+    int32_t root;
+    uint16_t flags;
+};
+
+/* False if the arguments make no sense, or memory is out. */
+bool cs_shape_of(const struct cs_call *c, struct cs_shape *shape);
+
+/* The head of the call's description. */
+struct cs_head cs_shape_head(const struct cs_call *c, const struct cs_shape *shape);
+
+/* Stands for the call's whole description, at the cost of reading its arrays once. */
+struct cs_digest cs_shape_digest(const struct cs_call *c, const struct cs_shape *shape);
+
+#endif

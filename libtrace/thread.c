@@ -1,0 +1,159 @@
+#include "libtrace/thread.h"
+
+#include <errno.h>
+
+CS_THREAD_LOCAL struct cs_thread *cs_this_thread;
+CS_THREAD_LOCAL void *cs_forwarded_caller;
+
+/* Guarded by the lock of the process's journal. Threads are never freed. */
+static struct cs_thread *all, *idle;
+static uint32_t count;
+static pthread_key_t farewell;
+static uint64_t first_ticks;
+
+static void retire(void *state)
+{
+    struct cs_thread *thread = state;
+    cs_this_thread = NULL;
+    if (!thread->busy && cs_facts_lock()) {
+        thread->next_idle = idle;
+        idle = thread;
+        cs_facts_unlock();
+    }
+}
+
+static struct cs_thread *create(struct cs_stream *facts, struct cs_error *err)
+{
+    if (!count) {
+        first_ticks = cs_ticks();
+        if (pthread_key_create(&farewell, retire) != 0)
+            return cs_error_set(err, false, "no thread-specific key is left"), NULL;
+    }
+    if (count == CS_MAX_THREADS)
+        return cs_error_set(err, false, "more than %d threads use MPI", CS_MAX_THREADS), NULL;
+    struct cs_thread *thread = calloc(1, sizeof *thread);
+    const struct cs_path path = cs_thread_path(cs_capture.journals.text, cs_capture.rank, count);
+    if (!thread || cs_stream_create(&thread->journal.stream, path.text, err) < 0) {
+        if (!thread)
+            cs_error_set(err, false, "out of memory");
+        free(thread);
+        return NULL;
+    }
+    cs_tell_thread(facts);
+    thread->index = count++;
+    thread->next = all;
+    return all = thread;
+}
+
+struct cs_thread *cs_thread_adopt(void)
+{
+    const uint64_t start = cs_ticks();
+    struct cs_stream *facts = cs_capture_is_on() ? cs_facts_lock() : NULL;
+    if (!facts)
+        return NULL;
+    struct cs_error err;
+    struct cs_thread *thread = idle ? idle : create(facts, &err);
+    idle = idle ? idle->next_idle : NULL;
+    cs_facts_unlock();
+    if (!thread) {
+        cs_capture_give_up("%s", err.text);
+        return NULL;
+    }
+    pthread_setspecific(farewell, thread);
+    if (thread->index)
+        cs_journal_tool(&thread->journal, start, cs_ticks());
+    return cs_this_thread = thread;
+}
+
+void cs_threads_close(void)
+{
+    for (struct cs_thread *thread = all; thread; thread = thread->next) {
+        thread->busy = true;
+        cs_stream_close(&thread->journal.stream);
+        if (thread->journal.stream.error)
+            cs_thread_attend(thread);
+    }
+}
+
+uint32_t cs_thread_slot(struct cs_thread *thread, struct cs_digest digest,
+                        const struct cs_head *head, const struct cs_buf *bytes)
+{
+    struct cs_stream *stream = &thread->journal.stream;
+    const uint32_t slot = cs_thread_find(thread, digest);
+    if (slot != CS_NONE)
+        return slot;
+    if (bytes->failed) {
+        cs_stream_fail(stream, ENOMEM);
+        return 0;
+    }
+    if (thread->known_count == CS_SLOTS) {
+        memset(thread->by_digest, 0, sizeof thread->by_digest);
+        thread->known_count = 0;
+        thread->era++;
+        cs_stream_put(stream, CS_RECORD_FORGET);
+    }
+    cs_journal_bytes(stream, CS_RECORD_DESCRIPTION, bytes);
+    size_t i = digest.low >> 32;
+    while (thread->by_digest[i % CS_COUNT(thread->by_digest)])
+        i++;
+    thread->known[thread->known_count++] = (struct cs_known){digest, *head};
+    thread->by_digest[i % CS_COUNT(thread->by_digest)] = (uint16_t)thread->known_count;
+    return thread->known_count - 1;
+}
+
+uint32_t cs_thread_head_slot(struct cs_thread *thread, const struct cs_digest *digest,
+                             const struct cs_head *head)
+{
+    struct cs_buf *bytes = &thread->scratch;
+    bytes->count = 0;
+    cs_head_put(bytes, head);
+    return cs_thread_slot(thread, digest ? *digest : cs_digest(bytes->at, bytes->count), head,
+                          bytes);
+}
+
+void cs_thread_attend(struct cs_thread *thread)
+{
+    struct cs_journal *journal = &thread->journal;
+    if (journal->stream.error) {
+        cs_capture_give_up(
+            "%s: %s", cs_thread_path(cs_capture.journals.text, cs_capture.rank, thread->index).text,
+            strerror(journal->stream.error));
+        return;
+    }
+    if (journal->last_leave > thread->next_sample) {
+        /* If the job is killed, the last sample gives the tick rate. A baseline of half the run is
+         * as good as any, so samples come ever more rarely. */
+        const struct cs_sample sample = cs_clock_sample();
+        thread->next_sample = 2 * sample.ticks - first_ticks;
+        CS_TELL(sample, sample);
+    }
+    if (thread->spills_seen != journal->stream.spills)
+        cs_journal_tool(journal, journal->last_leave, cs_ticks());
+    thread->spills_seen = journal->stream.spills;
+}
+
+bool cs_type_is_named(MPI_Datatype type)
+{
+    int combiner = MPI_UNDEFINED;
+#if MPI_VERSION >= 4 /* the older call fails on a type that was made with large counts */
+    MPI_Count unused[4];
+    PMPI_Type_get_envelope_c(type, &unused[0], &unused[1], &unused[2], &unused[3], &combiner);
+#else
+    int unused[3];
+    PMPI_Type_get_envelope(type, &unused[0], &unused[1], &unused[2], &combiner);
+#endif
+    return combiner == MPI_COMBINER_NAMED;
+}
+
+int64_t cs_type_size_slowly(struct cs_thread *thread, size_t place, MPI_Datatype type)
+{
+    MPI_Count size = 0;
+    if (type == MPI_DATATYPE_NULL || !type || PMPI_Type_size_x(type, &size) != MPI_SUCCESS ||
+        size < 0)
+        return 0;
+    if (thread->types[place].handle != type) {
+        thread->types[place].handle = type;
+        thread->types[place].size = cs_type_is_named(type) ? size + 1 : -1;
+    }
+    return size;
+}

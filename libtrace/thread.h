@@ -1,0 +1,138 @@
+/* What a thread records with. Nothing here is shared, so the hot path takes no lock. */
+#ifndef CS_THREAD_H
+#define CS_THREAD_H
+
+#include "formats/base/hash.h"
+#include "formats/base/map.h"
+#include "formats/journal/events.h"
+#include "libtrace/capture.h"
+#include "libtrace/clock.h"
+
+enum { CS_COMM_CACHE = 64, CS_TYPE_CACHE = 16 };
+
+/* A description that the journal has already. */
+struct cs_known {
+    struct cs_digest digest;
+    struct cs_head head;
+};
+
+struct cs_thread {
+    struct cs_journal journal;
+    bool busy; /* inside a wrapper: what MPI calls on its own is not the application's */
+    uint32_t index;
+    uint64_t spills_seen, next_sample, requests;
+    struct cs_map sites;
+
+    struct {
+        MPI_Comm handle;
+        struct cs_communicator *communicator;
+        uint64_t epoch;
+    } comms[CS_COMM_CACHE];
+    struct {
+        MPI_Datatype handle;
+        int64_t size; /* plus 1; 0 when unused; -1 for a derived type, whose handle gets reused */
+    } types[CS_TYPE_CACHE];
+
+    struct cs_request *spare_requests;
+    uint32_t spare_count;
+    MPI_Status status; /* for a call that ignores its own */
+    CS_ARRAY(MPI_Request) handles;
+    CS_ARRAY(MPI_Status) statuses;
+    CS_ARRAY(int64_t) sizes[2];
+    struct cs_buf scratch;
+    struct cs_thread *next, *next_idle;
+
+    /* When all slots are taken they are forgotten, which starts a new era. */
+    uint32_t known_count, era;
+    uint16_t by_digest[2 * CS_SLOTS]; /* slot + 1 */
+    struct cs_known known[CS_SLOTS];
+};
+
+extern CS_THREAD_LOCAL struct cs_thread *cs_this_thread;
+
+/* Gives this thread a journal: a new one, or that of a thread that has ended. NULL on failure. */
+struct cs_thread *cs_thread_adopt(void);
+
+/* Closes all threads' journals. No thread may be inside MPI. */
+void cs_threads_close(void);
+
+/* Starts handling a call; false if it is nested in another. Ends with thread->busy = false. */
+static inline bool cs_thread_claim(struct cs_call *c)
+{
+    struct cs_thread *thread = cs_this_thread;
+    if (CS_UNLIKELY(!thread) && !(thread = cs_thread_adopt()))
+        return false;
+    if (thread->busy)
+        return false;
+    thread->busy = true;
+    c->thread = thread;
+    return true;
+}
+
+/* The slot of the description with this digest, or CS_NONE. */
+static inline uint32_t cs_thread_find(const struct cs_thread *thread, struct cs_digest digest)
+{
+    for (size_t i = digest.low >> 32;; i++) {
+        const uint32_t slot = thread->by_digest[i % CS_COUNT(thread->by_digest)] - 1U;
+        if (slot == CS_NONE || (thread->known[slot].digest.low == digest.low &&
+                                thread->known[slot].digest.high == digest.high))
+            return slot;
+    }
+}
+
+/* The slot of a description, which is journalled if it is new. `bytes` are its head and body. */
+uint32_t cs_thread_slot(struct cs_thread *thread, struct cs_digest digest,
+                        const struct cs_head *head, const struct cs_buf *bytes);
+
+/* The same for a head alone. Without a digest, its bytes give one. */
+uint32_t cs_thread_head_slot(struct cs_thread *thread, const struct cs_digest *digest,
+                             const struct cs_head *head);
+
+static inline uint32_t cs_thread_plain_slot(const struct cs_call *c)
+{
+    const struct cs_digest digest = {((uint64_t)c->site << 8 | c->op) * 0x9e3779b97f4a7c15U, 0};
+    const uint32_t slot = cs_thread_find(c->thread, digest);
+    if (CS_LIKELY(slot != CS_NONE))
+        return slot;
+    const struct cs_head head = cs_head_plain(c->op, c->site);
+    return cs_thread_head_slot(c->thread, &digest, &head);
+}
+
+/* What is due after a spill, a failure, or a long time without a clock sample. */
+void cs_thread_attend(struct cs_thread *thread);
+
+/* Records the call, which ended at `left`, with the marks added since the last one. */
+static inline void cs_thread_record(const struct cs_call *c, uint32_t slot, uint64_t left)
+{
+    struct cs_thread *thread = c->thread;
+    cs_journal_call(&thread->journal, slot, c->entered, left);
+    if (CS_UNLIKELY(thread->journal.stream.spills != thread->spills_seen ||
+                    thread->journal.stream.error || left > thread->next_sample))
+        cs_thread_attend(thread);
+}
+
+static inline uint64_t cs_thread_request_id(struct cs_thread *thread)
+{
+    return (uint64_t)thread->index << CS_REQUEST_COUNTER_BITS |
+           (++thread->requests & (((uint64_t)1 << CS_REQUEST_COUNTER_BITS) - 1));
+}
+
+int64_t cs_type_size_slowly(struct cs_thread *thread, size_t place, MPI_Datatype type);
+
+static inline size_t cs_handle_place(uintptr_t handle, size_t places)
+{
+    return (size_t)(handle * 0x9e3779b97f4a7c15U >> 40) % places;
+}
+
+/* 0 for the null type. */
+static inline int64_t cs_type_size(struct cs_thread *thread, MPI_Datatype type)
+{
+    const size_t place = cs_handle_place((uintptr_t)type, CS_TYPE_CACHE);
+    if (CS_LIKELY(thread->types[place].handle == type && thread->types[place].size > 0))
+        return thread->types[place].size - 1;
+    return cs_type_size_slowly(thread, place, type);
+}
+
+bool cs_type_is_named(MPI_Datatype type);
+
+#endif
