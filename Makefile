@@ -38,7 +38,7 @@ endif
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
-	$(COMPILE) -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
+	$(COMPILE) -fPIC -fno-plt -fvisibility=hidden -MMD -MP -c $< -o $@
 
 $(FORMATS): $(call objects,$(call sources,formats))
 $(ANALYZER): $(call objects,$(filter-out %/main.c,$(call sources,analyzer)))
@@ -59,7 +59,7 @@ $(BUILD)/gen/core.c $(BUILD)/gen/preload.c: $(BUILD)/gen/%.c: $(BUILD)/gen/gener
 	$< $* >$@
 
 $(BUILD)/gen/%.o: $(BUILD)/gen/%.c
-	$(COMPILE) -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
+	$(COMPILE) -fPIC -fno-plt -fvisibility=hidden -MMD -MP -c $< -o $@
 
 $(BUILD)/lib/collscope/core.so: $(BUILD)/gen/core.o $(call objects,$(wildcard libtrace/*.c)) $(FORMATS)
 	@mkdir -p $(@D)

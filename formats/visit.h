@@ -42,7 +42,7 @@ struct cs_mark {
 struct cs_visit {
     uint64_t enter, leave; /* ns */
     uint32_t region;       /* index in cs_defs.regions: the operation, in our own archives */
-    uint32_t description;  /* or CS_NONE */
+    uint32_t description;  /* CS_NONE only in a foreign archive, or for no MPI call */
     uint32_t caller;       /* the enclosing region in a foreign archive, or CS_NONE */
     bool unfinished;       /* the rank never came back; `leave` equals `enter` */
     size_t mark_count;

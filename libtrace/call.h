@@ -55,8 +55,9 @@ static inline void cs_call_clear(struct cs_call *c, enum cs_op op, enum cs_role 
     c->caller = caller;
     c->many_statuses = false;
     if (role == CS_ROLE_COLLECTIVE) {
-        c->send.counts = c->send.displs = c->send.types = NULL;
-        c->recv.counts = c->recv.displs = c->recv.types = NULL;
+        c->send = c->recv = (struct cs_buffer){0};
+        c->reduction = MPI_OP_NULL;
+        c->root = c->count_width = 0;
         return;
     }
     c->statuses = c->made = NULL;

@@ -1,4 +1,5 @@
 /* Collectives: blocking, nonblocking and persistent. */
+#include "libtrace/memo.h"
 #include "libtrace/request.h"
 #include "libtrace/site.h"
 
@@ -50,14 +51,19 @@ static void encode(const struct cs_shape *shape, const struct cs_head *head, str
     cs_body_put(bytes, &shape->sides[CS_SEND], &shape->sides[CS_RECV]);
 }
 
-static inline uint32_t slot_of(const struct cs_call *c, const struct cs_shape *shape)
+static __attribute__((noinline)) uint32_t describe(const struct cs_call *c)
 {
-    const struct cs_digest digest = cs_shape_digest(c, shape);
-    const uint32_t slot = cs_thread_find(c->thread, digest);
-    if (CS_LIKELY(slot != CS_NONE))
+    struct cs_shape shape;
+    if (!cs_shape_of(c, &shape))
+        return CS_NONE;
+    const struct cs_digest digest = cs_shape_digest(c, &shape);
+    uint32_t slot = cs_thread_find(c->thread, digest);
+    if (slot != CS_NONE) { /* worth remembering only once it has repeated */
+        cs_memo_keep(c, &shape, slot);
         return slot;
-    const struct cs_head head = cs_shape_head(c, shape);
-    encode(shape, &head, &c->thread->scratch);
+    }
+    const struct cs_head head = cs_shape_head(c, &shape);
+    encode(&shape, &head, &c->thread->scratch);
     return cs_thread_slot(c->thread, digest, &head, &c->thread->scratch);
 }
 
@@ -73,52 +79,66 @@ static void mark_started(struct cs_thread *thread, struct cs_request *request,
     cs_stream_put(&thread->journal.stream, cs_record_word(CS_RECORD_STARTED, slot, request->id));
 }
 
-/* Returns the slot to record the call with. */
-static uint32_t follow(struct cs_call *c, const struct cs_shape *shape)
+static struct cs_request *follow(struct cs_call *c)
 {
     struct cs_request *request = cs_request_add(c, CS_REQUEST_COLLECTIVE);
-    if (!request)
-        return cs_thread_plain_slot(c);
-    struct cs_collective *collective = &request->collective;
-    collective->checked = c->checked;
-    collective->number = c->number;
-    c->checked = NULL;
-    if (!request->persistent) {
-        const uint32_t slot = slot_of(c, shape);
-        mark_started(c->thread, request, c->counter, slot);
-        return slot;
+    if (request) {
+        request->collective.checked = c->checked;
+        request->collective.number = c->number;
+        c->checked = NULL;
     }
-    /* Members may start their persistent requests in different orders, so each is a series. */
-    collective->described.head = cs_shape_head(c, shape);
+    return request;
+}
+
+/* Members may start their persistent requests in different orders, so each is a series. */
+static __attribute__((noinline)) void follow_persistent(struct cs_call *c)
+{
+    struct cs_shape shape;
+    struct cs_request *request = cs_shape_of(c, &shape) ? follow(c) : NULL;
+    if (!request)
+        return;
+    struct cs_collective *collective = &request->collective;
+    collective->described.head = cs_shape_head(c, &shape);
     collective->described.head.instance = (uint32_t)c->number;
     collective->counter = (struct cs_counter){0};
     collective->bytes = (struct cs_buf){0};
-    encode(shape, &collective->described.head, &collective->bytes);
+    encode(&shape, &collective->described.head, &collective->bytes);
     collective->digest = cs_digest(collective->bytes.at, collective->bytes.count);
-    return cs_thread_plain_slot(c);
+}
+
+/* Adds what a reader needs besides the call itself. Returns its description, or CS_NONE. */
+static inline uint32_t mark(struct cs_call *c)
+{
+    const unsigned traits = cs_ops[c->op].traits;
+    if (CS_UNLIKELY(traits & CS_PERSISTENT)) {
+        follow_persistent(c);
+        return CS_NONE;
+    }
+    uint32_t slot = cs_memo_find(c);
+    if (CS_UNLIKELY(slot == CS_NONE) && (slot = describe(c)) == CS_NONE)
+        return CS_NONE;
+    if (traits & CS_NONBLOCKING) {
+        struct cs_request *request = follow(c);
+        if (request)
+            mark_started(c->thread, request, c->counter, slot);
+        return slot;
+    }
+    if (CS_UNLIKELY(c->checked))
+        slot = cs_checked_after(c->checked, c->thread, c->thread->known[slot].head);
+    cs_counter_journal(c->counter, c->thread, c->number);
+    return slot;
 }
 
 static inline void record(struct cs_call *c, int result)
 {
     const uint64_t left = cs_ticks();
-    struct cs_thread *thread = c->thread;
-    struct cs_shape shape;
-    uint32_t slot;
-    if ((CS_UNLIKELY(result != MPI_SUCCESS) && !took_place(c, result)) ||
-        c->communicator->id == CS_NONE || !cs_shape_of(c, &shape)) {
-        slot = cs_thread_plain_slot(c);
-    } else if (cs_ops[c->op].blocking != c->op) {
-        slot = follow(c, &shape);
-    } else {
-        slot = CS_UNLIKELY(c->checked)
-                   ? cs_checked_after(c->checked, thread, cs_shape_head(c, &shape))
-                   : slot_of(c, &shape);
-        cs_counter_journal(c->counter, thread, c->number);
-    }
-    cs_thread_record(c, slot, left);
+    const bool known = (CS_LIKELY(result == MPI_SUCCESS) || took_place(c, result)) &&
+                       c->communicator->id != CS_NONE;
+    const uint32_t slot = known ? mark(c) : CS_NONE;
+    cs_thread_record(c, CS_LIKELY(slot != CS_NONE) ? slot : cs_thread_plain_slot(c), left);
     if (CS_UNLIKELY(c->checked)) {
         cs_checked_free(c->checked);
-        cs_journal_tool(&thread->journal, left, cs_ticks());
+        cs_journal_tool(&c->thread->journal, left, cs_ticks());
     }
 }
 

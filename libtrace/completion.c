@@ -102,7 +102,7 @@ bool cs_complete_before(struct cs_call *c)
     }
     /* Most tests find nothing, so their site waits until one does. */
     if (cs_ops[c->op].traits & CS_POLLS)
-        c->entered = cs_ticks();
+        c->entered = cs_thread_poll_ticks(thread);
     else
         cs_call_enter(c, CS_NONE, 0);
     return true;

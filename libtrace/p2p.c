@@ -31,7 +31,7 @@ bool cs_p2p_before(struct cs_call *c)
     c->number = find_comm(c);
     c->recorded = cs_call_is_wanted(c);
     if (c->op == CS_OP_improbe)
-        c->entered = cs_ticks();
+        c->entered = cs_thread_poll_ticks(c->thread);
     else if (c->recorded)
         cs_call_enter(c, CS_NONE, 0);
     const bool blocking = !(cs_ops[c->op].traits & (CS_NONBLOCKING | CS_PERSISTENT));

@@ -109,7 +109,7 @@ static bool among_neighbors(const struct cs_call *c, struct cs_shape *shape)
 static bool is_commutative(MPI_Op reduction)
 {
     int commutative = 1;
-    if (reduction != MPI_SUM && reduction != MPI_MAX && reduction != MPI_OP_NULL && reduction)
+    if (!cs_reduction_is_common(reduction) && reduction != MPI_OP_NULL && reduction)
         PMPI_Op_commutative(reduction, &commutative);
     return commutative;
 }
@@ -223,7 +223,7 @@ static inline uint8_t *add_series(uint8_t *to, const struct cs_series *series, s
 struct cs_digest cs_shape_digest(const struct cs_call *c, const struct cs_shape *shape)
 {
     /* These decide the peers, and with the widths how the rest of the key is laid out. */
-    const uint64_t widths = c->send.counts || c->recv.counts ? c->count_width : 0;
+    const uint64_t widths = c->count_width;
     const uint64_t start[2] = {(uint64_t)c->communicator->id << 32 | c->site,
                                (uint64_t)(uint32_t)shape->root << 32 | widths << 24 |
                                    (uint64_t)shape->flags << 16 | c->op};

@@ -18,6 +18,12 @@ struct cs_shape {
     uint16_t flags;
 };
 
+/* Predefined, and so commutative, without asking MPI. */
+static inline bool cs_reduction_is_common(MPI_Op reduction)
+{
+    return reduction == MPI_SUM || reduction == MPI_MAX || reduction == MPI_MIN;
+}
+
 /* False if the arguments make no sense, or memory is out. */
 bool cs_shape_of(const struct cs_call *c, struct cs_shape *shape);
 

@@ -16,9 +16,19 @@ struct cs_known {
     struct cs_head head;
 };
 
+/* See memo.h. */
+enum { CS_MEMO_KEY = 8 };
+struct cs_memo {
+    uint64_t key[CS_MEMO_KEY];
+    uint32_t slot;
+    uint8_t words[4];
+    uint32_t arrays[4][32];
+};
+
 struct cs_thread {
     struct cs_journal journal;
     bool busy; /* inside a wrapper: what MPI calls on its own is not the application's */
+    bool polling; /* its last MPI call was a test that found nothing */
     uint32_t index;
     uint64_t spills_seen, next_sample, requests;
     struct cs_map sites;
@@ -41,6 +51,8 @@ struct cs_thread {
     CS_ARRAY(int64_t) sizes[2];
     struct cs_buf scratch;
     struct cs_thread *next, *next_idle;
+
+    struct cs_memo memos[256];
 
     /* When all slots are taken they are forgotten, which starts a new era. */
     uint32_t known_count, era;
@@ -105,10 +117,20 @@ void cs_thread_attend(struct cs_thread *thread);
 static inline void cs_thread_record(const struct cs_call *c, uint32_t slot, uint64_t left)
 {
     struct cs_thread *thread = c->thread;
-    cs_journal_call(&thread->journal, slot, c->entered, left);
+    cs_journal_call(&thread->journal, slot, c->entered ? c->entered : left, left);
+    thread->polling = false;
     if (CS_UNLIKELY(thread->journal.stream.spills != thread->spills_seen ||
                     thread->journal.stream.error || left > thread->next_sample))
         cs_thread_attend(thread);
+}
+
+/* The entry time of a test. In a polling loop the clock would cost more than the test, so only the
+ * first is timed; a later one that succeeds is recorded as an instant. */
+static inline uint64_t cs_thread_poll_ticks(struct cs_thread *thread)
+{
+    const bool again = thread->polling;
+    thread->polling = true;
+    return again ? 0 : cs_ticks();
 }
 
 static inline uint64_t cs_thread_request_id(struct cs_thread *thread)
@@ -124,11 +146,18 @@ static inline size_t cs_handle_place(uintptr_t handle, size_t places)
     return (size_t)(handle * 0x9e3779b97f4a7c15U >> 40) % places;
 }
 
+/* True only for a predefined type. */
+static inline bool cs_type_is_cached(const struct cs_thread *thread, MPI_Datatype type)
+{
+    const size_t place = cs_handle_place((uintptr_t)type, CS_TYPE_CACHE);
+    return thread->types[place].handle == type && thread->types[place].size > 0;
+}
+
 /* 0 for the null type. */
 static inline int64_t cs_type_size(struct cs_thread *thread, MPI_Datatype type)
 {
     const size_t place = cs_handle_place((uintptr_t)type, CS_TYPE_CACHE);
-    if (CS_LIKELY(thread->types[place].handle == type && thread->types[place].size > 0))
+    if (CS_LIKELY(cs_type_is_cached(thread, type)))
         return thread->types[place].size - 1;
     return cs_type_size_slowly(thread, place, type);
 }

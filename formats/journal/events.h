@@ -10,11 +10,11 @@
 enum cs_record {
     CS_RECORD_SHORT_CALL = 1, /* slot:14 gap:24 duration:22 */
     CS_RECORD_CALL,           /* slot; enter; leave */
-    CS_RECORD_NUMBER,         /* number, of the next collective */
+    CS_RECORD_NUMBER,         /* of the next collective; or the next message's bytes >> 32 */
     CS_RECORD_STARTED,        /* slot:14 request:46 */
     CS_RECORD_COMPLETED,      /* slot:14 request:46; number */
     CS_RECORD_REQUEST,        /* mark kind:14 request:46 */
-    CS_RECORD_MESSAGE,        /* mark kind:14 request:46; comm:32 peer:32; tag; bytes */
+    CS_RECORD_MESSAGE,        /* mark kind:14 request:46; comm:32 peer:32; tag:32 bytes:32 */
     CS_RECORD_DESCRIPTION,    /* size; head and body. It takes the next slot. */
     CS_RECORD_FORGET,         /* slots start again at 0 */
     CS_RECORD_TOOL,           /* nothing; start; end */
@@ -90,10 +90,11 @@ static inline void cs_journal_message(struct cs_journal *journal, enum cs_mark_k
                                       uint64_t request, uint32_t comm, int peer, int tag,
                                       uint64_t bytes)
 {
+    if (CS_UNLIKELY(bytes >> 32))
+        cs_stream_put(&journal->stream, cs_record_word(CS_RECORD_NUMBER, 0, bytes >> 32));
     cs_stream_put(&journal->stream, cs_record_word(CS_RECORD_MESSAGE, kind, request));
     cs_stream_put(&journal->stream, (uint64_t)comm << 32 | (uint32_t)peer);
-    cs_stream_put(&journal->stream, (uint32_t)tag);
-    cs_stream_put(&journal->stream, bytes);
+    cs_stream_put(&journal->stream, (uint64_t)(uint32_t)tag << 32 | (uint32_t)bytes);
 }
 
 #endif

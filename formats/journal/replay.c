@@ -2,9 +2,11 @@
 
 #include "formats/journal/events.h"
 
+/* A description, as the mark that its blocking calls have. */
 struct slot {
-    struct cs_head head;
-    uint32_t description, series; /* series is CS_NONE unless it is a collective that we know */
+    struct cs_mark mark;
+    uint32_t series; /* CS_NONE unless it is a collective that we know */
+    bool blocking;
 };
 
 struct series {
@@ -19,6 +21,7 @@ struct player {
     CS_ARRAY(struct series) series;
     struct cs_map series_by_key;
     CS_ARRAY(struct cs_mark) marks;
+    struct cs_visit visit;
     uint64_t number; /* from a NUMBER record, plus one; else 0 */
     uint64_t last_enter, last_leave, now;
     struct cs_error *err;
@@ -42,8 +45,9 @@ static bool make_slot(struct player *p, struct cs_head head, struct cs_cursor bo
         head = cs_head_plain(head.op, head.site);
         body = cs_cursor_over(NULL, 0);
     }
-    *slot = (struct slot){head, p->how.writer ? cs_writer_describe(p->how.writer, &head, body) : 0,
-                          CS_NONE};
+    *slot = (struct slot){.mark = {.kind = CS_MARK_COLLECTIVE, .head = head}, .series = CS_NONE};
+    if (p->how.writer)
+        slot->mark.description = cs_writer_describe(p->how.writer, &head, body);
     if (head.comm == CS_NONE || !cs_op_is_collective(head.op))
         return true;
     const uint64_t *series = cs_map_at(
@@ -51,6 +55,7 @@ static bool make_slot(struct player *p, struct cs_head head, struct cs_cursor bo
     if (!series)
         return out_of_memory(p);
     slot->series = (uint32_t)*series;
+    slot->blocking = cs_op_is_blocking_collective(head.op);
     return *series < p->series.count ||
            CS_PUSH(p->series,
                    (struct series){0, p->how.whole_calls ? p->how.whole_calls(p->how.data, &head)
@@ -67,28 +72,35 @@ static bool add_description(struct player *p, struct cs_cursor in)
            (CS_PUSH(p->slots, slot) || out_of_memory(p));
 }
 
+static inline void number_mark(struct player *p, const struct slot *slot, struct cs_mark *mark)
+{
+    struct series *series = &p->series.at[slot->series];
+    const uint64_t number = p->number ? p->number - 1 : series->next;
+    mark->plain = series->whole && !cs_ranges_have(series->whole, number);
+    mark->follows = number == series->next;
+    mark->number = number;
+    series->next = mark->kind == CS_MARK_COMPLETED ? series->next : number + 1;
+}
+
+static inline struct cs_mark *add_mark(struct player *p)
+{
+    return CS_RESERVE(p->marks, p->marks.count + 1) || out_of_memory(p)
+               ? &p->marks.at[p->marks.count++]
+               : NULL;
+}
+
 static inline bool add_collective(struct player *p, uint8_t kind, const struct slot *slot,
                                   uint64_t request)
 {
-    const uint64_t given = p->number;
+    struct cs_mark *mark = slot->series == CS_NONE ? NULL : add_mark(p);
+    if (mark) {
+        *mark = slot->mark;
+        mark->kind = kind;
+        mark->request = request;
+        number_mark(p, slot, mark);
+    }
     p->number = 0;
-    if (slot->series == CS_NONE)
-        return true;
-    if (!CS_RESERVE(p->marks, p->marks.count + 1))
-        return out_of_memory(p);
-    struct series *series = &p->series.at[slot->series];
-    const uint64_t number = given ? given - 1 : series->next;
-    p->marks.at[p->marks.count++] = (struct cs_mark){
-        .kind = kind,
-        .plain = series->whole && !cs_ranges_have(series->whole, number),
-        .follows = number == series->next,
-        .description = slot->description,
-        .request = request,
-        .number = number,
-        .head = slot->head,
-    };
-    series->next = kind == CS_MARK_COMPLETED ? series->next : number + 1;
-    return true;
+    return p->status == 0;
 }
 
 /* Counters of different cores may disagree by a few ticks, and OTF2 forbids going back. */
@@ -105,24 +117,21 @@ static inline bool deliver(struct player *p, const struct cs_visit *visit)
     return p->status == 0;
 }
 
-static inline bool play_visit(struct player *p, const struct slot *slot, uint64_t enter,
-                              uint64_t leave, bool unfinished)
+static inline bool play_visit(struct player *p, struct slot *slot, uint64_t enter, uint64_t leave)
 {
-    if (cs_op_is_blocking_collective(slot->head.op) &&
-        !add_collective(p, CS_MARK_COLLECTIVE, slot, 0))
-        return false;
-    struct cs_visit visit = {.enter = time_of(p, enter),
-                             .region = slot->head.op,
-                             .description = slot->description,
-                             .caller = CS_NONE,
-                             .unfinished = unfinished,
-                             .mark_count = p->marks.count,
-                             .marks = p->marks.at};
-    visit.leave = time_of(p, leave);
+    struct cs_visit *visit = &p->visit;
+    if (slot->blocking)
+        number_mark(p, slot, &slot->mark);
+    visit->marks = slot->blocking ? &slot->mark : p->marks.at;
+    visit->mark_count = slot->blocking ? 1 : p->marks.count;
+    visit->region = slot->mark.head.op;
+    visit->description = slot->mark.description;
+    visit->enter = time_of(p, enter);
+    visit->leave = time_of(p, leave);
     p->last_enter = enter;
     p->last_leave = leave;
-    p->marks.count = 0;
-    return deliver(p, &visit);
+    p->number = p->marks.count = 0;
+    return deliver(p, visit);
 }
 
 static bool play_tool(struct player *p, uint64_t start, uint64_t end)
@@ -134,26 +143,31 @@ static bool play_tool(struct player *p, uint64_t start, uint64_t end)
 }
 
 /* `words` is NULL for a mark that has only a request. */
-static bool add_message(struct player *p, uint32_t kind, uint64_t request, const uint64_t *words)
+static inline bool add_message(struct player *p, uint32_t kind, uint64_t request,
+                               const uint64_t *words)
 {
-    struct cs_mark mark = {.kind = (uint8_t)kind, .description = CS_NONE, .request = request};
     if (kind >= CS_MARK_KINDS || kind == CS_MARK_STARTED || kind == CS_MARK_COLLECTIVE ||
         kind == CS_MARK_COMPLETED || (words && words[0] >> 32 >= p->how.comm_count))
         return false;
-    if (words) {
-        mark.head.comm = p->how.comms[words[0] >> 32];
-        mark.head.root = (int32_t)words[0];
-        mark.tag = (uint32_t)words[1];
-        mark.head.sent = words[2];
+    const uint32_t comm = words ? p->how.comms[words[0] >> 32] : 0;
+    struct cs_mark *mark = comm == CS_NONE ? NULL : add_mark(p);
+    if (mark) {
+        mark->kind = (uint8_t)kind;
+        mark->request = request;
+        mark->head.comm = comm;
+        mark->head.root = words ? (int32_t)words[0] : 0;
+        mark->tag = words ? (uint32_t)(words[1] >> 32) : 0;
+        mark->head.sent = words ? (p->number ? p->number - 1 : 0) << 32 | (uint32_t)words[1] : 0;
     }
-    return mark.head.comm == CS_NONE || CS_PUSH(p->marks, mark) || out_of_memory(p);
+    p->number = 0;
+    return p->status == 0;
 }
 
 static inline bool play_record(struct player *p, const uint64_t *words)
 {
     const uint32_t index = words[0] >> CS_KIND_BITS & (CS_SLOTS - 1);
     const uint64_t rest = words[0] >> CS_REST_SHIFT;
-    const struct slot *slot = index < p->slots.count ? &p->slots.at[index] : NULL;
+    struct slot *slot = index < p->slots.count ? &p->slots.at[index] : NULL;
     uint64_t enter = p->last_leave + (rest & ((1U << CS_GAP_BITS) - 1));
     uint64_t leave = enter + (rest >> CS_GAP_BITS);
     switch (words[0] & ((1U << CS_KIND_BITS) - 1)) {
@@ -162,7 +176,7 @@ static inline bool play_record(struct player *p, const uint64_t *words)
         leave = words[2];
         /* fall through */
     case CS_RECORD_SHORT_CALL:
-        return slot && play_visit(p, slot, enter, leave, false);
+        return slot && play_visit(p, slot, enter, leave);
     case CS_RECORD_NUMBER:
         p->number = rest + 1;
         return true;
@@ -191,7 +205,7 @@ static inline size_t record_words(uint64_t first)
 {
     static const uint8_t further[1 << CS_KIND_BITS] = {[CS_RECORD_CALL] = 2,
                                                        [CS_RECORD_COMPLETED] = 1,
-                                                       [CS_RECORD_MESSAGE] = 3,
+                                                       [CS_RECORD_MESSAGE] = 2,
                                                        [CS_RECORD_TOOL] = 2};
     const uint64_t kind = first & ((1U << CS_KIND_BITS) - 1);
     return 1 + (kind == CS_RECORD_DESCRIPTION ? ((first >> CS_REST_SHIFT) + 7) / 8 : further[kind]);
@@ -211,15 +225,16 @@ static void play_entry(struct player *p, const struct cs_entry *entry)
     head.flags = CS_NO_COUNTS;
     struct slot slot;
     p->marks.count = 0;
+    p->visit.unfinished = true;
     p->number = entry->number + 1;
     if (make_slot(p, head, cs_cursor_over(NULL, 0), &slot))
-        play_visit(p, &slot, entry->ticks, entry->ticks, true);
+        play_visit(p, &slot, entry->ticks, entry->ticks);
 }
 
 int cs_replay_thread(const struct cs_replay *replay, const char *path, bool *damaged,
                      struct cs_error *err)
 {
-    struct player state = {.how = *replay, .err = err}, *p = &state;
+    struct player state = {.how = *replay, .visit.caller = CS_NONE, .err = err}, *p = &state;
     if (cs_stream_open(&p->in, path, err) < 0)
         return -1;
     bool going = true;

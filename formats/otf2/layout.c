@@ -65,15 +65,20 @@ struct cs_path cs_location_path(const char *stem, uint64_t id, size_t file)
     return cs_path("%s/%" PRIu64 ".%s", stem, id, file ? "evt" : "def");
 }
 
-static bool hash_file(int fd, struct cs_seal *seal)
+void cs_seal_add(struct cs_seal *seal, const void *bytes, size_t size)
 {
-    enum { STEP = 1 << 18 };
-    uint8_t *block = malloc(CS_MIN(seal->size, STEP) + 1);
+    seal->hash = cs_hash(bytes, size, seal->hash);
+    seal->size += size;
+}
+
+static bool hash_file(int fd, uint64_t size, struct cs_seal *seal)
+{
+    uint8_t *block = malloc(CS_MIN(size, CS_SEAL_STEP) + 1);
     bool good = block;
-    for (uint64_t done = 0; good && done < seal->size; done += STEP) {
-        const size_t size = CS_MIN(seal->size - done, STEP);
-        if ((good = cs_read_at(fd, block, size, done)))
-            seal->hash = cs_hash(block, size, seal->hash);
+    while (good && seal->size < size) {
+        const size_t step = CS_MIN(size - seal->size, CS_SEAL_STEP);
+        if ((good = cs_read_at(fd, block, step, seal->size)))
+            cs_seal_add(seal, block, step);
     }
     free(block);
     return good;
@@ -83,19 +88,20 @@ int cs_seal_file(const char *path, bool hashed, struct cs_seal *seal, struct cs_
 {
     const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat about = {0};
-    uint8_t end[2] = {0};
     bool good = fd >= 0 && fstat(fd, &about) == 0;
-    *seal = (struct cs_seal){.size = (uint64_t)about.st_size};
+    const uint64_t size = (uint64_t)about.st_size, before = seal->size;
     /* The two end marks; an anchor has one more byte behind them. */
     const char *suffix = strrchr(path, '.');
     const size_t back = suffix && strcmp(suffix, ".otf2") == 0 ? 3 : 2;
-    good = good && (seal->size < back || cs_read_at(fd, end, 2, seal->size - back)) &&
-           (!hashed || hash_file(fd, seal));
+    uint8_t end[2] = {0};
+    good = good && (size < back || cs_read_at(fd, end, 2, size - back)) &&
+           (!hashed || hash_file(fd, size, seal));
     int status = good ? 0 : cs_fail_errno(err, path);
-    if (good && (end[0] != 2 || end[1] != 1))
+    if (good && (end[0] != 2 || end[1] != 1 || size <= before))
         status = cs_fail(err, "%s: the file is cut short or damaged", path);
     if (fd >= 0)
         close(fd);
+    seal->size = size;
     return status;
 }
 

@@ -141,8 +141,10 @@ static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef ref)
     if (r->defs->foreign)
         return OTF2_CALLBACK_SUCCESS;
 
-    const struct attached attached = read_attached(attributes, CS_NONE);
-    r->visit.description = attached.description;
+    if (region >= CS_OPS)
+        return fault(r, position, "region %" PRIu32 " is no operation", ref);
+    const struct attached attached = read_attached(attributes, r->last_descriptions[region]);
+    r->last_descriptions[region] = r->visit.description = attached.description;
     r->visit.unfinished = attached.unfinished;
     if (attached.description == CS_NONE)
         return OTF2_CALLBACK_SUCCESS;

@@ -96,7 +96,7 @@ static int read_global(struct cs_reader *r, const char *anchor, struct cs_defs *
 {
     const struct cs_path path = cs_path("%s.def", r->stem.text);
     const char *expected = "";
-    struct cs_seal seal;
+    struct cs_seal seal = {0};
     if (read_anchor(r, anchor, defs, &expected, err) < 0 ||
         cs_seal_file(path.text, !defs->foreign, &seal, err) < 0)
         return -1;
@@ -117,7 +117,7 @@ static OTF2_CallbackCode on_string(void *data, OTF2_StringRef id, const char *te
 
 static int open_otf2(struct cs_reader *r, const char *anchor, struct cs_error *err)
 {
-    struct cs_seal seal;
+    struct cs_seal seal = {0};
     if (cs_seal_file(anchor, false, &seal, err) < 0)
         return -1;
     cs_otf2_hush();
@@ -203,7 +203,7 @@ static int verify(const struct cs_reader *r, size_t file, struct cs_error *err)
 {
     const struct cs_path path = cs_location_path(r->stem.text, r->location->id, file);
     const struct cs_seal *expected = &r->location->seals[file];
-    struct cs_seal seal;
+    struct cs_seal seal = {0};
     const int status = cs_seal_file(path.text, !r->defs->foreign, &seal, err);
     if (r->defs->foreign || (status < 0 && (!seal.size || seal.size == expected->size)))
         return status;
@@ -275,6 +275,7 @@ int cs_reader_visit(struct cs_reader *r, cs_visitor *visitor, void *data, struct
     r->data = data;
     r->err = err;
     r->stopped = r->begun = false;
+    memset(r->last_descriptions, 0xff, sizeof r->last_descriptions);
     r->time = r->stack.count = r->call_depth = 0;
     const struct cs_path path = cs_location_path(r->stem.text, r->location->id, 1);
     OTF2_EvtReader *from = OTF2_Reader_GetEvtReader(r->otf2, r->location->id);

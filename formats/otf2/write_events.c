@@ -17,7 +17,8 @@ int cs_writer_begin(struct cs_writer *w, uint32_t rank, uint32_t thread, struct 
     w->descriptions = w->pieces = 0;
     w->pending.count = w->readable.count = 0;
     w->strings_left = w->strings_each;
-    w->readable_visits_left = READABLE_VISITS;
+    w->visits = 0;
+    memset(w->last_descriptions, 0xff, sizeof w->last_descriptions);
     w->events = OTF2_Archive_GetEvtWriter(w->archive, w->location.id);
     w->definitions = OTF2_Archive_GetDefWriter(w->archive, w->location.id);
     return w->events && w->definitions ? 0 : fail_location(w, err);
@@ -63,7 +64,7 @@ uint32_t cs_writer_describe(struct cs_writer *w, const struct cs_head *head, str
     if (w->pending.count >= CS_PIECE_BYTES)
         write_pieces(w, CS_PIECE_BYTES);
     if (w->readable.count == w->descriptions && w->descriptions < READABLE_DESCRIPTIONS &&
-        w->readable_visits_left) {
+        w->visits < READABLE_VISITS) {
         const bool counted =
             cs_op_is_collective(head->op) && cs_ops[head->op].flow != CS_FLOW_BARRIER;
         (void)CS_PUSH(w->readable,
@@ -76,10 +77,9 @@ static inline void attach_description(struct cs_writer *w, uint32_t description)
 {
     OTF2_AttributeList_AddAttribute(w->attributes, CS_ATTRIBUTE_DESCRIPTION, OTF2_TYPE_UINT32,
                                     (OTF2_AttributeValue){.uint32 = description});
-    if (CS_LIKELY(!w->readable_visits_left) || description >= w->readable.count)
+    if (w->visits > READABLE_VISITS || description >= w->readable.count)
         return;
     const struct cs_readable readable = w->readable.at[description];
-    w->readable_visits_left--;
     if (readable.counts != CS_NONE)
         OTF2_AttributeList_AddStringRef(w->attributes, CS_ATTRIBUTE_COUNTS, readable.counts);
     if (readable.site != CS_NONE)
@@ -91,6 +91,16 @@ static inline void attach_number(struct cs_writer *w, const struct cs_mark *mark
 {
     if (!mark->follows)
         OTF2_AttributeList_AddUint64(w->attributes, CS_ATTRIBUTE_NUMBER, mark->number);
+}
+
+/* Past the calls that have readable counts, a description is left out where it is that of the
+ * operation's last call. The attribute is a quarter of the cost of a call. */
+static inline bool is_implied(struct cs_writer *w, const struct cs_visit *visit)
+{
+    const bool same = w->last_descriptions[visit->region] == visit->description;
+    w->last_descriptions[visit->region] = visit->description;
+    w->visits++;
+    return same && w->visits > READABLE_VISITS;
 }
 
 static inline bool is_plain(const struct cs_mark *mark)
@@ -158,7 +168,7 @@ static bool write_pause(struct cs_writer *w, const struct cs_visit *visit)
 
 static inline bool write_call(struct cs_writer *w, const struct cs_visit *visit)
 {
-    if (visit->description != CS_NONE)
+    if (!is_implied(w, visit))
         attach_description(w, visit->description);
     if (visit->mark_count && visit->marks[0].kind == CS_MARK_COLLECTIVE)
         attach_number(w, &visit->marks[0]);

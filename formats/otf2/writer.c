@@ -5,10 +5,11 @@
 /* Every reader loads all global Strings, so the readable counts get no more than this many. */
 enum { READABLE_STRINGS = 1 << 15 };
 
-static OTF2_FlushType always_flush(CS_UNUSED void *data, CS_UNUSED OTF2_FileType type,
+static OTF2_FlushType always_flush(void *writer, CS_UNUSED OTF2_FileType type,
                                    CS_UNUSED OTF2_LocationRef location, CS_UNUSED void *caller,
-                                   CS_UNUSED bool final)
+                                   bool final)
 {
+    ((struct cs_writer *)writer)->last_flush = final;
     return OTF2_FLUSH;
 }
 
@@ -28,14 +29,19 @@ static void *lend_chunk(CS_UNUSED void *data, CS_UNUSED OTF2_FileType type,
     return chunk->bytes;
 }
 
-static void return_chunk(CS_UNUSED void *data, CS_UNUSED OTF2_FileType type,
-                         CS_UNUSED OTF2_LocationRef location, void **slot, bool final)
+static void return_chunk(void *writer, OTF2_FileType type, CS_UNUSED OTF2_LocationRef location,
+                         void **slot, bool final)
 {
+    struct cs_writer *w = writer;
+    struct chunk *chunk = *slot;
     if (final) {
-        free(*slot);
+        free(chunk);
         *slot = NULL;
-    } else if (*slot) {
-        ((struct chunk *)*slot)->lent = false;
+    } else if (chunk) {
+        chunk->lent = false;
+        /* A full chunk is in the file as it is here, which saves reading it back. */
+        if (type == OTF2_FILETYPE_EVENTS && !w->last_flush)
+            cs_seal_add(&w->location.seals[1], chunk->bytes, CS_SEAL_STEP);
     }
 }
 
@@ -95,11 +101,10 @@ static int open_archive(struct cs_writer *w, uint64_t locations, struct cs_error
     cs_otf2_hush();
     w->attributes = OTF2_AttributeList_New();
     w->archive =
-        OTF2_Archive_Open(side.text, CS_ARCHIVE_NAME, OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
-                          chunk, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
+        OTF2_Archive_Open(side.text, CS_ARCHIVE_NAME, OTF2_FILEMODE_WRITE, CS_SEAL_STEP, chunk, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
     if (!w->attributes || !w->archive ||
-        OTF2_Archive_SetFlushCallbacks(w->archive, &flushing, NULL) ||
-        OTF2_Archive_SetMemoryCallbacks(w->archive, &memory, NULL))
+        OTF2_Archive_SetFlushCallbacks(w->archive, &flushing, w) ||
+        OTF2_Archive_SetMemoryCallbacks(w->archive, &memory, w))
         return cs_fail_otf2(err, side.text);
     return 0;
 }
@@ -166,7 +171,7 @@ static int write_root(struct cs_writer *w, struct cs_defs *defs, struct cs_error
         return cs_fail_memory(err);
 
     const struct cs_path path = cs_path("%s.def", w->stem.text);
-    struct cs_seal seal;
+    struct cs_seal seal = {0};
     if (!write_definitions(w, defs))
         return cs_fail_otf2(err, path.text);
     if (cs_seal_file(path.text, true, &seal, err) < 0)
@@ -196,7 +201,7 @@ static int finish(struct cs_writer *w, struct cs_defs *defs, struct cs_error *er
     if (OTF2_Archive_CloseEvtFiles(w->archive) || OTF2_Archive_CloseDefFiles(w->archive) ||
         OTF2_Archive_Close(w->archive))
         return cs_fail_otf2(err, anchor.text);
-    struct cs_seal seal;
+    struct cs_seal seal = {0};
     if (w->team.rank == 0 && cs_seal_file(anchor.text, false, &seal, err) < 0)
         return cs_fail_in(err, "the disk may be full");
     return 0;
