@@ -34,7 +34,7 @@ static int run_job(const struct cs_command *command, const struct cs_args *args,
         out.format = CS_JSON;
     else if (table || cs_args_text(args, "csv"))
         out.format = CS_CSV;
-    const struct cs_job job = {args, team, &out};
+    const struct cs_job job = {args, team, &out, command};
     int status = command->run(&job, err);
     struct cs_error late;
     if (cs_out_finish(&out, &late) < 0 && status == 0) {

@@ -94,9 +94,14 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         int (*step)(long);
-    } modes[] = {{"alltoallv", alltoallv}, {"fresh", fresh},           {"nonblocking", nonblocking},
-                 {"p2p", p2p},             {"poll", poll},             {"rows", rows},
-                 {"fresh-rows", fresh_rows}, {"backtrace", trace_back}};
+    } modes[] = {{"alltoallv", alltoallv},
+                 {"fresh", fresh},
+                 {"nonblocking", nonblocking},
+                 {"p2p", p2p},
+                 {"poll", poll},
+                 {"rows", rows},
+                 {"fresh-rows", fresh_rows},
+                 {"backtrace", trace_back}};
     int (*step)(long) = NULL;
     for (size_t i = 0; argc > 2 && i < sizeof modes / sizeof *modes; i++)
         step = strcmp(argv[1], modes[i].name) == 0 ? modes[i].step : step;

@@ -90,6 +90,15 @@ struct cs_spans {
     size_t count, room;
 };
 
+/* The one of these rising spans that has the peer, or NULL. */
+static inline const struct cs_span *cs_span_find(const struct cs_span *spans, size_t count,
+                                                 uint32_t peer)
+{
+    for (; count > 1; count -= count / 2)
+        spans += spans[count / 2].first <= peer ? count / 2 : 0;
+    return count && peer - spans->first < spans->count ? spans : NULL;
+}
+
 struct cs_side_facts {
     uint64_t bytes;                 /* of all blocks, those without a peer included */
     uint64_t least_size, most_size; /* of the datatypes; UINT64_MAX and 0 without blocks */

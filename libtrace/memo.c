@@ -4,7 +4,8 @@ static bool is_lasting(const struct cs_call *c, const struct cs_shape *shape)
 {
     for (size_t d = 0; d < 2; d++) {
         const struct cs_buffer *buffer = shape->places[d].buffer;
-        if (shape->sides[d].blocks && (buffer->types || !cs_type_is_cached(c->thread, buffer->type)))
+        if (shape->sides[d].blocks &&
+            (buffer->types || !cs_type_is_cached(c->thread, buffer->type)))
             return false;
     }
     return cs_op_has_matrix(c->op) || c->op == CS_OP_barrier || c->op == CS_OP_ibarrier ||

@@ -18,8 +18,8 @@ static inline void cs_memo_key(const struct cs_call *c, uint64_t key[CS_MEMO_KEY
     const uint64_t in_place =
         (uint64_t)(c->send.address == MPI_IN_PLACE) << 1 | (c->recv.address == MPI_IN_PLACE);
     key[0] = (uint64_t)c->communicator->id << 32 | c->site;
-    key[1] = (uint64_t)(uint32_t)c->root << 32 | in_place << 24 | (uint64_t)c->count_width << 16 |
-             c->op;
+    key[1] =
+        (uint64_t)(uint32_t)c->root << 32 | in_place << 24 | (uint64_t)c->count_width << 16 | c->op;
     key[2] = (uint64_t)c->send.count;
     key[3] = (uint64_t)c->recv.count;
     key[4] = (uintptr_t)c->send.type;

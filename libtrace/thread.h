@@ -27,7 +27,7 @@ struct cs_memo {
 
 struct cs_thread {
     struct cs_journal journal;
-    bool busy; /* inside a wrapper: what MPI calls on its own is not the application's */
+    bool busy;    /* inside a wrapper: what MPI calls on its own is not the application's */
     bool polling; /* its last MPI call was a test that found nothing */
     uint32_t index;
     uint64_t spills_seen, next_sample, requests;

@@ -6,13 +6,14 @@
 #include "analyzer/cli/out.h"
 #include "formats/base/team.h"
 
-struct cs_index;
+struct cs_query;
 
 /* What a command works with. */
 struct cs_job {
     const struct cs_args *args;
     struct cs_team team; /* all ranks that were launched, or this process alone */
     struct cs_out *out;  /* printed on rank 0, dropped elsewhere */
+    const struct cs_command *command;
 };
 
 enum cs_start {
@@ -39,8 +40,7 @@ struct cs_command {
     int (*run)(const struct cs_job *job, struct cs_error *err);
 
     /* Set by commands that answer from the index; the web server calls it too. Runs on one rank. */
-    int (*report)(struct cs_index *index, const struct cs_args *args, struct cs_out *out,
-                  struct cs_error *err);
+    int (*report)(const struct cs_query *query, struct cs_error *err);
 };
 
 /* Option groups for commands that report: --json, and --csv with --table. */

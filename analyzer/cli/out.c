@@ -6,7 +6,7 @@
 #include <errno.h>
 
 /* A text table takes its column widths from its first rows, and then streams. */
-enum { HELD_ROWS = 1024, DRAIN_BYTES = 1 << 16, LABEL_WIDTH = 18 };
+enum { HELD_ROWS = 1024, DRAIN_BYTES = 1 << 16, LABEL_WIDTH = 18, SCREEN_WIDTH = 100 };
 
 static void put(struct cs_out *out, const char *text)
 {
@@ -21,7 +21,17 @@ static void drain(struct cs_out *out, size_t least)
         return;
     if (!out->write_errno && fwrite(out->buf.at, out->buf.count, 1, out->file) != 1)
         out->write_errno = errno;
+    out->sent = true;
     out->buf.count = 0;
+}
+
+bool cs_out_restart(struct cs_out *out)
+{
+    if (out->sent)
+        return false;
+    out->buf.count = out->closers.count = out->tables.count = out->held.count = 0;
+    out->started = out->comma = out->found = false;
+    return true;
 }
 
 static void json_start(struct cs_out *out, const char *key)
@@ -77,6 +87,18 @@ void cs_out_say(struct cs_out *out, const char *format, ...)
     put(out, "\n");
     cs_buf_free(&line);
     drain(out, DRAIN_BYTES);
+}
+
+void cs_out_paragraph(struct cs_out *out, const char *lead, const char *text)
+{
+    const int indent = (int)strlen(lead);
+    for (const size_t width = SCREEN_WIDTH - (size_t)indent; *text; lead = "") {
+        size_t length = strlen(text);
+        const char *space = length > width ? memrchr(text, ' ', width + 1) : NULL;
+        length = space ? (size_t)(space - text) : length;
+        cs_out_say(out, "%-*s%.*s", indent, lead, (int)length, text);
+        text += length + (space != NULL);
+    }
 }
 
 void cs_out_gap(struct cs_out *out)

@@ -29,6 +29,7 @@ struct cs_out {
     struct cs_column columns[CS_MAX_COLUMNS];
     size_t column_count, rows;
     const char *heading;
+    bool sent; /* some of it has left for the file */
     bool started, comma, keyed, muted, found;
     int write_errno;
 };
@@ -36,11 +37,23 @@ struct cs_out {
 /* Finishes the report and releases all but `buf`. Fails if a write did, or `table` never came. */
 int cs_out_finish(struct cs_out *out, struct cs_error *err);
 
+/* Takes back what has been written; false if some has already gone out. */
+bool cs_out_restart(struct cs_out *out);
+
 /* True once a write has failed, so that a long listing can stop. */
 static inline bool cs_out_broken(const struct cs_out *out)
 {
     return out->write_errno != 0;
 }
+
+/* How many rows of a long table to write: `few` for people, all for programs. */
+static inline size_t cs_out_rows(const struct cs_out *out, size_t count, size_t few)
+{
+    return out->format == CS_TEXT ? CS_MIN(count, few) : count;
+}
+
+/* Prose that is wrapped to the screen, in text only. `lead` starts it, and sets its indent. */
+void cs_out_paragraph(struct cs_out *out, const char *lead, const char *text);
 
 /* One line of prose, in text only. */
 void cs_out_say(struct cs_out *out, const char *format, ...) CS_PRINTF(2, 3);

@@ -90,6 +90,7 @@ static char *put_number(char *to, enum cs_format format, struct cs_value value)
     switch (value.unit) {
     case CS_UNIT_UNKNOWN:
     case CS_UNIT_TEXT:
+    case CS_UNIT_JSON:
         return put_unknown(to, format);
     case CS_UNIT_FLAG:
         if (format == CS_TEXT)
@@ -156,7 +157,11 @@ static char *put_text(char *to, enum cs_format format, const char *text)
 
 void cs_value_put(struct cs_buf *buf, enum cs_format format, struct cs_value value)
 {
-    const bool text = value.unit == CS_UNIT_TEXT && value.text;
+    const bool text = (value.unit == CS_UNIT_TEXT || value.unit == CS_UNIT_JSON) && value.text;
+    if (text && value.unit == CS_UNIT_JSON && format == CS_JSON) {
+        cs_put_bytes(buf, value.text, strlen(value.text));
+        return;
+    }
     char *to =
         (char *)cs_buf_room(buf, sizeof(struct cs_word) + (text ? 6 * strlen(value.text) : 0));
     if (to)

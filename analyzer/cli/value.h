@@ -9,6 +9,7 @@ enum cs_format { CS_TEXT, CS_JSON, CS_CSV };
 enum cs_unit {
     CS_UNIT_UNKNOWN, /* "-", null, or an empty cell */
     CS_UNIT_TEXT,
+    CS_UNIT_JSON, /* text that is JSON already, and goes into JSON as it is */
     CS_UNIT_FLAG,
     CS_UNIT_ID,    /* a rank or index: never grouped or scaled */
     CS_UNIT_COUNT, /* 1,234 */
@@ -31,6 +32,7 @@ struct cs_value {
 
 #define cs_unknown() ((struct cs_value){.unit = CS_UNIT_UNKNOWN})
 #define cs_text(x) ((struct cs_value){CS_UNIT_TEXT, .text = (x)}) /* NULL is unknown */
+#define cs_json(x) ((struct cs_value){CS_UNIT_JSON, .text = (x)})
 #define cs_flag(x) ((struct cs_value){CS_UNIT_FLAG, .whole = (x)})
 #define cs_id(x) ((struct cs_value){CS_UNIT_ID, .whole = (int64_t)(x)})
 #define cs_count(x) ((struct cs_value){CS_UNIT_COUNT, .whole = (int64_t)(x)})

@@ -64,3 +64,22 @@ const char *cs_get_text(struct cs_cursor *in)
     in->at = nul + 1;
     return (const char *)text;
 }
+
+void cs_put_numbers(struct cs_buf *buf, const void *numbers, size_t size)
+{
+    uint8_t *to = cs_buf_room(buf, size / sizeof(uint64_t) * CS_NUMBER_MAX);
+    for (size_t done = 0; to && done < size; done += sizeof(uint64_t)) {
+        uint64_t number;
+        memcpy(&number, (const char *)numbers + done, sizeof number);
+        to = cs_number_store(to, number);
+    }
+    buf->count = to ? (size_t)(to - buf->at) : buf->count;
+}
+
+void cs_get_numbers(struct cs_cursor *in, void *numbers, size_t size)
+{
+    for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
+        const uint64_t number = cs_get(in);
+        memcpy((char *)numbers + done, &number, sizeof number);
+    }
+}

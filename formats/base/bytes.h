@@ -86,6 +86,10 @@ static inline void cs_put_ref(struct cs_buf *buf, uint32_t ref)
 /* Bytes behind their length. */
 void cs_put_blob(struct cs_buf *buf, const void *bytes, size_t size);
 
+/* A struct that has nothing but uint64_t members, as that many numbers. */
+void cs_put_numbers(struct cs_buf *buf, const void *numbers, size_t size);
+void cs_get_numbers(struct cs_cursor *in, void *numbers, size_t size);
+
 /* NULL is written as the empty text. */
 void cs_put_text(struct cs_buf *buf, const char *text);
 

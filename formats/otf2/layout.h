@@ -48,9 +48,9 @@ struct cs_path cs_location_path(const char *stem, uint64_t id, size_t file);
 enum { CS_SEAL_STEP = OTF2_CHUNK_SIZE_MIN };
 void cs_seal_add(struct cs_seal *seal, const void *bytes, size_t size);
 
-/* Extends the seal over the rest of a file, and fails unless it ends as libotf2 ends one. libotf2 neither
- * reports a failure of its last write nor notices a short file. With `hashed` false, only the end
- * is read. */
+/* Extends the seal over the rest of a file, and fails unless it ends as libotf2 ends one. libotf2
+ * neither reports a failure of its last write nor notices a short file. With `hashed` false, only
+ * the end is read. */
 int cs_seal_file(const char *path, bool hashed, struct cs_seal *seal, struct cs_error *err);
 
 /* Ties the global definitions and the properties to the anchor. */

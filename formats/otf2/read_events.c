@@ -174,6 +174,7 @@ static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef ref)
         return OTF2_CALLBACK_INTERRUPT;
     r->call_depth = 0;
     r->begun = false;
+    r->position = position;
     r->visit.leave = r->time;
     r->visit.marks = r->marks.at;
     r->visit.mark_count = r->marks.count;
@@ -425,6 +426,11 @@ void cs_reader_set_callbacks(OTF2_EvtReaderCallbacks *callbacks)
     OTF2_EvtReaderCallbacks_SetMpiRequestCancelledCallback(callbacks, on_cancelled);
     OTF2_EvtReaderCallbacks_SetBufferFlushCallback(callbacks, on_flush);
     OTF2_EvtReaderCallbacks_SetMeasurementOnOffCallback(callbacks, on_switch);
+}
+
+uint64_t cs_reader_position(const struct cs_reader *r)
+{
+    return r->position;
 }
 
 int cs_reader_finish(struct cs_reader *r, uint64_t events)

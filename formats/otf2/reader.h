@@ -38,6 +38,9 @@ cs_reader_begin(struct cs_reader *reader, const struct cs_location *location, st
 int cs_reader_visit(struct cs_reader *reader, cs_visitor *visitor, void *data,
                     struct cs_error *err);
 
+/* How many events of the open location have been read. */
+uint64_t cs_reader_position(const struct cs_reader *reader);
+
 /* Changes whenever the archive is written anew or one of its files is touched. */
 int cs_archive_stamp(const char *anchor, uint64_t *stamp, struct cs_error *err);
 

@@ -27,10 +27,10 @@ struct cs_reader {
     void *data;
     struct cs_error *err;
     bool stopped; /* err is set */
-    uint64_t time;
+    uint64_t time, position;
     CS_ARRAY(uint32_t) stack;
-    size_t call_depth; /* of the MPI call that is open, or 0 */
-    bool begun;        /* a collective has begun and not ended */
+    size_t call_depth;                  /* of the MPI call that is open, or 0 */
+    bool begun;                         /* a collective has begun and not ended */
     uint32_t last_descriptions[CS_OPS]; /* hold for a call that has none */
     struct cs_visit visit;
     CS_ARRAY(struct cs_mark) marks;

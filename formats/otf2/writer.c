@@ -100,10 +100,9 @@ static int open_archive(struct cs_writer *w, uint64_t locations, struct cs_error
         chunk *= 2;
     cs_otf2_hush();
     w->attributes = OTF2_AttributeList_New();
-    w->archive =
-        OTF2_Archive_Open(side.text, CS_ARCHIVE_NAME, OTF2_FILEMODE_WRITE, CS_SEAL_STEP, chunk, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
-    if (!w->attributes || !w->archive ||
-        OTF2_Archive_SetFlushCallbacks(w->archive, &flushing, w) ||
+    w->archive = OTF2_Archive_Open(side.text, CS_ARCHIVE_NAME, OTF2_FILEMODE_WRITE, CS_SEAL_STEP,
+                                   chunk, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
+    if (!w->attributes || !w->archive || OTF2_Archive_SetFlushCallbacks(w->archive, &flushing, w) ||
         OTF2_Archive_SetMemoryCallbacks(w->archive, &memory, w))
         return cs_fail_otf2(err, side.text);
     return 0;

@@ -1,0 +1,25 @@
+/* Works out the facts of a matrix, in time for its runs and members. doc/definitions.md has the
+ * rules. */
+#ifndef CS_CLASSIFY_H
+#define CS_CLASSIFY_H
+
+#include "analyzer/analysis/matrix.h"
+
+extern const char *const cs_class_names[CS_CLASSES];
+extern const char *const cs_label_names[CS_LABELS]; /* NULL for none */
+
+/* Memory that is reused from matrix to matrix. A zeroed one is ready. */
+struct cs_classifier {
+    CS_ARRAY(uint64_t) weights; /* [j] is the sum of a random number per member below j */
+    CS_ARRAY(uint64_t) scratch;
+    struct cs_map seen;
+    struct cs_buf bins, degrees, sites;
+};
+
+/* Sets all of `kind` but its key, inside, descriptions and totals. Its cursors are valid until the
+ * next call. */
+void cs_classify(struct cs_classifier *classifier, const struct cs_matrix *matrix,
+                 struct cs_kind *kind);
+void cs_classifier_free(struct cs_classifier *classifier);
+
+#endif

@@ -1,0 +1,81 @@
+/* The matrix of one call, as runs of equal cells: a regular collective of any size takes O(ranks).
+ */
+#ifndef CS_MATRIX_H
+#define CS_MATRIX_H
+
+#include "formats/index/records.h"
+
+/* What one member asked for. */
+struct cs_row {
+    bool present, counted; /* it has a description; that has counts */
+    struct cs_head head;
+    struct cs_cursor body;
+    size_t spans[3]; /* where its sends start, where its receives start, and their end */
+    struct cs_side_facts sides[2];
+};
+
+/* Members are numbered as in cs_comm_rank(). A zeroed one is ready for cs_matrix_decode(). */
+struct cs_matrix {
+    const struct cs_defs *defs;
+    const struct cs_comm *comm;
+    uint32_t op, size;
+    uint32_t split; /* the size of an intercommunicator's first group; else 0 */
+    CS_ARRAY(struct cs_row) rows;
+    struct cs_spans spans;
+    struct cs_buf bytes; /* for each member, a blob with its head and body; empty if it is absent */
+};
+
+/* Decodes matrix->bytes. False if they are malformed. */
+bool cs_matrix_decode(struct cs_matrix *matrix, const struct cs_defs *defs, uint32_t comm,
+                      uint32_t op);
+void cs_matrix_free(struct cs_matrix *matrix);
+
+/* A member's non-zero cells, by rising peer. CS_EACH works on it. */
+struct cs_row_spans {
+    const struct cs_span *at;
+    size_t count;
+};
+
+static inline struct cs_row_spans cs_matrix_row(const struct cs_matrix *matrix, uint32_t member,
+                                                enum cs_direction direction)
+{
+    const size_t *bounds = &matrix->rows.at[member].spans[direction];
+    return (struct cs_row_spans){matrix->spans.at + bounds[0], bounds[1] - bounds[0]};
+}
+
+/* Fills all `size` cells of a row. */
+void cs_matrix_expand(const struct cs_matrix *matrix, uint32_t member, enum cs_direction direction,
+                      uint64_t *cells);
+
+uint64_t cs_matrix_cell(const struct cs_matrix *matrix, uint32_t member,
+                        enum cs_direction direction, uint32_t peer);
+
+/* The members that one talks to: all, or the other group of an intercommunicator. */
+struct cs_peers {
+    uint32_t first, count;
+};
+
+static inline struct cs_peers cs_matrix_peers(const struct cs_matrix *matrix, uint32_t member)
+{
+    if (!matrix->split)
+        return (struct cs_peers){0, matrix->size};
+    return member < matrix->split ? (struct cs_peers){matrix->split, matrix->size - matrix->split}
+                                  : (struct cs_peers){0, matrix->split};
+}
+
+/* Whether the member puts data into a reduction; its size is that of its send side. */
+static inline bool cs_row_reduces(const struct cs_matrix *matrix, const struct cs_row *row)
+{
+    return cs_ops[matrix->op].flow > CS_FLOW_BARRIER && row->counted &&
+           row->head.root >= CS_ROOT_NONE;
+}
+
+/* The member that this one names as the root, or CS_NONE. */
+uint32_t cs_matrix_root(const struct cs_matrix *matrix, uint32_t member);
+
+static inline uint32_t cs_matrix_rank(const struct cs_matrix *matrix, uint32_t member)
+{
+    return cs_comm_rank(matrix->defs, matrix->comm, member);
+}
+
+#endif

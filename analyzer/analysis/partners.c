@@ -1,0 +1,109 @@
+/* The partners of each member: the ranks that it may have to wait for. */
+#include "analyzer/analysis/waits.h"
+#include "analyzer/cli/need.h"
+
+enum { CACHE_BYTES = 64 << 20 };
+
+static void add_run(struct cs_partners *partners, struct cs_role_in_call *role, uint32_t first,
+                    uint32_t count)
+{
+    struct cs_span *last = role->count ? &partners->spans.at[partners->spans.count - 1] : NULL;
+    if (last && first <= last->first + last->count) {
+        const uint32_t longer = CS_MAX(last->count, first + count - last->first);
+        role->degree += longer - last->count;
+        last->count = longer;
+    } else if (count) {
+        CS_ADD(partners->spans, (struct cs_span){first, count, 0});
+        role->count++;
+        role->degree += count;
+    }
+}
+
+static void add_exchanges(struct cs_partners *partners, const struct cs_matrix *matrix,
+                          uint32_t member)
+{
+    const struct cs_row_spans out = cs_matrix_row(matrix, member, CS_SEND);
+    const struct cs_row_spans in = cs_matrix_row(matrix, member, CS_RECV);
+    for (size_t i = 0, k = 0; i < out.count || k < in.count;) {
+        const bool sends = k == in.count || (i < out.count && out.at[i].first <= in.at[k].first);
+        const struct cs_span *span = sends ? &out.at[i++] : &in.at[k++];
+        add_run(partners, &partners->members[member], span->first, span->count);
+    }
+}
+
+/* Without counts, all whom the operation could involve. */
+static void add_by_rule(struct cs_partners *partners, const struct cs_matrix *matrix,
+                        uint32_t member)
+{
+    struct cs_peers peers = cs_matrix_peers(matrix, member);
+    const enum cs_flow flow = cs_ops[matrix->op].flow;
+    const uint32_t root = cs_matrix_root(matrix, member);
+    if (flow == CS_FLOW_SCAN || flow == CS_FLOW_EXSCAN)
+        peers.count = member;
+    else if (cs_op_has_root(matrix->op) && root != member)
+        peers = (struct cs_peers){root, root != CS_NONE};
+    add_run(partners, &partners->members[member], peers.first, peers.count);
+}
+
+struct cs_partners *cs_partners_create(const struct cs_matrix *matrix)
+{
+    struct cs_partners *partners = cs_need(calloc(1, sizeof *partners));
+    partners->size = matrix->size;
+    partners->members = CS_NEW(struct cs_role_in_call, matrix->size);
+    const bool has_matrix = cs_op_has_matrix(matrix->op);
+    for (uint32_t member = 0; member < matrix->size; member++) {
+        const struct cs_row *row = &matrix->rows.at[member];
+        struct cs_role_in_call *role = &partners->members[member];
+        role->rank = cs_matrix_rank(matrix, member);
+        role->site = row->present ? row->head.site : CS_NONE;
+        role->first = (uint32_t)partners->spans.count;
+        partners->flags |= row->head.flags;
+        (has_matrix && row->counted ? add_exchanges : add_by_rule)(partners, matrix, member);
+        uint64_t sums[2] = {0};
+        for (enum cs_direction d = CS_SEND; d <= CS_RECV; d++) {
+            const struct cs_row_spans spans = cs_matrix_row(matrix, member, d);
+            CS_EACH (span, spans)
+                sums[d] += span->bytes * span->count;
+        }
+        const bool totals_only = has_matrix && !row->counted;
+        role->sent = totals_only ? row->head.sent : sums[CS_SEND];
+        role->received = totals_only ? row->head.received : sums[CS_RECV];
+        role->reduced = cs_row_reduces(matrix, row) ? row->sides[CS_SEND].bytes : 0;
+        role->away = sums[CS_SEND] - cs_matrix_cell(matrix, member, CS_SEND, member);
+    }
+    return partners;
+}
+
+void cs_partners_free(struct cs_partners *partners)
+{
+    free(partners->members);
+    free(partners->spans.at);
+    free(partners);
+}
+
+const struct cs_partners *cs_partners_find(const struct cs_partner_cache *cache, uint64_t key)
+{
+    const uint64_t *found = cs_map_find(&cache->by_key, key);
+    return found ? (const struct cs_partners *)(uintptr_t)*found : NULL;
+}
+
+void cs_partner_cache_free(struct cs_partner_cache *cache)
+{
+    for (size_t i = 0; cache->by_key.count && i <= cache->by_key.mask; i++)
+        if (cache->by_key.slots[i].used)
+            cs_partners_free((struct cs_partners *)(uintptr_t)cache->by_key.slots[i].value);
+    cs_map_free(&cache->by_key);
+    cache->bytes = 0;
+}
+
+const struct cs_partners *cs_partners_keep(struct cs_partner_cache *cache, uint64_t key,
+                                           struct cs_partners *partners)
+{
+    enum { OVERHEAD = 4096 }; /* also caps the number of small ones */
+    if (cache->bytes > CACHE_BYTES)
+        cs_partner_cache_free(cache);
+    cache->bytes += OVERHEAD + partners->size * sizeof *partners->members +
+                    partners->spans.room * sizeof *partners->spans.at;
+    cs_need(cs_map_add(&cache->by_key, key, (uintptr_t)partners));
+    return partners;
+}

@@ -1,0 +1,207 @@
+/* `collscope timeline`: every recorded call in time order. Locations are read one at a time into a
+ * spool, and merged from there, so that neither memory nor open files grow with the trace. */
+#include "analyzer/cli/need.h"
+#include "analyzer/query/names.h"
+#include "analyzer/query/visits.h"
+#include "formats/index/spool.h"
+
+enum { MERGE_BYTES = 16 << 20, LEAST_BUFFER = 1 << 10, MOST_BUFFER = 1 << 16 };
+
+static const struct cs_option options[] = {{"limit", 'n', "N", "stop after N calls"}, {0}};
+
+/* References and optional values are stored plus one. */
+struct event {
+    uint64_t start; /* in the spool, since the location's last */
+    uint64_t duration, region, site, peer, bytes;
+    uint64_t series, number;
+};
+
+struct lane {
+    struct event event;
+    const struct cs_location *location;
+    uint64_t offset, end; /* of what is not yet in the buffer */
+    struct cs_buf buffer;
+    struct cs_cursor in;
+};
+
+struct timeline {
+    struct cs_visit_source source;
+    struct cs_spool spool;
+    CS_ARRAY(struct lane) lanes;
+    uint64_t last_start;
+    size_t buffer_size;
+    CS_ARRAY(struct cs_name *) site_names;
+};
+
+/* A call with several messages shows the sum of their sizes, and no peer. */
+static void add_marks(const struct timeline *t, const struct cs_visit *visit, uint32_t rank,
+                      struct event *event)
+{
+    size_t peers = 0;
+    for (const struct cs_mark *mark = visit->marks; mark < visit->marks + visit->mark_count;
+         mark++) {
+        const struct cs_head *head = &mark->head;
+        if (head->comm == CS_NONE || mark->kind == CS_MARK_COMPLETED)
+            continue;
+        const uint32_t peer = cs_peer_rank(&t->source.defs, rank, head) + 1;
+        event->peer = !peers++ || event->peer == peer ? peer : 0;
+        event->bytes +=
+            head->flags & CS_NO_COUNTS && !t->source.defs.foreign ? 0 : head->sent + !event->bytes;
+        if (mark->kind == CS_MARK_COLLECTIVE || mark->kind == CS_MARK_STARTED) {
+            event->series = peers > 1 ? 0 : cs_series_key(head->comm, head->op, head->instance) + 1;
+            event->number = mark->number;
+        }
+    }
+}
+
+static int spool_visit(void *data, const struct cs_visit *visit, struct cs_error *err)
+{
+    struct timeline *t = data;
+    if (visit->region >= CS_REGION_SEAM)
+        return 0;
+    const uint64_t start = visit->enter - t->source.defs.start;
+    struct event event = {.start = start - t->last_start,
+                          .duration = visit->unfinished ? 0 : visit->leave - visit->enter + 1,
+                          .region = visit->region,
+                          .site = (uint32_t)(cs_visit_site(&t->source, visit) + 1)};
+    t->last_start = start;
+    add_marks(t, visit, t->lanes.at[t->lanes.count - 1].location->rank, &event);
+    cs_put_numbers(&t->spool.tail, &event, sizeof event);
+    return cs_spool_settle(&t->spool, err);
+}
+
+/* Loads the lane's next event. Returns 1, or 0 at its end, or -1. */
+static int advance(struct timeline *t, struct lane *lane, struct cs_error *err)
+{
+    const size_t left = cs_left(&lane->in);
+    if (left < sizeof(struct event) / sizeof(uint64_t) * CS_NUMBER_MAX &&
+        lane->offset < lane->end) {
+        const size_t more = CS_MIN(t->buffer_size, lane->end - lane->offset);
+        if (left)
+            memmove(lane->buffer.at, lane->in.at, left);
+        lane->buffer.count = left;
+        if (cs_spool_read(&t->spool, lane->offset, more, cs_need(cs_buf_room(&lane->buffer, more)),
+                          err) < 0)
+            return -1;
+        lane->offset += more;
+        lane->buffer.count += more;
+        lane->in = cs_cursor_of(&lane->buffer);
+    }
+    if (!cs_left(&lane->in))
+        return 0;
+    const uint64_t before = lane->event.start;
+    cs_get_numbers(&lane->in, &lane->event, sizeof lane->event);
+    lane->event.start += before;
+    return 1;
+}
+
+static bool is_earlier(const struct lane *a, const struct lane *b)
+{
+    return a->event.start != b->event.start ? a->event.start < b->event.start : a < b;
+}
+
+static void sift_down(struct lane **heap, size_t count, size_t place)
+{
+    struct lane *const moved = heap[place];
+    for (size_t child; (child = 2 * place + 1) < count; place = child) {
+        child += child + 1 < count && is_earlier(heap[child + 1], heap[child]);
+        if (!is_earlier(heap[child], moved))
+            break;
+        heap[place] = heap[child];
+    }
+    heap[place] = moved;
+}
+
+static const char *site_name(struct timeline *t, uint64_t site)
+{
+    while (t->site_names.count <= site)
+        CS_ADD(t->site_names, NULL);
+    if (site && !t->site_names.at[site]) {
+        t->site_names.at[site] = CS_NEW(struct cs_name, 0);
+        *t->site_names.at[site] = cs_site_text(&t->source.defs, (uint32_t)site - 1);
+    }
+    return site ? t->site_names.at[site]->text : NULL;
+}
+
+static void write_event(struct timeline *t, const struct lane *lane, struct cs_out *out)
+{
+    const struct cs_defs *defs = &t->source.defs;
+    const struct event *e = &lane->event;
+    struct cs_name id;
+    if (e->series) {
+        const struct cs_page_entry series = cs_series_entry(e->series - 1);
+        id = cs_call_id(defs, &series, e->number);
+    }
+    CS_ROW(out, cs_stamp(e->start), cs_id(lane->location->rank), cs_id(lane->location->id >> 32),
+           cs_text(defs->regions.at[e->region].name), cs_if(e->duration, cs_ns(e->duration - 1)),
+           cs_if(e->peer, cs_id(e->peer - 1)), cs_if(e->bytes, cs_bytes(e->bytes - 1)),
+           cs_text(e->series ? id.text : NULL), cs_text(site_name(t, e->site)));
+}
+
+static int merge_lanes(struct timeline *t, uint64_t limit, struct cs_out *out, struct cs_error *err)
+{
+    struct lane **heap = CS_NEW(struct lane *, t->lanes.count);
+    size_t count = 0;
+    int status = 0;
+    t->buffer_size = CS_MIN(CS_MAX(MERGE_BYTES / (t->lanes.count + 1), LEAST_BUFFER), MOST_BUFFER);
+    for (size_t i = 0; i < t->lanes.count && status >= 0; i++)
+        if ((status = advance(t, &t->lanes.at[i], err)) > 0)
+            heap[count++] = &t->lanes.at[i];
+    for (size_t place = count; place--;)
+        sift_down(heap, count, place);
+    cs_out_table(out, "events", "",
+                 "start_s:start|rank:rank|thread|function:function|duration_s:duration|peer:peer|"
+                 "bytes:bytes|call:call|caller:caller");
+    for (; count && limit && status >= 0 && !cs_out_broken(out); limit--) {
+        write_event(t, heap[0], out);
+        if ((status = advance(t, heap[0], err)) == 0)
+            heap[0] = heap[--count];
+        sift_down(heap, count, 0);
+    }
+    cs_out_table_end(out);
+    free(heap);
+    return CS_MIN(status, 0);
+}
+
+static int write_timeline(struct timeline *t, uint64_t limit, struct cs_out *out,
+                          struct cs_error *err)
+{
+    CS_EACH (location, t->source.defs.locations) {
+        CS_ADD(t->lanes, (struct lane){.location = location, .offset = cs_spool_size(&t->spool)});
+        t->last_start = 0;
+        if (cs_visits_read(&t->source, location, spool_visit, t, err) < 0)
+            return -1;
+        t->lanes.at[t->lanes.count - 1].end = cs_spool_size(&t->spool);
+    }
+    return merge_lanes(t, limit, out, err);
+}
+
+static int run(const struct cs_job *job, struct cs_error *err)
+{
+    struct timeline t = {.spool.folder = getenv("TMPDIR") ?: "/tmp"};
+    uint64_t limit = UINT64_MAX;
+    if (cs_args_number(job->args, "limit", 1, UINT64_MAX, &limit, err) < 0)
+        return -1;
+    int status = cs_visits_open(&job->team, job->args, &t.source, err);
+    if (status == 0 && job->team.rank == 0)
+        status = write_timeline(&t, limit, job->out, err);
+    cs_visits_close(&t.source);
+    cs_spool_free(&t.spool);
+    CS_EACH (lane, t.lanes)
+        cs_buf_free(&lane->buffer);
+    CS_EACH (name, t.site_names)
+        free(*name);
+    free(t.lanes.at);
+    free(t.site_names.at);
+    return status;
+}
+
+const struct cs_command cs_command_timeline = {
+    .name = "timeline",
+    .usage = "TRACE",
+    .summary = "list every recorded MPI call of all ranks in time order",
+    .least_words = 1,
+    .most_words = 1,
+    .options = {options, cs_filter_options, cs_json_options, cs_csv_options},
+    .run = run,
+};

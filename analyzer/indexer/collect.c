@@ -1,0 +1,339 @@
+#include "analyzer/cli/progress.h"
+#include "analyzer/indexer/cutter.h"
+#include "formats/base/hash.h"
+
+/* Spools are emptied, and progress shown, once in this many visits. */
+enum { CHORE_EVERY = 4096 };
+
+/* A nonblocking collective. They are cut in the order of their starts. */
+struct pending {
+    struct cs_times times;
+    uint64_t number;
+    uint32_t held, stream; /* CS_NONE in a foreign archive, until it completes */
+};
+
+struct collector {
+    struct cs_cutter cutter;
+    struct cs_reader *reader;
+    uint64_t origin;
+    const struct cs_descriptions *descriptions;
+    CS_ARRAY(uint32_t) held_of; /* by the location's description */
+    struct cs_map held_by_hash; /* in a foreign archive, which has none */
+    CS_ARRAY(struct pending) pending, early;
+    size_t cut; /* how many of `pending` have been */
+    struct cs_map started, completed_early, others;
+    uint64_t excused, visits;
+    struct cs_rank_span span;
+    uint64_t first_leave, last_leave;
+    struct cs_progress progress;
+    uint64_t events_done;
+};
+
+static int fail_membership(const struct collector *c, const struct cs_head *head,
+                           struct cs_error *err)
+{
+    return cs_fail(err, "rank %" PRIu32 " calls %s on communicator %s, of which it is no member",
+                   c->cutter.rank, cs_ops[head->op].function,
+                   c->cutter.defs->comms.at[head->comm].id);
+}
+
+/* CS_NONE if the rank is no member. */
+static uint32_t hold_foreign(struct collector *c, struct cs_head head, uint32_t caller)
+{
+    head.site = caller;
+    const uint64_t key[] = {cs_series_key(head.comm, head.op, c->cutter.thread), head.sent,
+                            head.received, (uint64_t)(uint32_t)head.root << 32 | caller};
+    uint64_t *held = cs_need(cs_map_at(&c->held_by_hash, cs_hash(key, sizeof key, 0), CS_NONE));
+    if (*held == CS_NONE)
+        *held = cs_cutter_hold(&c->cutter, &head, cs_cursor_over(NULL, 0));
+    return (uint32_t)*held;
+}
+
+static inline uint32_t held_for(struct collector *c, const struct cs_visit *visit,
+                                const struct cs_mark *mark)
+{
+    if (CS_LIKELY(mark->description != CS_NONE))
+        return c->held_of.at[mark->description];
+    return c->cutter.defs->foreign && mark->head.comm != CS_NONE
+               ? hold_foreign(c, mark->head, visit->caller)
+               : CS_NONE;
+}
+
+static inline struct cs_times times_of(struct collector *c, const struct cs_visit *visit,
+                                       const struct cs_mark *mark)
+{
+    const uint64_t entry = visit->enter - c->origin, excused = c->excused;
+    c->excused = 0;
+    return (struct cs_times){.entry = entry,
+                             .begin = entry,
+                             .exit = visit->leave - c->origin,
+                             .excused = excused,
+                             .inside = visit->unfinished,
+                             .plain =
+                                 mark->plain && cs_ops[mark->head.op].flow != CS_FLOW_NEIGHBORS};
+}
+
+static inline int add_blocking(struct collector *c, const struct cs_visit *visit,
+                               const struct cs_mark *mark, struct cs_error *err)
+{
+    const uint32_t place = held_for(c, visit, mark);
+    if (CS_UNLIKELY(place == CS_NONE))
+        return fail_membership(c, &mark->head, err);
+    struct cs_held *held = &c->cutter.held.at[place];
+    struct cs_stream_cut *stream = &c->cutter.streams.at[held->stream];
+    struct cs_times times = times_of(c, visit, mark);
+    cs_cutter_add(&c->cutter, stream, held, mark->number, &times);
+    uint64_t *order = &c->cutter.orders.at[stream->order].hash;
+    *order =
+        mark->plain ? *order : (*order + mark->head.op + 1) * 0x9e3779b97f4a7c15U ^ *order >> 32;
+    return 0;
+}
+
+/* Cuts the pending calls up to the first unfinished one, or with `all` every one. */
+static void cut_pending(struct collector *c, bool all)
+{
+    for (; c->cut < c->pending.count && (all || !c->pending.at[c->cut].times.inside); c->cut++) {
+        struct pending *call = &c->pending.at[c->cut];
+        if (call->held == CS_NONE)
+            continue;
+        struct cs_held *held = &c->cutter.held.at[call->held];
+        struct cs_stream_cut *stream =
+            &c->cutter.streams.at[call->stream == CS_NONE ? held->stream : call->stream];
+        cs_cutter_add(&c->cutter, stream, held,
+                      c->cutter.defs->foreign ? stream->next : call->number, &call->times);
+    }
+    if (c->cut == c->pending.count)
+        c->cut = c->pending.count = 0;
+}
+
+static void join(struct pending *call, const struct pending *end)
+{
+    call->times.begin = CS_MAX(end->times.begin, call->times.entry);
+    call->times.exit = CS_MAX(end->times.exit, call->times.begin);
+    call->times.shared = end->times.shared;
+    call->times.inside = false;
+    call->held = end->held == CS_NONE ? call->held : end->held;
+}
+
+static void add_start(struct collector *c, const struct cs_visit *visit, const struct cs_mark *mark)
+{
+    struct pending call = {times_of(c, visit, mark), mark->number, held_for(c, visit, mark),
+                           CS_NONE};
+    call.times.exit = call.times.entry;
+    call.times.inside = true;
+    if (call.held != CS_NONE)
+        call.stream = c->cutter.held.at[call.held].stream;
+    const uint64_t *early = cs_map_find(&c->completed_early, mark->request);
+    if (early) { /* by a thread that was read before this one */
+        join(&call, &c->early.at[*early]);
+        cs_map_remove(&c->completed_early, early);
+    } else {
+        *(uint64_t *)cs_need(cs_map_at(&c->started, mark->request, 0)) = c->pending.count;
+    }
+    CS_ADD(c->pending, call);
+}
+
+static void add_completion(struct collector *c, const struct cs_visit *visit,
+                           const struct cs_mark *mark, uint32_t completions)
+{
+    const struct pending end = {.times = {.begin = visit->enter - c->origin,
+                                          .exit = visit->leave - c->origin,
+                                          .shared = completions - 1},
+                                .held = held_for(c, visit, mark)};
+    const uint64_t *started = cs_map_find(&c->started, mark->request);
+    if (started) {
+        join(&c->pending.at[*started], &end);
+        cs_map_remove(&c->started, started);
+        cut_pending(c, false);
+    } else {
+        cs_need(cs_map_at(&c->completed_early, mark->request, c->early.count));
+        CS_ADD(c->early, end);
+    }
+}
+
+static uint32_t site_of(const struct collector *c, const struct cs_visit *visit)
+{
+    return visit->description == CS_NONE ? visit->caller
+                                         : c->descriptions->at[visit->description].head.site;
+}
+
+static void add_other(struct collector *c, const struct cs_visit *visit, uint64_t time,
+                      uint64_t bytes)
+{
+    struct cs_collection *out = c->cutter.out;
+    const uint32_t site = site_of(c, visit);
+    const uint64_t place = *(uint64_t *)cs_need(
+        cs_map_at(&c->others, (uint64_t)visit->region << 32 | site, out->others.count));
+    if (place == out->others.count)
+        CS_ADD(out->others, (struct cs_other){.region = visit->region, .site = site});
+    out->others.at[place].calls++;
+    out->others.at[place].time += time;
+    out->others.at[place].bytes += bytes;
+}
+
+static __attribute__((noinline)) int add_marks(struct collector *c, const struct cs_visit *visit,
+                                               struct cs_error *err)
+{
+    uint32_t completions = 0;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < visit->mark_count; i++)
+        completions += visit->marks[i].kind == CS_MARK_COMPLETED;
+    for (const struct cs_mark *mark = visit->marks; mark < visit->marks + visit->mark_count;
+         mark++) {
+        if (mark->kind == CS_MARK_COLLECTIVE)
+            return add_blocking(c, visit, mark, err);
+        if (mark->kind == CS_MARK_STARTED)
+            add_start(c, visit, mark);
+        if (mark->kind == CS_MARK_COMPLETED)
+            add_completion(c, visit, mark, completions);
+        bytes += mark->kind == CS_MARK_SEND || mark->kind == CS_MARK_ISEND ? mark->head.sent : 0;
+    }
+    /* The time of a call that completes collectives is theirs. */
+    add_other(c, visit, completions ? 0 : visit->leave - visit->enter, bytes);
+    return 0;
+}
+
+static int do_chores(struct collector *c, struct cs_error *err)
+{
+    cs_progress_show(&c->progress, c->events_done + cs_reader_position(c->reader));
+    return cs_spool_settle(&c->cutter.out->segments, err) < 0
+               ? -1
+               : cs_spool_settle(&c->cutter.out->descriptions, err);
+}
+
+static int on_visit(void *data, const struct cs_visit *visit, struct cs_error *err)
+{
+    struct collector *c = data;
+    if (CS_UNLIKELY(visit->region >= CS_REGION_SEAM)) {
+        c->excused += visit->region == CS_REGION_TOOL ? visit->leave - visit->enter : 0;
+        return 0;
+    }
+    if (CS_UNLIKELY(++c->visits % CHORE_EVERY == 0) && do_chores(c, err) < 0)
+        return -1;
+    c->first_leave = CS_MIN(c->first_leave, visit->leave);
+    if (CS_LIKELY(!c->span.inside && visit->leave >= c->last_leave) || visit->unfinished) {
+        c->span.region = visit->region + 1ULL;
+        c->span.site = (uint32_t)(site_of(c, visit) + 1);
+        c->span.inside = visit->unfinished;
+    }
+    c->last_leave = CS_MAX(c->last_leave, visit->leave);
+    if (CS_LIKELY(visit->mark_count == 1 && visit->marks->kind == CS_MARK_COLLECTIVE))
+        return add_blocking(c, visit, visit->marks, err);
+    return add_marks(c, visit, err);
+}
+
+static int collect_location(struct collector *c, const struct cs_location *location,
+                            struct cs_error *err)
+{
+    if (!(c->descriptions = cs_reader_begin(c->reader, location, err)))
+        return -1;
+    c->held_of.count = c->excused = 0;
+    CS_EACH (description, *c->descriptions) {
+        const bool collective = description->series != CS_NONE;
+        const uint32_t held =
+            collective ? cs_cutter_hold(&c->cutter, &description->head, description->body)
+                       : CS_NONE;
+        if (collective && held == CS_NONE)
+            return fail_membership(c, &description->head, err);
+        CS_ADD(c->held_of, held);
+        if (cs_spool_settle(&c->cutter.out->descriptions, err) < 0)
+            return -1;
+    }
+    if (cs_reader_visit(c->reader, on_visit, c, err) < 0 || do_chores(c, err) < 0)
+        return -1;
+    c->events_done += location->events;
+    return 0;
+}
+
+static void end_rank(struct collector *c)
+{
+    struct cs_collection *out = c->cutter.out;
+    cut_pending(c, true);
+    cs_cutter_end_rank(&c->cutter);
+    if (c->completed_early.count && cs_defs_complete(c->cutter.defs)) {
+        cs_buf_printf(&out->flaws, "rank %" PRIu32 " completes a collective that it never started",
+                      c->cutter.rank);
+        cs_put_text(&out->flaws, "");
+    }
+    c->span.active = c->last_leave - CS_MIN(c->first_leave, c->last_leave);
+    out->spans.at[c->cutter.rank] = c->span;
+    c->span = (struct cs_rank_span){0};
+    c->first_leave = UINT64_MAX;
+    c->last_leave = c->early.count = 0;
+    cs_map_clear(&c->started);
+    cs_map_clear(&c->completed_early);
+    cs_map_clear(&c->held_by_hash);
+}
+
+uint64_t cs_share_locations(const struct cs_team *team, const struct cs_defs *defs, size_t *first,
+                            size_t *end)
+{
+    enum { OPENING = 500 }; /* a location costs as much as this many events */
+    double total = 0, before = 0;
+    CS_EACH (location, defs->locations)
+        total += (double)location->events + OPENING;
+    uint64_t events = 0;
+    uint32_t owner = 0;
+    *first = *end = 0;
+    for (size_t i = 0; i < defs->locations.count; i++) {
+        const struct cs_location *location = &defs->locations.at[i];
+        const double cost = (double)location->events + OPENING;
+        if (!i || location[-1].rank != location->rank)
+            owner = CS_MIN((uint32_t)((before + cost / 2) / total * team->size), team->size - 1);
+        before += cost;
+        *first = owner < team->rank ? i + 1 : *first;
+        *end = owner <= team->rank ? i + 1 : *end;
+        events += owner == team->rank ? location->events : 0;
+    }
+    return events;
+}
+
+int cs_collect(const struct cs_team *team, struct cs_reader *reader, const struct cs_defs *defs,
+               struct cs_collection *out, struct cs_error *err)
+{
+    size_t first, end;
+    const uint64_t events = cs_share_locations(team, defs, &first, &end);
+    const struct cs_location *locations = defs->locations.at;
+    struct collector c = {.cutter = {.defs = defs,
+                                     .out = out,
+                                     .first_rank = first < end ? locations[first].rank : 0,
+                                     .end_rank = first < end ? locations[end - 1].rank + 1 : 0},
+                          .reader = reader,
+                          .origin = defs->start,
+                          .first_leave = UINT64_MAX,
+                          .progress = cs_progress_start(team->size > 1
+                                                            ? "reading rank 0's share of the events"
+                                                            : "reading events",
+                                                        events, team->rank == 0)};
+    out->spans.at = CS_NEW(struct cs_rank_span, out->spans.count = defs->ranks.count);
+    int status = 0;
+    for (size_t i = first; i < end && status == 0; i++) {
+        const bool same = i > first && locations[i - 1].rank == locations[i].rank;
+        c.cutter.rank = locations[i].rank;
+        c.cutter.thread = same ? c.cutter.thread + 1 : 0;
+        status = collect_location(&c, &locations[i], err);
+        if (status == 0 && (i + 1 == end || locations[i + 1].rank != locations[i].rank))
+            end_rank(&c);
+    }
+    cs_progress_end(&c.progress);
+    cs_cutter_free(&c.cutter);
+    struct cs_map *maps[] = {&c.held_by_hash, &c.started, &c.completed_early, &c.others};
+    for (size_t i = 0; i < CS_COUNT(maps); i++)
+        cs_map_free(maps[i]);
+    free(c.held_of.at);
+    free(c.pending.at);
+    free(c.early.at);
+    return status;
+}
+
+void cs_collection_free(struct cs_collection *collection)
+{
+    cs_spool_free(&collection->segments);
+    cs_spool_free(&collection->descriptions);
+    cs_buf_free(&collection->flaws);
+    free(collection->cuts.at);
+    free(collection->pages.at);
+    free(collection->spans.at);
+    free(collection->others.at);
+    free(collection->orders.at);
+}

@@ -1,0 +1,65 @@
+/* Cuts the collectives of one rank into segments. Private to collecting. */
+#ifndef CS_CUTTER_H
+#define CS_CUTTER_H
+
+#include "analyzer/cli/need.h"
+#include "analyzer/indexer/collect.h"
+
+/* A description of the rank. */
+struct cs_held {
+    uint64_t offset;
+    uint64_t segment; /* the last one whose list has it */
+    uint64_t tile;    /* that one's, plus 2 */
+    uint32_t size, place, stream;
+};
+
+/* The calls of one series on one thread. */
+struct cs_stream_cut {
+    uint64_t series;
+    uint32_t member, tile_bits;
+    uint32_t order; /* in cs_cutter.orders */
+    uint32_t listed;
+    uint64_t first, next,
+        end; /* call numbers: the open segment takes `next` while it is below `end` */
+    uint64_t segment, entry, weight;
+    struct cs_buf list, times;
+};
+
+struct cs_cutter {
+    const struct cs_defs *defs;
+    struct cs_collection *out;
+    uint32_t rank, thread;
+    uint32_t first_rank, end_rank; /* this process's */
+    CS_ARRAY(struct cs_held) held;
+    CS_ARRAY(struct cs_stream_cut) streams;
+    CS_ARRAY(struct cs_order) orders;
+    struct cs_map streams_by_key, orders_by_comm, pages_by_key, members, orders_kept;
+    uint64_t segments;
+};
+
+/* Adds a description, and returns its place in `held`; CS_NONE if the rank is no member. */
+uint32_t cs_cutter_hold(struct cs_cutter *cutter, const struct cs_head *head,
+                        struct cs_cursor body);
+
+void cs_cutter_open(struct cs_cutter *cutter, struct cs_stream_cut *stream, uint64_t number);
+void cs_cutter_list(struct cs_stream_cut *stream, struct cs_held *held);
+
+/* Appends a call; times->description is set here. */
+static inline void cs_cutter_add(struct cs_cutter *cutter, struct cs_stream_cut *stream,
+                                 struct cs_held *held, uint64_t number, struct cs_times *times)
+{
+    if (CS_UNLIKELY(number != stream->next || number >= stream->end))
+        cs_cutter_open(cutter, stream, number);
+    if (CS_UNLIKELY(held->segment != stream->segment))
+        cs_cutter_list(stream, held);
+    times->description = held->place;
+    cs_times_put(&stream->times, times, stream->entry);
+    stream->entry = times->entry;
+    stream->next++;
+}
+
+/* Closes the rank's segments, and forgets its descriptions. */
+void cs_cutter_end_rank(struct cs_cutter *cutter);
+void cs_cutter_free(struct cs_cutter *cutter);
+
+#endif

@@ -1,0 +1,152 @@
+#include "analyzer/indexer/indexer.h"
+
+#include "analyzer/cli/need.h"
+#include "analyzer/indexer/shuffle.h"
+#include "analyzer/query/trace.h"
+#include "formats/folder.h"
+#include "formats/symbols.h"
+
+static int compare_entries(const void *a, const void *b)
+{
+    const struct cs_page_entry *x = a, *y = b;
+    const uint64_t left = cs_entry_series(x);
+    const uint64_t right = cs_entry_series(y);
+    return left != right ? CS_ORDER(left, right) : CS_ORDER(x->first, y->first);
+}
+
+static int compare_others(const void *a, const void *b)
+{
+    const struct cs_other *x = a, *y = b;
+    return x->region != y->region ? CS_ORDER(x->region, y->region) : CS_ORDER(x->site, y->site);
+}
+
+static void take_others(struct cs_index_head *head, struct cs_cursor in)
+{
+    for (struct cs_other other; cs_left(&in);) {
+        cs_get_numbers(&in, &other, sizeof other);
+        CS_ADD(head->others, other);
+    }
+    CS_SORT(head->others, compare_others);
+    size_t kept = 0;
+    CS_EACH (other, head->others) {
+        struct cs_other *last = kept ? &head->others.at[kept - 1] : NULL;
+        if (last && compare_others(last, other) == 0) {
+            last->calls += other->calls;
+            last->time += other->time;
+            last->bytes += other->bytes;
+        } else {
+            head->others.at[kept++] = *other;
+        }
+    }
+    head->others.count = kept;
+}
+
+static void compare_orders(struct cs_index_head *head, struct cs_cursor in)
+{
+    struct cs_order *firsts = CS_NEW(struct cs_order, head->defs.comms.count);
+    enum { UNSEEN, SEEN, TOLD }; /* kept in `comm` */
+    for (struct cs_order order; cs_left(&in);) {
+        cs_get_numbers(&in, &order, sizeof order);
+        struct cs_order *first = &firsts[order.comm];
+        if (first->comm == UNSEEN) {
+            *first = (struct cs_order){SEEN, order.hash, order.rank};
+        } else if (first->comm == SEEN && first->hash != order.hash) {
+            cs_buf_printf(&head->flaws,
+                          "on communicator %s, ranks %" PRIu64 " and %" PRIu64
+                          " do not make the same collectives in the same order",
+                          head->defs.comms.at[order.comm].id, first->rank, order.rank);
+            cs_put_text(&head->flaws, "");
+            first->comm = TOLD;
+        }
+    }
+    free(firsts);
+}
+
+/* Collective; completes rank 0's head. */
+static int assemble(const struct cs_team *team, struct cs_collection *collection,
+                    struct cs_rank_stats *stats, struct cs_buf *entries, struct cs_index_head *head,
+                    struct cs_error *err)
+{
+    const size_t ranks = head->defs.ranks.count;
+    cs_rank_stats_fold(stats, team);
+    cs_team_fold(team, CS_FOLD_SUM, (uint64_t *)collection->spans.at,
+                 ranks * sizeof *collection->spans.at / sizeof(uint64_t));
+    struct cs_buf others = {0}, orders = {0};
+    cs_put_numbers(&others, collection->others.at,
+                   collection->others.count * sizeof(struct cs_other));
+    cs_put_numbers(&orders, collection->orders.at,
+                   collection->orders.count * sizeof(struct cs_order));
+    int status = 0;
+    struct cs_buf *const gathered[] = {entries, &others, &orders, &collection->flaws};
+    for (size_t i = 0; i < CS_COUNT(gathered) && status == 0; i++)
+        status = cs_team_gather(team, gathered[i], err);
+    if (status == 0 && team->rank == 0) {
+        struct cs_page_entry entry;
+        for (struct cs_cursor in = cs_cursor_of(entries); cs_left(&in);) {
+            cs_get_numbers(&in, &entry, sizeof entry);
+            CS_ADD(head->pages, entry);
+        }
+        CS_SORT(head->pages, compare_entries);
+        for (size_t i = 0; i < ranks; i++) {
+            CS_ADD(head->ranks, stats->totals[i]);
+            CS_ADD(head->spans, collection->spans.at[i]);
+        }
+        head->percentiles.at = CS_NEW(struct cs_percentiles, head->percentiles.count = ranks + 1);
+        cs_rank_stats_percentiles(stats, head->percentiles.at);
+        take_others(head, cs_cursor_of(&others));
+        cs_put_bytes(&head->flaws, collection->flaws.at, collection->flaws.count);
+        compare_orders(head, cs_cursor_of(&orders));
+    }
+    cs_buf_free(&others);
+    cs_buf_free(&orders);
+    return status;
+}
+
+static int analyze(const struct cs_team *team, const char *folder, struct cs_collection *collection,
+                   struct cs_index_head *head, struct cs_error *err)
+{
+    struct cs_part_writer part = {0};
+    struct cs_rank_stats stats = cs_rank_stats_create((uint32_t)head->defs.ranks.count);
+    struct cs_page_builder builder = {.defs = &head->defs, .part = &part, .stats = &stats};
+    struct cs_buf entries = {0};
+    int status =
+        cs_team_agree(team, cs_part_open(&part, folder, head->generation, team->rank, err), err);
+    if (status == 0)
+        status = cs_shuffle(team, collection, &builder, &entries, err);
+    if (part.draft.file)
+        status = cs_draft_close(&part.draft, status, err);
+    cs_page_builder_free(&builder);
+    if ((status = cs_team_agree(team, status, err)) == 0)
+        status = assemble(team, collection, &stats, &entries, head, err);
+    cs_buf_free(&entries);
+    cs_rank_stats_free(&stats);
+    return status;
+}
+
+int cs_index_build(const struct cs_team *team, const char *anchor, const char *folder,
+                   uint64_t stamp, bool strict, struct cs_error *err)
+{
+    struct cs_index_head head = {.stamp = stamp, .generation = cs_fresh_id()};
+    cs_team_copy(team, &head.generation, sizeof head.generation);
+    struct cs_collection collection = {.segments.folder = folder, .descriptions.folder = folder};
+    cs_trace_guard(anchor);
+    struct cs_reader *reader = cs_reader_open(team, anchor, strict, &head.defs, err);
+    /* Sites that had no names when the archive was written may get them here. */
+    struct cs_lookup lookup;
+    cs_lookup_start(&lookup, reader && team->rank == 0 ? &head.defs : &(struct cs_defs){0});
+    int status =
+        reader ? cs_team_agree(team, cs_collect(team, reader, &head.defs, &collection, err), err)
+               : -1;
+    cs_reader_close(reader);
+    cs_trace_guard(NULL);
+    if (status == 0)
+        status = analyze(team, folder, &collection, &head, err);
+    cs_lookup_finish(&lookup, &head.defs);
+    if (status == 0 && team->rank == 0)
+        status = cs_index_publish(folder, &head, err);
+    if (status < 0 && err->text[0] != '/')
+        cs_error_prefix(err, "%s", anchor);
+    cs_collection_free(&collection);
+    cs_index_head_free(&head);
+    return cs_team_agree(team, status, err);
+}

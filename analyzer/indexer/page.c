@@ -1,0 +1,144 @@
+#include "analyzer/indexer/page.h"
+
+#include "analyzer/cli/need.h"
+#include "analyzer/query/names.h"
+
+enum { KIND_BYTES_KEPT = 16 << 20 };
+
+/* The members' hashes have their numbers in them, so a sum tells the kind. */
+static inline uint64_t kind_key(const struct cs_walk *walk, const struct cs_listed *listed)
+{
+    uint64_t key = 0;
+    CS_EACH (member, walk->members)
+        if (CS_LIKELY(member->present))
+            key += listed[member->times.description].hash *
+                   (1 + 2 * (uint64_t)member->times.inside + 4 * (uint64_t)member->times.plain);
+    return key;
+}
+
+static bool decode_matrix(struct cs_page_builder *b, const struct cs_listed *listed,
+                          const struct cs_page_entry *entry)
+{
+    b->matrix.bytes.count = 0;
+    CS_EACH (member, b->walk.members) {
+        const struct cs_cursor none = {0};
+        const struct cs_cursor *bytes =
+            member->present ? &listed[member->times.description].bytes : &none;
+        cs_put_blob(&b->matrix.bytes, bytes->at, cs_left(bytes));
+    }
+    cs_must(!b->matrix.bytes.failed);
+    return cs_matrix_decode(&b->matrix, b->defs, (uint32_t)entry->comm, (uint32_t)entry->op);
+}
+
+/* Returns where its bytes are, as offset << 32 | size. */
+static uint64_t store_kind(struct cs_page_builder *b, uint64_t key)
+{
+    struct cs_kind kind;
+    cs_classify(&b->classifier, &b->matrix, &kind);
+    uint32_t recorded = 0;
+    CS_EACH (member, b->walk.members) {
+        kind.facts.inside += member->present && member->times.inside;
+        recorded += member->present && !member->times.plain;
+    }
+    if (recorded && recorded < b->matrix.size && cs_ops[b->matrix.op].flow != CS_FLOW_NEIGHBORS)
+        kind.facts.flags |= CS_UNMATCHED;
+    kind.facts.key = key;
+    kind.facts.descriptions = cs_part_add(b->part, &b->matrix.bytes);
+    const size_t offset = b->kind_bytes.count;
+    cs_kind_put(&b->kind_bytes, &kind);
+    cs_must(!b->kind_bytes.failed);
+    return (uint64_t)offset << 32 | (b->kind_bytes.count - offset);
+}
+
+/* Sets call->kind. NULL if the descriptions are malformed. */
+static const struct cs_partners *find_kind(struct cs_page_builder *b, uint64_t key,
+                                           const struct cs_listed *listed,
+                                           const struct cs_page_entry *entry, uint32_t *kind)
+{
+    const struct cs_partners *partners = cs_partners_find(&b->partners, key);
+    const uint64_t *place = cs_map_find(&b->page_kinds_by_key, key);
+    const uint64_t *stored = place ? NULL : cs_map_find(&b->kinds_by_key, key);
+    if ((!partners || (!place && !stored)) && !decode_matrix(b, listed, entry))
+        return NULL;
+    if (!place) {
+        stored = stored ? stored : cs_need(cs_map_add(&b->kinds_by_key, key, store_kind(b, key)));
+        place = cs_need(cs_map_add(&b->page_kinds_by_key, key, b->page_kinds.count));
+        CS_ADD(b->page_kinds, (struct cs_page_kind){*stored >> 32, (uint32_t)*stored, {0}});
+    }
+    *kind = (uint32_t)*place;
+    return partners ? partners
+                    : cs_partners_keep(&b->partners, key, cs_partners_create(&b->matrix));
+}
+
+static struct cs_extent store(struct cs_page_builder *b)
+{
+    cs_must(!b->bytes.failed);
+    const struct cs_extent extent = cs_part_add(b->part, &b->bytes);
+    b->bytes.count = 0;
+    return extent;
+}
+
+static void store_page(struct cs_page_builder *b, const struct cs_segment *segments, size_t count,
+                       struct cs_page_entry *entry)
+{
+    entry->sections[CS_CALLS] = store(b);
+    CS_EACH (kind, b->page_kinds) {
+        cs_put_bytes(&b->bytes, b->kind_bytes.at + kind->offset, kind->size);
+        cs_put_numbers(&b->bytes, &kind->totals, sizeof kind->totals);
+    }
+    entry->sections[CS_KINDS] = store(b);
+    for (size_t i = 0; i < count; i++)
+        cs_segment_put(&b->bytes, &segments[i]);
+    entry->sections[CS_SEGMENTS] = store(b);
+    b->page_kinds.count = 0;
+    cs_map_clear(&b->page_kinds_by_key);
+    if (b->kind_bytes.count > KIND_BYTES_KEPT) {
+        b->kind_bytes.count = 0;
+        cs_map_clear(&b->kinds_by_key);
+    }
+}
+
+int cs_page_build(struct cs_page_builder *b, const struct cs_segment *segments, size_t count,
+                  const struct cs_listed *listed, struct cs_page_entry *entry, struct cs_error *err)
+{
+    cs_walk_start(&b->walk, segments, count,
+                  cs_comm_size(b->defs, &b->defs->comms.at[entry->comm]));
+    entry->first = b->walk.next;
+    entry->start = UINT64_MAX;
+    const struct cs_partners *partners = NULL;
+    struct cs_instance call = {0}, before = {0};
+    for (uint64_t last_key = 0; cs_walk_step(&b->walk);) {
+        const uint64_t key = kind_key(&b->walk, listed);
+        call.number = b->walk.number;
+        if ((key != last_key || !partners) &&
+            !(partners = find_kind(b, key, listed, entry, &call.kind)))
+            return cs_fail(err, "the description of call %s is malformed",
+                           cs_call_id(b->defs, entry, call.number).text);
+        last_key = key;
+        cs_find_waits(partners, b->walk.members.at, &b->arrivals, &call);
+        cs_rank_stats_add(b->stats, partners, b->walk.members.at, &call);
+        cs_totals_add(&b->page_kinds.at[call.kind].totals, &call.totals);
+        cs_instance_put(&b->bytes, &call, &before);
+        before.number = call.number;
+        before.start = call.start;
+        entry->start = CS_MIN(entry->start, call.start);
+        entry->end = CS_MAX(entry->end, call.start + call.span);
+    }
+    entry->last = call.number;
+    store_page(b, segments, count, entry);
+    return 0;
+}
+
+void cs_page_builder_free(struct cs_page_builder *b)
+{
+    cs_map_free(&b->kinds_by_key);
+    cs_map_free(&b->page_kinds_by_key);
+    cs_buf_free(&b->kind_bytes);
+    cs_buf_free(&b->bytes);
+    cs_partner_cache_free(&b->partners);
+    cs_walk_free(&b->walk);
+    cs_classifier_free(&b->classifier);
+    cs_matrix_free(&b->matrix);
+    free(b->page_kinds.at);
+    free(b->arrivals.at);
+}

@@ -1,0 +1,48 @@
+/* The second half of indexing: analyzes one page, whose segments are all here, and stores it. */
+#ifndef CS_INDEXER_PAGE_H
+#define CS_INDEXER_PAGE_H
+
+#include "analyzer/analysis/classify.h"
+#include "analyzer/analysis/ranks.h"
+#include "analyzer/analysis/walk.h"
+#include "formats/index/store.h"
+
+/* A member's description as it arrived. */
+struct cs_listed {
+    uint64_t hash;
+    struct cs_cursor bytes;
+};
+
+struct cs_page_kind {
+    size_t offset, size; /* in cs_page_builder.kind_bytes */
+    struct cs_totals totals;
+};
+
+/* Start it zeroed but for the first three. */
+struct cs_page_builder {
+    const struct cs_defs *defs;
+    struct cs_part_writer *part;
+    struct cs_rank_stats *stats;
+
+    /* Kinds met so far, so that each is classified and stored once. */
+    struct cs_map kinds_by_key;
+    struct cs_buf kind_bytes;
+    struct cs_partner_cache partners;
+
+    struct cs_map page_kinds_by_key;
+    CS_ARRAY(struct cs_page_kind) page_kinds;
+    struct cs_walk walk;
+    struct cs_arrivals arrivals;
+    struct cs_classifier classifier;
+    struct cs_matrix matrix;
+    struct cs_buf bytes;
+};
+
+/* Fills `entry`, whose comm, op and instance are set. The segments are ordered for cs_walk_start(),
+ * and their `descriptions` are places in `listed`. */
+int cs_page_build(struct cs_page_builder *builder, const struct cs_segment *segments, size_t count,
+                  const struct cs_listed *listed, struct cs_page_entry *entry,
+                  struct cs_error *err);
+void cs_page_builder_free(struct cs_page_builder *builder);
+
+#endif

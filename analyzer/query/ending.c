@@ -1,0 +1,148 @@
+#include "analyzer/query/ending.h"
+
+#include "analyzer/cli/need.h"
+#include "analyzer/query/names.h"
+
+enum { TEXT_ROWS = 4 };
+
+struct unfinished {
+    const struct cs_query *query;
+    size_t count;
+};
+
+static struct cs_value list_value(struct cs_ranges *ranks, bool json, struct cs_buf *text)
+{
+    cs_ranges_sort(ranks);
+    if (!json)
+        cs_ranges_print(ranks, SIZE_MAX, text);
+    for (size_t i = 0; json && i < ranks->count; i++)
+        for (uint64_t rank = ranks->at[i].first; rank <= ranks->at[i].last; rank++)
+            cs_buf_printf(text, "%s%" PRIu64, text->count ? "," : "[", rank);
+    if (json)
+        cs_buf_printf(text, text->count ? "]" : "[]");
+    return json ? cs_json(cs_buf_text(text)) : cs_text(cs_buf_text(text));
+}
+
+static void tell_call(struct unfinished *u, const struct cs_page *page,
+                      const struct cs_instance *call, const struct cs_member *members)
+{
+    enum { INSIDE, RETURNED, ABSENT, STATES };
+    const struct cs_query *q = u->query;
+    struct cs_ranges ranks[STATES] = {0};
+    struct cs_buf texts[STATES] = {0};
+    for (uint32_t i = 0; i < page->size; i++) {
+        const uint32_t rank = cs_comm_rank(q->defs, &q->defs->comms.at[page->entry->comm], i);
+        cs_must(cs_ranges_add(&ranks[!members[i].present       ? ABSENT
+                                     : members[i].times.inside ? INSIDE
+                                                               : RETURNED],
+                              rank, rank));
+    }
+    const struct cs_name id = cs_call_id(q->defs, page->entry, call->number);
+    const struct cs_name site = cs_site_text(q->defs, cs_kind_site(&page->kinds.at[call->kind]));
+    const bool json = q->out->format == CS_JSON;
+    CS_ROW(q->out, cs_text(id.text), cs_text(site.text),
+           list_value(&ranks[INSIDE], json, &texts[INSIDE]),
+           list_value(&ranks[RETURNED], json, &texts[RETURNED]),
+           list_value(&ranks[ABSENT], json, &texts[ABSENT]));
+    if (u->count++ < TEXT_ROWS)
+        cs_out_say(
+            q->out, "  %s at %s: ranks %s were inside%s%s%s%s", id.text, site.text,
+            cs_ranges_text(&ranks[INSIDE]).text, ranks[ABSENT].count ? "; never reached by " : "",
+            cs_ranges_text(&ranks[ABSENT]).text, ranks[RETURNED].count ? "; already left by " : "",
+            cs_ranges_text(&ranks[RETURNED]).text);
+    for (size_t i = 0; i < STATES; i++) {
+        cs_ranges_free(&ranks[i]);
+        cs_buf_free(&texts[i]);
+    }
+}
+
+static int find_unfinished(void *data, struct cs_page *page, struct cs_error *err)
+{
+    struct unfinished *u = data;
+    bool any = false;
+    CS_EACH (kind, page->kinds)
+        any = any || kind->facts.inside;
+    if (any && cs_page_load(u->query->index, page->entry, &(struct cs_filter){0}, CS_WITH_CALLS,
+                            page, err) < 0)
+        return -1;
+    CS_EACH (call, page->calls) {
+        if (!page->kinds.at[call->kind].facts.inside)
+            continue;
+        const struct cs_member *members = cs_page_times(u->query->index, page, call, err);
+        if (!members)
+            return -1;
+        tell_call(u, page, call, members);
+    }
+    return 0;
+}
+
+struct ending {
+    struct cs_rank_span last;
+    int64_t how;
+    struct cs_ranges ranks;
+};
+
+static void tell_ending(const struct cs_query *q, struct ending *e, bool said)
+{
+    const char *function = e->last.region && e->last.region <= q->defs->regions.count
+                               ? q->defs->regions.at[e->last.region - 1].name
+                               : NULL;
+    const struct cs_name site = cs_site_text(q->defs, (uint32_t)e->last.site - 1);
+    struct cs_buf text = {0};
+    CS_ROW(q->out, list_value(&e->ranks, q->out->format == CS_JSON, &text),
+           cs_text(cs_ending_names[e->how]), cs_text(function), cs_if(function, cs_text(site.text)),
+           cs_flag(e->last.inside));
+    if (said)
+        cs_out_say(q->out, "  ranks %s: %s%s%s%s%s", cs_ranges_text(&e->ranks).text,
+                   cs_ending_names[e->how],
+                   !function        ? ""
+                   : e->last.inside ? " inside "
+                                    : " after ",
+                   function ? function : "", function ? " at " : "", function ? site.text : "");
+    cs_buf_free(&text);
+    cs_ranges_free(&e->ranks);
+}
+
+/* Ranks that ended alike share a row. */
+static void tell_endings(const struct cs_query *q, bool complete)
+{
+    CS_ARRAY(struct ending) endings = {0};
+    struct cs_map places = {0};
+    for (uint32_t rank = 0; rank < q->defs->ranks.count && !complete; rank++) {
+        const struct cs_rank_span last = q->index->head->spans.at[rank];
+        const int64_t how = CS_MAX(q->defs->ranks.at[rank].number[CS_RANK_ENDING], CS_FINISHED);
+        const uint64_t *place = cs_need(cs_map_at(
+            &places, last.site << 32 | last.region << 8 | last.inside << 4 | (uint64_t)how,
+            endings.count));
+        if (*place == endings.count)
+            CS_ADD(endings, (struct ending){last, how, {0}});
+        cs_must(cs_ranges_add(&endings.at[*place].ranks, rank, rank));
+    }
+    cs_out_table(q->out, "endings", NULL, "ranks|ending|function|site|inside");
+    for (size_t i = 0; i < endings.count; i++)
+        tell_ending(q, &endings.at[i], i < 2 * TEXT_ROWS);
+    cs_out_table_end(q->out);
+    if (endings.count > 2 * TEXT_ROWS)
+        cs_out_say(q->out, "  %zu more with --table endings.", endings.count - 2 * TEXT_ROWS);
+    free(endings.at);
+    cs_map_free(&places);
+}
+
+int cs_ending_out(const struct cs_query *q, struct cs_error *err)
+{
+    const bool complete = cs_defs_complete(q->defs);
+    struct unfinished u = {q, 0};
+    if (!complete) {
+        cs_out_gap(q->out);
+        cs_out_say(q->out, "The trace is incomplete. Where it ends:");
+    }
+    cs_out_table(q->out, "unfinished", NULL, "call|site|inside|returned|never_reached");
+    if (!complete && cs_index_scan(q->index, &(struct cs_filter){0}, CS_KINDS_ONLY, find_unfinished,
+                                   &u, err) < 0)
+        return -1;
+    cs_out_table_end(q->out);
+    if (u.count > TEXT_ROWS)
+        cs_out_say(q->out, "  %zu more with --table unfinished.", u.count - TEXT_ROWS);
+    tell_endings(q, complete);
+    return 0;
+}

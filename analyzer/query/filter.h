@@ -1,0 +1,59 @@
+/* Which calls a command looks at. */
+#ifndef CS_FILTER_H
+#define CS_FILTER_H
+
+#include "analyzer/cli/args.h"
+#include "formats/base/ranges.h"
+#include "formats/index/records.h"
+
+extern const struct cs_option cs_filter_options[];
+
+/* A zeroed one lets all through. Each array is NULL unless its option was given. */
+struct cs_filter {
+    bool narrows; /* any option was given */
+    bool by_op, ops[CS_OPS];
+    bool *comms;      /* by communicator */
+    bool *rank_comms; /* the communicators that have one of `ranks` */
+    bool *sites;      /* by site */
+    bool *classes;
+    uint32_t instance; /* plus one; set only for a call's id */
+    size_t site_count;
+    struct cs_ranges calls, ranks, patterns;
+    bool by_time;
+    uint64_t from, to; /* ns since the trace's start: a call must overlap them */
+};
+
+int cs_filter_parse(struct cs_filter *filter, const struct cs_args *args,
+                    const struct cs_defs *defs, struct cs_error *err);
+
+/* Sets the filter to the calls that an id names: "world:alltoallv:7", also with ranges. */
+int cs_filter_parse_id(struct cs_filter *filter, const char *id, const struct cs_defs *defs,
+                       struct cs_error *err);
+
+void cs_filter_free(struct cs_filter *filter);
+
+bool cs_filter_takes_page(const struct cs_filter *filter, const struct cs_page_entry *page);
+bool cs_filter_takes_kind(const struct cs_filter *filter, const struct cs_kind *kind);
+
+static inline bool cs_filter_takes_time(const struct cs_filter *filter, uint64_t start,
+                                        uint64_t end)
+{
+    return !filter->by_time || (start <= filter->to && end >= filter->from);
+}
+
+static inline bool cs_filter_takes_number(const struct cs_filter *filter, uint64_t number)
+{
+    return !filter->calls.count || cs_ranges_have(&filter->calls, number);
+}
+
+static inline bool cs_filter_takes_rank(const struct cs_filter *filter, uint32_t rank)
+{
+    return !filter->ranks.count || cs_ranges_have(&filter->ranks, rank);
+}
+
+static inline bool cs_filter_takes_site(const struct cs_filter *filter, uint64_t site)
+{
+    return !filter->sites || (site < filter->site_count && filter->sites[site]);
+}
+
+#endif

@@ -1,0 +1,173 @@
+/* Opening an index, and building it where needed. */
+#include "analyzer/query/index.h"
+
+#include "analyzer/cli/need.h"
+#include "analyzer/indexer/indexer.h"
+#include "analyzer/query/trace.h"
+#include "formats/folder.h"
+#include "formats/otf2/reader.h"
+
+#include <unistd.h>
+
+struct place {
+    struct cs_path folder;
+    uint64_t stamp;
+    bool current;
+};
+
+static bool try_folder(struct cs_index *index, struct place *place, struct cs_path folder)
+{
+    place->folder = folder;
+    return place->current = cs_store_open(&index->store, folder.text, place->stamp);
+}
+
+/* Opens a current index, or else takes the turn to build one, and sets *turn. */
+static int find_place(struct cs_index *index, enum cs_freshness freshness, struct place *place,
+                      int *turn, struct cs_error *err)
+{
+    const char *anchor = index->anchor.text;
+    const struct cs_path beside =
+        cs_path("%.*s.index", (int)(strrchr(anchor, '.') - anchor), anchor);
+    if (cs_archive_stamp(anchor, &place->stamp, err) < 0)
+        return -1;
+    if (freshness == CS_REUSE &&
+        (try_folder(index, place, beside) || try_folder(index, place, cs_cache_path(beside.text))))
+        return 0;
+    if (cs_make_derived(beside.text, &place->folder, err) < 0)
+        return -1;
+    *turn = cs_folder_take_turn(place->folder.text, "build");
+    if (freshness == CS_REUSE)
+        try_folder(index, place, place->folder);
+    return 0;
+}
+
+static int open_anchor(const struct cs_team *team, struct cs_index *index,
+                       enum cs_freshness freshness, struct cs_error *err)
+{
+    struct place place = {0};
+    int turn = -1;
+    int status = cs_team_agree(
+        team, team->rank == 0 ? find_place(index, freshness, &place, &turn, err) : 0, err);
+    cs_team_copy(team, &place, sizeof place);
+    if (status == 0 && !place.current)
+        status = cs_index_build(team, index->anchor.text, place.folder.text, place.stamp,
+                                freshness == CS_STRICT, err);
+    if (status == 0 && !(place.current && team->rank == 0) &&
+        !cs_store_open(&index->store, place.folder.text, place.stamp))
+        status = cs_fail(
+            err, "%s: cannot read the index; it must be on a file system that all ranks share",
+            place.folder.text);
+    status = cs_team_agree(team, status, err);
+    if (turn >= 0)
+        close(turn);
+    index->head = &index->store.head;
+    index->defs = &index->store.head.defs;
+    return status;
+}
+
+struct cs_index *cs_index_open(const struct cs_team *team, const char *trace,
+                               enum cs_freshness freshness, struct cs_error *err)
+{
+    struct cs_index *index = cs_need(calloc(1, sizeof *index));
+    if (cs_trace_find(team, trace, &index->anchor, err) == 0 &&
+        open_anchor(team, index, freshness, err) == 0)
+        return index;
+    cs_index_close(index);
+    return NULL;
+}
+
+void cs_index_close(struct cs_index *index)
+{
+    if (!index)
+        return;
+    cs_store_close(&index->store);
+    cs_matrix_free(&index->matrix);
+    cs_partner_cache_free(&index->partners);
+    free(index->arrivals.at);
+    free(index);
+}
+
+static int run_query(struct cs_index *index, cs_reporter *report, const struct cs_args *args,
+                     struct cs_out *out, struct cs_error *err)
+{
+    struct cs_filter filter;
+    int status = cs_filter_parse(&filter, args, index->defs, err);
+    if (status == 0)
+        status = report(&(struct cs_query){index, index->defs, args, &filter, out}, err);
+    cs_filter_free(&filter);
+    return status;
+}
+
+int cs_index_report(struct cs_index **index, cs_reporter *report, const struct cs_args *args,
+                    struct cs_out *out, struct cs_error *err)
+{
+    enum { TRIES = 3 };
+    int status = run_query(*index, report, args, out, err);
+    for (int i = 1; i < TRIES && status < 0 && (*index)->store.damaged; i++) {
+        struct cs_error cause;
+        struct cs_index *fresh =
+            cs_index_open(&CS_TEAM_ALONE, (*index)->anchor.text, CS_REBUILD, &cause);
+        if (!fresh)
+            return *err = cause, -1;
+        cs_index_close(*index);
+        *index = fresh;
+        if (!cs_out_restart(out))
+            break;
+        status = run_query(*index, report, args, out, err);
+    }
+    if (status < 0)
+        cs_out_restart(out);
+    return status;
+}
+
+static int stop_at_first(void *found, CS_UNUSED struct cs_page *page,
+                         CS_UNUSED struct cs_error *err)
+{
+    return *(bool *)found = true;
+}
+
+int cs_query_calls(const struct cs_query *query, cs_reporter *report, struct cs_error *err)
+{
+    if (query->args->words.count < 2)
+        return report(query, err);
+    const char *id = query->args->words.at[1];
+    for (const struct cs_option *option = cs_filter_options; option->name; option++)
+        if (strcmp(option->name, "rank") != 0 && cs_args_text(query->args, option->name))
+            return cs_fail_usage(err, "give either a call or --%s", option->name);
+    struct cs_filter filter;
+    struct cs_query narrowed = *query;
+    narrowed.filter = &filter;
+    bool found = false;
+    int status = cs_filter_parse_id(&filter, id, query->defs, err);
+    if (status == 0)
+        status = cs_index_scan(query->index, &filter, CS_KINDS_ONLY, stop_at_first, &found, err);
+    if (status == 0 && !found)
+        status = cs_fail(err, "%s: the trace has no call %s; 'calls' lists them",
+                         query->index->anchor.text, id);
+    filter.ranks = query->filter->ranks;
+    status = status < 0 ? -1 : report(&narrowed, err);
+    filter.ranks = (struct cs_ranges){0};
+    cs_filter_free(&filter);
+    return status;
+}
+
+static int run_report(const struct cs_job *job, enum cs_freshness freshness, struct cs_error *err)
+{
+    struct cs_index *index = cs_index_open(&job->team, job->args->words.at[0], freshness, err);
+    const int status =
+        !index           ? -1
+        : job->team.rank ? 0
+                         : cs_index_report(&index, job->command->report, job->args, job->out, err);
+    cs_index_close(index);
+    return status;
+}
+
+int cs_run_report(const struct cs_job *job, struct cs_error *err)
+{
+    return run_report(job, CS_REUSE, err);
+}
+
+int cs_run_fresh_report(const struct cs_job *job, struct cs_error *err)
+{
+    return run_report(job, CS_REBUILD, err);
+}

@@ -1,0 +1,112 @@
+/* An open index, and the ways of reading it. Every report is built on these. */
+#ifndef CS_INDEX_H
+#define CS_INDEX_H
+
+#include "analyzer/analysis/walk.h"
+#include "analyzer/cli/command.h"
+#include "analyzer/query/filter.h"
+#include "formats/index/store.h"
+
+struct cs_index {
+    const struct cs_defs *defs;
+    const struct cs_index_head *head;
+    struct cs_path anchor;
+
+    /* private */
+    struct cs_store store;
+    struct cs_matrix matrix;
+    uint64_t matrix_key;
+    struct cs_partner_cache partners;
+    struct cs_arrivals arrivals;
+};
+
+enum cs_freshness {
+    CS_REUSE, /* build the index only if it is missing or stale */
+    CS_REBUILD,
+    CS_STRICT, /* rebuild, and forgive a foreign archive nothing */
+};
+
+/* Collective. Finds the trace, and opens its index on every rank. On failure all get NULL. */
+struct cs_index *cs_index_open(const struct cs_team *team, const char *trace,
+                               enum cs_freshness freshness, struct cs_error *err);
+
+/* Accepts NULL. */
+void cs_index_close(struct cs_index *index);
+
+/* What a report works with. The filter comes from the arguments. */
+struct cs_query {
+    struct cs_index *index;
+    const struct cs_defs *defs;
+    const struct cs_args *args;
+    const struct cs_filter *filter;
+    struct cs_out *out;
+};
+
+typedef int cs_reporter(const struct cs_query *query, struct cs_error *err);
+
+/* Runs a report. If the index turns out to be damaged, it is built again, *index is replaced, and
+ * the report starts over. Not collective. */
+int cs_index_report(struct cs_index **index, cs_reporter *report, const struct cs_args *args,
+                    struct cs_out *out, struct cs_error *err);
+
+/* Runs a report on the calls that the second word names, if there is one, such as
+ * world:alltoallv:7 or world:alltoallv:0-99. Only --rank narrows them further. */
+int cs_query_calls(const struct cs_query *query, cs_reporter *report, struct cs_error *err);
+
+/* The `run` of a command that has a `report`; the trace is its first word. */
+int cs_run_report(const struct cs_job *job, struct cs_error *err);
+int cs_run_fresh_report(const struct cs_job *job, struct cs_error *err);
+
+/* A page as a scan hands it out. A kind's totals are those of its calls that pass the filter, so
+ * `totals.calls` is 0 for a kind to skip. */
+struct cs_page {
+    const struct cs_page_entry *entry;
+    uint32_t size; /* of the communicator */
+    CS_ARRAY(struct cs_kind) kinds;
+    CS_ARRAY(struct cs_instance) calls; /* those that pass, by number; only with CS_WITH_CALLS */
+
+    /* private */
+    struct cs_buf bytes[CS_SECTIONS];
+    CS_ARRAY(struct cs_segment) segments;
+    struct cs_walk walk;
+    bool walking;
+};
+
+enum cs_depth { CS_KINDS_ONLY, CS_WITH_CALLS };
+
+/* Returns 0 to go on, 1 to stop, or -1 on failure. */
+typedef int cs_page_visitor(void *data, struct cs_page *page, struct cs_error *err);
+
+/* Visits the pages that have a call that passes, by communicator, operation and number. */
+int cs_index_scan(struct cs_index *index, const struct cs_filter *filter, enum cs_depth depth,
+                  cs_page_visitor *visitor, void *data, struct cs_error *err);
+
+/* Loads one page as a scan would. `page` starts zeroed, and can be reused. Returns 1 if a call
+ * passes, 0 if none does, or -1. */
+int cs_page_load(struct cs_index *index, const struct cs_page_entry *entry,
+                 const struct cs_filter *filter, enum cs_depth depth, struct cs_page *page,
+                 struct cs_error *err);
+void cs_page_free(struct cs_page *page);
+
+/* Loads the page of the one call that `id` names, with that call alone in page->calls. */
+int cs_page_find(struct cs_index *index, const char *id, struct cs_page *page,
+                 struct cs_error *err);
+
+/* The matrix of one of the page's kinds. Valid until the next is asked for; NULL on failure. */
+const struct cs_matrix *cs_page_matrix(struct cs_index *index, const struct cs_page *page,
+                                       const struct cs_kind *kind, struct cs_error *err);
+
+/* Every member's times and waits in one of page->calls, and their ranks, sites and bytes. Valid
+ * until the next are asked for. Cheapest when a page's calls are taken in order. */
+struct cs_members {
+    const struct cs_member *at;
+    const struct cs_partners *partners;
+};
+int cs_page_members(struct cs_index *index, struct cs_page *page, const struct cs_instance *call,
+                    struct cs_members *members, struct cs_error *err);
+
+/* Only `present` and `times` of the members, which is several times quicker. NULL on failure. */
+const struct cs_member *cs_page_times(struct cs_index *index, struct cs_page *page,
+                                      const struct cs_instance *call, struct cs_error *err);
+
+#endif

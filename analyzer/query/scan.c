@@ -1,0 +1,171 @@
+/* Reading the pages of an index. */
+#include "analyzer/cli/need.h"
+#include "analyzer/query/index.h"
+
+static int read_section(struct cs_index *index, struct cs_page *page, enum cs_section section,
+                        struct cs_cursor *in, struct cs_error *err)
+{
+    const int status = cs_store_read(&index->store, page->entry->part,
+                                     page->entry->sections[section], &page->bytes[section], err);
+    *in = cs_cursor_of(&page->bytes[section]);
+    return status;
+}
+
+/* Lists the calls that pass, and counts the kinds' totals anew from them. */
+static int load_calls(struct cs_index *index, const struct cs_filter *filter, struct cs_page *page,
+                      struct cs_error *err)
+{
+    struct cs_cursor in;
+    if (read_section(index, page, CS_CALLS, &in, err) < 0)
+        return -1;
+    bool *wanted = CS_NEW(bool, page->kinds.count);
+    for (size_t i = 0; i < page->kinds.count; i++) {
+        wanted[i] = page->kinds.at[i].totals.calls;
+        page->kinds.at[i].totals = (struct cs_totals){0};
+    }
+    for (struct cs_instance call = {0}; cs_left(&in);) {
+        cs_instance_get(&in, &call);
+        if (call.kind >= page->kinds.count || call.last >= index->defs->ranks.count) {
+            cs_cursor_fail(&in);
+        } else if (wanted[call.kind] && cs_filter_takes_number(filter, call.number) &&
+                   cs_filter_takes_time(filter, call.start, call.start + call.span)) {
+            cs_totals_add(&page->kinds.at[call.kind].totals, &call.totals);
+            CS_ADD(page->calls, call);
+        }
+    }
+    free(wanted);
+    return in.failed ? cs_store_fail(&index->store, err) : page->calls.count > 0;
+}
+
+int cs_page_load(struct cs_index *index, const struct cs_page_entry *entry,
+                 const struct cs_filter *filter, enum cs_depth depth, struct cs_page *page,
+                 struct cs_error *err)
+{
+    if (!cs_filter_takes_page(filter, entry))
+        return 0;
+    page->entry = entry;
+    page->size = cs_comm_size(index->defs, &index->defs->comms.at[entry->comm]);
+    page->kinds.count = page->calls.count = page->segments.count = 0;
+    page->walking = false;
+    struct cs_cursor in;
+    if (read_section(index, page, CS_KINDS, &in, err) < 0)
+        return -1;
+    bool any = false;
+    while (cs_left(&in)) {
+        cs_must(CS_RESERVE(page->kinds, page->kinds.count + 1));
+        struct cs_kind *kind = &page->kinds.at[page->kinds.count++];
+        cs_kind_get(&in, kind);
+        cs_get_numbers(&in, &kind->totals, sizeof kind->totals);
+        if (in.failed)
+            return cs_store_fail(&index->store, err);
+        if (cs_filter_takes_kind(filter, kind))
+            any = true;
+        else
+            kind->totals = (struct cs_totals){0};
+    }
+    const bool by_call = depth == CS_WITH_CALLS || filter->calls.count || filter->by_time;
+    return any && by_call ? load_calls(index, filter, page, err) : any;
+}
+
+void cs_page_free(struct cs_page *page)
+{
+    for (size_t i = 0; i < CS_SECTIONS; i++)
+        cs_buf_free(&page->bytes[i]);
+    free(page->kinds.at);
+    free(page->calls.at);
+    free(page->segments.at);
+    cs_walk_free(&page->walk);
+    *page = (struct cs_page){0};
+}
+
+int cs_index_scan(struct cs_index *index, const struct cs_filter *filter, enum cs_depth depth,
+                  cs_page_visitor *visitor, void *data, struct cs_error *err)
+{
+    struct cs_page page = {0};
+    int status = 0;
+    for (size_t i = 0; i < index->head->pages.count && status == 0; i++)
+        if ((status = cs_page_load(index, &index->head->pages.at[i], filter, depth, &page, err)) >
+            0)
+            status = visitor(data, &page, err);
+    cs_page_free(&page);
+    return CS_MIN(status, 0);
+}
+
+int cs_page_find(struct cs_index *index, const char *id, struct cs_page *page, struct cs_error *err)
+{
+    struct cs_filter filter;
+    int status = cs_filter_parse_id(&filter, id, index->defs, err);
+    if (status == 0 && (filter.calls.count > 1 || filter.calls.at->first != filter.calls.at->last))
+        status = cs_fail_usage(err, "%s: name one call, not a range", id);
+    size_t comms = 0;
+    for (size_t i = 0; status == 0 && i < index->defs->comms.count; i++)
+        comms += filter.comms[i];
+    if (comms > 1)
+        status =
+            cs_fail(err, "%s: %zu communicators have that name; use an id from 'calls'", id, comms);
+    for (size_t i = 0; i < index->head->pages.count && status == 0; i++)
+        status = cs_page_load(index, &index->head->pages.at[i], &filter, CS_WITH_CALLS, page, err);
+    cs_filter_free(&filter);
+    if (status == 0)
+        return cs_fail(err, "%s: the trace has no call %s; 'calls' lists them", index->anchor.text,
+                       id);
+    return CS_MIN(status, 0);
+}
+
+const struct cs_matrix *cs_page_matrix(struct cs_index *index, const struct cs_page *page,
+                                       const struct cs_kind *kind, struct cs_error *err)
+{
+    const struct cs_page_entry *entry = page->entry;
+    if (index->matrix_key == kind->facts.key && index->matrix.defs)
+        return &index->matrix;
+    index->matrix.defs = NULL;
+    if (cs_store_read(&index->store, entry->part, kind->facts.descriptions, &index->matrix.bytes,
+                      err) < 0)
+        return NULL;
+    index->matrix_key = kind->facts.key;
+    if (cs_matrix_decode(&index->matrix, index->defs, (uint32_t)entry->comm, (uint32_t)entry->op))
+        return &index->matrix;
+    index->matrix.defs = NULL;
+    cs_store_fail(&index->store, err);
+    return NULL;
+}
+
+const struct cs_member *cs_page_times(struct cs_index *index, struct cs_page *page,
+                                      const struct cs_instance *call, struct cs_error *err)
+{
+    if (!page->segments.count) {
+        struct cs_cursor in;
+        if (read_section(index, page, CS_SEGMENTS, &in, err) < 0)
+            return NULL;
+        while (cs_left(&in))
+            CS_ADD(page->segments, cs_segment_get(&in, page->size));
+    }
+    if (!page->walking || page->walk.number > call->number) {
+        cs_walk_start(&page->walk, page->segments.at, page->segments.count, page->size);
+        page->walking = cs_walk_step(&page->walk);
+    }
+    while (page->walk.number < call->number)
+        cs_walk_step(&page->walk);
+    if (page->walk.number == call->number)
+        return page->walk.members.at;
+    cs_store_fail(&index->store, err);
+    return NULL;
+}
+
+int cs_page_members(struct cs_index *index, struct cs_page *page, const struct cs_instance *call,
+                    struct cs_members *members, struct cs_error *err)
+{
+    const struct cs_kind *kind = &page->kinds.at[call->kind];
+    if (!(members->at = cs_page_times(index, page, call, err)))
+        return -1;
+    if (!(members->partners = cs_partners_find(&index->partners, kind->facts.key))) {
+        const struct cs_matrix *matrix = cs_page_matrix(index, page, kind, err);
+        if (!matrix)
+            return -1;
+        members->partners =
+            cs_partners_keep(&index->partners, kind->facts.key, cs_partners_create(matrix));
+    }
+    struct cs_instance again;
+    cs_find_waits(members->partners, page->walk.members.at, &index->arrivals, &again);
+    return 0;
+}

@@ -1,0 +1,77 @@
+/* Sums over calls, grouped by whatever a report asks. */
+#ifndef CS_TALLY_H
+#define CS_TALLY_H
+
+#include "analyzer/query/index.h"
+
+/* A zeroed one is empty. */
+struct cs_tally {
+    uint64_t key;
+    struct cs_totals totals;
+    uint64_t bytes, payload, away;
+    uint64_t messages, nonzero, least_nonzero, most; /* of the known cells */
+    uint64_t counted_bytes;                          /* in those cells */
+    uint64_t flags; /* the kinds' union; a lack of times only if all lack them */
+
+    /* Of the first call; `label` is CS_LABEL_NONE where calls differ in it. */
+    uint32_t comm, op, site, class, label, size;
+};
+
+void cs_tally_add(struct cs_tally *tally, const struct cs_page *page, const struct cs_kind *kind);
+
+static inline uint64_t cs_tally_least(const struct cs_tally *tally)
+{
+    return tally->nonzero < tally->messages ? 0 : tally->least_nonzero;
+}
+
+/* Unknown where no call has that: an imported trace may lack times, or entry times. */
+struct cs_value cs_time_value(uint64_t flags, uint64_t ns);
+struct cs_value cs_wait_value(uint64_t flags, uint64_t ns);
+
+/* The fields time_s, wait_s, overlap_s, tool_s and transfer_s. */
+void cs_totals_out(struct cs_out *out, const struct cs_totals *totals, uint64_t flags);
+
+/* Scaled for people, and exact for programs. */
+struct cs_value cs_mean_bytes(const struct cs_out *out, uint64_t bytes, uint64_t messages);
+
+/* Says so if the archive is another tool's, which has no per-peer counts. */
+void cs_counts_note(const struct cs_query *query);
+
+/* A zeroed one is empty. */
+struct cs_tallies {
+    struct cs_tally *at;
+    size_t count, room;
+    struct cs_map by_key;
+};
+
+/* The tally of the key, which is empty if it is new. Valid until the next is asked for. */
+struct cs_tally *cs_tallies_at(struct cs_tallies *tallies, uint64_t key);
+
+/* Most time first, then most bytes. Afterwards no tally may be added. */
+void cs_tallies_sort(struct cs_tallies *tallies);
+void cs_tallies_free(struct cs_tallies *tallies);
+
+/* Each rank's sums and percentiles over the calls that pass the filter. */
+struct cs_rank_report {
+    const struct cs_rank_totals *ranks;
+    const struct cs_percentiles *percentiles; /* by rank, then for all */
+    void *owned[2];
+};
+int cs_rank_report(const struct cs_query *query, struct cs_rank_report *report,
+                   struct cs_error *err);
+void cs_rank_report_free(struct cs_rank_report *report);
+
+/* The ranks, those that caused the most waiting first. To be freed. */
+uint32_t *cs_ranks_by_blame(const struct cs_rank_report *report, size_t ranks);
+
+/* Visits each distinct matrix among the kinds that pass the filter and that `wants` accepts, with
+ * its number of calls. `wants` sees every kind that passes. */
+struct cs_matrix_scan {
+    bool (*wants)(void *data, const struct cs_page *page, const struct cs_kind *kind);
+    void (*visit)(void *data, const struct cs_matrix *matrix, uint64_t calls);
+    void *data;
+};
+int cs_scan_matrices(const struct cs_query *query, struct cs_matrix_scan scan,
+                     struct cs_error *err);
+
+#endif

@@ -1,0 +1,214 @@
+#include "analyzer/query/trace.h"
+
+#include "analyzer/cli/progress.h"
+#include "formats/base/hash.h"
+#include "formats/base/text.h"
+#include "formats/folder.h"
+#include "formats/journal/convert.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct cs_path folder_of(const char *path)
+{
+    return cs_path("%.*s", CS_MAX((int)(cs_base_name(path) - path) - 1, 1), path);
+}
+
+/* A folder without any write permission is respected even by root. */
+static bool is_writable(const char *folder)
+{
+    struct stat about;
+    return stat(folder, &about) == 0 && about.st_mode & 0222 && access(folder, W_OK) == 0;
+}
+
+struct cs_path cs_cache_path(const char *beside)
+{
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    const struct cs_path root =
+        cache && *cache == '/' ? cs_path("%s/collscope", cache)
+        : home && is_writable(home)
+            ? cs_path("%s/.cache/collscope", home)
+            : cs_path("%s/collscope-%ld", getenv("TMPDIR") ?: "/tmp", (long)geteuid());
+    return cs_path("%s/%016" PRIx64, root.text, cs_hash_text(beside, 0));
+}
+
+int cs_make_derived(const char *beside, struct cs_path *folder, struct cs_error *err)
+{
+    *folder = cs_path("%s", beside);
+    if (is_writable(cs_exists(beside) ? beside : folder_of(beside).text))
+        return cs_make_folder(beside, err);
+    *folder = cs_cache_path(beside);
+    const struct cs_path root = folder_of(folder->text);
+    struct stat about;
+    if (cs_make_folder(root.text, err) < 0)
+        return -1;
+    if (lstat(root.text, &about) < 0 || about.st_uid != geteuid() || chmod(root.text, 0700) < 0)
+        return cs_fail(err, "%s: the cache belongs to someone else; set XDG_CACHE_HOME", root.text);
+    return cs_make_folder(folder->text, err);
+}
+
+struct recovery {
+    struct cs_path target;
+    uint32_t ranks;
+    bool live, done;
+};
+
+static int plan_recovery(const char *folder, const char *output, bool again, struct recovery *plan,
+                         struct cs_claim *claim, struct cs_error *err)
+{
+    if (cs_journal_ranks(cs_path("%s/" CS_JOURNAL_NAME, folder).text, &plan->ranks, err) < 0)
+        return -1;
+    plan->live = cs_folder_is_live(folder);
+    plan->target = cs_path("%s", folder);
+    if (output) {
+        if (cs_folder_claim(output, cs_fresh_id(), claim, err) < 0)
+            return -1;
+        plan->target = claim->folder;
+        return 0;
+    }
+    const bool apart = plan->live || !is_writable(folder);
+    if (apart &&
+        cs_make_derived(cs_path("%s/" CS_SNAPSHOT_NAME, folder).text, &plan->target, err) < 0)
+        return -1;
+    claim->lock = cs_folder_take_turn(
+        apart ? plan->target.text : cs_path("%s/" CS_JOURNAL_NAME, folder).text, "recover");
+    plan->done =
+        !again && !plan->live && cs_exists(cs_path("%s/" CS_ANCHOR_NAME, plan->target.text).text);
+    return 0;
+}
+
+static void show_progress(void *progress, uint32_t done)
+{
+    cs_progress_show(progress, done);
+}
+
+static int convert(const struct cs_team *team, const char *folder, const struct recovery *plan,
+                   struct cs_error *err)
+{
+    const struct cs_path journals = cs_path("%s/" CS_JOURNAL_NAME, folder);
+    const struct cs_path copy = cs_path("%s/traces.copy", plan->target.text);
+    int status = 0;
+    if (plan->live) {
+        if (team->rank == 0 && (status = cs_remove_tree(copy.text, err)) == 0)
+            status = cs_make_folder(copy.text, err);
+        if ((status = cs_team_agree(team, status, err)) == 0)
+            status = cs_journal_copy(team, journals.text, plan->ranks, copy.text, err);
+    }
+    struct cs_progress progress =
+        cs_progress_start("recovering ranks", cs_team_share(team, 1, plan->ranks), team->rank == 0);
+    if (status == 0)
+        status = cs_convert(team, plan->live ? copy.text : journals.text, plan->ranks,
+                            plan->target.text, show_progress, &progress, err);
+    cs_progress_end(&progress);
+    struct cs_error ignored;
+    if (plan->live && team->rank == 0)
+        cs_remove_tree(copy.text, &ignored);
+    if (status == 0 && team->rank == 0)
+        cs_note(plan->live ? "the job in %s may still be running; a snapshot of it is in %s"
+                           : "recovered the journals of %s into %s",
+                folder, plan->target.text);
+    return status;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat x, y;
+    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
+int cs_trace_recover(const struct cs_team *team, const char *folder, const char *output, bool again,
+                     struct cs_path *anchor, struct cs_error *err)
+{
+    struct recovery plan = {0};
+    struct cs_claim claim = {.lock = -1};
+    output = output && !is_same_file(output, folder) ? output : NULL;
+    int status = cs_team_agree(
+        team, team->rank == 0 ? plan_recovery(folder, output, again, &plan, &claim, err) : 0, err);
+    cs_team_copy(team, &plan, sizeof plan);
+    if (status == 0 && !plan.done)
+        status = convert(team, folder, &plan, err);
+    cs_folder_release(&claim, output && claim.lock >= 0);
+    *anchor = cs_path("%s/" CS_ANCHOR_NAME, plan.target.text);
+    return status;
+}
+
+struct found {
+    struct cs_path path;
+    bool journals; /* the path is a folder that has only those */
+};
+
+static int look_in(const char *folder, struct found *found, struct cs_error *err)
+{
+    found->path = cs_path("%s/" CS_ANCHOR_NAME, folder);
+    if (cs_exists(found->path.text))
+        return 0;
+    if ((found->journals = cs_exists(cs_path("%s/" CS_JOURNAL_NAME, folder).text))) {
+        found->path = cs_path("%s", folder);
+        return 0;
+    }
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return cs_fail_errno(err, folder);
+    size_t count = 0;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        const char *suffix = strrchr(entry->d_name, '.');
+        if (suffix && strcmp(suffix, ".otf2") == 0 && !count++)
+            found->path = cs_path("%s/%s", folder, entry->d_name);
+    }
+    closedir(listing);
+    if (count > 1)
+        return cs_fail(err, "%s: there are several .otf2 files; name the one to read", folder);
+    return count ? 0
+                 : cs_fail(err,
+                           "%s: no trace here: " CS_ANCHOR_NAME
+                           " is missing, and there are no journals",
+                           folder);
+}
+
+static int look(const char *given, struct found *found, struct cs_error *err)
+{
+    found->path = cs_path_absolute(given);
+    const struct cs_path path = found->path, folder = folder_of(path.text);
+    struct stat about;
+    if (stat(path.text, &about) == 0 && S_ISDIR(about.st_mode))
+        return look_in(path.text, found, err);
+    if (strcmp(cs_base_name(path.text), CS_ANCHOR_NAME) == 0 && cs_exists(folder.text))
+        return look_in(folder.text, found, err);
+    if (access(path.text, R_OK) < 0)
+        return cs_fail_errno(err, given);
+    const char *suffix = strrchr(cs_base_name(path.text), '.');
+    if (!suffix || strcmp(suffix, ".otf2") != 0)
+        return cs_fail(err, "%s: neither a trace's folder nor an .otf2 file", given);
+    return 0;
+}
+
+int cs_trace_find(const struct cs_team *team, const char *path, struct cs_path *anchor,
+                  struct cs_error *err)
+{
+    struct found found = {0};
+    if (cs_team_agree(team, team->rank == 0 ? look(path, &found, err) : 0, err) < 0)
+        return -1;
+    cs_team_copy(team, &found, sizeof found);
+    *anchor = found.path;
+    return found.journals ? cs_trace_recover(team, found.path.text, NULL, false, anchor, err) : 0;
+}
+
+static char last_words[PATH_MAX + 128];
+
+static void die(CS_UNUSED int number)
+{
+    CS_UNUSED const ssize_t written = write(STDERR_FILENO, last_words, strlen(last_words));
+    _exit(1);
+}
+
+void cs_trace_guard(const char *anchor)
+{
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGABRT};
+    if (anchor)
+        snprintf(last_words, sizeof last_words,
+                 "collscope: %.*s: reading it crashed, so the archive is probably damaged\n",
+                 PATH_MAX, anchor);
+    for (size_t i = 0; i < CS_COUNT(fatal); i++)
+        sigaction(fatal[i], &(struct sigaction){.sa_handler = anchor ? die : SIG_DFL}, NULL);
+}

@@ -1,0 +1,28 @@
+/* Finds the archive that a user means, recovering it from journals where there is none yet. */
+#ifndef CS_TRACE_H
+#define CS_TRACE_H
+
+#include "formats/base/file.h"
+#include "formats/base/team.h"
+
+/* Collective. `path` is a trace's folder or an anchor file; `anchor` gets an absolute path. */
+int cs_trace_find(const struct cs_team *team, const char *path, struct cs_path *anchor,
+                  struct cs_error *err);
+
+/* Collective. Builds an archive from the journals in `folder`: there, or in `output` if that is not
+ * NULL. A running job's journals are copied first, and its archive is a snapshot in a subfolder.
+ * Without `again`, an archive that another command has just built is kept. */
+int cs_trace_recover(const struct cs_team *team, const char *folder, const char *output, bool again,
+                     struct cs_path *anchor, struct cs_error *err);
+
+/* The two places for what is derived from a trace: `beside` it, and in the user's cache. */
+struct cs_path cs_cache_path(const char *beside);
+
+/* Makes the first of the two that can be written, and sets *folder to it. */
+int cs_make_derived(const char *beside, struct cs_path *folder, struct cs_error *err);
+
+/* From here on, a crash inside libotf2 on a damaged foreign archive ends the command with one
+ * message and status 1. NULL ends that. */
+void cs_trace_guard(const char *anchor);
+
+#endif

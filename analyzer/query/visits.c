@@ -1,0 +1,138 @@
+#include "analyzer/query/visits.h"
+
+#include "analyzer/cli/need.h"
+#include "analyzer/query/trace.h"
+
+static int note_numbers(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
+{
+    struct cs_visit_source *s = data;
+    const struct cs_page_entry *entry = page->entry;
+    const uint64_t *place =
+        cs_need(cs_map_at(&s->patterned, cs_entry_series(entry), s->numbers.count));
+    if (*place == s->numbers.count)
+        CS_ADD(s->numbers, (struct cs_ranges){0});
+    CS_EACH (call, page->calls)
+        cs_must(cs_ranges_add(&s->numbers.at[*place], call->number, call->number));
+    return 0;
+}
+
+int cs_visits_open(const struct cs_team *team, const struct cs_args *args,
+                   struct cs_visit_source *s, struct cs_error *err)
+{
+    *s = (struct cs_visit_source){0};
+    if (cs_trace_find(team, args->words.at[0], &s->anchor, err) < 0)
+        return -1;
+    cs_trace_guard(s->anchor.text);
+    s->reader = cs_reader_open(team, s->anchor.text, false, &s->defs, err);
+    cs_trace_guard(NULL);
+    if (!s->reader || cs_filter_parse(&s->filter, args, &s->defs, err) < 0)
+        return -1;
+    if (!s->filter.classes)
+        return 0;
+    /* Only the index knows a call's pattern. */
+    struct cs_index *index = cs_index_open(team, s->anchor.text, CS_REUSE, err);
+    const int status =
+        index ? cs_index_scan(index, &s->filter, CS_WITH_CALLS, note_numbers, s, err) : -1;
+    cs_index_close(index);
+    return cs_team_agree(team, status, err);
+}
+
+void cs_visits_close(struct cs_visit_source *s)
+{
+    cs_reader_close(s->reader);
+    cs_filter_free(&s->filter);
+    cs_defs_free(&s->defs);
+    CS_EACH (numbers, s->numbers)
+        cs_ranges_free(numbers);
+    free(s->numbers.at);
+    cs_map_free(&s->patterned);
+    cs_map_free(&s->requests);
+}
+
+static bool mark_passes(const struct cs_visit_source *s, const struct cs_mark *mark)
+{
+    const struct cs_filter *filter = &s->filter;
+    const struct cs_head *head = &mark->head;
+    if (filter->comms && (head->comm == CS_NONE || !filter->comms[head->comm]))
+        return false;
+    if (mark->kind != CS_MARK_COLLECTIVE && mark->kind != CS_MARK_STARTED)
+        return !filter->calls.count && !filter->classes;
+    const uint64_t *place =
+        cs_map_find(&s->patterned, cs_series_key(head->comm, head->op, head->instance));
+    return cs_filter_takes_number(filter, mark->number) &&
+           (!filter->classes || (place && cs_ranges_have(&s->numbers.at[*place], mark->number)));
+}
+
+static bool call_passes(struct cs_visit_source *s, const struct cs_visit *visit)
+{
+    const struct cs_filter *filter = &s->filter;
+    const bool by_mark = filter->comms || filter->calls.count || filter->classes;
+    if (visit->region >= CS_REGION_SEAM || (!by_mark && !filter->by_op))
+        return !by_mark && !filter->by_op;
+    const uint16_t op = s->defs.regions.at[visit->region].op;
+    const bool named = !filter->by_op || (op < CS_OPS && filter->ops[op]);
+    bool passes = named && !by_mark;
+    for (const struct cs_mark *mark = visit->marks; mark < visit->marks + visit->mark_count;
+         mark++) {
+        const bool own = (named || (mark->kind == CS_MARK_STARTED && mark->head.op < CS_OPS &&
+                                    filter->ops[mark->head.op])) &&
+                         mark_passes(s, mark);
+        const bool starts = mark->kind == CS_MARK_STARTED || mark->kind == CS_MARK_ISEND ||
+                            mark->kind == CS_MARK_IRECV_POSTED;
+        const uint64_t *started = starts || mark->kind == CS_MARK_COLLECTIVE ||
+                                          mark->kind == CS_MARK_SEND || mark->kind == CS_MARK_RECV
+                                      ? NULL
+                                      : cs_map_find(&s->requests, mark->request);
+        if (starts && own)
+            cs_need(cs_map_at(&s->requests, mark->request, 0));
+        if (started)
+            cs_map_remove(&s->requests, started);
+        passes = passes || own || started;
+    }
+    return passes;
+}
+
+static int sift(void *data, const struct cs_visit *visit, struct cs_error *err)
+{
+    struct cs_visit_source *s = data;
+    if (call_passes(s, visit) && cs_filter_takes_site(&s->filter, cs_visit_site(s, visit)) &&
+        cs_filter_takes_time(&s->filter, visit->enter - s->defs.start,
+                             visit->leave - s->defs.start))
+        return s->visitor(s->data, visit, err);
+    return 0;
+}
+
+int cs_visits_read(struct cs_visit_source *s, const struct cs_location *location,
+                   cs_visitor *visitor, void *data, struct cs_error *err)
+{
+    if (!cs_filter_takes_rank(&s->filter, location->rank))
+        return 0;
+    s->visitor = visitor;
+    s->data = data;
+    if (location == s->defs.locations.at || location[-1].rank != location->rank)
+        cs_map_clear(&s->requests);
+    cs_trace_guard(s->anchor.text);
+    int status = (s->descriptions = cs_reader_begin(s->reader, location, err)) ? 0 : -1;
+    if (status == 0)
+        status = s->filter.narrows ? cs_reader_visit(s->reader, sift, s, err)
+                                   : cs_reader_visit(s->reader, visitor, data, err);
+    cs_trace_guard(NULL);
+    return status;
+}
+
+uint32_t cs_peer_rank(const struct cs_defs *defs, uint32_t rank, const struct cs_head *head)
+{
+    if (head->comm == CS_NONE || head->root < 0)
+        return head->comm != CS_NONE && head->root == CS_ROOT_SELF ? rank : CS_NONE;
+    const struct cs_comm *comm = &defs->comms.at[head->comm];
+    const struct cs_group *group = &defs->groups.at[comm->group];
+    for (uint32_t i = 0; comm->second != CS_NONE && i < group->size; i++) {
+        if (group->ranks[i] == rank) {
+            group = &defs->groups.at[comm->second];
+            break;
+        }
+    }
+    if (!group->size) /* a foreign MPI_COMM_SELF */
+        return rank;
+    return (uint32_t)head->root < group->size ? group->ranks[head->root] : CS_NONE;
+}

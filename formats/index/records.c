@@ -1,0 +1,81 @@
+#include "formats/index/records.h"
+
+void cs_kind_put(struct cs_buf *buf, const struct cs_kind *kind)
+{
+    cs_put_numbers(buf, &kind->facts, sizeof kind->facts);
+    cs_put_blob(buf, kind->bins.at, cs_left(&kind->bins));
+    cs_put_blob(buf, kind->degrees.at, cs_left(&kind->degrees));
+    cs_put_blob(buf, kind->sites.at, cs_left(&kind->sites));
+}
+
+void cs_kind_get(struct cs_cursor *in, struct cs_kind *kind)
+{
+    cs_get_numbers(in, &kind->facts, sizeof kind->facts);
+    kind->bins = cs_get_blob(in);
+    kind->degrees = cs_get_blob(in);
+    kind->sites = cs_get_blob(in);
+    if (kind->facts.class >= CS_CLASSES || kind->facts.label >= CS_LABELS)
+        cs_cursor_fail(in);
+}
+
+void cs_segment_put(struct cs_buf *buf, const struct cs_segment *segment)
+{
+    cs_put(buf, segment->member);
+    cs_put(buf, segment->first);
+    cs_put_blob(buf, segment->times.at, cs_left(&segment->times));
+}
+
+struct cs_segment cs_segment_get(struct cs_cursor *in, uint32_t members)
+{
+    struct cs_segment segment = {.member = cs_get_below(in, members)};
+    segment.first = cs_get(in);
+    segment.times = cs_get_blob(in);
+    return segment;
+}
+
+/* The arrays of the head, whose items are all numbers. */
+#define TABLES(X) X(pages) X(ranks) X(percentiles) X(spans) X(others)
+
+void cs_index_head_put(struct cs_buf *buf, const struct cs_index_head *head)
+{
+    struct cs_buf defs = {0};
+    cs_defs_put(&defs, &head->defs);
+    cs_put(buf, head->stamp);
+    cs_put(buf, head->generation);
+    cs_put_blob(buf, defs.at, defs.count);
+    buf->failed = buf->failed || defs.failed;
+    cs_buf_free(&defs);
+#define PUT(name)                                                                                  \
+    cs_put(buf, head->name.count);                                                                 \
+    cs_put_numbers(buf, head->name.at, head->name.count * sizeof *head->name.at);
+    TABLES(PUT)
+    cs_put_bytes(buf, head->flaws.at, head->flaws.count);
+}
+
+bool cs_index_head_get(struct cs_cursor in, struct cs_index_head *head)
+{
+    head->stamp = cs_get(&in);
+    head->generation = cs_get(&in);
+    bool good = cs_defs_get(&head->defs, cs_get_blob(&in));
+#define GET(name)                                                                                  \
+    head->name.count = cs_get_count(&in);                                                          \
+    if ((good = good && CS_RESERVE(head->name, head->name.count)))                                 \
+        cs_get_numbers(&in, head->name.at, head->name.count * sizeof *head->name.at);
+    TABLES(GET)
+    cs_put_bytes(&head->flaws, in.at, cs_left(&in));
+    const size_t ranks = head->defs.ranks.count;
+    good = good && !in.failed && head->ranks.count == ranks && head->spans.count == ranks &&
+           head->percentiles.count == ranks + 1;
+    for (size_t i = 0; good && i < head->pages.count; i++)
+        good = head->pages.at[i].comm < head->defs.comms.count && head->pages.at[i].op < CS_OPS;
+    return good;
+}
+
+void cs_index_head_free(struct cs_index_head *head)
+{
+#define FREE(name) free(head->name.at);
+    TABLES(FREE)
+    cs_buf_free(&head->flaws);
+    cs_defs_free(&head->defs);
+    *head = (struct cs_index_head){0};
+}

@@ -1,0 +1,35 @@
+/* Scratch bytes that may outgrow memory: appended once, then read back in any order. */
+#ifndef CS_SPOOL_H
+#define CS_SPOOL_H
+
+#include "formats/base/file.h"
+
+/* Start it as {.folder = ...}. Its file has no name, and appears only if it is needed. */
+struct cs_spool {
+    const char *folder;
+    struct cs_buf tail; /* append here, then call cs_spool_settle() */
+    uint64_t written;
+    FILE *file;
+    struct cs_buf window;
+    uint64_t window_offset;
+};
+
+static inline uint64_t cs_spool_size(const struct cs_spool *spool)
+{
+    return spool->written + spool->tail.count;
+}
+
+/* Moves the tail to the file once it is large. */
+int cs_spool_settle(struct cs_spool *spool, struct cs_error *err);
+
+/* Copies bytes out. */
+int cs_spool_read(struct cs_spool *spool, uint64_t offset, size_t size, void *to,
+                  struct cs_error *err);
+
+/* The bytes, valid until the next call; NULL on failure. Reads ahead. */
+const uint8_t *cs_spool_view(struct cs_spool *spool, uint64_t offset, size_t size,
+                             struct cs_error *err);
+
+void cs_spool_free(struct cs_spool *spool);
+
+#endif
