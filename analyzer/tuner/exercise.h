@@ -1,0 +1,36 @@
+/* One kind of collective call with its buffers: making it, and checking what it delivers. */
+#ifndef CS_TUNER_EXERCISE_H
+#define CS_TUNER_EXERCISE_H
+
+#include "analyzer/tuner/workload.h"
+
+struct cs_exercise {
+    enum cs_tuned op;
+    const struct cs_team *team; /* the ranks that take part; rank 0 is the root */
+    uint8_t *send, *receive;
+    size_t block, send_size, receive_size;
+    int count; /* elements in a block */
+    int *send_counts, *send_starts, *receive_counts, *receive_starts;
+    MPI_Datatype type;
+    MPI_Op reduction;
+};
+
+/* Collective. False on all ranks, and nothing to close, if any needs more than `memory` bytes of
+ * buffers. `memory` is at most INT_MAX. */
+bool cs_exercise_open(struct cs_exercise *exercise, const struct cs_load *load,
+                      const struct cs_team *team, uint64_t memory);
+void cs_exercise_close(struct cs_exercise *exercise);
+
+/* Makes the call on a duplicate of the team's communicator, and returns MPI's code. */
+int cs_exercise_call(const struct cs_exercise *exercise, MPI_Comm comm);
+
+/* Collective. Checks every byte of the result: plainly, in place, and with `ordered` also for a
+ * non-commutative operation. Fails on all ranks alike. */
+int cs_exercise_check(struct cs_exercise *exercise, MPI_Comm comm, bool ordered,
+                      struct cs_error *err);
+
+/* Collective. Whether the call reaches a tripwire on all ranks. Its datatype is one whole block
+ * where the lookup size depends on the datatype alone. */
+bool cs_exercise_trips(const struct cs_exercise *exercise, MPI_Comm comm);
+
+#endif

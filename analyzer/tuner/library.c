@@ -1,0 +1,210 @@
+#include "analyzer/tuner/library.h"
+
+#include "formats/base/file.h"
+#include "formats/base/launch.h"
+
+#include <dlfcn.h>
+
+#define DYNAMIC "coll_tuned_use_dynamic_rules"
+#define PRIORITY "coll_tuned_priority"
+
+enum { USUAL_PRIORITY = 30, TOP_PRIORITY = 1000 };
+
+/* tuned's priority before cs_library_prepare() lowered it, or -1. */
+static int64_t hidden_priority = -1;
+
+int cs_library_prepare(const char *rules, struct cs_error *err)
+{
+    char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    MPI_Get_library_version(version, &length);
+    if (!strstr(version, "Open MPI"))
+        return cs_fail(err,
+                       "tune writes Open MPI rules only, and this collscope was built with "
+                       "%.*s; build it with Open MPI's mpicc to tune that library",
+                       (int)strcspn(version, " ,\n"), version);
+    setenv("OMPI_MCA_" DYNAMIC, "1", 1);
+    setenv("OMPI_MCA_coll_tuned_dynamic_rules_filename", rules ? rules : "", 1);
+    if (rules) {
+        const int64_t given = cs_env_number("OMPI_MCA_" PRIORITY);
+        hidden_priority = given < 0 ? USUAL_PRIORITY : given;
+        setenv("OMPI_MCA_" PRIORITY, "1", 1);
+    }
+    return 0;
+}
+
+struct variable {
+    int index;
+    char name[128];
+    MPI_Datatype type;
+    MPI_T_enum values;
+};
+
+static bool describe(int index, struct variable *variable)
+{
+    int name_size = sizeof variable->name, no_text = 0, verbosity, binding, scope;
+    variable->index = index;
+    return MPI_T_cvar_get_info(index, variable->name, &name_size, &verbosity, &variable->type,
+                               &variable->values, NULL, &no_text, &binding, &scope) == MPI_SUCCESS;
+}
+
+static bool find(const char *name, struct variable *variable)
+{
+    int index;
+    return MPI_T_cvar_get_index(name, &index) == MPI_SUCCESS && describe(index, variable);
+}
+
+/* Reads or writes an int. */
+static bool transfer(const struct variable *variable, bool write, int *value)
+{
+    MPI_T_cvar_handle handle;
+    int count;
+    if (variable->type != MPI_INT ||
+        MPI_T_cvar_handle_alloc(variable->index, NULL, &handle, &count) != MPI_SUCCESS)
+        return false;
+    const int code = write ? MPI_T_cvar_write(handle, value) : MPI_T_cvar_read(handle, value);
+    MPI_T_cvar_handle_free(&handle);
+    return code == MPI_SUCCESS;
+}
+
+static int get(const char *name)
+{
+    struct variable variable;
+    int value = 0;
+    return find(name, &variable) && transfer(&variable, false, &value) ? value : 0;
+}
+
+/* Where Open MPI keeps a variable's value, from the function that its own components use. */
+static void *storage_of(const struct variable *variable)
+{
+    int (*locate)(int index, void *storage, void *source, void *file);
+    void *symbol = dlsym(RTLD_DEFAULT, "mca_base_var_get_value"), *storage = NULL;
+    memcpy(&locate, &symbol, sizeof locate);
+    return symbol && locate(variable->index, &storage, NULL, NULL) == 0 ? storage : NULL;
+}
+
+/* MPI_T does not write allgatherv's algorithm or the priority, although tuned reads them anew for
+ * each communicator like the others. Those take the extra step through their storage. */
+static bool set(const char *name, int value)
+{
+    struct variable variable;
+    if (!find(name, &variable) || variable.type != MPI_INT)
+        return false;
+    if (get(name) == value || transfer(&variable, true, &value))
+        return true;
+    int *storage = storage_of(&variable);
+    if (storage)
+        *storage = value;
+    return get(name) == value;
+}
+
+/* Whether new communicators follow forced algorithms and the rules file. */
+static bool set_dynamic(bool on)
+{
+    struct variable variable;
+    bool *storage = find(DYNAMIC, &variable) ? storage_of(&variable) : NULL;
+    if (storage)
+        *storage = on;
+    return storage || on;
+}
+
+static struct cs_path parameter(enum cs_tuned op, const char *suffix)
+{
+    return cs_path("coll_tuned_%s_algorithm%s", cs_tuned[op].name, suffix);
+}
+
+static void list_algorithms(struct cs_library *library, enum cs_tuned op)
+{
+    struct variable variable;
+    int count, no_name = 0;
+    if (!find(parameter(op, "").text, &variable) || variable.values == MPI_T_ENUM_NULL ||
+        MPI_T_enum_get_info(variable.values, &count, NULL, &no_name) != MPI_SUCCESS)
+        return;
+    struct cs_choice choice = {.fanout = (uint32_t)get(parameter(op, "_chain_fanout").text),
+                               .segment = (uint32_t)get(parameter(op, "_segmentsize").text)};
+    for (int i = 0; i < count && library->algorithms[op].count < CS_MOST_ALGORITHMS; i++) {
+        int value, size = sizeof choice.name;
+        if (MPI_T_enum_get_item(variable.values, i, &value, choice.name, &size) != MPI_SUCCESS ||
+            value <= 0)
+            continue;
+        choice.algorithm = (uint32_t)value;
+        library->algorithms[op].at[library->algorithms[op].count++] = choice;
+    }
+    set(variable.name, 0);
+}
+
+static void list_rivals(struct cs_library *library)
+{
+    /* These hand calls on to tuned, or serve only calls that tuned does not. */
+    static const char harmless[] =
+        " tuned self inter libnbc sync monitoring cuda accelerator ftagree demo ";
+    int count = 0;
+    MPI_T_cvar_get_num(&count);
+    for (int i = 0; i < count; i++) {
+        struct variable variable;
+        char component[24];
+        int end = 0;
+        if (!describe(i, &variable) ||
+            sscanf(variable.name, "coll_%23[a-z0-9]_priority%n", component, &end) != 1 || !end ||
+            variable.name[end] || strstr(harmless, cs_path(" %s ", component).text) ||
+            get(variable.name) <= library->priority)
+            continue;
+        for (int several = strcmp(component, "han") == 0; several < 2; several++) {
+            char *list = library->rivals[several];
+            const size_t used = strlen(list);
+            snprintf(list + used, sizeof library->rivals[0] - used, "%s%s", used ? "+" : "",
+                     component);
+        }
+    }
+}
+
+int cs_library_open(struct cs_library *library, struct cs_error *err)
+{
+    int provided;
+    *library = (struct cs_library){0};
+    if (MPI_T_init_thread(MPI_THREAD_SINGLE, &provided) != MPI_SUCCESS)
+        return cs_fail(err, "the MPI library's tool interface, MPI_T, does not start");
+    for (enum cs_tuned op = 0; op < CS_TUNED_COUNT; op++)
+        list_algorithms(library, op);
+    if (!library->algorithms[CS_TUNED_BCAST].count)
+        return cs_fail(err, "Open MPI's tuned component is not loaded; "
+                            "check the 'coll' parameter (OMPI_MCA_coll or --mca coll)");
+    if (hidden_priority >= 0 && !set(PRIORITY, (int)hidden_priority))
+        return cs_fail(err, "this Open MPI does not let collscope switch rules on and off");
+    set_dynamic(false);
+    library->priority = get(PRIORITY);
+    list_rivals(library);
+    return 0;
+}
+
+void cs_library_close(void)
+{
+    MPI_T_finalize();
+}
+
+const struct cs_choice *cs_library_find(const struct cs_library *library, enum cs_tuned op,
+                                        uint32_t algorithm)
+{
+    for (size_t i = 0; i < library->algorithms[op].count; i++)
+        if (library->algorithms[op].at[i].algorithm == algorithm)
+            return &library->algorithms[op].at[i];
+    return NULL;
+}
+
+MPI_Comm cs_library_switch(const struct cs_library *library, MPI_Comm parent, enum cs_tuned op,
+                           uint32_t algorithm)
+{
+    const bool forced = algorithm && algorithm < CS_BY_RULES;
+    const bool outrank = algorithm != CS_RIVAL && library->rivals[1][0];
+    MPI_Comm comm = MPI_COMM_NULL;
+    set_dynamic(forced || algorithm == CS_BY_RULES);
+    if ((!outrank || set(PRIORITY, TOP_PRIORITY)) &&
+        (!forced || set(parameter(op, "").text, (int)algorithm))) {
+        MPI_Comm_dup(parent, &comm);
+        MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    }
+    set(parameter(op, "").text, 0);
+    set(PRIORITY, library->priority);
+    set_dynamic(false);
+    return comm;
+}

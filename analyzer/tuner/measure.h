@@ -1,0 +1,32 @@
+/* Measuring a whole workload within a budget of time and memory. */
+#ifndef CS_TUNER_MEASURE_H
+#define CS_TUNER_MEASURE_H
+
+#include "analyzer/tuner/arena.h"
+#include "analyzer/tuner/workload.h"
+#include "formats/tuning/rules.h"
+
+struct cs_measure {
+    struct cs_arena *arena;
+    uint64_t budget_ns, memory;
+    const char *skip; /* algorithms to leave out, as NAME or OP:NAME; may be NULL */
+    FILE *raw;        /* on rank 0, gets each case's samples as CSV; may be NULL */
+
+    /* With these, the one candidate is the loaded file. Cases that no rule covers are only checked,
+     * and `ordered` adds a non-commutative operation to the checks. */
+    const struct cs_rules *rules;
+    bool ordered;
+
+    /* Results, on rank 0. */
+    struct cs_samples samples;
+    size_t measured, out_of_time, out_of_memory; /* numbers of cases */
+};
+
+/* Collective over the world. All ranks pass the same cases, none with more ranks than seats.
+ * Reorders them: the most time-consuming of a trace first, else the smallest. */
+void cs_measure_run(struct cs_measure *measure, struct cs_workload *workload);
+
+/* Whether `item`, NAME or OP:NAME, names this algorithm. */
+bool cs_measure_names(const char *item, enum cs_tuned op, const struct cs_choice *choice);
+
+#endif

@@ -1,0 +1,27 @@
+/* The tables and lines that tune prints. */
+#ifndef CS_TUNER_REPORT_H
+#define CS_TUNER_REPORT_H
+
+#include "analyzer/cli/out.h"
+#include "analyzer/tuner/measure.h"
+#include "analyzer/tuner/results.h"
+#include "analyzer/tuner/safety.h"
+
+/* How many cases were measured, and why not all. */
+void cs_report_coverage(struct cs_out *out, const struct cs_measure *measure);
+
+/* The tables "best" and "detail". Text shows the second, and the rows of the first that keep the
+ * built-in choice, only with `detail`. */
+void cs_report_results(struct cs_out *out, const struct cs_results *results,
+                       struct cs_promises promises, bool detail);
+
+/* The table "failures". Returns its length. */
+size_t cs_report_failures(struct cs_out *out, const struct cs_results *results);
+
+/* What the rules should save a traced application; nothing without a trace. */
+void cs_report_saving(struct cs_out *out, const struct cs_results *results);
+
+/* The line that makes a job use the rules at `path`, and what it gives up for them. */
+void cs_report_job_line(struct cs_out *out, const struct cs_results *results, const char *path);
+
+#endif

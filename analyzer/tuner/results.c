@@ -1,0 +1,128 @@
+#include "analyzer/tuner/results.h"
+
+#include "analyzer/cli/need.h"
+#include "formats/base/map.h"
+
+#include <math.h>
+#include <string.h>
+
+static int by_round(const void *left, const void *right)
+{
+    const struct cs_sample *a = left, *b = right;
+    return a->run != b->run ? CS_ORDER(a->run, b->run) : CS_ORDER(a->round, b->round);
+}
+
+static int by_case(const void *left, const void *right)
+{
+    const struct cs_sample *a = left, *b = right;
+    int order = cs_case_compare(&a->what, &b->what);
+    order = order ? order : cs_choice_compare(&a->choice, &b->choice);
+    order = order ? order : by_round(a, b);
+    return order ? order : strcmp(a->failure, b->failure);
+}
+
+struct span {
+    const struct cs_sample *at;
+    size_t count;
+};
+
+static struct cs_entry sum_up(struct span own, struct span built_in)
+{
+    struct cs_entry entry = {.choice = own.at->choice};
+    double *times = CS_NEW(double, own.count), *logs = CS_NEW(double, own.count);
+    size_t pairs = 0;
+    for (const struct cs_sample *sample = own.at; sample < own.at + own.count; sample++) {
+        if (sample->failure[0]) {
+            entry.failure = sample->failure;
+            continue;
+        }
+        if (sample > own.at && by_round(sample, sample - 1) == 0)
+            continue; /* the same file given twice is no more evidence */
+        times[entry.rounds++] = sample->ns;
+        const struct cs_sample *base =
+            built_in.count ? bsearch(sample, built_in.at, built_in.count, sizeof *base, by_round)
+                           : NULL;
+        if (base && !base->failure[0])
+            logs[pairs++] = log(sample->ns / base->ns);
+    }
+    entry.ns = cs_spread_of(times, entry.rounds);
+    entry.contrast = cs_contrast_of(logs, pairs);
+    free(times);
+    free(logs);
+    return entry;
+}
+
+/* `firsts` remembers the first sample of each collective's algorithm and communicator size. */
+static int check_alike(const struct cs_samples *samples, size_t i, struct cs_map *firsts,
+                       struct cs_error *err)
+{
+    const struct cs_sample *sample = &samples->at[i];
+    const uint64_t op = (uint64_t)sample->what.op << 33;
+    const uint64_t *first = cs_need(cs_map_at(firsts, op | 1ULL << 32 | sample->what.ranks, i));
+    if (samples->at[*first].hosts != sample->hosts)
+        return cs_fail(err,
+                       "%s on %u ranks was measured on %u and on %u hosts; a rule cannot tell "
+                       "these apart, so combine only runs with one placement",
+                       cs_tuned[sample->what.op].name, sample->what.ranks,
+                       samples->at[*first].hosts, sample->hosts);
+    first = cs_need(cs_map_at(firsts, op | sample->choice.algorithm, i));
+    const char *name = samples->at[*first].choice.name;
+    if (sample->choice.algorithm != CS_RIVAL && strcmp(name, sample->choice.name) != 0)
+        return cs_fail(err, "%s algorithm %u is both %s and %s; combine only runs of one Open MPI",
+                       cs_tuned[sample->what.op].name, sample->choice.algorithm, name,
+                       sample->choice.name);
+    return 0;
+}
+
+/* Makes a point of the samples from `first` on that share its case, and returns their end. */
+static size_t add_point(struct cs_results *results, const struct cs_samples *samples, size_t first)
+{
+    const struct cs_sample *at = samples->at + first, *const end = samples->at + samples->count;
+    struct cs_point point = {.what = at->what, .hosts = at->hosts};
+    struct span built_in = {0};
+    while (at < end && cs_case_compare(&at->what, &point.what) == 0) {
+        struct span own = {at, 0};
+        for (; at < end && cs_case_compare(&at->what, &point.what) == 0 &&
+               cs_choice_compare(&at->choice, &own.at->choice) == 0;
+             at++) {
+            own.count++;
+            if (at->what.traced_ns > point.what.traced_ns)
+                point.what = at->what;
+        }
+        if (own.count && !own.at->choice.algorithm)
+            built_in = own;
+        CS_ADD(point.entries, sum_up(own, built_in));
+    }
+    CS_ADD(results->points, point);
+    return (size_t)(at - samples->at);
+}
+
+int cs_results_build(struct cs_results *results, struct cs_samples *samples, struct cs_error *err)
+{
+    struct cs_map firsts = {0};
+    int status = 0;
+    *results = (struct cs_results){0};
+    CS_SORT(*samples, by_case);
+    for (size_t i = 0; status == 0 && i < samples->count; i++)
+        status = check_alike(samples, i, &firsts, err);
+    cs_map_free(&firsts);
+    for (size_t i = 0; status == 0 && i < samples->count;)
+        i = add_point(results, samples, i);
+    return status;
+}
+
+void cs_results_free(struct cs_results *results)
+{
+    CS_EACH (point, results->points)
+        free(point->entries.at);
+    free(results->points.at);
+    *results = (struct cs_results){0};
+}
+
+const struct cs_entry *cs_point_timed(const struct cs_point *point, uint32_t algorithm)
+{
+    CS_EACH (entry, point->entries)
+        if (entry->choice.algorithm == algorithm && entry->rounds)
+            return entry;
+    return NULL;
+}

@@ -1,0 +1,125 @@
+#include "analyzer/tuner/safety.h"
+
+#include "formats/base/file.h"
+
+#define COMMUTATIVE "--commutative"
+#define REGULAR "--regular"
+
+/* Algorithms that keep the order of operands, or fall back to one that does. Any other, such as
+ * one from a newer library, counts as unsafe. */
+static const char *const keep_order[CS_TUNED_COUNT] = {
+    [CS_TUNED_ALLREDUCE] = " basic_linear nonoverlapping recursive_doubling rabenseifner ",
+    [CS_TUNED_EXSCAN] = " linear recursive_doubling ",
+    [CS_TUNED_REDUCE] = " linear in-order_binary rabenseifner ",
+    [CS_TUNED_REDUCE_SCATTER] = " non-overlapping butterfly ",
+    [CS_TUNED_REDUCE_SCATTER_BLOCK] =
+        " basic_linear recursive_doubling recursive_halving butterfly ",
+    [CS_TUNED_SCAN] = " linear recursive_doubling ",
+};
+
+/* These cut the message by element count, which legally differs between the ranks of a bcast. */
+static bool cuts_by_count(enum cs_tuned op, const struct cs_choice *choice)
+{
+    return op == CS_TUNED_BCAST &&
+           (choice->segment || strstr(choice->name, "split") || strstr(choice->name, "scatter"));
+}
+
+const char *cs_safety_needs(enum cs_tuned op, const struct cs_choice *choice,
+                            struct cs_promises promises)
+{
+    if (!choice->algorithm)
+        return NULL;
+    if (keep_order[op] && !promises.commutative &&
+        !strstr(keep_order[op], cs_path(" %s ", choice->name).text))
+        return COMMUTATIVE;
+    return !promises.regular && cuts_by_count(op, choice) ? REGULAR : NULL;
+}
+
+bool cs_safety_allows_sizes(enum cs_tuned op, struct cs_promises promises)
+{
+    const enum cs_lookup lookup = cs_tuned[op].lookup;
+    return (lookup == CS_LOOKUP_BLOCK || lookup == CS_LOOKUP_TOTAL) &&
+           (promises.regular || !cs_tuned[op].fragile);
+}
+
+bool cs_safety_two_only(const struct cs_choice *choice)
+{
+    return strcmp(choice->name, "two_proc") == 0;
+}
+
+struct lint {
+    const struct cs_rules *rules;
+    const struct cs_library *library;
+    struct cs_promises promises;
+    struct cs_remarks *remarks;
+};
+
+static void lint_algorithm(const struct lint *lint, const struct cs_rules_block *block,
+                           struct cs_rule *rule)
+{
+    const char *name = cs_tuned[block->op].name;
+    struct cs_choice *choice = &rule->choice;
+    const struct cs_choice *known =
+        choice->algorithm ? cs_library_find(lint->library, block->op, choice->algorithm)
+                          : &CS_BUILT_IN;
+    const uint32_t line = rule->place.line;
+    if (!known) {
+        cs_remark(lint->remarks, line, true,
+                  "this Open MPI has no %s algorithm %u: such a call fails with MPI_ERR_ARG", name,
+                  choice->algorithm);
+        return;
+    }
+    memcpy(choice->name, known->name, sizeof choice->name);
+    if (cs_safety_two_only(choice) && cs_rules_block_end(lint->rules, block) > 3)
+        cs_remark(lint->remarks, line, true,
+                  "%s two_proc reaches more than 2 ranks, where it fails: add a block for 3", name);
+    const char *needs = cs_safety_needs(block->op, choice, lint->promises);
+    if (needs)
+        cs_remark(lint->remarks, line, true, "%s %s is not safe %s; %s says that there are none",
+                  name, choice->name,
+                  strcmp(needs, REGULAR) ? "for non-commutative operations"
+                                         : "in calls whose ranks pass different datatypes",
+                  needs);
+    if (strcmp(choice->name, "chain") == 0 && choice->fanout < 2)
+        cs_remark(lint->remarks, line, false, "%s chain with fan-out %u is a pipeline", name,
+                  choice->fanout);
+}
+
+/* For a block's second rule. */
+static void lint_sizes(const struct lint *lint, enum cs_tuned op, uint32_t line)
+{
+    const char *name = cs_tuned[op].name;
+    if (cs_tuned[op].lookup == CS_LOOKUP_ZERO)
+        cs_remark(lint->remarks, line, false, "%s uses only a block's first rule", name);
+    else if (cs_tuned[op].lookup == CS_LOOKUP_TYPE)
+        cs_remark(lint->remarks, line, false,
+                  "%s is looked up by ranks times datatype size, not by message size", name);
+    else if (!cs_safety_allows_sizes(op, lint->promises))
+        cs_remark(lint->remarks, line, true,
+                  "%s rules that depend on size can hang calls with in-place or ignored "
+                  "arguments; " REGULAR " says that there are none",
+                  name);
+}
+
+void cs_safety_lint(struct cs_rules *rules, const struct cs_library *library,
+                    struct cs_promises promises, struct cs_remarks *remarks)
+{
+    const struct lint lint = {rules, library, promises, remarks};
+    CS_EACH (block, rules->blocks) {
+        bool chooses = false, varies = false;
+        for (size_t i = 0; i < block->count; i++) {
+            struct cs_rule *rule = &rules->rules.at[block->first + i];
+            lint_algorithm(&lint, block, rule);
+            chooses |= rule->choice.algorithm != 0;
+            if (i && !varies && cs_choice_compare(&rule->choice, &rule[-1].choice)) {
+                varies = true;
+                lint_sizes(&lint, block->op, rule->place.line);
+            }
+        }
+        if (chooses && block->ranks > 2 && (block == rules->blocks.at || block[-1].op != block->op))
+            cs_remark(remarks, block->place.line, false,
+                      "%s's first block, for %u ranks, also applies to all smaller communicators: "
+                      "put the block '1 1 0 0 0 0' before it",
+                      cs_tuned[block->op].name, block->ranks);
+    }
+}

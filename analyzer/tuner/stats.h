@@ -1,0 +1,31 @@
+/* Telling a gain from noise. Medians are used throughout, since a busy machine adds outliers. */
+#ifndef CS_TUNER_STATS_H
+#define CS_TUNER_STATS_H
+
+#include "formats/base/common.h"
+
+enum { CS_LEAST_ROUNDS = 5 }; /* fewer decide nothing */
+
+/* Smaller differences are not worth a rule, however steady. */
+#define CS_MARGIN 0.05
+
+struct cs_spread {
+    double median, sigma; /* sigma is estimated from the median absolute deviation */
+};
+
+/* Overwrites `values`. Both figures are NaN for a count of 0. */
+struct cs_spread cs_spread_of(double *values, size_t count);
+
+/* One time against another, as a logarithm of their ratio: negative is faster. */
+struct cs_contrast {
+    double log, noise; /* noise is infinite if there were too few rounds */
+};
+
+/* From the logarithms of the ratios in each round, which it overwrites. */
+struct cs_contrast cs_contrast_of(double *logs, size_t count);
+
+/* Whether the difference is beyond both the noise and the margin. */
+bool cs_faster(struct cs_contrast contrast);
+bool cs_slower(struct cs_contrast contrast);
+
+#endif

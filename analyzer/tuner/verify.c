@@ -1,0 +1,323 @@
+#include "analyzer/tuner/verify.h"
+
+#include "analyzer/cli/need.h"
+#include "analyzer/tuner/exercise.h"
+#include "analyzer/tuner/report.h"
+#include "formats/base/file.h"
+#include "formats/base/hash.h"
+
+#include <unistd.h>
+
+enum { MOST_FILE_BYTES = 16 << 20 };
+
+struct subject {
+    const char *path;
+    struct cs_buf text;
+    struct cs_rules rules;
+    struct cs_remarks remarks;
+    bool whole; /* it was read to its end */
+};
+
+/* The copy that this process gave to Open MPI. */
+static struct cs_path wired_copy;
+
+static void remove_copy(void)
+{
+    if (wired_copy.text[0])
+        unlink(wired_copy.text);
+    wired_copy.text[0] = '\0';
+}
+
+/* The smallest communicator that uses the block, or 0 if none does. */
+static uint32_t least_ranks(const struct cs_rules *rules, const struct cs_rules_block *block)
+{
+    const bool first = block == rules->blocks.at || block[-1].op != block->op;
+    const uint32_t ranks = first ? 2 : CS_MAX(block->ranks, 2);
+    return ranks < cs_rules_block_end(rules, block) ? ranks : 0;
+}
+
+/* How much the lookup size grows with each byte of a block, or of a scan's datatype. */
+static uint64_t key_step(enum cs_tuned op, uint32_t ranks)
+{
+    return cs_tuned_key(op, ranks, 1, 1);
+}
+
+static void place_tripwires(struct cs_rules *rules)
+{
+    CS_EACH (block, rules->blocks) {
+        const uint32_t ranks = least_ranks(rules, block);
+        const uint64_t step = ranks ? key_step(block->op, ranks) : 0;
+        for (size_t i = 0; step && i < block->count; i++) {
+            struct cs_rule *rule = &rules->rules.at[block->first + i];
+            const uint64_t key = ((rule->from + step - 1) / step | 1) * step;
+            rule->trip = key < cs_rules_rule_end(rules, block, rule) && key < INT64_MAX ? key : 0;
+        }
+    }
+}
+
+static int subject_read(struct subject *subject, struct cs_error *err)
+{
+    if (cs_read_file(subject->path, MOST_FILE_BYTES, &subject->text, err) < 0)
+        return -1;
+    subject->whole = cs_rules_parse(&subject->rules, &subject->text, &subject->remarks);
+    place_tripwires(&subject->rules);
+    return 0;
+}
+
+static void subject_free(struct subject *subject)
+{
+    cs_buf_free(&subject->text);
+    cs_rules_free(&subject->rules);
+}
+
+static void write_copy(struct subject *subject)
+{
+    const char *folder = getenv("TMPDIR");
+    struct cs_path path = cs_path("%s/collscope-rules-XXXXXX", folder && *folder ? folder : "/tmp");
+    struct cs_buf copy = {0};
+    cs_rules_wire(&subject->rules, cs_buf_text(&subject->text), &copy);
+    const int fd = copy.failed ? -1 : mkstemp(path.text);
+    if (fd >= 0) {
+        wired_copy = path;
+        const bool written = cs_write_at(fd, copy.at, copy.count, 0);
+        if (close(fd) != 0 || !written || atexit(remove_copy) != 0)
+            remove_copy();
+    }
+    cs_buf_free(&copy);
+}
+
+int cs_verify_prepare(const char *path, struct cs_error *err)
+{
+    struct subject subject = {.path = path};
+    struct cs_error later;
+    if (subject_read(&subject, &later) == 0 && !subject.remarks.faults)
+        write_copy(&subject);
+    subject_free(&subject);
+    return cs_library_prepare(wired_copy.text[0] ? wired_copy.text : NULL, err);
+}
+
+static int check_same_everywhere(const struct cs_team *team, const struct subject *subject,
+                                 struct cs_error *err)
+{
+    const uint64_t own = cs_hash(subject->text.at, subject->text.count, 0);
+    uint64_t first = own;
+    cs_team_copy(team, &first, sizeof first);
+    return cs_team_agree(team,
+                         own == first ? 0
+                                      : cs_fail(err, "%s: rank %u reads other rules than rank 0",
+                                                subject->path, team->rank),
+                         err);
+}
+
+static int by_line(const void *left, const void *right)
+{
+    const struct cs_remark *a = left, *b = right;
+    return a->line != b->line ? CS_ORDER(a->line, b->line) : strcmp(a->text, b->text);
+}
+
+static int lint(struct cs_out *out, struct subject *subject, const struct cs_library *library,
+                struct cs_promises promises, struct cs_error *err)
+{
+    struct cs_remarks *remarks = &subject->remarks;
+    if (subject->whole)
+        cs_safety_lint(&subject->rules, library, promises, remarks);
+    qsort(remarks->at, remarks->count, sizeof *remarks->at, by_line);
+    cs_out_field(out, "faults", "faults", cs_count(remarks->faults));
+    cs_out_table(out, "remarks", "", "line:line|kind:kind|text:remark");
+    for (const struct cs_remark *at = remarks->at; at < remarks->at + remarks->count; at++)
+        CS_ROW(out, cs_id(at->line), cs_text(at->fault ? "fault" : "warning"), cs_text(at->text));
+    cs_out_table_end(out);
+    if (remarks->faults)
+        return cs_fail(err, "%s: %zu fault%s", subject->path, remarks->faults,
+                       remarks->faults == 1 ? "" : "s");
+    return 0;
+}
+
+enum proof { OBEYED, IGNORED, INFERRED, UNREACHABLE, NARROW, FEW_RANKS, LARGE };
+static const char *const proof_names[] = {
+    "obeyed",
+    "ignored",
+    "loaded; has no size for a tripwire",
+    "never used",
+    "untested: too narrow for a tripwire",
+    "untested: needs more ranks",
+    "untested: over --memory",
+};
+
+/* Collective over the world. */
+static enum proof trip(const struct cs_measure *measure, enum cs_tuned op, uint32_t ranks,
+                       uint64_t key)
+{
+    const struct cs_ring *ring = cs_arena_ring(measure->arena, ranks);
+    const struct cs_load load = {.what = {op, ranks, .bytes = key / key_step(op, ranks)}};
+    struct cs_exercise exercise;
+    enum proof proof = LARGE;
+    if (ring->member && load.what.bytes <= measure->memory &&
+        cs_exercise_open(&exercise, &load, &ring->team, measure->memory)) {
+        MPI_Comm comm =
+            cs_library_switch(measure->arena->library, ring->team.comm, op, CS_BY_RULES);
+        proof = comm != MPI_COMM_NULL && cs_exercise_trips(&exercise, comm) ? OBEYED : IGNORED;
+        if (comm != MPI_COMM_NULL)
+            MPI_Comm_free(&comm);
+        cs_exercise_close(&exercise);
+    }
+    cs_team_copy(measure->arena->world, &proof, sizeof proof);
+    return proof;
+}
+
+static enum proof prove(const struct cs_measure *measure, const struct cs_rules_block *block,
+                        const struct cs_rule *rule)
+{
+    const uint32_t ranks = least_ranks(measure->rules, block);
+    if (!ranks || (!key_step(block->op, ranks) && rule->from))
+        return UNREACHABLE;
+    if (ranks > measure->arena->seats)
+        return FEW_RANKS;
+    if (!rule->trip)
+        return key_step(block->op, ranks) ? NARROW : INFERRED;
+    return trip(measure, block->op, ranks, rule->trip);
+}
+
+/* The file has, or its copy was given, rules for bcast on 2 ranks. */
+static bool is_loaded(const struct cs_measure *measure)
+{
+    const struct cs_rules_block *block = cs_rules_block_for(measure->rules, CS_TUNED_BCAST, 2);
+    bool loaded = !block && trip(measure, CS_TUNED_BCAST, 2, 1) == OBEYED;
+    CS_EACH (other, measure->rules->blocks)
+        for (size_t i = 0; !loaded && i < other->count; i++)
+            loaded = prove(measure, other, &measure->rules->rules.at[other->first + i]) == OBEYED;
+    return loaded;
+}
+
+static int prove_rules(struct cs_out *out, const struct cs_measure *measure, struct cs_error *err)
+{
+    const bool loaded = is_loaded(measure);
+    cs_out_field(out, "loaded", "loaded", cs_flag(loaded));
+    if (!loaded)
+        return cs_fail(err, "this Open MPI applies none of the rules");
+    size_t ignored = 0;
+    cs_out_table(
+        out, "rules", "Rules",
+        "line:line|collective:collective|ranks:ranks|from:from|name:algorithm|proof:proof");
+    CS_EACH (block, measure->rules->blocks) {
+        for (size_t i = 0; i < block->count; i++) {
+            const struct cs_rule *rule = &measure->rules->rules.at[block->first + i];
+            if (!rule->choice.algorithm)
+                continue;
+            const enum proof proof = prove(measure, block, rule);
+            ignored += proof == IGNORED;
+            CS_ROW(out, cs_id(rule->place.line), cs_text(cs_tuned[block->op].name),
+                   cs_count(block->ranks), cs_bytes(rule->from), cs_text(rule->choice.name),
+                   cs_text(proof_names[proof]));
+        }
+    }
+    cs_out_table_end(out);
+    return ignored ? cs_fail(err, "Open MPI ignores %zu of the rules", ignored) : 0;
+}
+
+/* Adds a case for each rule that the sweep's sizes miss. */
+static void cover_block(const struct cs_tune_settings *settings, const struct cs_rules *rules,
+                        const struct cs_rules_block *block, uint32_t ranks,
+                        struct cs_workload *workload)
+{
+    const uint64_t step = key_step(block->op, ranks) * CS_ELEMENT;
+    for (size_t i = 0; step && i < block->count; i++) {
+        const struct cs_rule *rule = &rules->rules.at[block->first + i];
+        const uint64_t bytes = CS_MAX((rule->from + step - 1) / step, 1) * CS_ELEMENT;
+        bool covered = !rule->choice.algorithm || bytes > settings->memory;
+        CS_EACH (size, settings->sizes)
+            covered |= cs_rules_find(rules, block->op, ranks,
+                                     cs_tuned_key(block->op, ranks, *size, CS_ELEMENT)) == rule;
+        if (!covered)
+            cs_workload_add(workload, (struct cs_case){block->op, ranks, .bytes = bytes});
+    }
+}
+
+/* Collectives call each other, so all are checked at each size that has rules. */
+static void plan(const struct cs_tune_settings *settings, const struct cs_rules *rules,
+                 uint32_t seats, struct cs_workload *workload)
+{
+    bool *ruled = CS_NEW(bool, seats + 1);
+    CS_EACH (block, rules->blocks)
+        for (size_t i = 0; i < block->count && block->ranks <= seats; i++)
+            ruled[CS_MAX(block->ranks, 2)] |=
+                rules->rules.at[block->first + i].choice.algorithm != 0;
+    for (uint32_t ranks = 2; ranks <= seats; ranks++) {
+        if (!cs_tune_settings_want(settings, ranks, seats) &&
+            (settings->ranks.count || !ruled[ranks]))
+            continue;
+        cs_tune_settings_sweep(settings, ranks, workload);
+        for (enum cs_tuned op = 0; op < CS_TUNED_COUNT; op++) {
+            const struct cs_rules_block *block = cs_rules_block_for(rules, op, ranks);
+            if (block && settings->ops[op])
+                cover_block(settings, rules, block, ranks, workload);
+        }
+    }
+    free(ruled);
+}
+
+static int report_gain(struct cs_out *out, const struct cs_tune_settings *settings,
+                       struct cs_measure *measure, const char *path, struct cs_error *err)
+{
+    struct cs_results results;
+    int status = cs_results_build(&results, &measure->samples, err);
+    CS_EACH (point, results.points)
+        CS_EACH (entry, point->entries)
+            if (entry->rounds && entry->choice.algorithm && entry->choice.algorithm != CS_RIVAL)
+                point->chosen = entry;
+    cs_report_results(out, &results, settings->promises, settings->detail);
+    const size_t failures = cs_report_failures(out, &results);
+    cs_out_gap(out);
+    cs_report_coverage(out, measure);
+    cs_out_field(out, "results_right", "results right", cs_flag(!failures));
+    if (status == 0 && failures)
+        status = cs_fail(err, "%zu of the checked calls failed", failures);
+    if (status == 0)
+        cs_report_job_line(out, &results, path);
+    cs_results_free(&results);
+    return status;
+}
+
+static int run_rules(const struct cs_job *job, const struct cs_tune_settings *settings,
+                     const struct cs_library *library, const struct subject *subject,
+                     struct cs_error *err)
+{
+    struct cs_arena arena;
+    struct cs_measure measure;
+    struct cs_workload workload = {0};
+    int status = cs_tune_settings_apply(settings, library, &job->team, &arena, &measure, err);
+    measure.rules = &subject->rules;
+    measure.ordered = !settings->promises.commutative;
+    if (status == 0 && (status = prove_rules(job->out, &measure, err)) == 0) {
+        plan(settings, &subject->rules, arena.seats, &workload);
+        cs_measure_run(&measure, &workload);
+        status = report_gain(job->out, settings, &measure, subject->path, err);
+    }
+    cs_workload_free(&workload);
+    free(measure.samples.at);
+    cs_arena_close(&arena);
+    return status < 0 && !err->usage ? cs_fail_in(err, "%s", subject->path) : status;
+}
+
+int cs_verify_run(const struct cs_job *job, const struct cs_tune_settings *settings,
+                  const struct cs_library *library, const char *path, struct cs_error *err)
+{
+    const struct cs_team *team = &job->team;
+    struct subject subject = {.path = path};
+    const bool wired = wired_copy.text[0];
+    remove_copy();
+    int status = -1;
+    if (cs_team_agree(team, subject_read(&subject, err), err) == 0 &&
+        check_same_everywhere(team, &subject, err) == 0)
+        status = lint(job->out, &subject, library, settings->promises, err);
+    if (status == 0 && team->size == 1) {
+        cs_out_gap(job->out);
+        cs_out_say(job->out, "The file was only read. Under a launcher it is also run and timed.");
+    } else if (status == 0) {
+        status = wired ? 0 : cs_fail(err, "cannot write a copy of the rules in $TMPDIR or /tmp");
+        if ((status = cs_team_agree(team, status, err)) == 0)
+            status = run_rules(job, settings, library, &subject, err);
+    }
+    subject_free(&subject);
+    return status;
+}

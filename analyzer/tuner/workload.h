@@ -1,0 +1,40 @@
+/* What to tune: the calls of a traced application, or a sweep over sizes. */
+#ifndef CS_TUNER_WORKLOAD_H
+#define CS_TUNER_WORKLOAD_H
+
+#include "formats/base/team.h"
+#include "formats/tuning/samples.h"
+
+/* Reductions are measured on elements of this many bytes. */
+enum { CS_ELEMENT = 4 };
+
+struct cs_flow {
+    uint32_t from, to;
+    uint64_t bytes;
+};
+
+struct cs_load {
+    struct cs_case what;
+    CS_ARRAY(struct cs_flow) flows; /* with what.matrix: the cells that are not 0 */
+};
+
+/* A zeroed one is empty. */
+struct cs_workload {
+    CS_ARRAY(struct cs_load) loads;
+    bool commutative; /* the application is known to use no non-commutative operation */
+};
+
+void cs_workload_free(struct cs_workload *workload);
+
+/* Adds a case with equal blocks. A reduction's bytes are rounded up to whole elements. */
+void cs_workload_add(struct cs_workload *workload, struct cs_case what);
+
+/* Sorts the cases, and keeps one of those that are the same. */
+void cs_workload_tidy(struct cs_workload *workload);
+
+/* Collective. Gives rank 0's workload to all. Of a matrix, each rank gets only the row and column
+ * numbered `seat`, its place among the measuring ranks (CS_NONE for one that has none). */
+int cs_workload_share(struct cs_workload *workload, const struct cs_team *team, uint32_t seat,
+                      struct cs_error *err);
+
+#endif

@@ -1,0 +1,85 @@
+/* Open MPI's classic rules file for the tuned component. doc/tuning.md has the grammar. */
+#ifndef CS_TUNING_RULES_H
+#define CS_TUNING_RULES_H
+
+#include "formats/base/bytes.h"
+#include "formats/tuning/collectives.h"
+
+/* An algorithm that no library has: a call that reaches it returns MPI_ERR_ARG. */
+enum { CS_TRIPWIRE = 99 };
+
+/* Where something stands in the text that was read. */
+struct cs_rules_place {
+    uint32_t line;
+    size_t start, end;
+};
+
+struct cs_rule {
+    uint64_t from; /* lookup size */
+    struct cs_choice choice;
+    struct cs_rules_place place;
+    uint64_t trip; /* a lookup size for cs_rules_wire(), or 0 */
+};
+
+/* The rules for communicators of `ranks` and more. A collective's blocks stand together. */
+struct cs_rules_block {
+    enum cs_tuned op;
+    uint32_t ranks;
+    size_t first, count;         /* in the array of rules */
+    struct cs_rules_place place; /* of the number of rules */
+};
+
+/* A zeroed one is empty. */
+struct cs_rules {
+    CS_ARRAY(struct cs_rules_block) blocks;
+    CS_ARRAY(struct cs_rule) rules;
+    uint64_t sections;           /* how many collectives a text that was read announces */
+    struct cs_rules_place place; /* of that number */
+    size_t end;                  /* of the last number that was read */
+};
+
+struct cs_remark {
+    uint32_t line;
+    bool fault; /* else a warning */
+    char text[200];
+};
+
+/* What is wrong with a file. Only the first hundred remarks are kept; all faults are counted. */
+struct cs_remarks {
+    struct cs_remark at[100];
+    size_t count, faults;
+};
+void cs_remark(struct cs_remarks *remarks, uint32_t line, bool fault, const char *format, ...)
+    CS_PRINTF(4, 5);
+
+void cs_rules_free(struct cs_rules *rules);
+
+/* Start a block, and add a rule to the last block. False when memory is out. */
+bool cs_rules_add_block(struct cs_rules *rules, enum cs_tuned op, uint32_t ranks);
+bool cs_rules_add(struct cs_rules *rules, struct cs_rule rule);
+
+/* The block that Open MPI picks, or NULL. */
+const struct cs_rules_block *cs_rules_block_for(const struct cs_rules *rules, enum cs_tuned op,
+                                                uint32_t ranks);
+
+/* The rule that Open MPI picks, or NULL. */
+const struct cs_rule *cs_rules_find(const struct cs_rules *rules, enum cs_tuned op, uint32_t ranks,
+                                    uint64_t key);
+
+/* The first communicator size, and lookup size, past a block's or rule's reach; else UINT64_MAX. */
+uint64_t cs_rules_block_end(const struct cs_rules *rules, const struct cs_rules_block *block);
+uint64_t cs_rules_rule_end(const struct cs_rules *rules, const struct cs_rules_block *block,
+                           const struct cs_rule *rule);
+
+/* Appends the file's text. */
+void cs_rules_print(const struct cs_rules *rules, struct cs_buf *text);
+
+/* Reads a text as Open MPI does, and remarks on whatever that would drop, skip or misread.
+ * False if the text could not be read to its end. */
+bool cs_rules_parse(struct cs_rules *rules, struct cs_buf *text, struct cs_remarks *remarks);
+
+/* Copies the text that `rules` came from, with a tripwire at each rule's `trip` size alone. A text
+ * without bcast rules gains a tripwire for a bcast of one byte, so that every copy can hold one. */
+void cs_rules_wire(const struct cs_rules *rules, const char *text, struct cs_buf *copy);
+
+#endif

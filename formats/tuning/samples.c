@@ -1,0 +1,193 @@
+#include "formats/tuning/samples.h"
+
+#include "formats/base/file.h"
+#include "formats/base/text.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <strings.h>
+
+#define BLANK " \t\r"
+#define RIVAL "other"
+
+enum { MOST_BYTES = 1 << 28, MOST_CELLS = 64 };
+
+// clang-format off
+enum { RUN, COLLECTIVE, RANKS, HOSTS, BYTES, MATRIX, CALLS, TRACED, ALGORITHM, NAME, FANOUT,
+       SEGMENT, ROUND, ITERATIONS, SECONDS, FAILURE, COLUMNS };
+static const char *const names[COLUMNS] = {
+    "run", "collective", "ranks", "hosts", "bytes", "matrix", "calls", "traced_s", "algorithm",
+    "name", "fanout", "segment", "round", "iterations", "seconds", "failure"};
+// clang-format on
+
+int cs_case_compare(const struct cs_case *a, const struct cs_case *b)
+{
+    if (a->op != b->op)
+        return CS_ORDER(a->op, b->op);
+    if (a->ranks != b->ranks)
+        return CS_ORDER(a->ranks, b->ranks);
+    return a->bytes != b->bytes ? CS_ORDER(a->bytes, b->bytes) : CS_ORDER(a->matrix, b->matrix);
+}
+
+void cs_samples_print_header(FILE *file)
+{
+    for (size_t i = 0; i < COLUMNS; i++)
+        fprintf(file, "%s%c", names[i], i + 1 < COLUMNS ? ',' : '\n');
+}
+
+void cs_sample_print(const struct cs_sample *sample, FILE *file)
+{
+    const struct cs_case *what = &sample->what;
+    fprintf(file, "%" PRIu64 ",%s,%u,%u,%" PRIu64 ",%u,%" PRIu64 ",%.9f,", sample->run,
+            cs_tuned[what->op].name, what->ranks, sample->hosts, what->bytes, what->matrix,
+            what->calls, (double)what->traced_ns / 1e9);
+    if (sample->choice.algorithm == CS_RIVAL)
+        fputs(RIVAL, file);
+    else
+        fprintf(file, "%u", sample->choice.algorithm);
+    fprintf(file, ",%s,%u,%u,%u,%u,", sample->choice.name, sample->choice.fanout,
+            sample->choice.segment, sample->round, sample->iterations);
+    if (!sample->failure[0])
+        fprintf(file, "%.12f", sample->ns / 1e9);
+    fputc(',', file);
+    for (const char *at = sample->failure; *at; at++)
+        fputc(strchr(",\"\n", *at) ? ' ' : *at, file);
+    fputc('\n', file);
+}
+
+/* Cuts a line into trimmed cells. No cell that we write holds a comma or a quote. */
+static size_t split(char *line, char *cells[MOST_CELLS])
+{
+    size_t count = 0;
+    while (line && count < MOST_CELLS) {
+        char *cell = strsep(&line, ",");
+        cell += strspn(cell, BLANK "\"");
+        for (size_t n = strlen(cell); n && strchr(BLANK "\"", cell[n - 1]);)
+            cell[--n] = '\0';
+        cells[count++] = cell;
+    }
+    return count;
+}
+
+static int read_header(char *const *cells, size_t count, size_t *places, struct cs_error *err)
+{
+    for (size_t column = 0; column < COLUMNS; column++) {
+        size_t i = 0;
+        while (i < count && strcasecmp(cells[i], names[column]) != 0)
+            i++;
+        if (i == count)
+            return cs_fail(err,
+                           "no column '%s': expected the comma-separated header of "
+                           "measurements from 'collscope tune'",
+                           names[column]);
+        places[column] = i;
+    }
+    return 0;
+}
+
+struct row {
+    const char *cells[COLUMNS];
+    int bad; /* a column that could not be read, or -1 */
+};
+
+static uint64_t whole(struct row *row, int column, uint64_t least, uint64_t most)
+{
+    uint64_t number = 0;
+    if (!cs_parse_number(row->cells[column], &number) || number < least || number > most)
+        row->bad = column;
+    return number;
+}
+
+static double nanoseconds(struct row *row, int column, double least)
+{
+    char *end;
+    const double seconds = strtod(row->cells[column], &end);
+    if (end != row->cells[column] && !*end && seconds >= least && seconds <= 1e9)
+        return seconds * 1e9;
+    row->bad = column;
+    return 0;
+}
+
+/* Names reach rules files and job scripts, so they are single plain words. */
+static void read_choice(struct row *row, struct cs_choice *choice)
+{
+    const bool rival = strcasecmp(row->cells[ALGORITHM], RIVAL) == 0;
+    choice->algorithm = rival ? CS_RIVAL : (uint32_t)whole(row, ALGORITHM, 0, INT32_MAX);
+    choice->fanout = (uint32_t)whole(row, FANOUT, 0, INT32_MAX);
+    choice->segment = (uint32_t)whole(row, SEGMENT, 0, INT32_MAX);
+    const char *name = row->cells[NAME];
+    size_t n = 0;
+    for (; n + 1 < sizeof choice->name && name[n]; n++) {
+        if (!isalnum((unsigned char)name[n]) && !strchr("_-+", name[n]))
+            break;
+        choice->name[n] = (char)tolower((unsigned char)name[n]);
+    }
+    if (!n || name[n])
+        row->bad = NAME;
+}
+
+static int read_row(struct row *row, struct cs_samples *samples, struct cs_error *err)
+{
+    struct cs_sample sample = {.what.op = cs_tuned_named(row->cells[COLLECTIVE])};
+    row->bad = sample.what.op == CS_TUNED_COUNT ? COLLECTIVE : -1;
+    sample.what.ranks = (uint32_t)whole(row, RANKS, 2, CS_MAX_RANKS);
+    sample.what.bytes = whole(row, BYTES, 0, UINT32_MAX);
+    sample.what.matrix = (uint32_t)whole(row, MATRIX, 0, UINT32_MAX);
+    sample.what.calls = whole(row, CALLS, 0, INT64_MAX);
+    sample.what.traced_ns = (uint64_t)llround(nanoseconds(row, TRACED, 0));
+    sample.run = whole(row, RUN, 0, UINT64_MAX);
+    sample.hosts = (uint32_t)whole(row, HOSTS, 1, CS_MAX_RANKS);
+    sample.round = (uint32_t)whole(row, ROUND, 0, UINT32_MAX);
+    sample.iterations = (uint32_t)whole(row, ITERATIONS, 0, UINT32_MAX);
+    read_choice(row, &sample.choice);
+    snprintf(sample.failure, sizeof sample.failure, "%s", row->cells[FAILURE]);
+    if (!sample.failure[0])
+        sample.ns = nanoseconds(row, SECONDS, 1e-12);
+    if (row->bad >= 0)
+        return cs_fail(err, "'%.40s' is not valid in column '%s'", row->cells[row->bad],
+                       names[row->bad]);
+    return CS_PUSH(*samples, sample) ? 0 : cs_fail_memory(err);
+}
+
+static int read_lines(char *rest, struct cs_samples *samples, struct cs_error *err)
+{
+    size_t places[COLUMNS], width = 0;
+    rest += strncmp(rest, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    for (size_t number = 1; rest; number++) {
+        char *line = strsep(&rest, "\n"), *cells[MOST_CELLS];
+        if (!line[strspn(line, BLANK ",\"")])
+            continue;
+        const size_t count = split(line, cells);
+        int status = 0;
+        if (!width || strcasecmp(cells[0], names[RUN]) == 0) { /* files may be joined by cat */
+            status = read_header(cells, width = count, places, err);
+        } else if (count == width) {
+            struct row row;
+            for (size_t i = 0; i < COLUMNS; i++)
+                row.cells[i] = cells[places[i]];
+            status = read_row(&row, samples, err);
+        } else if (rest || count > width) {
+            status = cs_fail(err, "%zu cells, where the header has %zu", count, width);
+        }
+        if (status < 0)
+            return cs_fail_in(err, "line %zu", number);
+    }
+    return 0;
+}
+
+int cs_samples_read(struct cs_samples *samples, const char *path, struct cs_error *err)
+{
+    struct cs_buf text = {0};
+    const size_t before = samples->count;
+    int status = cs_read_file(path, MOST_BYTES, &text, err);
+    if (status == 0) {
+        if (strlen(cs_buf_text(&text)) != text.count)
+            status = cs_fail(err, "%s: not plain text: it holds zero bytes, as UTF-16 does", path);
+        else if (text.count && read_lines((char *)text.at, samples, err) < 0)
+            status = cs_fail_in(err, "%s", path);
+        else if (samples->count == before)
+            status = cs_fail(err, "%s: holds no measurements", path);
+    }
+    cs_buf_free(&text);
+    return status;
+}

@@ -1,0 +1,44 @@
+/* Raw measurements as CSV: one line for each round of each candidate. See doc/tuning.md. */
+#ifndef CS_TUNING_SAMPLES_H
+#define CS_TUNING_SAMPLES_H
+
+#include "formats/base/array.h"
+#include "formats/base/error.h"
+#include "formats/tuning/collectives.h"
+
+#include <stdio.h>
+
+/* One kind of call. */
+struct cs_case {
+    enum cs_tuned op;
+    uint32_t ranks;
+    uint64_t bytes;     /* of a block; for a matrix, the mean of its cells */
+    uint32_t matrix;    /* tells an application's Alltoallv matrices apart; 0 for equal blocks */
+    uint64_t calls;     /* how often a traced application made it; 0 without a trace */
+    uint64_t traced_ns; /* the time that an average rank spent in those calls */
+};
+
+/* Orders by collective, ranks, bytes and matrix. */
+int cs_case_compare(const struct cs_case *a, const struct cs_case *b);
+
+struct cs_sample {
+    struct cs_case what;
+    struct cs_choice choice;
+    uint64_t run; /* times are compared only within one round of one run */
+    uint32_t hosts, round, iterations;
+    double ns;        /* for one call, on the slowest rank */
+    char failure[80]; /* why there is no time, or empty */
+};
+
+struct cs_samples {
+    struct cs_sample *at;
+    size_t count, room;
+};
+
+void cs_samples_print_header(FILE *file);
+void cs_sample_print(const struct cs_sample *sample, FILE *file);
+
+/* Appends a file's samples. A last line that a killed job left unfinished is dropped. */
+int cs_samples_read(struct cs_samples *samples, const char *path, struct cs_error *err);
+
+#endif
