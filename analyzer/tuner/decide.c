@@ -96,6 +96,12 @@ static struct cs_choice choose(const struct decider *decider, struct span group)
     return best;
 }
 
+/* The largest that is not above the number; 1 for 0. */
+static uint64_t power_of_two(uint64_t number)
+{
+    return 1ULL << (63 - __builtin_clzll(number | 1));
+}
+
 /* A rule serves the lookup sizes from one power of two to the next, as the built-in choice does.
  * This is the start of the point's range, or 0 where one rule must serve all sizes. */
 static uint64_t range_of(const struct decider *decider, const struct cs_point *point)
@@ -103,8 +109,7 @@ static uint64_t range_of(const struct decider *decider, const struct cs_point *p
     const struct cs_case *what = &point->what;
     if (!cs_safety_allows_sizes(what->op, decider->promises))
         return 0;
-    const uint64_t key = cs_tuned_key(what->op, what->ranks, what->bytes, CS_ELEMENT);
-    return 1ULL << (63 - __builtin_clzll(key | 1));
+    return power_of_two(cs_tuned_key(what->op, what->ranks, what->bytes, CS_ELEMENT));
 }
 
 /* Makes the last block use `choice` from a size on, with no rule that changes nothing. */
@@ -141,7 +146,7 @@ static uint32_t decide_block(const struct decider *decider)
 {
     const struct cs_case *what = &decider->block.at->what;
     struct cs_rules *rules = decider->rules;
-    uint32_t reach = 2 * what->ranks;
+    uint32_t reach = 2 * (uint32_t)power_of_two(what->ranks);
     add_plain_block(rules, what->op, what->ranks);
     for (struct span group = {decider->block.at, decider->block.at}; group.at < decider->block.end;
          group.at = group.end) {

@@ -48,7 +48,7 @@ static void enter_field(const struct cs_measure *measure, const struct cs_race *
 {
     const struct cs_library *library = measure->arena->library;
     const enum cs_tuned op = race->what->op;
-    const bool ignored = is_ignored(library, race);
+    const bool ignored = !measure->rules && is_ignored(library, race);
     cs_ring_enter(race->ring, library, op, 0, CS_BUILT_IN);
     if (measure->rules)
         cs_ring_enter(race->ring, library, op, CS_BY_RULES, CS_BUILT_IN);

@@ -1,0 +1,87 @@
+/* A workload's matrix is replayed as it was traced. Runs alone or under Open MPI's launcher. */
+#include "analyzer/cli/need.h"
+#include "analyzer/tuner/measure.h"
+#include "formats/base/clock.h"
+
+#include <setjmp.h>
+
+#include <cmocka.h>
+
+static uint64_t replays, mismatches;
+
+static int cell(int from, int to)
+{
+    return (from + 2 * to) % 3 == 1 ? 0 : 1001 * from + 17 * to + 5;
+}
+
+int MPI_Alltoallv(const void *in, const int send[], const int send_starts[], MPI_Datatype send_type,
+                  void *out, const int receive[], const int receive_starts[],
+                  MPI_Datatype receive_type, MPI_Comm comm)
+{
+    const struct cs_team team = cs_team_of(comm);
+    const int code = PMPI_Alltoallv(in, send, send_starts, send_type, out, receive, receive_starts,
+                                    receive_type, comm);
+    const int me = (int)team.rank;
+    for (int peer = 0; code == MPI_SUCCESS && peer < (int)team.size; peer++)
+        mismatches += send[peer] != cell(me, peer) || receive[peer] != cell(peer, me);
+    replays += code == MPI_SUCCESS;
+    return code;
+}
+
+static void describe(struct cs_workload *workload, uint32_t ranks)
+{
+    struct cs_load load = {.what = {CS_TUNED_ALLTOALLV, ranks, 100, 1, 40, CS_SECOND}};
+    for (uint32_t from = 0; from < ranks; from++)
+        for (uint32_t to = 0; to < ranks; to++)
+            if (cell((int)from, (int)to))
+                CS_ADD(load.flows, (struct cs_flow){from, to, cell((int)from, (int)to)});
+    CS_ADD(workload->loads, load);
+    workload->commutative = true;
+}
+
+static void the_matrix_is_replayed(CS_UNUSED void **state)
+{
+    const struct cs_team world = cs_team_of(MPI_COMM_WORLD);
+    const uint32_t ranks = world.size > 2 ? world.size - 1 : world.size;
+    struct cs_library library;
+    struct cs_arena arena;
+    struct cs_workload workload = {0};
+    struct cs_error err;
+    assert_int_equal(cs_library_open(&library, &err), 0);
+    cs_arena_open(&arena, &library, &world, world.size);
+    if (world.rank == 0)
+        describe(&workload, ranks);
+    assert_int_equal(cs_workload_share(&workload, &world, arena.seat, &err), 0);
+    assert_true(workload.commutative);
+    CS_EACH (load, workload.loads)
+        CS_EACH (flow, load->flows)
+            assert_true(flow->from == arena.seat || flow->to == arena.seat);
+
+    struct cs_measure measure = {&arena, CS_SECOND / 2, .memory = 1 << 20};
+    cs_measure_run(&measure, &workload);
+    assert_int_equal(replays > 0, world.rank < ranks);
+    if (world.size > 1) { /* tuned leaves a single rank alone */
+        assert_int_equal(mismatches, 0);
+        assert_int_equal(measure.samples.count > 0, world.rank == 0);
+        CS_EACH (sample, measure.samples) {
+            assert_string_equal(sample->failure, "");
+            assert_int_equal(sample->what.calls, 40);
+        }
+    }
+    free(measure.samples.at);
+    cs_workload_free(&workload);
+    cs_arena_close(&arena);
+    cs_library_close();
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(the_matrix_is_replayed)};
+    struct cs_error err;
+    if (cs_library_prepare(NULL, &err) < 0)
+        return 1;
+    MPI_Init(NULL, NULL);
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    MPI_Finalize();
+    return failures;
+}
