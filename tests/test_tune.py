@@ -169,7 +169,7 @@ def test_the_job_line_excludes_that_component_and_says_what_is_lost(tmp_path):
     assert [row["other_s"] for row in report["other_wins"]] == [5e-7]
 
 
-@pytest.mark.parametrize("turn", range(4))
+@pytest.mark.parametrize("turn", range(7))
 def test_default_rules_keep_legal_programs_right(tmp_path, algorithms, turn):
     rules = tempting_rules(tmp_path, algorithms, turn, ranks=(2, 3, 4, 7) if turn else (2, 4))
     assert set(read_rules(rules)) == set(IDS)
@@ -201,7 +201,8 @@ def test_each_rule_fires_at_its_edges(tmp_path, algorithms, inner, half):
     """Every second rule becomes an algorithm that does not exist. Collectives that others call
     are tried apart from those."""
     rules = read_rules(tempting_rules(tmp_path, algorithms, 0, "--regular", ranks=(2, 3)))
-    rules = {op: rules[op] for op in IDS if (op in {"bcast", "reduce", "gather", "scatter"}) == inner}
+    called = {"bcast", "reduce", "gather", "scatter"}
+    rules = {op: rules[op] for op in IDS if (op in called) == inner}
     for blocks in rules.values():
         for rule in [rule for block in blocks.values() for rule in block if rule[1]][half::2]:
             rule[1] = 99
@@ -231,7 +232,7 @@ def test_verify_proves_each_rule_and_times_it(tmp_path, algorithms):
         assert row["proof"].startswith("untested" if row["ranks"] == 7 else
                                        "loaded" if row["collective"] in UNSIZED else "obeyed")
     assert report["results_right"]
-    assert any(row["algorithm"] and row["latency_s"] and row["built_in_s"] for row in report["best"])
+    assert any(row["algorithm"] and row["speedup"] > 0 for row in report["best"])
 
 
 def test_verify_notices_wrong_results_and_rules_that_are_not_loaded(tmp_path):

@@ -17,7 +17,7 @@ static const struct cs_option options[] = {
     {"memory", 0, "SIZE", "most buffer space on a rank (default: 256M)"},
     {"raw", 0, "FILE", "save the measurements here (default: the rules' name + .csv)"},
     {"commutative", 0, NULL, "the application's reduction operations all commute"},
-    {"regular", 0, NULL, "its ranks pass equal counts and datatypes, even ignored ones"},
+    {"regular", 0, NULL, "its calls mix no datatypes, and fill in ignored arguments"},
     {"detail", 0, NULL, "also print every candidate"},
     {0},
 };
@@ -74,7 +74,7 @@ static int write_rules(const char *path, const struct cs_rules *rules, struct cs
     if (promises.commutative)
         cs_buf_printf(&text, "# Only for programs whose reductions commute (--commutative).\n");
     if (promises.regular)
-        cs_buf_printf(&text, "# Only for programs whose ranks pass equal arguments (--regular).\n");
+        cs_buf_printf(&text, "# Only for programs with plain, complete arguments (--regular).\n");
     cs_rules_print(rules, &text);
     const int status =
         text.failed ? cs_fail_memory(err) : cs_write_file(path, text.at, text.count, err);

@@ -17,11 +17,18 @@ static const char *const keep_order[CS_TUNED_COUNT] = {
     [CS_TUNED_SCAN] = " linear recursive_doubling ",
 };
 
-/* These cut the message by element count, which legally differs between the ranks of a bcast. */
-static bool cuts_by_count(enum cs_tuned op, const struct cs_choice *choice)
+/* Algorithms that go wrong when matching data is described by different datatypes. Those of bcast
+ * cut the message by element count; the others mix up the send and the receive type. */
+static const char *const need_one_type[CS_TUNED_COUNT] = {
+    [CS_TUNED_ALLGATHER] = " sparbit ",
+    [CS_TUNED_ALLGATHERV] = " sparbit ",
+    [CS_TUNED_ALLTOALL] = " modified_bruck ",
+    [CS_TUNED_BCAST] = " split_binary_tree scatter_allgather scatter_allgather_ring ",
+};
+
+static bool is_among(const char *names, const struct cs_choice *choice)
 {
-    return op == CS_TUNED_BCAST &&
-           (choice->segment || strstr(choice->name, "split") || strstr(choice->name, "scatter"));
+    return names && strstr(names, cs_path(" %s ", choice->name).text);
 }
 
 const char *cs_safety_needs(enum cs_tuned op, const struct cs_choice *choice,
@@ -29,10 +36,10 @@ const char *cs_safety_needs(enum cs_tuned op, const struct cs_choice *choice,
 {
     if (!choice->algorithm)
         return NULL;
-    if (keep_order[op] && !promises.commutative &&
-        !strstr(keep_order[op], cs_path(" %s ", choice->name).text))
+    if (keep_order[op] && !promises.commutative && !is_among(keep_order[op], choice))
         return COMMUTATIVE;
-    return !promises.regular && cuts_by_count(op, choice) ? REGULAR : NULL;
+    const bool segmented = op == CS_TUNED_BCAST && choice->segment;
+    return !promises.regular && (segmented || is_among(need_one_type[op], choice)) ? REGULAR : NULL;
 }
 
 bool cs_safety_allows_sizes(enum cs_tuned op, struct cs_promises promises)
@@ -78,7 +85,7 @@ static void lint_algorithm(const struct lint *lint, const struct cs_rules_block 
         cs_remark(lint->remarks, line, true, "%s %s is not safe %s; %s says that there are none",
                   name, choice->name,
                   strcmp(needs, REGULAR) ? "for non-commutative operations"
-                                         : "in calls whose ranks pass different datatypes",
+                                         : "in calls that mix datatypes",
                   needs);
     if (strcmp(choice->name, "chain") == 0 && choice->fanout < 2)
         cs_remark(lint->remarks, line, false, "%s chain with fan-out %u is a pipeline", name,

@@ -7,7 +7,7 @@
 
 struct cs_promises {
     bool commutative; /* every reduction's operation commutes */
-    bool regular; /* all ranks pass the same counts and datatypes, even where MPI ignores them */
+    bool regular;     /* a call has one datatype, and true arguments even where they are ignored */
 };
 
 /* NULL if the choice is safe given the promises; else the option that would allow it. */

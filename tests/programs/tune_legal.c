@@ -139,6 +139,45 @@ static void other_calls(void)
     MPI_Type_free(&block);
 }
 
+/* Even ranks send from every second element of a buffer. */
+static void strided_sends(void)
+{
+    static uint64_t wide[2 * MOST_RANKS * MOST_COUNT];
+    MPI_Datatype type = MPI_UINT64_T, strided;
+    MPI_Type_create_resized(type, 0, 2 * sizeof *wide, &strided);
+    MPI_Type_commit(&strided);
+    const void *from = rank % 2 ? input(0) : wide;
+    MPI_Datatype own = rank % 2 ? type : strided;
+    for (int i = 0; i < ranks * count; i++)
+        wide[2 * i] = value(rank, i);
+    MPI_Allgather(from, count, own, out, count, type, comm);
+    expect_blocks("strided allgather", 0);
+    MPI_Alltoall(from, count, own, out, count, type, comm);
+    expect_blocks("strided alltoall", rank * count);
+    MPI_Gather(from, count, own, out, count, type, 0, comm);
+    if (rank == 0)
+        expect_blocks("strided gather", 0);
+    MPI_Scatter(from, count, own, out, count, type, 0, comm);
+    expect("strided scatter", out, 0, 0, rank * count);
+    MPI_Type_free(&strided);
+}
+
+/* Rank 1 has an empty block, and the blocks lie in reverse order. */
+static void uneven_blocks(void)
+{
+    int places[MOST_RANKS];
+    for (int r = 0; r < ranks; r++)
+        places[r] = starts[ranks - 1 - r];
+    counts[1] = 0;
+    MPI_Allgatherv(input(0), counts[rank], MPI_UINT64_T, out, counts, places, MPI_UINT64_T, comm);
+    for (int owner = 0; owner < ranks; owner++)
+        if (counts[owner])
+            expect("uneven allgatherv", out + places[owner], owner, owner, 0);
+    MPI_Reduce_scatter(input(0), out, counts, MPI_UINT64_T, chain, comm);
+    if (counts[rank])
+        expect("uneven reduce_scatter", out, 0, ranks - 1, rank ? (rank - 1) * count : 0);
+}
+
 int main(int argc, char **argv)
 {
     static const int sizes[] = {2, 3, 4, MOST_RANKS};
@@ -159,6 +198,8 @@ int main(int argc, char **argv)
             reductions(1);
             ignored_arguments();
             other_calls();
+            strided_sends();
+            uneven_blocks();
         }
         MPI_Comm_free(&comm);
     }
