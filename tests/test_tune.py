@@ -160,6 +160,11 @@ def test_placement_and_a_component_that_outranks_tuned(tmp_path):
 
     assert seen(measure("--ranks", "2,4")) == {(2, 1, False), (4, 2, False), (4, 2, True)}
     assert seen(measure("--per-host", 1)) == {(2, 2, False), (2, 2, True)}
+    rules = write(tmp_path / "rules", "1 2 1 2 1 0 3 0 0")
+    checked = json.loads(OPENMPI.run_on_hosts(
+        2, 2, "env", "OMPI_MCA_coll_han_priority=35", OPENMPI.collscope, "tune", "--json",
+        "--verify", rules, "--op", "bcast", "--sizes", 64).stdout)
+    assert checked["rules"][0]["proof"] == "obeyed" and checked["other_component"] == "han"
 
 
 def test_the_job_line_excludes_that_component_and_says_what_is_lost(tmp_path):

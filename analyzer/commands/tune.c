@@ -94,7 +94,7 @@ static void report_rules(struct cs_out *out, const struct cs_results *results,
     if (!count)
         cs_out_say(out, "No safe algorithm beat the built-in choice by more than the noise.");
     else if (path)
-        cs_report_job_line(out, results, path);
+        cs_report_job_line(out, results, path, "");
 }
 
 /* The deciding step, on rank 0. */

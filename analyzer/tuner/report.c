@@ -158,9 +158,11 @@ static const char *print_rival(struct cs_out *out, const struct cs_results *resu
     return name;
 }
 
-void cs_report_job_line(struct cs_out *out, const struct cs_results *results, const char *path)
+void cs_report_job_line(struct cs_out *out, const struct cs_results *results, const char *path,
+                        const char *rival)
 {
-    const char *rival = print_rival(out, results);
+    const char *timed = print_rival(out, results);
+    rival = timed ? timed : *rival ? rival : NULL;
     struct cs_buf line = {0};
     cs_buf_printf(&line, "export OMPI_MCA_coll_tuned_use_dynamic_rules=1 "
                          "OMPI_MCA_coll_tuned_dynamic_rules_filename=");

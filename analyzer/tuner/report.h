@@ -21,7 +21,10 @@ size_t cs_report_failures(struct cs_out *out, const struct cs_results *results);
 /* What the rules should save a traced application; nothing without a trace. */
 void cs_report_saving(struct cs_out *out, const struct cs_results *results);
 
-/* The line that makes a job use the rules at `path`, and what it gives up for them. */
-void cs_report_job_line(struct cs_out *out, const struct cs_results *results, const char *path);
+/* The line that makes a job use the rules at `path`, and what it gives up for them. It excludes
+ * the components that the results show to outrank tuned, or else those in `rival` (may be empty).
+ */
+void cs_report_job_line(struct cs_out *out, const struct cs_results *results, const char *path,
+                        const char *rival);
 
 #endif

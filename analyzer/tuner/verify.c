@@ -259,6 +259,8 @@ static void plan(const struct cs_tune_settings *settings, const struct cs_rules 
 static int report_gain(struct cs_out *out, const struct cs_tune_settings *settings,
                        struct cs_measure *measure, const char *path, struct cs_error *err)
 {
+    struct cs_arena *arena = measure->arena;
+    const char *rival = arena->library->rivals[cs_arena_ring(arena, arena->seats)->hosts > 1];
     struct cs_results results;
     int status = cs_results_build(&results, &measure->samples, err);
     CS_EACH (point, results.points)
@@ -273,7 +275,7 @@ static int report_gain(struct cs_out *out, const struct cs_tune_settings *settin
     if (status == 0 && failures)
         status = cs_fail(err, "%zu of the checked calls failed", failures);
     if (status == 0)
-        cs_report_job_line(out, &results, path);
+        cs_report_job_line(out, &results, path, rival);
     cs_results_free(&results);
     return status;
 }
