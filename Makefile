@@ -86,8 +86,15 @@ $(TEST_PROGRAMS): $(BUILD)/%: %.c $(wildcard tests/programs/*.h)
 	@mkdir -p $(@D)
 	$(COMPILE) -g $(LDFLAGS) $< -o $@
 
+# Benchmark programs, and test tools, that use our code.
+TOOLS = $(patsubst %.c,$(BUILD)/%,$(filter-out bench/loop.c,$(wildcard bench/*.c tests/tools/*.c)))
+
+$(TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(ANALYZER) $(FORMATS)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(ANALYZER_LIBS) -o $@
+
 .PHONY: test-programs clean
-test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS)
+test-programs: all $(TOOLS) $(UNIT_TESTS) $(TEST_PROGRAMS)
 
 clean:
 	rm -rf $(BUILD)

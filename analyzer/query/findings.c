@@ -14,7 +14,7 @@ enum {
     TINY_BYTES = 64, /* the mean of the non-zero messages */
     FIXED_CALLS = 20,
     STAKE_PERCENT = 2, /* of all ranks' time, below which nothing is worth telling */
-    WAIT_PERCENT = 10, /* the same for waiting, which no run is free of */
+    WAIT_PERCENT = 5,  /* the same for waiting, which no run is free of */
     TEXT_FINDINGS = 3,
 };
 
@@ -226,9 +226,7 @@ static void find_waiting(struct findings *f, const struct cs_evidence_sums *sums
         worst = !worst || tally->totals.wait > worst->totals.wait ? tally : worst;
     const uint64_t stakes[] = {0, blame.by_rank, blame.by_host, blame.wait};
     struct finding *found =
-        worst ? add(f, kinds[blame.verdict], stakes[blame.verdict],
-                    blame.verdict == CS_BLAME_CHANGING ? WAIT_PERCENT : WAIT_PERCENT / 2, worst)
-              : NULL;
+        worst ? add(f, kinds[blame.verdict], stakes[blame.verdict], WAIT_PERCENT, worst) : NULL;
     if (!found)
         return;
     cs_buf_printf(

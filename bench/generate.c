@@ -1,0 +1,204 @@
+/* generate FOLDER SHAPE RANKS CALLS: writes the archive of an imaginary run, through formats/.
+ *
+ *   few     MPI_Alltoallv with four dense matrices in turn
+ *   dense   every matrix dense and new
+ *   sparse  every matrix new, with six neighbours per rank
+ *   halo    one such matrix, and ranks that wait only for their neighbours
+ *   comms   one call on each of CALLS communicators
+ *   p2p     CALLS steps of 4 MPI_Irecv, 4 MPI_Isend, MPI_Waitall and MPI_Allreduce */
+#include "analyzer/cli/need.h"
+#include "formats/base/file.h"
+#include "formats/base/text.h"
+#include "formats/otf2/writer.h"
+
+enum shape { FEW, DENSE, SPARSE, HALO, COMMS, P2P, SHAPES };
+enum { RANKS_PER_HOST = 32, STEP_NS = 2000000, NEIGHBORS = 6, MESSAGES = 4, FEW_MATRICES = 4 };
+
+static const char *const shape_names[SHAPES] = {"few", "dense", "sparse", "halo", "comms", "p2p"};
+
+static enum shape shape;
+static uint64_t ranks, calls;
+static struct cs_writer *writer;
+static struct cs_error err;
+
+static uint32_t random_of(uint64_t a, uint64_t b, uint64_t c)
+{
+    uint64_t x = (a * 0x9e3779b97f4a7c15U + b) * 0xd1342543de82ef95U + c;
+    x = (x ^ x >> 29) * 0xbf58476d1ce4e5b9U;
+    return (uint32_t)((x ^ x >> 32) * 0x94d049bb133111ebU >> 32);
+}
+
+/* One receiver is hot, so that pictures of the run have something to show. */
+static int32_t count_of(uint64_t matrix, uint64_t from, uint64_t to)
+{
+    return (int32_t)(1 + random_of(matrix, from, to) % 1000) * (to == ranks / 3 ? 8 : 1);
+}
+
+static uint32_t describe_exchange(uint32_t rank, uint32_t comm, uint64_t matrix,
+                                  struct cs_head *head)
+{
+    static int32_t *counts[2];
+    static struct cs_buf body;
+    const uint64_t reach[NEIGHBORS / 2] = {1, 8, 64};
+    struct cs_side sides[2];
+    for (size_t d = 0; d < 2; d++) {
+        counts[d] = counts[d] ? counts[d] : CS_NEW(int32_t, ranks);
+        const bool sparse = shape == SPARSE || shape == HALO;
+        for (uint64_t k = 0; k < (sparse ? NEIGHBORS : ranks); k++) {
+            const uint64_t peer =
+                sparse ? (rank + (k % 2 ? reach[k / 2] : 64 * ranks - reach[k / 2])) % ranks : k;
+            counts[d][peer] =
+                d == CS_SEND ? count_of(matrix, rank, peer) : count_of(matrix, peer, rank);
+        }
+        sides[d] = (struct cs_side){.blocks = (uint32_t)ranks,
+                                    .peers.step = 1,
+                                    .sizes.first = 8,
+                                    .counts = {.array = counts[d], .width = 4}};
+    }
+    *head = (struct cs_head){CS_OP_alltoallv,
+                             0,
+                             comm,
+                             0,
+                             0,
+                             CS_ROOT_NONE,
+                             cs_side_bytes(&sides[0], false),
+                             cs_side_bytes(&sides[1], false)};
+    body.count = 0;
+    cs_body_put(&body, &sides[0], &sides[1]);
+    const uint32_t id = cs_writer_describe(writer, head, cs_cursor_of(&body));
+    for (size_t d = 0; shape == SPARSE && d < 2; d++)
+        for (uint64_t k = 0; k < NEIGHBORS; k++)
+            counts[d][(rank + (k % 2 ? reach[k / 2] : 64 * ranks - reach[k / 2])) % ranks] = 0;
+    for (size_t d = 0; shape == HALO && d < 2; d++)
+        memset(counts[d], 0, ranks * sizeof *counts[d]);
+    return id;
+}
+
+static void visit(uint32_t op, uint32_t description, uint64_t enter, uint64_t leave,
+                  const struct cs_mark *marks, size_t count)
+{
+    const struct cs_visit v = {enter, leave, op, description, CS_NONE, false, count, marks};
+    if (cs_writer_visit(writer, &v, &err) < 0) {
+        cs_note("%s", err.text);
+        exit(1);
+    }
+}
+
+static uint64_t entry_of(uint64_t call, uint64_t rank)
+{
+    const uint64_t late = rank == ranks / 2 && call % 3 == 0 ? 600000 : 0;
+    return (call + 1) * STEP_NS + random_of(call, rank, 1) % 200000 + late;
+}
+
+static void write_exchanges(uint32_t rank)
+{
+    struct cs_mark marks[FEW_MATRICES];
+    const uint64_t kept = shape == FEW ? FEW_MATRICES : shape == HALO ? 1 : 0;
+    for (uint64_t call = 0; call < calls; call++) {
+        struct cs_mark *mark = &marks[kept ? call % kept : 0];
+        if (!kept || call < kept) {
+            *mark = (struct cs_mark){.kind = CS_MARK_COLLECTIVE, .follows = true};
+            mark->description =
+                describe_exchange(rank, shape == COMMS ? (uint32_t)call + 1 : 0, call, &mark->head);
+        }
+        const uint64_t entry = entry_of(call, rank);
+        uint64_t ready = (call + 1) * STEP_NS + 200000;
+        if (shape == HALO || shape == SPARSE)
+            ready = CS_MAX(entry_of(call, (rank + 1) % ranks),
+                           entry_of(call, (rank + ranks - 1) % ranks));
+        else
+            ready = CS_MAX(ready, entry_of(call, ranks / 2));
+        visit(CS_OP_alltoallv, mark->description, entry,
+              CS_MAX(ready, entry) + 20000 + random_of(call, rank, 2) % 40000, mark, 1);
+    }
+}
+
+static uint32_t describe_plain(uint32_t op)
+{
+    const struct cs_head head = cs_head_plain(op, 0);
+    return cs_writer_describe(writer, &head, cs_cursor_over(NULL, 0));
+}
+
+static void write_messages(uint32_t rank)
+{
+    const uint32_t irecv = describe_plain(CS_OP_irecv), isend = describe_plain(CS_OP_isend);
+    const uint32_t waitall = describe_plain(CS_OP_waitall);
+    struct cs_mark sum = {
+        .kind = CS_MARK_COLLECTIVE,
+        .follows = true,
+        .head = {CS_OP_allreduce, 0, 0, 0, 0, CS_ROOT_NONE, 8 * ranks, 8 * ranks}};
+    const struct cs_side side = {
+        .blocks = 1, .peers.first = CS_NO_PEER, .sizes.first = 8, .counts.first = 1};
+    struct cs_buf body = {0};
+    cs_body_put(&body, &side, &side);
+    sum.description = cs_writer_describe(writer, &sum.head, cs_cursor_of(&body));
+    cs_buf_free(&body);
+    for (uint64_t step = 0; step < calls; step++) {
+        struct cs_mark ends[2 * MESSAGES];
+        uint64_t now = entry_of(step, rank);
+        for (uint32_t k = 0; k < 2 * MESSAGES; k++, now += 700) {
+            const bool sends = k >= MESSAGES;
+            const uint64_t distance = (k % MESSAGES + 1) % ranks;
+            struct cs_mark mark = {
+                .kind = sends ? CS_MARK_ISEND : CS_MARK_IRECV_POSTED,
+                .tag = k % MESSAGES,
+                .request = step * 2 * MESSAGES + k,
+                .head = {.root = (int32_t)((rank + (sends ? distance : ranks - distance)) % ranks),
+                         .sent = 4096}};
+            visit(sends ? CS_OP_isend : CS_OP_irecv, sends ? isend : irecv, now, now + 300, &mark,
+                  1);
+            mark.kind = sends ? CS_MARK_ISEND_DONE : CS_MARK_IRECV;
+            ends[k] = mark;
+        }
+        const uint64_t done = (step + 1) * STEP_NS + 900000 + random_of(step, rank, 2) % 40000;
+        visit(CS_OP_waitall, waitall, now, done, ends, CS_COUNT(ends));
+        visit(CS_OP_allreduce, sum.description, done + 500, (step + 1) * STEP_NS + 990000, &sum, 1);
+    }
+}
+
+static void define(struct cs_defs *defs)
+{
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        if (rank % RANKS_PER_HOST == 0)
+            CS_DEFINE(defs, hosts,
+                      cs_defs_keep_text(defs, cs_path("node%03u", rank / RANKS_PER_HOST).text));
+        CS_DEFINE(defs, ranks, cs_rank_unknown(rank / RANKS_PER_HOST));
+        defs->ranks.at[rank].number[CS_RANK_CLOCK_ERROR] = 0;
+    }
+    cs_defs_add_world(defs);
+    for (uint64_t i = 0; shape == COMMS && i < calls; i++)
+        CS_DEFINE(defs, comms,
+                  (struct cs_comm){cs_defs_keep_text(defs, cs_path("c%08" PRIx64, i).text), "", 0,
+                                   CS_NONE, 0, 0});
+    CS_DEFINE(defs, frames, (struct cs_frame){"generate", "", "exchange", "generate.c", 0, 1});
+    CS_DEFINE(defs, sites, (struct cs_site){0, 1});
+    cs_defs_set(defs, CS_PROPERTY_COMMAND, cs_path("generated (%s)", shape_names[shape]).text);
+}
+
+int main(int argc, char **argv)
+{
+    while (argc == 5 && shape < SHAPES && strcmp(argv[2], shape_names[shape]) != 0)
+        shape++;
+    if (argc != 5 || shape == SHAPES || !cs_parse_number(argv[3], &ranks) || !ranks ||
+        !cs_parse_number(argv[4], &calls)) {
+        cs_note("usage: generate FOLDER few|dense|sparse|halo|comms|p2p RANKS CALLS");
+        return 2;
+    }
+    struct cs_defs defs = {0};
+    define(&defs);
+    int status = cs_make_folder(argv[1], &err);
+    if (status == 0 && !(writer = cs_writer_open(&CS_TEAM_ALONE, argv[1], ranks, &err)))
+        status = -1;
+    for (uint32_t rank = 0; rank < ranks && status == 0; rank++) {
+        if ((status = cs_writer_begin(writer, rank, 0, &err)) < 0)
+            break;
+        (shape == P2P ? write_messages : write_exchanges)(rank);
+        status = cs_writer_end(writer, &err);
+    }
+    if (writer)
+        status = cs_writer_close(writer, &defs, status, &err);
+    if (status < 0)
+        cs_note("%s", err.text);
+    cs_defs_free(&defs);
+    return status < 0;
+}
