@@ -2,15 +2,28 @@
 #
 #   make            the command and the capture library
 #   make lib        the capture library alone
-#   make setup      install missing Debian or Ubuntu packages
+#   make setup GOAL install the Debian or Ubuntu packages that GOAL needs, then make it
 #   make demo       profile a bundled program
 #   make check      run the tests
 #   make lint       run the formatters' and linters' checks
-#   make bench      measure speed against other tools
+#   make bench      measure speed against other tools; ONLY=capture picks benchmarks
+#   make install    copy to $(DESTDIR)$(PREFIX)
+
+# What is installed decides how the rest of this file reads, so the other goals get a fresh make.
+ifneq ($(filter setup,$(MAKECMDGOALS)),)
+GOALS = $(filter-out setup,$(MAKECMDGOALS))
+.PHONY: setup $(GOALS)
+setup:
+	@.ci/setup $(GOALS)
+	$(if $(GOALS),@$(MAKE) --no-print-directory -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) $(GOALS))
+$(GOALS): setup
+	@:
+else
 
 MPICC ?= mpicc
 BUILD ?= build
 CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
 
@@ -36,7 +49,15 @@ else
 $(info Without libdw-dev, call sites get addresses but no names.)
 endif
 
-$(BUILD)/obj/%.o: %.c
+# Changes when the MPI or the flags do, so that one folder never mixes two builds.
+$(BUILD)/obj/flags: FORCE
+	@mkdir -p $(@D)
+	@pkg-config --atleast-version=3 otf2 || { echo "OTF2 3 is missing: run 'make setup', or set PKG_CONFIG_PATH" >&2; exit 1; }
+	@{ $(MPICC) -show; echo '$(CPPFLAGS) $(CFLAGS) $(LDFLAGS)'; } >$@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+FORCE:
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	@mkdir -p $(@D)
 	$(COMPILE) -fPIC -fno-plt -fvisibility=hidden -MMD -MP -c $< -o $@
 
@@ -82,12 +103,12 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(ANALYZER) $(FORMATS)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(ANALYZER_LIBS) -lcmocka -o $@
 
-$(TEST_PROGRAMS): $(BUILD)/%: %.c $(wildcard tests/programs/*.h)
+$(TEST_PROGRAMS) $(BUILD)/bench/loop $(BUILD)/doc/demo: $(BUILD)/%: %.c $(wildcard tests/programs/*.h) $(BUILD)/obj/flags
 	@mkdir -p $(@D)
 	$(COMPILE) -g $(LDFLAGS) $< -o $@
 
 # Benchmark programs, and test tools, that use our code.
-TOOLS = $(patsubst %.c,$(BUILD)/%,$(filter-out bench/loop.c,$(wildcard bench/*.c tests/tools/*.c)))
+TOOLS = $(patsubst %.c,$(BUILD)/%,$(filter-out bench/loop.c bench/no_exchange.c,$(wildcard bench/*.c tests/tools/*.c)))
 
 $(TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(ANALYZER) $(FORMATS)
 	@mkdir -p $(@D)
@@ -102,7 +123,61 @@ clean:
 .DELETE_ON_ERROR:
 -include $(wildcard $(BUILD)/gen/*.d $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
 
-$(BUILD)/tests/%.so: tests/%.c
+$(BUILD)/%.so: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(LDFLAGS) -Wl,--as-needed -fPIC -shared $< -o $@
 test-programs: $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/testbed/*.c))
+
+$(BUILD)/bench/loop_f: bench/loop.f90
+	@mkdir -p $(@D)
+	$(subst mpicc,mpif90,$(MPICC)) -O2 $< -o $@
+
+.PHONY: demo check lint bench install uninstall
+test-programs: $(BUILD)/doc/demo
+
+# Open MPI needs leave to run as root, and to put four ranks on fewer cores.
+demo: export OMPI_ALLOW_RUN_AS_ROOT = 1
+demo: export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = 1
+demo: export OMPI_MCA_rmaps_base_oversubscribe = 1
+demo: export PRTE_MCA_rmaps_default_mapping_policy = :oversubscribe
+demo: all $(BUILD)/doc/demo
+	@rm -rf $(BUILD)/demo
+	$(subst mpicc,mpiexec,$(MPICC)) -n 4 $(BUILD)/bin/collscope run -o $(BUILD)/demo $(BUILD)/doc/demo
+	$(BUILD)/bin/collscope analyze $(BUILD)/demo
+
+check:
+	$(MAKE) MPICC=mpicc.openmpi test-programs
+	$(MAKE) MPICC=mpicc.mpich BUILD=$(BUILD)/mpich test-programs
+	BUILD=$(BUILD) $(PYTHON) -m pytest -q -rs -p no:cacheprovider tests
+
+C_FILES = $(shell git ls-files '*.c' '*.h' '*.cpp' 2>/dev/null)
+TIDY = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+TIDY_FLAGS = -std=c11 -D_GNU_SOURCE -I. $(INCLUDES) \
+	$(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
+
+$(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+lint: $(TIDY)
+	clang-format --dry-run -Werror $(C_FILES)
+	flake8 $(shell git ls-files '*.py' 2>/dev/null)
+	mypy --strict --ignore-missing-imports --cache-dir=$(BUILD)/mypy bench $(wildcard doc/*.py)
+	shellcheck .ci/run .ci/setup $(shell git ls-files '*.sh')
+
+SCRATCH ?= $(BUILD)/bench/scratch
+bench: test-programs $(BUILD)/bench/loop $(BUILD)/bench/loop_f $(BUILD)/bench/no_exchange.so
+	$(PYTHON) bench/main.py --build $(BUILD) --scratch $(SCRATCH) $(ONLY)
+
+INSTALLED = bin/collscope lib/libcollscope.so lib/collscope/core.so lib/collscope/symbols
+install: all
+	for file in $(INSTALLED); do \
+		[ ! -e $(BUILD)/$$file ] || install -D $(BUILD)/$$file $(DESTDIR)$(PREFIX)/$$file || exit; \
+	done
+
+uninstall:
+	rm -f $(addprefix $(DESTDIR)$(PREFIX)/,$(INSTALLED))
+	[ ! -d $(DESTDIR)$(PREFIX)/lib/collscope ] || rmdir $(DESTDIR)$(PREFIX)/lib/collscope
+
+endif

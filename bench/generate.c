@@ -34,44 +34,51 @@ static int32_t count_of(uint64_t matrix, uint64_t from, uint64_t to)
     return (int32_t)(1 + random_of(matrix, from, to) % 1000) * (to == ranks / 3 ? 8 : 1);
 }
 
+static uint64_t neighbor(uint32_t rank, size_t k)
+{
+    static const uint64_t reach[NEIGHBORS / 2] = {1, 8, 64};
+    return (rank + (k % 2 ? reach[k / 2] : 64 * ranks - reach[k / 2])) % ranks;
+}
+
+/* A large sparse row lists its peers: writing out its zeros would take ranks^2 steps per call. */
+static struct cs_side make_side(uint32_t rank, uint64_t matrix, enum cs_direction direction)
+{
+    enum { MOST_FULL_ROW = 256 };
+    static int32_t *counts[2], peers[NEIGHBORS];
+    const bool sparse = shape == SPARSE || shape == HALO, listed = sparse && ranks > MOST_FULL_ROW;
+    const uint32_t blocks = listed ? NEIGHBORS : (uint32_t)ranks;
+    int32_t *row = counts[direction] =
+        counts[direction] ? counts[direction] : CS_NEW(int32_t, ranks);
+    memset(row, 0, blocks * sizeof *row);
+    for (size_t k = 0; k < (sparse ? NEIGHBORS : ranks); k++) {
+        const uint64_t peer = sparse ? neighbor(rank, k) : k;
+        row[listed ? k : peer] =
+            direction == CS_SEND ? count_of(matrix, rank, peer) : count_of(matrix, peer, rank);
+        peers[k % NEIGHBORS] = (int32_t)peer;
+    }
+    return (struct cs_side){.blocks = blocks,
+                            .peers = {.array = listed ? peers : NULL, .width = 4, .step = 1},
+                            .sizes.first = 8,
+                            .counts = {.array = row, .width = 4}};
+}
+
 static uint32_t describe_exchange(uint32_t rank, uint32_t comm, uint64_t matrix,
                                   struct cs_head *head)
 {
-    static int32_t *counts[2];
     static struct cs_buf body;
-    const uint64_t reach[NEIGHBORS / 2] = {1, 8, 64};
-    struct cs_side sides[2];
-    for (size_t d = 0; d < 2; d++) {
-        counts[d] = counts[d] ? counts[d] : CS_NEW(int32_t, ranks);
-        const bool sparse = shape == SPARSE || shape == HALO;
-        for (uint64_t k = 0; k < (sparse ? NEIGHBORS : ranks); k++) {
-            const uint64_t peer =
-                sparse ? (rank + (k % 2 ? reach[k / 2] : 64 * ranks - reach[k / 2])) % ranks : k;
-            counts[d][peer] =
-                d == CS_SEND ? count_of(matrix, rank, peer) : count_of(matrix, peer, rank);
-        }
-        sides[d] = (struct cs_side){.blocks = (uint32_t)ranks,
-                                    .peers.step = 1,
-                                    .sizes.first = 8,
-                                    .counts = {.array = counts[d], .width = 4}};
-    }
+    const struct cs_side send = make_side(rank, matrix, CS_SEND),
+                         recv = make_side(rank, matrix, CS_RECV);
     *head = (struct cs_head){CS_OP_alltoallv,
                              0,
                              comm,
                              0,
                              0,
                              CS_ROOT_NONE,
-                             cs_side_bytes(&sides[0], false),
-                             cs_side_bytes(&sides[1], false)};
+                             cs_side_bytes(&send, false),
+                             cs_side_bytes(&recv, false)};
     body.count = 0;
-    cs_body_put(&body, &sides[0], &sides[1]);
-    const uint32_t id = cs_writer_describe(writer, head, cs_cursor_of(&body));
-    for (size_t d = 0; shape == SPARSE && d < 2; d++)
-        for (uint64_t k = 0; k < NEIGHBORS; k++)
-            counts[d][(rank + (k % 2 ? reach[k / 2] : 64 * ranks - reach[k / 2])) % ranks] = 0;
-    for (size_t d = 0; shape == HALO && d < 2; d++)
-        memset(counts[d], 0, ranks * sizeof *counts[d]);
-    return id;
+    cs_body_put(&body, &send, &recv);
+    return cs_writer_describe(writer, head, cs_cursor_of(&body));
 }
 
 static void visit(uint32_t op, uint32_t description, uint64_t enter, uint64_t leave,

@@ -22,6 +22,12 @@ static int alltoallv(long step __attribute__((unused)))
     return 1;
 }
 
+static int alternating(long step)
+{
+    displs[0][0] = (int)(step & 1) * size;
+    return alltoallv(step);
+}
+
 /* The messages stay small, so the displacements are what never repeats. */
 static int fresh(long step)
 {
@@ -95,6 +101,7 @@ int main(int argc, char **argv)
         const char *name;
         int (*step)(long);
     } modes[] = {{"alltoallv", alltoallv},
+                 {"alternating", alternating},
                  {"fresh", fresh},
                  {"nonblocking", nonblocking},
                  {"p2p", p2p},
