@@ -46,7 +46,7 @@ struct cs_visit {
     uint32_t caller;       /* the enclosing region in a foreign archive, or CS_NONE */
     bool unfinished;       /* the rank never came back; `leave` equals `enter` */
     size_t mark_count;
-    const struct cs_mark *marks; /* those at the start first */
+    const struct cs_mark *marks; /* those at the start first; a blocking collective has just one */
 };
 
 /* Takes the visits of one location in order. A failure stops the reading. */

@@ -6,20 +6,32 @@
 
 const unsigned cs_percents[CS_PERCENTILES] = {50, 90, 99};
 
-_Static_assert(CS_BUCKETS % 2 == 0, "buckets are folded in pairs");
+enum { ROWS = CS_MEASURES * CS_BUCKETS };
 
 struct cs_rank_stats cs_rank_stats_create(uint32_t ranks)
 {
-    struct cs_rank_stats stats = {ranks, CS_NEW(struct cs_rank_totals, ranks), NULL};
-    stats.buckets = cs_need(calloc(ranks + 1, sizeof *stats.buckets));
-    return stats;
+    /* An odd number of cache lines, or else all of a rank's counts would compete for one set. */
+    const size_t stride = (((size_t)ranks / 16 + 1) | 1) * 16;
+    return (struct cs_rank_stats){.ranks = ranks,
+                                  .totals = CS_NEW(struct cs_rank_totals, ranks),
+                                  .counts = CS_NEW(uint32_t, ROWS * stride),
+                                  .stride = stride};
 }
 
 void cs_rank_stats_free(struct cs_rank_stats *stats)
 {
     free(stats->totals);
-    free(stats->buckets);
+    free(stats->counts);
     *stats = (struct cs_rank_stats){0};
+}
+
+static inline void count(struct cs_rank_stats *stats, uint32_t rank, enum cs_measure measure,
+                         float value)
+{
+    const size_t row = (size_t)measure * CS_BUCKETS + cs_bucket_of(value);
+    stats->counts[row * stats->stride + rank]++;
+    if (CS_UNLIKELY(!stats->used[row]))
+        stats->used[row] = true;
 }
 
 static uint64_t middle_of(size_t bucket)
@@ -46,16 +58,15 @@ void cs_rank_stats_add(struct cs_rank_stats *stats, const struct cs_partners *pa
         if (CS_UNLIKELY(!entered))
             continue;
         const uint64_t transfer = cs_transfer(&member->totals);
-        uint32_t(*buckets)[CS_BUCKETS] = stats->buckets[role->rank];
         sums->lateness += member->lateness;
-        buckets[CS_LATENESS][cs_bucket_of((float)(int64_t)member->lateness)]++;
-        buckets[CS_WAIT][cs_bucket_of((float)(int64_t)member->totals.wait)]++;
-        buckets[CS_TRANSFER][cs_bucket_of((float)(int64_t)transfer)]++;
+        count(stats, role->rank, CS_LATENESS, (float)(int64_t)member->lateness);
+        count(stats, role->rank, CS_WAIT, (float)(int64_t)member->totals.wait);
+        count(stats, role->rank, CS_TRANSFER, (float)(int64_t)transfer);
         if (role->away && transfer) {
             sums->away += role->away;
             sums->moving += transfer;
-            buckets[CS_BANDWIDTH]
-                   [cs_bucket_of(1e9F * (float)(int64_t)role->away / (float)(int64_t)transfer)]++;
+            count(stats, role->rank, CS_BANDWIDTH,
+                  1e9F * (float)(int64_t)role->away / (float)(int64_t)transfer);
         }
         if (member->totals.wait) {
             const uint32_t culprit = partners->members[member->culprit].rank;
@@ -70,8 +81,18 @@ void cs_rank_stats_fold(struct cs_rank_stats *stats, const struct cs_team *team)
 {
     cs_team_fold(team, CS_FOLD_SUM, (uint64_t *)stats->totals,
                  stats->ranks * (sizeof *stats->totals / sizeof(uint64_t)));
-    cs_team_fold(team, CS_FOLD_SUM, (uint64_t *)stats->buckets,
-                 stats->ranks * (sizeof *stats->buckets / sizeof(uint64_t)));
+    uint64_t used[ROWS];
+    for (size_t row = 0; row < ROWS; row++)
+        used[row] = stats->used[row];
+    cs_team_fold(team, CS_FOLD_MAX, used, ROWS);
+    for (size_t row = 0, first = 0; row <= ROWS; row++) {
+        if (row < ROWS && (stats->used[row] = used[row]))
+            continue;
+        /* Counts go in pairs, which is right while no rank has 2^32 calls in one bucket. */
+        cs_team_fold(team, CS_FOLD_SUM, (uint64_t *)&stats->counts[first * stats->stride],
+                     (row - first) * stats->stride / 2);
+        first = row + 1;
+    }
 }
 
 void cs_find_percentiles(const uint64_t counts[CS_BUCKETS], uint64_t out[CS_PERCENTILES])
@@ -89,10 +110,11 @@ void cs_find_percentiles(const uint64_t counts[CS_BUCKETS], uint64_t out[CS_PERC
 void cs_rank_stats_percentiles(const struct cs_rank_stats *stats, struct cs_percentiles *out)
 {
     for (size_t measure = 0; measure < CS_MEASURES; measure++) {
-        uint64_t all[CS_BUCKETS] = {0}, own[CS_BUCKETS];
+        uint64_t all[CS_BUCKETS] = {0}, own[CS_BUCKETS] = {0};
         for (uint32_t rank = 0; rank < stats->ranks; rank++) {
-            for (size_t i = 0; i < CS_BUCKETS; i++)
-                all[i] += own[i] = stats->buckets[rank][measure][i];
+            for (size_t i = 0, row = measure * CS_BUCKETS; i < CS_BUCKETS; i++, row++)
+                if (stats->used[row])
+                    all[i] += own[i] = stats->counts[row * stats->stride + rank];
             cs_find_percentiles(own, out[rank].of[measure]);
         }
         cs_find_percentiles(all, out[stats->ranks].of[measure]);

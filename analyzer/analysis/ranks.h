@@ -9,7 +9,7 @@ extern const unsigned cs_percents[CS_PERCENTILES];
 
 /* Samples are counted in buckets an eighth of a power of two wide, from 1 to 2^42. A percentile is
  * the middle of its bucket, and so is within 6.25% of the true one. */
-enum { CS_BUCKETS = 1 + 42 * 8 + 1 };
+enum { CS_BUCKETS = 1 + 42 * 8 };
 
 /* A float's exponent and top three bits are the bucket; values below 1 share bucket 0. */
 static inline size_t cs_bucket_of(float value)
@@ -26,7 +26,11 @@ void cs_find_percentiles(const uint64_t counts[CS_BUCKETS], uint64_t out[CS_PERC
 struct cs_rank_stats {
     uint32_t ranks;
     struct cs_rank_totals *totals;
-    uint32_t (*buckets)[CS_MEASURES][CS_BUCKETS];
+    /* A row per measure and bucket, with a count per rank. Ranks are alike, so few rows are used,
+     * and the others never take memory or cache. */
+    uint32_t *counts;
+    size_t stride;
+    bool used[CS_MEASURES * CS_BUCKETS];
 };
 
 struct cs_rank_stats cs_rank_stats_create(uint32_t ranks);

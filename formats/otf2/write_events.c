@@ -5,7 +5,7 @@
 /* Readable counts are a convenience for viewers, so their cost is capped. */
 enum { READABLE_LENGTH = 240, READABLE_DESCRIPTIONS = 1 << 16, READABLE_VISITS = 50000 };
 
-static int fail_location(struct cs_writer *w, struct cs_error *err)
+static __attribute__((cold, noinline)) int fail_location(struct cs_writer *w, struct cs_error *err)
 {
     w->broken = true;
     return cs_fail_otf2(err, cs_location_path(w->stem.text, w->location.id, 1).text);
@@ -73,18 +73,21 @@ uint32_t cs_writer_describe(struct cs_writer *w, const struct cs_head *head, str
     return w->descriptions++;
 }
 
-static inline void attach_description(struct cs_writer *w, uint32_t description)
+static void attach_readable(struct cs_writer *w, struct cs_readable readable)
 {
-    OTF2_AttributeList_AddAttribute(w->attributes, CS_ATTRIBUTE_DESCRIPTION, OTF2_TYPE_UINT32,
-                                    (OTF2_AttributeValue){.uint32 = description});
-    if (w->visits > READABLE_VISITS || description >= w->readable.count)
-        return;
-    const struct cs_readable readable = w->readable.at[description];
     if (readable.counts != CS_NONE)
         OTF2_AttributeList_AddStringRef(w->attributes, CS_ATTRIBUTE_COUNTS, readable.counts);
     if (readable.site != CS_NONE)
         OTF2_AttributeList_AddSourceCodeLocationRef(w->attributes, CS_ATTRIBUTE_SOURCE,
                                                     readable.site);
+}
+
+static __attribute__((noinline)) void attach_description(struct cs_writer *w, uint32_t description)
+{
+    OTF2_AttributeList_AddAttribute(w->attributes, CS_ATTRIBUTE_DESCRIPTION, OTF2_TYPE_UINT32,
+                                    (OTF2_AttributeValue){.uint32 = description});
+    if (w->visits <= READABLE_VISITS && description < w->readable.count)
+        attach_readable(w, w->readable.at[description]);
 }
 
 static inline void attach_number(struct cs_writer *w, const struct cs_mark *mark)
@@ -116,13 +119,6 @@ static inline OTF2_ErrorCode write_mark(struct cs_writer *w, const struct cs_vis
     const uint32_t peer = (uint32_t)head->root;
     const uint64_t time = mark->kind <= CS_MARK_IRECV_POSTED ? visit->enter : visit->leave;
     switch (mark->kind) {
-    case CS_MARK_COLLECTIVE:
-        if (is_plain(mark))
-            return OTF2_SUCCESS;
-        if (OTF2_EvtWriter_MpiCollectiveBegin(to, NULL, visit->enter) != OTF2_SUCCESS)
-            return OTF2_ERROR_INVALID;
-        return OTF2_EvtWriter_MpiCollectiveEnd(to, NULL, time, cs_otf2_ops[head->op], head->comm,
-                                               peer, head->sent, head->received);
     case CS_MARK_STARTED:
         if (mark->description != visit->description)
             attach_description(w, mark->description);
@@ -158,7 +154,25 @@ static inline OTF2_ErrorCode write_mark(struct cs_writer *w, const struct cs_vis
     }
 }
 
-static bool write_pause(struct cs_writer *w, const struct cs_visit *visit)
+static __attribute__((noinline)) bool write_marks(struct cs_writer *w, const struct cs_visit *visit)
+{
+    for (const struct cs_mark *mark = visit->marks; mark < visit->marks + visit->mark_count; mark++)
+        if (write_mark(w, visit, mark))
+            return false;
+    return true;
+}
+
+static inline bool write_collective(struct cs_writer *w, const struct cs_visit *visit)
+{
+    const struct cs_head *head = &visit->marks->head;
+    return is_plain(visit->marks) ||
+           (!OTF2_EvtWriter_MpiCollectiveBegin(w->events, NULL, visit->enter) &&
+            !OTF2_EvtWriter_MpiCollectiveEnd(w->events, NULL, visit->leave, cs_otf2_ops[head->op],
+                                             head->comm, (uint32_t)head->root, head->sent,
+                                             head->received));
+}
+
+static __attribute__((cold)) bool write_pause(struct cs_writer *w, const struct cs_visit *visit)
 {
     if (visit->region == CS_REGION_TOOL)
         return !OTF2_EvtWriter_BufferFlush(w->events, NULL, visit->enter, visit->leave);
@@ -168,18 +182,19 @@ static bool write_pause(struct cs_writer *w, const struct cs_visit *visit)
 
 static inline bool write_call(struct cs_writer *w, const struct cs_visit *visit)
 {
+    const bool blocking = visit->mark_count && visit->marks->kind == CS_MARK_COLLECTIVE;
+    OTF2_AttributeList *attributes = w->attributes;
     if (!is_implied(w, visit))
         attach_description(w, visit->description);
-    if (visit->mark_count && visit->marks[0].kind == CS_MARK_COLLECTIVE)
-        attach_number(w, &visit->marks[0]);
-    if (CS_UNLIKELY(visit->unfinished))
-        OTF2_AttributeList_AddUint8(w->attributes, CS_ATTRIBUTE_UNFINISHED, 1);
-    if (OTF2_EvtWriter_Enter(w->events, w->attributes, visit->enter, visit->region))
-        return false;
-    for (size_t i = 0; i < visit->mark_count; i++)
-        if (write_mark(w, visit, &visit->marks[i]))
-            return false;
-    return !OTF2_EvtWriter_Leave(w->events, NULL, visit->leave, visit->region);
+    else if (CS_LIKELY(!visit->unfinished && (!blocking || visit->marks->follows)))
+        attributes = NULL;
+    if (attributes && blocking)
+        attach_number(w, visit->marks);
+    if (attributes && visit->unfinished)
+        OTF2_AttributeList_AddUint8(attributes, CS_ATTRIBUTE_UNFINISHED, 1);
+    return !OTF2_EvtWriter_Enter(w->events, attributes, visit->enter, visit->region) &&
+           (blocking ? write_collective(w, visit) : write_marks(w, visit)) &&
+           !OTF2_EvtWriter_Leave(w->events, NULL, visit->leave, visit->region);
 }
 
 int cs_writer_visit(void *writer, const struct cs_visit *visit, struct cs_error *err)
@@ -187,7 +202,8 @@ int cs_writer_visit(void *writer, const struct cs_visit *visit, struct cs_error 
     struct cs_writer *w = writer;
     w->first_time = CS_MIN(w->first_time, visit->enter);
     w->last_time = CS_MAX(w->last_time, visit->leave);
-    if (!w->broken && (visit->region < CS_OPS ? write_call(w, visit) : write_pause(w, visit)))
+    if (CS_LIKELY(!w->broken &&
+                  (visit->region < CS_OPS ? write_call(w, visit) : write_pause(w, visit))))
         return 0;
     return fail_location(w, err);
 }
