@@ -76,6 +76,8 @@ struct cs_partners *cs_partners_create(const struct cs_matrix *matrix)
 
 void cs_partners_free(struct cs_partners *partners)
 {
+    if (!partners)
+        return;
     free(partners->members);
     free(partners->spans.at);
     free(partners);

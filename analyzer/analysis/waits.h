@@ -19,6 +19,8 @@ struct cs_partners {
 };
 
 struct cs_partners *cs_partners_create(const struct cs_matrix *matrix);
+
+/* Accepts NULL. */
 void cs_partners_free(struct cs_partners *partners);
 
 /* Partners by the key of their kind. A zeroed one is empty. */

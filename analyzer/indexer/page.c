@@ -3,7 +3,7 @@
 #include "analyzer/cli/need.h"
 #include "analyzer/query/names.h"
 
-enum { KIND_BYTES_KEPT = 16 << 20 };
+enum { KIND_BYTES_KEPT = 2 << 20, SMALL_MATRIX = 64 };
 
 /* The members' hashes have their numbers in them, so a sum tells the kind. */
 static inline uint64_t kind_key(const struct cs_walk *walk, const struct cs_listed *listed)
@@ -58,7 +58,8 @@ static const struct cs_partners *find_kind(struct cs_page_builder *b, uint64_t k
     const struct cs_partners *partners = cs_partners_find(&b->partners, key);
     const uint64_t *place = cs_map_find(&b->page_kinds_by_key, key);
     const uint64_t *stored = place ? NULL : cs_map_find(&b->kinds_by_key, key);
-    if ((!partners || (!place && !stored)) && !decode_matrix(b, listed, entry))
+    const bool fresh = !place && !stored;
+    if ((!partners || fresh) && !decode_matrix(b, listed, entry))
         return NULL;
     if (!place) {
         stored = stored ? stored : cs_need(cs_map_add(&b->kinds_by_key, key, store_kind(b, key)));
@@ -66,6 +67,11 @@ static const struct cs_partners *find_kind(struct cs_page_builder *b, uint64_t k
         CS_ADD(b->page_kinds, (struct cs_page_kind){*stored >> 32, (uint32_t)*stored, {0}});
     }
     *kind = (uint32_t)*place;
+    /* In a run whose calls all differ, caching would cost more than a small matrix does. */
+    if (!partners && fresh && b->matrix.size <= SMALL_MATRIX) {
+        cs_partners_free(b->passing);
+        return b->passing = cs_partners_create(&b->matrix);
+    }
     return partners ? partners
                     : cs_partners_keep(&b->partners, key, cs_partners_create(&b->matrix));
 }
@@ -136,6 +142,7 @@ void cs_page_builder_free(struct cs_page_builder *b)
     cs_buf_free(&b->kind_bytes);
     cs_buf_free(&b->bytes);
     cs_partner_cache_free(&b->partners);
+    cs_partners_free(b->passing);
     cs_walk_free(&b->walk);
     cs_classifier_free(&b->classifier);
     cs_matrix_free(&b->matrix);

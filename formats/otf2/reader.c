@@ -115,19 +115,30 @@ static OTF2_CallbackCode on_string(void *data, OTF2_StringRef id, const char *te
     return good ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
 }
 
+/* Replaces r->otf2. */
+static int reopen(struct cs_reader *r, struct cs_error *err)
+{
+    if (r->otf2)
+        OTF2_Reader_Close(r->otf2);
+    cs_otf2_hush();
+    r->otf2 = OTF2_Reader_Open(r->anchor.text);
+    if (!r->otf2 || OTF2_Reader_SetSerialCollectiveCallbacks(r->otf2) ||
+        OTF2_Reader_OpenDefFiles(r->otf2) || OTF2_Reader_OpenEvtFiles(r->otf2))
+        return cs_fail(err, "%s: not a readable OTF2 anchor file: %s", r->anchor.text,
+                       cs_otf2_complaint());
+    return 0;
+}
+
 static int open_otf2(struct cs_reader *r, const char *anchor, struct cs_error *err)
 {
     struct cs_seal seal = {0};
-    if (cs_seal_file(anchor, false, &seal, err) < 0)
+    r->anchor = cs_path("%s", anchor);
+    if (cs_seal_file(anchor, false, &seal, err) < 0 || reopen(r, err) < 0)
         return -1;
-    cs_otf2_hush();
-    r->otf2 = OTF2_Reader_Open(anchor);
     r->def_callbacks = OTF2_DefReaderCallbacks_New();
     r->evt_callbacks = OTF2_EvtReaderCallbacks_New();
-    if (!r->otf2 || !r->def_callbacks || !r->evt_callbacks ||
-        OTF2_Reader_SetSerialCollectiveCallbacks(r->otf2) || OTF2_Reader_OpenDefFiles(r->otf2) ||
-        OTF2_Reader_OpenEvtFiles(r->otf2))
-        return cs_fail(err, "%s: not a readable OTF2 anchor file: %s", anchor, cs_otf2_complaint());
+    if (!r->def_callbacks || !r->evt_callbacks)
+        return cs_fail_memory(err);
     OTF2_DefReaderCallbacks_SetStringCallback(r->def_callbacks, on_string);
     cs_reader_set_callbacks(r->evt_callbacks);
     return 0;
@@ -258,6 +269,10 @@ static int read_local(struct cs_reader *r, struct cs_error *err)
 const struct cs_descriptions *
 cs_reader_begin(struct cs_reader *r, const struct cs_location *location, struct cs_error *err)
 {
+    /* libotf2 searches a list of all the locations that it has seen, which is quadratic. */
+    enum { LOCATIONS_PER_HANDLE = 512 };
+    if (++r->opened % LOCATIONS_PER_HANDLE == 0 && reopen(r, err) < 0)
+        return NULL;
     r->location = location;
     r->pieces = 0;
     r->inflated.count = r->descriptions.count = r->next_numbers.count = 0;

@@ -7,7 +7,8 @@
 
 struct cs_reader {
     const struct cs_defs *defs;
-    struct cs_path stem;
+    struct cs_path anchor, stem;
+    uint64_t opened; /* locations */
     bool strict;
     OTF2_Reader *otf2;
     OTF2_DefReaderCallbacks *def_callbacks;
