@@ -19,8 +19,9 @@ def against_bare(build: Path, scratch: Path, title: str, trace: Path,
     """MPI's start-up is what the same launch takes on a trace of one call."""
     tiny = generated(build, scratch, "few", 2, 1)
     contenders = {}
-    for name, command in [("ours", [build / "bin/collscope", "analyze"]),
-                          ("bare", [build / "bench/bare_read"])]:
+    commands: dict[str, list[Word]] = {"ours": [build / "bin/collscope", "analyze"],
+                                       "bare": [build / "bench/bare_read"]}
+    for name, command in commands.items():
         anchor = trace / "traces.otf2"
         contenders[f"{name} 1"] = timed(scratch, *command, anchor, warm=300)
         contenders[f"{name} 2"] = timed(scratch, *launcher(2), *command, anchor, warm=300)

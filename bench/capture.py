@@ -88,7 +88,8 @@ def measure(build: Path, scratch: Path, quick: bool) -> list[Row]:
     rows += loops.against_eztrace("Fortran", 1, "alltoallv", program="loop_f", repeats=3)
     rows += loops.against_eztrace("Ialltoallv and Wait", 1, "nonblocking", repeats=3)
     rows += loops.against_eztrace("--p2p", 1, "p2p", "--p2p", repeats=3)
-    for title, options in ("idle MPI_Test", []), ("idle MPI_Test, --p2p", ["--p2p"]):
+    polls: dict[str, list[Word]] = {"idle MPI_Test": [], "idle MPI_Test, --p2p": ["--p2p"]}
+    for title, options in polls.items():
         rows += loops.against_eztrace(title, 1, "poll", *options, goals=(">= 10", ""),
                                       repeats=3)[:1]
     for title, mode in ("two sets of counts in turn", "alternating"), ("new counts", "fresh"):

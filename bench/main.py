@@ -27,7 +27,7 @@ def main() -> int:
         scratch.mkdir(parents=True, exist_ok=True)
         print(f"\n{name}: {' '.join((module.__doc__ or '').split())}", flush=True)
         for label, value, goal in module.measure(options.build.resolve(), scratch, options.quick):
-            verdict = "" if not goal else f"goal {goal}: {'met' if meets(value, goal) else 'MISSED'}"
+            verdict = goal and f"goal {goal}: {'met' if meets(value, goal) else 'MISSED'}"
             missed += verdict.endswith("MISSED")
             print(f"  {label:<84} {value:>10,.2f}  {verdict}".rstrip(), flush=True)
     print(f"\n{missed} goals missed")

@@ -94,6 +94,8 @@ struct cs_spans {
 static inline const struct cs_span *cs_span_find(const struct cs_span *spans, size_t count,
                                                  uint32_t peer)
 {
+    if (!spans)
+        return NULL;
     for (; count > 1; count -= count / 2)
         spans += spans[count / 2].first <= peer ? count / 2 : 0;
     return count && peer - spans->first < spans->count ? spans : NULL;

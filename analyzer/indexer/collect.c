@@ -23,6 +23,7 @@ struct collector {
     size_t cut; /* how many of `pending` have been */
     struct cs_map started, completed_early, others;
     uint64_t excused, visits;
+    uint64_t seams; /* time that merging has left out of the rank's run */
     struct cs_rank_span span;
     uint64_t first_leave, last_leave;
     struct cs_progress progress;
@@ -205,7 +206,9 @@ static int on_visit(void *data, const struct cs_visit *visit, struct cs_error *e
 {
     struct collector *c = data;
     if (CS_UNLIKELY(visit->region >= CS_REGION_SEAM)) {
-        c->excused += visit->region == CS_REGION_TOOL ? visit->leave - visit->enter : 0;
+        const uint64_t length = visit->leave - visit->enter;
+        c->excused = visit->region == CS_REGION_TOOL ? c->excused + length : 0;
+        c->seams += visit->region == CS_REGION_SEAM && !c->cutter.thread ? length : 0;
         return 0;
     }
     if (CS_UNLIKELY(++c->visits % CHORE_EVERY == 0) && do_chores(c, err) < 0)
@@ -256,6 +259,8 @@ static void end_rank(struct collector *c)
         cs_put_text(&out->flaws, "");
     }
     c->span.active = c->last_leave - CS_MIN(c->first_leave, c->last_leave);
+    c->span.active -= CS_MIN(c->seams, c->span.active);
+    c->seams = 0;
     out->spans.at[c->cutter.rank] = c->span;
     c->span = (struct cs_rank_span){0};
     c->first_leave = UINT64_MAX;

@@ -19,17 +19,34 @@ const OTF2_CollectiveOp cs_otf2_ops[CS_OPS] = {
 
 static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
+/* Deflating counts that never repeat is slow and saves little, so a sample decides. */
+static int level_for(const uint8_t *bytes, size_t size)
+{
+    enum { SAMPLE = 2048, WORTH = SAMPLE * 3 / 4 };
+    uint8_t packed[WORTH];
+    uLongf packed_size = sizeof packed;
+    return size < (size_t)8 * SAMPLE ||
+                   compress2(packed, &packed_size, bytes + size / 2, SAMPLE, Z_BEST_SPEED) == Z_OK
+               ? Z_BEST_SPEED
+               : Z_NO_COMPRESSION;
+}
+
 void cs_piece_put(struct cs_buf *text, const uint8_t *bytes, size_t size)
 {
     uLongf packed_size = compressBound(size);
     uint8_t *packed = calloc(packed_size + 2, 1);
     uint8_t *to = cs_buf_room(text, packed_size / 3 * 4 + 4);
-    if (packed && to && compress2(packed, &packed_size, bytes, size, Z_BEST_SPEED) == Z_OK) {
+    const int level = level_for(bytes, size);
+    if (packed && to && compress2(packed, &packed_size, bytes, size, level) == Z_OK) {
         for (size_t i = 0; i < packed_size; i += 3) {
             const unsigned bits = (unsigned)(packed[i] << 16 | packed[i + 1] << 8 | packed[i + 2]);
+#pragma GCC unroll 4
             for (unsigned k = 0; k < 4; k++)
-                *to++ = i + k <= packed_size ? (uint8_t)digits[bits >> (18 - 6 * k) & 63] : '=';
+                to[k] = (uint8_t)digits[bits >> (18 - 6 * k) & 63];
+            to += 4;
         }
+        const size_t padding = (3 - packed_size % 3) % 3;
+        memset(to - padding, '=', padding);
         text->count = (size_t)(to - text->at);
     } else {
         text->failed = true;

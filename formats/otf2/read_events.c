@@ -29,6 +29,7 @@ static inline bool advance(struct cs_reader *r, uint64_t position, uint64_t time
     const struct cs_defs *defs = r->defs;
     if (CS_UNLIKELY(defs->ticks_per_second != CS_SECOND))
         time = cs_ticks_to_ns(time, defs->ticks_per_second);
+    time += r->shift;
     if (CS_UNLIKELY(time < r->time))
         return !FLAW(r, position, "time goes back");
     r->time = time;

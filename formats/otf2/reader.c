@@ -115,12 +115,35 @@ static OTF2_CallbackCode on_string(void *data, OTF2_StringRef id, const char *te
     return good ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
 }
 
+/* libotf2 believes the anchor's number of properties, and spends gigabytes and most of a minute on
+ * a damaged one. The number stands behind a fixed head and three strings. */
+static bool has_sane_property_count(const char *anchor)
+{
+    enum { LARGEST = 1 << 22, BYTE_ORDER_AT = 1, VERSION_AT = 7, STRINGS_AT = 46, LITTLE = 0x42 };
+    struct cs_buf bytes = {0};
+    struct cs_error ignored;
+    uint32_t count = 0;
+    if (cs_read_file(anchor, LARGEST, &bytes, &ignored) == 0 && bytes.count > STRINGS_AT &&
+        bytes.at[VERSION_AT] >= 2) {
+        size_t at = STRINGS_AT;
+        for (int strings = 0; strings < 3 && at < bytes.count; at++)
+            strings += !bytes.at[at];
+        memcpy(&count, bytes.at + at, CS_MIN(sizeof count, bytes.count - at));
+        count = bytes.at[BYTE_ORDER_AT] == LITTLE ? le32toh(count) : be32toh(count);
+    }
+    const bool sane = count <= bytes.count;
+    cs_buf_free(&bytes);
+    return sane;
+}
+
 /* Replaces r->otf2. */
 static int reopen(struct cs_reader *r, struct cs_error *err)
 {
     if (r->otf2)
         OTF2_Reader_Close(r->otf2);
     cs_otf2_hush();
+    if (!has_sane_property_count(r->anchor.text))
+        return cs_fail(err, "%s: the anchor file is damaged", r->anchor.text);
     r->otf2 = OTF2_Reader_Open(r->anchor.text);
     if (!r->otf2 || OTF2_Reader_SetSerialCollectiveCallbacks(r->otf2) ||
         OTF2_Reader_OpenDefFiles(r->otf2) || OTF2_Reader_OpenEvtFiles(r->otf2))
@@ -144,19 +167,28 @@ static int open_otf2(struct cs_reader *r, const char *anchor, struct cs_error *e
     return 0;
 }
 
+static bool index_refs(struct cs_reader *r)
+{
+    bool good = true;
+    for (size_t i = 0; good && i < r->defs->regions.count; i++)
+        good = cs_map_at(&r->regions_by_ref, r->defs->regions.at[i].ref, i);
+    for (size_t i = 0; good && i < r->defs->comms.count; i++)
+        good = cs_map_at(&r->comms_by_ref, r->defs->comms.at[i].ref, i);
+    return good;
+}
+
 static int share_definitions(const struct cs_team *team, struct cs_reader *r, struct cs_defs *defs,
                              struct cs_error *err)
 {
     struct cs_buf bytes = {0};
+    if (team->rank == 0 && !(bytes.failed = !index_refs(r)))
+        cs_reader_align(r, defs);
     if (team->rank == 0 && team->size > 1)
         cs_defs_put(&bytes, defs);
-    int status = cs_team_spread(team, &bytes, err);
-    bool good = status < 0 || team->rank == 0 || cs_defs_get(defs, cs_cursor_of(&bytes));
+    const int status = cs_team_spread(team, &bytes, err);
+    const bool good =
+        status < 0 || team->rank == 0 || (cs_defs_get(defs, cs_cursor_of(&bytes)) && index_refs(r));
     cs_buf_free(&bytes);
-    for (size_t i = 0; good && i < defs->regions.count; i++)
-        good = cs_map_at(&r->regions_by_ref, defs->regions.at[i].ref, i);
-    for (size_t i = 0; good && i < defs->comms.count; i++)
-        good = cs_map_at(&r->comms_by_ref, defs->comms.at[i].ref, i);
     return cs_team_agree(team, good ? status : cs_fail_memory(err), err);
 }
 
@@ -177,6 +209,8 @@ struct cs_reader *cs_reader_open(const struct cs_team *team, const char *anchor,
         return NULL;
     }
     r->strict = strict || !defs->foreign;
+    /* Aligning has used the handle, and libotf2 takes a location's definitions only once. */
+    r->opened = defs->foreign ? UINT64_MAX : 0;
     return r;
 }
 
@@ -273,6 +307,8 @@ cs_reader_begin(struct cs_reader *r, const struct cs_location *location, struct 
     enum { LOCATIONS_PER_HANDLE = 512 };
     if (++r->opened % LOCATIONS_PER_HANDLE == 0 && reopen(r, err) < 0)
         return NULL;
+    const int64_t offset = r->defs->ranks.at[location->rank].number[CS_RANK_CLOCK_OFFSET];
+    r->shift = r->defs->foreign && offset != CS_UNKNOWN ? (uint64_t)offset : 0;
     r->location = location;
     r->pieces = 0;
     r->inflated.count = r->descriptions.count = r->next_numbers.count = 0;

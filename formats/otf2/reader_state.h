@@ -29,6 +29,7 @@ struct cs_reader {
     struct cs_error *err;
     bool stopped; /* err is set */
     uint64_t time, position;
+    uint64_t shift; /* added to the times of a foreign location */
     CS_ARRAY(uint32_t) stack;
     size_t call_depth;                  /* of the MPI call that is open, or 0 */
     bool begun;                         /* a collective has begun and not ended */
@@ -41,6 +42,9 @@ struct cs_reader {
 uint32_t cs_reader_series(struct cs_reader *reader, const struct cs_head *head);
 
 void cs_reader_set_callbacks(OTF2_EvtReaderCallbacks *callbacks);
+
+/* Gives the ranks of a foreign archive clock offsets, if they need them. */
+void cs_reader_align(struct cs_reader *reader, struct cs_defs *defs);
 
 /* Ends the events of a location, of which libotf2 has read `events`. */
 int cs_reader_finish(struct cs_reader *reader, uint64_t events);

@@ -129,7 +129,7 @@ struct cs_writer *cs_writer_open(const struct cs_team *team, const char *folder,
         status = cs_fail_otf2(err, w->stem.text);
     if (cs_team_agree(team, status, err) == 0)
         return w;
-    cs_writer_close(w, NULL, -1, err);
+    cs_writer_close(w, &(struct cs_defs){0}, -1, err);
     return NULL;
 }
 
