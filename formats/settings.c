@@ -78,21 +78,79 @@ static int parse_connectivity(struct cs_settings *s, const char *value, struct c
     return 0;
 }
 
+/* NULL also for an empty one. */
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+const char *cs_settings_output(void)
+{
+    /* collective_profiler lets its older name win. */
+    return variable(CS_OUTPUT_VARIABLE)
+               ?: variable("A2A_PROFILING_OUTPUT_DIR")
+               ?: variable("MPI_COLLECTIVE_PROFILER_OUTPUT_DIR");
+}
+
+static int other_output(struct cs_settings *s, CS_UNUSED struct cs_error *err)
+{
+    s->output = cs_settings_output();
+    return 0;
+}
+
+/* Leaves *number alone when the variable is not set. A limit of -1 is none. */
+static int read_calls(const char *name, bool limit, uint64_t *number, struct cs_error *err)
+{
+    const char *value = variable(name);
+    if (value && limit && pick(value, "-1") == 0)
+        *number = UINT64_MAX;
+    else if (value && !cs_parse_number(value, number))
+        return cs_fail_usage(err, "%s: '%s' is not a number of calls", name, value);
+    return 0;
+}
+
+/* One range serves all collectives, so of several limits the largest counts. */
+static int other_calls(struct cs_settings *s, struct cs_error *err)
+{
+    static const char *const limits[] = {"A2A_LIMIT_ALLTOALLV_CALLS_ENVVAR",
+                                         "A2A_LIMIT_ALLTOALL_CALLS_ENVVAR",
+                                         "ALLGATHERV_LIMIT_CALLS_ENVVAR"};
+    uint64_t first = 0, most = 0;
+    bool limited = false;
+    if (read_calls("A2A_NUM_CALL_START_PROFILING", false, &first, err) < 0)
+        return -1;
+    for (size_t i = 0; i < CS_COUNT(limits); i++) {
+        uint64_t limit = 0;
+        if (read_calls(limits[i], true, &limit, err) < 0)
+            return -1;
+        limited = limited || variable(limits[i]);
+        most = CS_MAX(most, limit);
+    }
+    const bool open = !limited || most >= UINT64_MAX - first;
+    if (open && !first)
+        return 0;
+    if (!open && !most) /* no call gets this number */
+        first = UINT64_MAX;
+    const uint64_t last = open || !most ? UINT64_MAX : first + most - 1;
+    return cs_ranges_add(&s->calls, first, last) ? 0 : cs_fail_memory(err);
+}
+
 const struct cs_setting cs_setting_table[CS_SETTING_COUNT] = {
     {"output", 'o', CS_OUTPUT_VARIABLE, "FOLDER",
-     "where the trace goes (default: collscope-JOB.STEP)", parse_output},
+     "where the trace goes (default: collscope-JOB.STEP)", parse_output, other_output},
     {"calls", 0, PREFIX "CALLS", "RANGES", "record only collectives with these numbers, as 0-999",
-     parse_calls},
-    {"ops", 0, PREFIX "OPS", "LIST", "record only these operations, as alltoallv,isend", parse_ops},
-    {"p2p", 0, PREFIX "P2P", NULL, "record point-to-point calls too", parse_p2p},
+     parse_calls, other_calls},
+    {"ops", 0, PREFIX "OPS", "LIST", "record only these operations, as alltoallv,isend", parse_ops, NULL},
+    {"p2p", 0, PREFIX "P2P", NULL, "record point-to-point calls too", parse_p2p, NULL},
     {"stack", 0, PREFIX "STACK", "N", "record N frames of each call's stack (default 1)",
-     parse_stack},
+     parse_stack, NULL},
     {"checksums", 0, PREFIX "CHECKSUMS", NULL, "hash every block sent and received, for check",
-     parse_checksums},
+     parse_checksums, NULL},
     {"no-messages", 0, PREFIX "NO_MESSAGES", NULL,
-     "send no message, for jobs that are only partly instrumented", parse_no_messages},
+     "send no message, for jobs that are only partly instrumented", parse_no_messages, NULL},
     {"connectivity", 0, PREFIX "CONNECTIVITY", "WHEN",
-     "map the transports between hosts at init or finalize", parse_connectivity},
+     "map the transports between hosts at init or finalize", parse_connectivity, NULL},
 };
 
 static void choose_ops(struct cs_settings *s)
@@ -117,8 +175,10 @@ int cs_settings_read(struct cs_settings *settings, struct cs_error *err)
     *settings = (struct cs_settings){.stack = 1};
     for (size_t i = 0; i < CS_SETTING_COUNT; i++) {
         const struct cs_setting *setting = &cs_setting_table[i];
-        const char *value = getenv(setting->variable);
-        if (value && *value && setting->parse(settings, value, err) < 0)
+        const char *value = variable(setting->variable);
+        if (!value && setting->other_names && setting->other_names(settings, err) < 0)
+            return -1;
+        if (value && setting->parse(settings, value, err) < 0)
             return cs_fail_in(err, "--%s (%s)", setting->option, setting->variable);
     }
     if (settings->no_messages && settings->connectivity)

@@ -23,12 +23,18 @@ struct cs_setting {
     const char *argument; /* NULL for a switch */
     const char *help;
     int (*parse)(struct cs_settings *settings, const char *value, struct cs_error *err);
+
+    /* Optional. Reads collective_profiler's variables for it, when `variable` is not set. */
+    int (*other_names)(struct cs_settings *settings, struct cs_error *err);
 };
 
 enum { CS_SETTING_COUNT = 8 };
 extern const struct cs_setting cs_setting_table[CS_SETTING_COUNT];
 
 #define CS_OUTPUT_VARIABLE "COLLSCOPE_OUTPUT"
+
+/* The trace's folder as the environment has it, under any of its names; or NULL. */
+const char *cs_settings_output(void);
 
 /* `run` sets this to the process id that the application will have. */
 #define CS_RUN_PID_VARIABLE "COLLSCOPE_RUN_PID"
