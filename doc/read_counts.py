@@ -79,9 +79,10 @@ def descriptions(anchor: str, location: int) -> list[tuple[int, bytes]]:
 def read_counts(anchor: str, call: str) -> dict[int, dict[str, Row]]:
     """What each world rank sends and receives. Peers are ranks of the communicator."""
     comm_id, op, wanted = call.split(":")
+    comm_name = "MPI_COMM_WORLD" if comm_id == "world" else comm_id
     result = {}
     with otf2.reader.open(anchor) as trace:
-        comms = [c._ref for c in trace.definitions.comms if c.name.split()[0] == comm_id]
+        comms = [c._ref for c in trace.definitions.comms if c.name.split()[0] == comm_name]
         known = {at: descriptions(anchor, at._ref) for at in trace.definitions.locations}
         last_description: dict[object, int] = {}
         last_number: dict[object, int] = {}

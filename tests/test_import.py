@@ -205,6 +205,15 @@ def test_any_run_comes_back_byte_for_byte(tmp_path, seed):
     assert export(trace, tmp_path / "out") == files
 
 
+def test_calls_are_numbered_per_communicator(tmp_path):
+    """Between two calls of the world, one half makes three calls and the other one."""
+    whole = [[1] * 4] * 4
+    trace = imported(tmp_path, compact(0, [([0, 1, 2, 4, 5, 6], A), ([3, 7], whole)])
+                     | compact(2, [([0, 2], B)]))
+    assert [call["id"] for call in query("calls", trace, "--rank", 2)["calls"]] == [
+        "lead2_0:alltoallv:0", "world:alltoallv:0", "lead2_0:alltoallv:1", "world:alltoallv:1"]
+
+
 def test_the_shortest_barrier_is_the_latest_arrival(tmp_path):
     trace = imported(tmp_path, FULL)
     ranks = query("show", trace, "world:alltoallv:1")["ranks"]
@@ -285,7 +294,8 @@ def test_other_ways_of_saving_change_nothing(tmp_path, save):
     (SENDS, "Rank(s) 1:", "Rank(s) 2:", "11: expected a number from 0 to 1"),
     (SENDS, "Count: 2", "Count: 3", "6: the count is 3 calls, but the list has 2"),
     (SENDS, "calls 0-2", "calls 0-3", "5: .*announces 4 calls, but its blocks have 3"),
-    (SENDS, "calls - 1", "calls - 2", "18: call 2 is listed twice"),
+    (SENDS, "calls - 1", "calls - 2", "18: call 2 has other counts"),
+    (SENDS, "0, 2", "0, 0", "6: call 0 is listed twice"),
     (SENDS, "0, 2", "0-99999999999", "6: the list has more than"),
     (SENDS, "\n", "\r", "1: a line ends in CR alone"),
     (DURATIONS, "VERSION: 9", "VERSION: 10", "1: unknown format version 10"),

@@ -1,6 +1,7 @@
 #include "analyzer/exchange/call_ids.h"
 
 #include "analyzer/cli/need.h"
+#include "formats/profiler/files.h"
 
 /* A lead enters a call, which it may or may not lead. */
 struct entry {
@@ -24,11 +25,12 @@ static int collect_entries(void *data, struct cs_page *page, struct cs_error *er
     struct search *s = data;
     const struct cs_defs *defs = s->index->defs;
     const uint32_t comm = (uint32_t)page->entry->comm;
+    const uint32_t counting = cs_defs_property(defs, CS_PROFILER_LEADS_ONLY) ? 1 : page->size;
     CS_EACH (call, page->calls) {
         const struct cs_member *members = cs_page_times(s->index, page, call, err);
         if (!members)
             return -1;
-        for (uint32_t m = 0; m < page->size; m++) {
+        for (uint32_t m = 0; m < counting; m++) {
             const uint32_t rank = cs_comm_rank(defs, &defs->comms.at[comm], m);
             if (s->leads[rank] && members[m].present)
                 CS_ADD(s->entries, (struct entry){rank, comm, members[m].times.entry, call->number});

@@ -141,6 +141,8 @@ static void write_note(struct cs_dataset *set)
          "calls, no location file names the members: they are assumed to be the lead and the "
          "ranks after it");
     tell(&note, homeless, defs->ranks.count, "ranks, the host is unknown");
+    if (cs_defs_property(defs, CS_PROFILER_LEADS_ONLY))
+        cs_buf_printf(&note, " The order of calls under different leads is unknown, and call numbers may have gaps.");
     if (set->retimed)
         cs_buf_printf(&note, " Some calls were timed more than once; the first times count.");
     if (set->outdated)

@@ -80,7 +80,9 @@ typedef void cs_dataset_reader(struct cs_dataset *set, const struct cs_profiler_
 cs_dataset_reader cs_read_summary, cs_read_locations, cs_read_timings, cs_read_backtrace;
 cs_dataset_reader cs_read_compact_counts, cs_read_call_counts;
 
-/* Gives each call its communicator, its number and its place. False when memory is out. */
+/* Gives each call its communicator and then, through the second, its number and its place. False
+ * when memory is out. */
 bool cs_dataset_join(struct cs_dataset *set);
+bool cs_dataset_order(struct cs_dataset *set);
 
 #endif

@@ -28,6 +28,10 @@ static inline uint32_t cs_profiler_width(uint32_t op, unsigned direction, uint32
 #define CS_PROFILER_NO_HOST "unknown"
 #define CS_PROFILER_ASSUMED "members assumed"
 
+/* A property of an imported archive: no order of its calls was found that gives their ids, so the
+ * calls that a lead made under other leads are gaps in its own communicators' numbers. */
+#define CS_PROFILER_LEADS_ONLY "IDS_COUNT_LEADS_ONLY"
+
 /* In the order in which they are read. */
 enum cs_profiler_kind {
     CS_PROFILER_SUMMARY,
