@@ -33,7 +33,8 @@ static int collect_entries(void *data, struct cs_page *page, struct cs_error *er
         for (uint32_t m = 0; m < counting; m++) {
             const uint32_t rank = cs_comm_rank(defs, &defs->comms.at[comm], m);
             if (s->leads[rank] && members[m].present)
-                CS_ADD(s->entries, (struct entry){rank, comm, members[m].times.entry, call->number});
+                CS_ADD(s->entries,
+                       (struct entry){rank, comm, members[m].times.entry, call->number});
         }
     }
     return 0;

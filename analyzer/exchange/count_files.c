@@ -73,10 +73,16 @@ static int write_file(struct cs_count_files *files, const struct cs_count_block 
     int status = 0;
     for (const struct cs_count_block *b = first; b < end && status == 0; b++) {
         const size_t size = b->bounds[d + 1] - b->bounds[d];
-        if (!cs_read_at(fileno(files->spool), cs_need(cs_buf_room(&rows, size)), size, b->bounds[d]))
+        if (!cs_read_at(fileno(files->spool), cs_need(cs_buf_room(&rows, size)), size,
+                        b->bounds[d]))
             status = cs_fail_errno(err, files->folder);
-        const struct cs_profiler_block block = {
-            files->op, b->size, b->type_sizes[d], first_id, calls, &b->ids, cs_cursor_over(rows.at, size)};
+        const struct cs_profiler_block block = {files->op,
+                                                b->size,
+                                                b->type_sizes[d],
+                                                first_id,
+                                                calls,
+                                                &b->ids,
+                                                cs_cursor_over(rows.at, size)};
         files->text.count = 0;
         cs_profiler_put_block(&files->text, &block);
         cs_must(!files->text.failed);

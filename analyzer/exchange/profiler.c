@@ -7,7 +7,8 @@
 #include "formats/profiler/export.h"
 
 /* The export of one collective. */
-struct export {
+struct export
+{
     const struct cs_query *query;
     struct cs_path folder;
     uint32_t op;
@@ -42,14 +43,15 @@ static int finish_comm(struct export *e, int status, struct cs_error *err)
             status = cs_draft_close(&e->timings[i], status, err);
         e->timings[i].file = NULL;
     }
-    if (status == 0 && e->comm_calls.count && cs_profiler_can_locate(defs, &defs->comms.at[e->comm])) {
+    if (status == 0 && e->comm_calls.count &&
+        cs_profiler_can_locate(defs, &defs->comms.at[e->comm])) {
         e->text.count = 0;
         cs_ranges_sort(&e->comm_calls);
         cs_profiler_put_locations(&e->text, defs, &defs->comms.at[e->comm], e->comm_ids[e->comm],
                                   &e->comm_calls);
         cs_must(!e->text.failed);
-        status = cs_write_file(comm_path(e, CS_PROFILER_LOCATIONS).text, e->text.at, e->text.count,
-                               err);
+        status =
+            cs_write_file(comm_path(e, CS_PROFILER_LOCATIONS).text, e->text.at, e->text.count, err);
     }
     e->comm_calls.count = 0;
     return status;
@@ -134,7 +136,8 @@ static int export_page(void *data, struct cs_page *page, struct cs_error *err)
         if (!e->calls++ && cs_make_folder(e->folder.text, err) < 0)
             return -1;
         cs_must(cs_ranges_add(&e->comm_calls, id->id, id->id));
-        if (add_counts(e, page, kind, id->id, err) < 0 || write_times(e, page, call, id->id, err) < 0)
+        if (add_counts(e, page, kind, id->id, err) < 0 ||
+            write_times(e, page, call, id->id, err) < 0)
             return -1;
     }
     return 0;
@@ -210,8 +213,9 @@ static int export_all(const struct cs_query *query, struct cs_error *err)
     const char *output = cs_args_text(query->args, "output");
     uint64_t calls = 0;
     for (uint32_t op = 0; op < CS_PROFILER_OPS; op++) {
-        struct export e = {
-            .query = query, .folder = calls ? subfolder(output, op) : cs_path("%s", output), .op = op};
+        struct export e = {.query = query,
+                           .folder = calls ? subfolder(output, op) : cs_path("%s", output),
+                           .op = op};
         if (export_op(&e, err) < 0)
             return -1;
         report(&e);

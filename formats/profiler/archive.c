@@ -57,7 +57,8 @@ static int lay_out(struct cs_dataset *set, struct cs_error *err)
     uint64_t end = 0;
     for (size_t i = 0; i < set->calls.count && end < INT64_MAX / 2; i++) {
         struct cs_dataset_call *call = &set->calls.at[i];
-        const uint32_t *ranks = set->defs.groups.at[set->defs.comms.at[comm_of(set, call)].group].ranks;
+        const uint32_t *ranks =
+            set->defs.groups.at[set->defs.comms.at[comm_of(set, call)].group].ranks;
         uint64_t free_at = 0, earliest = 0;
         for (uint32_t m = 0; m < call->size; m++) {
             free_at = CS_MAX(free_at, clocks[ranks[m]]);
@@ -134,8 +135,8 @@ static int write_call(struct archive *a, struct seat seat, struct cs_error *err)
     if (!describe(a, call, seat.member, &mark))
         return cs_fail_memory(err);
     const struct cs_range span = span_of(a->set, call, seat.member);
-    const struct cs_visit visit = {span.first, span.last, mark.head.op, mark.description,
-                                   CS_NONE,    false,     1,            &mark};
+    const struct cs_visit visit = {span.first, span.last, mark.head.op, mark.description, CS_NONE,
+                                   false,      1,         &mark};
     return cs_writer_visit(a->writer, &visit, err);
 }
 

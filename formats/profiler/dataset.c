@@ -13,8 +13,12 @@ struct cs_dataset_call *cs_dataset_call(struct cs_dataset *set, struct cs_lines 
 {
     const uint64_t *index =
         cs_map_at(&set->calls_by_key, cs_dataset_key(op, lead, id), set->calls.count);
-    const struct cs_dataset_call fresh = {
-        .id = id, .op = op, .lead = (uint32_t)lead, .size = size, .origin = CS_NONE, .site = CS_NONE};
+    const struct cs_dataset_call fresh = {.id = id,
+                                          .op = op,
+                                          .lead = (uint32_t)lead,
+                                          .size = size,
+                                          .origin = CS_NONE,
+                                          .site = CS_NONE};
     if (!index || (*index == set->calls.count && !CS_PUSH(set->calls, fresh)))
         return cs_lines_need(in, false), NULL;
     struct cs_dataset_call *call = &set->calls.at[*index];
@@ -107,7 +111,8 @@ static int read_folder(struct cs_dataset *set, const char *folder, struct cs_err
     }
     free(files.at);
     if (status == 0 && !has_calls)
-        return cs_fail(err, "%s: no count, timing or location files of collective_profiler%s", folder,
+        return cs_fail(err, "%s: no count, timing or location files of collective_profiler%s",
+                       folder,
                        files.outdated ? ", but for layouts older than format version 7" : "");
     return status < 0 ? -1 : check_pairs(set, folder, err);
 }
@@ -142,7 +147,8 @@ static void write_note(struct cs_dataset *set)
          "ranks after it");
     tell(&note, homeless, defs->ranks.count, "ranks, the host is unknown");
     if (cs_defs_property(defs, CS_PROFILER_LEADS_ONLY))
-        cs_buf_printf(&note, " The order of calls under different leads is unknown, and call numbers may have gaps.");
+        cs_buf_printf(&note, " The order of calls under different leads is unknown, and call "
+                             "numbers may have gaps.");
     if (set->retimed)
         cs_buf_printf(&note, " Some calls were timed more than once; the first times count.");
     if (set->outdated)

@@ -85,8 +85,9 @@ static bool merge_rows(struct rows *rows, uint32_t size)
     for (uint32_t member = 0; member < size && good; member++) {
         const uint64_t *index = NULL;
         if (load_counts(rows, member))
-            index = cs_map_at(&by_hash, cs_hash(rows->counts, rows->width * sizeof *rows->counts, 0),
-                              rows->distinct.count);
+            index =
+                cs_map_at(&by_hash, cs_hash(rows->counts, rows->width * sizeof *rows->counts, 0),
+                          rows->distinct.count);
         good = index &&
                (*index < rows->distinct.count ||
                 CS_PUSH(rows->distinct, (struct distinct_row){.member = member})) &&

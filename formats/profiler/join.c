@@ -23,8 +23,8 @@ static bool define_ranks(struct cs_dataset *set)
     uint64_t ranks = set->world;
     CS_EACH (origin, set->origins) {
         const bool open = !set->world && origin->group == CS_NONE;
-        ranks = CS_MAX(ranks, open ? origin->lead + origin->size
-                                   : CS_MAX(origin->lead + 1, origin->size));
+        ranks = CS_MAX(ranks,
+                       open ? origin->lead + origin->size : CS_MAX(origin->lead + 1, origin->size));
     }
     cs_dataset_reach(set, CS_MIN(ranks, CS_MAX_RANKS));
     const uint32_t nowhere = (uint32_t)defs->hosts.count;
@@ -92,5 +92,5 @@ bool cs_dataset_join(struct cs_dataset *set)
 {
     cs_map_free(&set->calls_by_key);
     return place_counted_calls(set) && define_ranks(set) && define_comms(set) &&
-cs_dataset_order(set);
+           cs_dataset_order(set);
 }

@@ -1,5 +1,6 @@
 /* Reads collective_profiler's text files. Blank lines, a byte order mark, CRLF, spacing and letter
- * case make no difference. The first fault sticks, and the reader then acts as at the file's end. */
+ * case make no difference. The first fault sticks, and the reader then acts as at the file's end.
+ */
 #ifndef CS_PROFILER_LINES_H
 #define CS_PROFILER_LINES_H
 

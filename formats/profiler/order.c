@@ -7,7 +7,7 @@ struct runner {
     size_t next;     /* the next call that it leads, plus one */
     uint32_t member; /* of that call, up to which none has to go first */
     uint32_t caller; /* the rank that waits for it, plus one; its own for the first */
-    bool listed; /* in order.due */
+    bool listed;     /* in order.due */
 };
 
 struct order {
@@ -15,10 +15,10 @@ struct order {
     struct runner *runners; /* by collective and rank */
     uint64_t *numbers;      /* the next, by collective and communicator */
     size_t *following;      /* for each call, the next of its lead, plus one */
-    uint32_t *due; /* ranks whose next call may have no other before it */
+    uint32_t *due;          /* ranks whose next call may have no other before it */
     struct cs_dataset_call *done;
     size_t due_count, done_count;
-    bool overtaken; /* some lead had entered more calls than an id of its own says */
+    bool overtaken;  /* some lead had entered more calls than an id of its own says */
     bool leads_only; /* a call counts on its lead alone, so that none can be overtaken */
 };
 
@@ -132,7 +132,8 @@ bool cs_dataset_order(struct cs_dataset *set)
     const size_t ranks = set->defs.ranks.count, count = set->calls.count;
     struct order o = {.set = set,
                       .runners = calloc(CS_PROFILER_OPS * ranks + 1, sizeof *o.runners),
-                      .numbers = calloc(CS_PROFILER_OPS * set->defs.comms.count + 1, sizeof *o.numbers),
+                      .numbers =
+                          calloc(CS_PROFILER_OPS * set->defs.comms.count + 1, sizeof *o.numbers),
                       .following = calloc(count + 1, sizeof *o.following),
                       .due = calloc(ranks + 1, sizeof *o.due),
                       .done = calloc(count + 1, sizeof *o.done)};

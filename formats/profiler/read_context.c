@@ -175,7 +175,8 @@ void cs_read_timings(struct cs_dataset *set, const struct cs_profiler_file *file
         in->number = line;
         size = size ?: CS_MIN(CS_MAX(count, 1), set->world ?: CS_MAX_RANKS);
         if (count != size)
-            cs_lines_fail(in, "call %" PRIu64 " has %zu times, but should have %zu", id, count, size);
+            cs_lines_fail(in, "call %" PRIu64 " has %zu times, but should have %zu", id, count,
+                          size);
         struct cs_dataset_call *call = place_call(set, file, in, id, (uint32_t)size);
         if (call && call->times[which])
             set->retimed++;
@@ -221,7 +222,8 @@ static uint32_t read_site(struct cs_dataset *set, struct cs_lines *in)
     for (size_t i = 0; !in->failed && *in->at != '#'; i++) {
         const struct cs_frame frame = read_frame(defs, in);
         own = i == 0 && strstr(frame.module, ".so") ? frame.module : own;
-        if (i < OWN_FRAMES || (*own && strcmp(frame.module, own) == 0) || site.depth == CS_MAX_DEPTH)
+        if (i < OWN_FRAMES || (*own && strcmp(frame.module, own) == 0) ||
+            site.depth == CS_MAX_DEPTH)
             continue;
         CS_DEFINE(defs, frames, frame);
         site.depth++;

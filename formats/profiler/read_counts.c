@@ -83,7 +83,8 @@ static uint32_t keep_line(struct cs_dataset *set, struct cs_lines *in, const str
 /* The members' rows, all CS_NONE; valid until the next matrix starts. NULL after a fault. */
 static uint32_t *start_matrix(struct cs_dataset *set, struct cs_lines *in, struct matrix *matrix)
 {
-    if (in->failed || !cs_lines_need(in, CS_RESERVE(set->members, set->members.count + matrix->size)))
+    if (in->failed ||
+        !cs_lines_need(in, CS_RESERVE(set->members, set->members.count + matrix->size)))
         return NULL;
     uint32_t *rows = set->members.at + set->members.count;
     matrix->rows = set->members.count + 1;
@@ -216,7 +217,8 @@ static void read_block(struct cs_dataset *set, const struct cs_profiler_file *fi
     cs_lines_expect(in, "calls -");
     const uint64_t listed = cs_dataset_ids(set, in);
     if (listed != count)
-        cs_lines_fail(in, "the count is %" PRIu64 " calls, but the list has %" PRIu64, count, listed);
+        cs_lines_fail(in, "the count is %" PRIu64 " calls, but the list has %" PRIu64, count,
+                      listed);
     batch->found += count;
     (cs_lines_take(in, "(") ? cs_lines_skip : cs_lines_next)(in);
     read_data(set, in, &matrix);
@@ -247,9 +249,8 @@ static unsigned possible_ops(const struct cs_dataset *set, uint32_t size)
     if (set->given_op != CS_NONE)
         return 1U << set->given_op;
     const unsigned vectors = 1U << CS_PROFILER_ALLTOALLV | 1U << CS_PROFILER_ALLGATHERV;
-    const unsigned fitting =
-        (set->values.count == 1 ? 1U << CS_PROFILER_ALLTOALL : 0) |
-        (set->values.count != 1 || size == 1 ? vectors : 0);
+    const unsigned fitting = (set->values.count == 1 ? 1U << CS_PROFILER_ALLTOALL : 0) |
+                             (set->values.count != 1 || size == 1 ? vectors : 0);
     return (fitting & set->folder_ops) ?: fitting;
 }
 
