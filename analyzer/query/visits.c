@@ -95,11 +95,10 @@ static bool call_passes(struct cs_visit_source *s, const struct cs_visit *visit)
 static int sift(void *data, const struct cs_visit *visit, struct cs_error *err)
 {
     struct cs_visit_source *s = data;
-    if (call_passes(s, visit) && cs_filter_takes_site(&s->filter, cs_visit_site(s, visit)) &&
+    s->passes = call_passes(s, visit) && cs_filter_takes_site(&s->filter, cs_visit_site(s, visit)) &&
         cs_filter_takes_time(&s->filter, visit->enter - s->defs.start,
-                             visit->leave - s->defs.start))
-        return s->visitor(s->data, visit, err);
-    return 0;
+                             visit->leave - s->defs.start);
+    return s->passes || s->all ? s->visitor(s->data, visit, err) : 0;
 }
 
 int cs_visits_read(struct cs_visit_source *s, const struct cs_location *location,
@@ -109,6 +108,7 @@ int cs_visits_read(struct cs_visit_source *s, const struct cs_location *location
         return 0;
     s->visitor = visitor;
     s->data = data;
+    s->passes = true;
     if (location == s->defs.locations.at || location[-1].rank != location->rank)
         cs_map_clear(&s->requests);
     cs_trace_guard(s->anchor.text);
@@ -117,6 +117,15 @@ int cs_visits_read(struct cs_visit_source *s, const struct cs_location *location
         status = s->filter.narrows ? cs_reader_visit(s->reader, sift, s, err)
                                    : cs_reader_visit(s->reader, visitor, data, err);
     cs_trace_guard(NULL);
+    return status;
+}
+
+int cs_visits_read_all(struct cs_visit_source *s, const struct cs_location *location,
+                       cs_visitor *visitor, void *data, struct cs_error *err)
+{
+    s->all = true;
+    const int status = cs_visits_read(s, location, visitor, data, err);
+    s->all = false;
     return status;
 }
 

@@ -11,11 +11,13 @@ struct cs_visit_source {
     struct cs_reader *reader;
     struct cs_filter filter;
     const struct cs_descriptions *descriptions; /* of the location being read */
+    bool passes; /* the visit being handed over */
 
     /* private */
     struct cs_map patterned; /* with --pattern: the numbers that pass, by series */
     CS_ARRAY(struct cs_ranges) numbers;
     struct cs_map requests; /* whose start passed */
+    bool all;
     cs_visitor *visitor;
     void *data;
 };
@@ -30,6 +32,10 @@ void cs_visits_close(struct cs_visit_source *source);
  * pauses pass unless such a filter is set. */
 int cs_visits_read(struct cs_visit_source *source, const struct cs_location *location,
                    cs_visitor *visitor, void *data, struct cs_error *err);
+
+/* The same, with the visits that do not pass as well, unless the rank itself is filtered out. */
+int cs_visits_read_all(struct cs_visit_source *source, const struct cs_location *location,
+                       cs_visitor *visitor, void *data, struct cs_error *err);
 
 /* The visit's call site, for cs_site_text(). */
 static inline uint32_t cs_visit_site(const struct cs_visit_source *source,

@@ -1,0 +1,235 @@
+/* Streams each location's legs, one after the other, from the readers into the writer. */
+#include "analyzer/cli/need.h"
+#include "analyzer/cli/progress.h"
+#include "analyzer/merge/chunks.h"
+#include "formats/base/hash.h"
+#include "formats/otf2/writer.h"
+
+/* One of a chunk's descriptions in the merged location. */
+struct renamed {
+    uint32_t id; /* plus one; 0 until it is first used */
+    uint32_t series;
+};
+
+struct splice {
+    const struct cs_merge *merge;
+    struct cs_writer *writer;
+    struct cs_map requests; /* the rank's open collectives that partial legs keep */
+
+    /* The location at hand. */
+    struct cs_map described, series;
+    CS_ARRAY(uint64_t) next_numbers; /* by series */
+    uint64_t now;
+
+    /* The leg at hand. */
+    const struct cs_leg *leg;
+    uint64_t place; /* among the legs */
+    bool seam_due;
+    const struct cs_descriptions *descriptions;
+    struct renamed *renamed;
+    CS_ARRAY(struct cs_mark) marks;
+    struct cs_buf bytes;
+};
+
+static __attribute__((noinline)) struct renamed describe(struct splice *s, uint32_t description)
+{
+    const struct cs_description *given = &s->descriptions->at[description];
+    struct cs_head head = given->head;
+    head.comm = head.comm == CS_NONE ? CS_NONE : s->leg->chunk->comms[head.comm];
+    head.site = head.site == CS_NONE ? CS_NONE : s->leg->chunk->sites[head.site];
+    s->bytes.count = 0;
+    cs_head_put(&s->bytes, &head);
+    cs_must(!s->bytes.failed);
+    const uint64_t key =
+        cs_hash(given->body.at, cs_left(&given->body), cs_hash(s->bytes.at, s->bytes.count, 0));
+    uint64_t *id = cs_need(cs_map_at(&s->described, key, 0));
+    if (!*id)
+        *id = cs_writer_describe(s->writer, &head, given->body) + 1;
+    const uint64_t *series = cs_need(cs_map_at(
+        &s->series, cs_series_key(head.comm, head.op, head.instance), s->next_numbers.count));
+    if (*series == s->next_numbers.count)
+        CS_ADD(s->next_numbers, 0);
+    return (struct renamed){(uint32_t)*id, (uint32_t)*series};
+}
+
+static inline struct renamed renamed(struct splice *s, uint32_t description)
+{
+    if (CS_UNLIKELY(!s->renamed[description].id))
+        s->renamed[description] = describe(s, description);
+    return s->renamed[description];
+}
+
+/* Every run numbers its requests alike, so each leg gets numbers of its own. */
+static inline uint64_t request_of(const struct splice *s, const struct cs_mark *mark)
+{
+    return mark->request * s->merge->legs.count + s->place;
+}
+
+static inline bool is_numbered(const struct cs_mark *mark)
+{
+    return mark->kind == CS_MARK_COLLECTIVE || mark->kind == CS_MARK_STARTED;
+}
+
+static inline bool keeps_start(struct splice *s, const struct cs_mark *mark)
+{
+    const struct cs_leg *leg = s->leg;
+    if (mark->number < leg->numbers.first || mark->number > leg->numbers.last)
+        return false;
+    if (mark->kind == CS_MARK_STARTED && leg->partial)
+        cs_need(cs_map_at(&s->requests, request_of(s, mark), 0));
+    return true;
+}
+
+static inline bool keeps_mark(struct splice *s, const struct cs_mark *mark)
+{
+    if (CS_LIKELY(is_numbered(mark)))
+        return keeps_start(s, mark);
+    if (mark->kind != CS_MARK_COMPLETED)
+        return s->leg->others;
+    if (!s->leg->partial)
+        return true;
+    const uint64_t *started = cs_map_find(&s->requests, request_of(s, mark));
+    if (started)
+        cs_map_remove(&s->requests, started);
+    return started;
+}
+
+/* For a visit without marks. The merged run starts as its first leg, and ends as its last. */
+static bool keeps_bare(const struct splice *s, const struct cs_visit *visit)
+{
+    if (visit->region >= CS_REGION_SEAM)
+        return !s->seam_due;
+    if (cs_ops[visit->region].role == CS_ROLE_INIT)
+        return s->place == 0;
+    if (cs_ops[visit->region].role == CS_ROLE_FINALIZE)
+        return s->place + 1 == s->merge->legs.count;
+    return s->leg->others || visit->unfinished;
+}
+
+static inline void rename_mark(struct splice *s, struct cs_mark *mark)
+{
+    mark->request = request_of(s, mark);
+    if (mark->head.comm != CS_NONE)
+        mark->head.comm = s->leg->chunk->comms[mark->head.comm];
+    if (mark->description == CS_NONE)
+        return;
+    const struct renamed description = renamed(s, mark->description);
+    mark->description = description.id - 1;
+    if (is_numbered(mark)) {
+        uint64_t *next = &s->next_numbers.at[description.series];
+        mark->follows = mark->number == *next;
+        *next = mark->number + 1;
+    }
+}
+
+/* It spans the time in which the two runs did what the merged trace leaves out. */
+static int write_seam(struct splice *s, uint64_t end, struct cs_error *err)
+{
+    const struct cs_visit seam = {.enter = s->now ? s->now : end,
+                                  .leave = end,
+                                  .region = CS_REGION_SEAM,
+                                  .description = CS_NONE};
+    s->seam_due = false;
+    return cs_writer_visit(s->writer, &seam, err);
+}
+
+static int copy_visit(void *data, const struct cs_visit *visit, struct cs_error *err)
+{
+    struct splice *s = data;
+    cs_must(CS_RESERVE(s->marks, visit->mark_count + 1));
+    size_t kept = 0;
+    for (size_t i = 0; i < visit->mark_count; i++) {
+        if (keeps_mark(s, &visit->marks[i])) {
+            s->marks.at[kept] = visit->marks[i];
+            rename_mark(s, &s->marks.at[kept++]);
+        }
+    }
+    if (!kept && (visit->mark_count || !keeps_bare(s, visit)))
+        return 0;
+    const struct cs_visit copy = {
+        visit->enter + s->leg->shift,
+        visit->leave + s->leg->shift,
+        visit->region,
+        visit->description == CS_NONE ? CS_NONE : renamed(s, visit->description).id - 1,
+        CS_NONE,
+        visit->unfinished,
+        kept,
+        s->marks.at};
+    if (CS_UNLIKELY(s->seam_due) && write_seam(s, copy.enter, err) < 0)
+        return -1;
+    s->now = copy.leave;
+    return cs_writer_visit(s->writer, &copy, err);
+}
+
+static int note_starts(void *data, const struct cs_visit *visit, CS_UNUSED struct cs_error *err)
+{
+    for (size_t i = 0; i < visit->mark_count; i++)
+        if (visit->marks[i].kind == CS_MARK_STARTED)
+            keeps_start(data, &visit->marks[i]);
+    return 0;
+}
+
+static int read_thread(struct splice *s, const struct cs_location *thread, cs_visitor *visitor,
+                       struct cs_error *err)
+{
+    if (!(s->descriptions = cs_reader_begin(s->leg->chunk->reader, thread, err)))
+        return -1;
+    s->renamed = CS_NEW(struct renamed, s->descriptions->count);
+    const int status = cs_reader_visit(s->leg->chunk->reader, visitor, s, err);
+    free(s->renamed);
+    return status;
+}
+
+static int copy_leg(struct splice *s, const struct cs_location *location, struct cs_error *err)
+{
+    const struct cs_locations threads = cs_chunk_threads(s->leg->chunk, location->rank);
+    /* A thread may complete a collective that a later thread starts. */
+    for (size_t i = 1; s->leg->partial && location->id == location->rank && i < threads.count; i++)
+        if (read_thread(s, &threads.at[i], note_starts, err) < 0)
+            return -1;
+    CS_EACH (thread, threads)
+        if (thread->id == location->id)
+            return read_thread(s, thread, copy_visit, err);
+    return 0;
+}
+
+static int copy_location(struct splice *s, const struct cs_location *location, struct cs_error *err)
+{
+    const uint32_t thread = (uint32_t)(location->id >> 32);
+    if (!thread)
+        cs_map_clear(&s->requests);
+    cs_map_clear(&s->described);
+    cs_map_clear(&s->series);
+    s->next_numbers.count = s->now = 0;
+    if (cs_writer_begin(s->writer, location->rank, thread, err) < 0)
+        return -1;
+    for (s->place = 0; s->place < s->merge->legs.count; s->place++) {
+        s->leg = &s->merge->legs.at[s->place];
+        s->seam_due = s->place > 0;
+        if (copy_leg(s, location, err) < 0)
+            return -1;
+    }
+    return cs_writer_end(s->writer, err);
+}
+
+int cs_merge_write(struct cs_merge *merge, const struct cs_team *team, struct cs_locations own,
+                   const char *folder, struct cs_error *err)
+{
+    struct splice s = {.merge = merge, .writer = cs_writer_open(team, folder, own.count, err)};
+    if (!s.writer)
+        return -1;
+    struct cs_progress progress = cs_progress_start("merging threads", own.count, team->rank == 0);
+    int status = 0;
+    for (size_t i = 0; i < own.count && status == 0; i++) {
+        status = copy_location(&s, &own.at[i], err);
+        cs_progress_show(&progress, i + 1);
+    }
+    cs_progress_end(&progress);
+    cs_map_free(&s.requests);
+    cs_map_free(&s.described);
+    cs_map_free(&s.series);
+    cs_buf_free(&s.bytes);
+    free(s.next_numbers.at);
+    free(s.marks.at);
+    return cs_writer_close(s.writer, &merge->defs, status, err);
+}
