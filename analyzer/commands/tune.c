@@ -1,11 +1,13 @@
 /* collscope tune: measures Open MPI's collective algorithms and writes a rules file. */
 #include "analyzer/tuner/decide.h"
 #include "analyzer/tuner/report.h"
+#include "analyzer/tuner/traced.h"
 #include "analyzer/tuner/verify.h"
 #include "formats/base/file.h"
 
 static const struct cs_option options[] = {
     {"output", 'o', "FILE", "write the rules here"},
+    {"from", 0, "TRACE", "tune only what this traced application does"},
     {"verify", 0, "FILE", "check a rules file; under a launcher also run and time it"},
     {"list", 0, NULL, "list the library's algorithms"},
     {"op", 0, "LIST", "collectives, such as allreduce,bcast (default: all 14)"},
@@ -38,15 +40,17 @@ static int prepare(const struct cs_args *args, struct cs_error *err)
     const char *verify = cs_args_text(args, "verify");
     if (args->words.count)
         return REFUSE("saved measurements", "verify", "list", "op", "sizes", "ranks", "per-host",
-                      "skip", "time", "memory", "raw");
+                      "skip", "time", "memory", "raw", "from");
     if (verify)
-        return REFUSE("--verify", "output", "list", "skip", "raw") < 0
+        return REFUSE("--verify", "output", "list", "skip", "raw", "from") < 0
                    ? -1
                    : cs_verify_prepare(verify, err);
     if (cs_library_prepare(NULL, err) < 0)
         return -1;
     if (cs_args_text(args, "list"))
-        return REFUSE("--list", "output", "raw");
+        return REFUSE("--list", "output", "raw", "from");
+    if (cs_args_text(args, "from") && REFUSE("--from", "sizes") < 0)
+        return -1;
     if (!cs_args_text(args, "output") && !cs_args_text(args, "raw"))
         return cs_fail_usage(err, "name the rules file: mpirun -n N collscope tune -o FILE");
     return 0;
@@ -187,7 +191,11 @@ static int tune(const struct cs_job *job, struct cs_tune_settings *settings,
     struct cs_measure measure;
     struct cs_workload workload = {0};
     int status = cs_tune_settings_apply(settings, library, &job->team, &arena, &measure, err);
-    for (uint32_t ranks = 2; status == 0 && ranks <= arena.seats; ranks++)
+    const char *trace = cs_args_text(job->args, "from");
+    if (status == 0 && trace)
+        status = cs_traced_workload(trace, settings, &arena, &workload, job->out, err);
+    settings->promises.commutative |= workload.commutative;
+    for (uint32_t ranks = 2; status == 0 && !trace && ranks <= arena.seats; ranks++)
         if (cs_tune_settings_want(settings, ranks, arena.seats))
             cs_tune_settings_sweep(settings, ranks, &workload);
     if (status == 0)
@@ -230,9 +238,10 @@ const struct cs_command cs_command_tune = {
     .name = "tune",
     .usage = "[MEASUREMENTS.csv...]",
     .summary = "find Open MPI's fastest collective algorithms and write a rules file",
-    .details = "  mpirun -n N collscope tune -o FILE         measure, and write rules\n"
-               "  mpirun -n N collscope tune --verify FILE   prove that they work\n"
-               "  collscope tune -o FILE A.csv B.csv         decide from saved measurements",
+    .details = "  mpirun -n N collscope tune -o FILE                measure, and write rules\n"
+               "  mpirun -n N collscope tune --from TRACE -o FILE   the same for one application\n"
+               "  mpirun -n N collscope tune --verify FILE          prove that they work\n"
+               "  collscope tune -o FILE A.csv B.csv                decide from saved measurements",
     .most_words = SIZE_MAX,
     .options = {options, cs_json_options, cs_csv_options},
     .prepare = prepare,

@@ -65,8 +65,8 @@ static int share_flows(struct cs_load *load, const struct cs_team *team, const u
     }
     const int status = cs_team_exchange(team, out, &in, err);
     free(load->flows.at);
-    load->flows.at = (struct cs_flow *)in.at;
-    load->flows.count = load->flows.room = in.count / sizeof(struct cs_flow);
+    load->flows.at = (struct cs_load_cell *)in.at;
+    load->flows.count = load->flows.room = in.count / sizeof(struct cs_load_cell);
     for (uint32_t r = 0; r < team->size; r++)
         cs_buf_free(&out[r]);
     free(out);

@@ -8,14 +8,14 @@
 /* Reductions are measured on elements of this many bytes. */
 enum { CS_ELEMENT = 4 };
 
-struct cs_flow {
+struct cs_load_cell {
     uint32_t from, to;
     uint64_t bytes;
 };
 
 struct cs_load {
     struct cs_case what;
-    CS_ARRAY(struct cs_flow) flows; /* with what.matrix: the cells that are not 0 */
+    CS_ARRAY(struct cs_load_cell) flows; /* with what.matrix: the cells that are not 0 */
 };
 
 /* A zeroed one is empty. */

@@ -34,7 +34,7 @@ static void describe(struct cs_workload *workload, uint32_t ranks)
     for (uint32_t from = 0; from < ranks; from++)
         for (uint32_t to = 0; to < ranks; to++)
             if (cell((int)from, (int)to))
-                CS_ADD(load.flows, (struct cs_flow){from, to, cell((int)from, (int)to)});
+                CS_ADD(load.flows, (struct cs_load_cell){from, to, cell((int)from, (int)to)});
     CS_ADD(workload->loads, load);
     workload->commutative = true;
 }

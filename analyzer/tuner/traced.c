@@ -1,0 +1,209 @@
+/* A rule covers a power of two of sizes, so calls are grouped likewise. Each group is measured by
+ * its most costly kind of call, which keeps the cases few even where every call differs. */
+#include "analyzer/tuner/traced.h"
+
+#include "analyzer/cli/need.h"
+#include "analyzer/query/index.h"
+#include "formats/base/hash.h"
+
+/* Its sums are over all members. */
+struct group {
+    struct cs_case what;
+    uint64_t calls, time;
+    uint64_t most_time; /* of one kind in one page, which is the following */
+    const struct cs_page_entry *entry;
+    size_t kind;
+};
+
+enum fate { TUNED, NO_RULES, NOT_CHOSEN, TOO_WIDE, NO_COUNTS, FATES };
+
+struct survey {
+    struct cs_index *index;
+    const struct cs_tune_settings *settings;
+    uint32_t seats, widest;
+    struct cs_map by_key;
+    CS_ARRAY(struct group) groups;
+    struct cs_totals fates[FATES];
+    bool commutative;
+};
+
+static uint64_t block_of(enum cs_tuned op, uint64_t ranks, const struct cs_facts *facts)
+{
+    if (op == CS_TUNED_ALLTOALLV || op == CS_TUNED_ALLGATHERV)
+        return facts->bytes ? CS_MAX(facts->bytes / (ranks * ranks), 1) : 0;
+    if (!cs_tuned[op].reduces)
+        return facts->most;
+    const bool scattered = op == CS_TUNED_REDUCE_SCATTER || op == CS_TUNED_REDUCE_SCATTER_BLOCK;
+    const uint64_t unit = CS_ELEMENT * ranks * (scattered ? ranks : 1);
+    return (facts->payload + unit - 1) / unit * CS_ELEMENT;
+}
+
+static enum fate fate_of(const struct survey *s, const struct cs_page *page, enum cs_tuned op,
+                         const struct cs_facts *facts)
+{
+    if (op == CS_TUNED_COUNT || page->size < 2 ||
+        s->index->defs->comms.at[page->entry->comm].second != CS_NONE)
+        return NO_RULES;
+    if (!s->settings->ops[op] ||
+        (s->settings->ranks.count && !cs_ranges_have(&s->settings->ranks, page->size)))
+        return NOT_CHOSEN;
+    if (page->size > s->seats)
+        return TOO_WIDE;
+    if (op == CS_TUNED_BARRIER)
+        return TUNED;
+    return facts->present < page->size || facts->flags & CS_NO_COUNTS ||
+                   !block_of(op, page->size, facts)
+               ? NO_COUNTS
+               : TUNED;
+}
+
+static void add_kind(struct survey *s, const struct cs_page *page, enum cs_tuned op, size_t place)
+{
+    const struct cs_kind *kind = &page->kinds.at[place];
+    const struct cs_case what = {op, page->size, .bytes = block_of(op, page->size, &kind->facts)};
+    const bool shaped = op == CS_TUNED_ALLTOALLV;
+    const uint64_t key[] = {op,
+                            what.ranks,
+                            cs_bin_of(what.bytes),
+                            cs_bin_of(cs_tuned_key(op, what.ranks, what.bytes, CS_ELEMENT)),
+                            shaped ? kind->facts.class : 0,
+                            shaped ? kind->facts.label : 0};
+    const uint64_t *found =
+        cs_need(cs_map_at(&s->by_key, cs_hash(key, sizeof key, 0), s->groups.count));
+    if (*found == s->groups.count)
+        CS_ADD(s->groups, (struct group){0});
+    struct group *group = &s->groups.at[*found];
+    if (!group->entry || kind->totals.time > group->most_time)
+        *group =
+            (struct group){what, group->calls, group->time, kind->totals.time, page->entry, place};
+    group->calls += kind->totals.calls * page->size;
+    group->time += kind->totals.time;
+}
+
+static int survey_page(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
+{
+    struct survey *s = data;
+    const enum cs_tuned op = cs_tuned_named(cs_ops[page->entry->op].name);
+    for (size_t i = 0; i < page->kinds.count; i++) {
+        const struct cs_kind *kind = &page->kinds.at[i];
+        const enum fate fate = fate_of(s, page, op, &kind->facts);
+        cs_totals_add(&s->fates[fate], &kind->totals);
+        s->commutative = s->commutative && !(kind->facts.flags & CS_NONCOMMUTATIVE);
+        if (fate == TOO_WIDE)
+            s->widest = CS_MAX(s->widest, page->size);
+        if (fate == TUNED && kind->totals.calls)
+            add_kind(s, page, op, i);
+    }
+    return 0;
+}
+
+/* Only a record of every call shows that none of them had a non-commutative operation. */
+static bool has_every_call(const struct cs_index *index)
+{
+    const struct cs_defs *defs = index->defs;
+    if (defs->foreign || !cs_defs_complete(defs) || cs_defs_property(defs, CS_PROPERTY_CALLS) ||
+        cs_defs_property(defs, "OPS"))
+        return false;
+    bool finalized = false;
+    CS_EACH (other, index->head->others) {
+        const uint16_t op = defs->regions.at[other->region].op;
+        if (op == CS_OP_pcontrol)
+            return false;
+        finalized = finalized || op == CS_OP_finalize;
+    }
+    return finalized;
+}
+
+static int add_flows(struct cs_index *index, const struct group *group, struct cs_load *load,
+                     struct cs_error *err)
+{
+    struct cs_page page = {0};
+    const struct cs_matrix *matrix =
+        cs_page_load(index, group->entry, &(struct cs_filter){0}, CS_KINDS_ONLY, &page, err) > 0
+            ? cs_page_matrix(index, &page, &page.kinds.at[group->kind], err)
+            : NULL;
+    for (uint32_t from = 0; matrix && from < matrix->size; from++) {
+        const struct cs_row_spans row = cs_matrix_row(matrix, from, CS_SEND);
+        CS_EACH (span, row)
+            for (uint32_t k = 0; k < span->count; k++)
+                CS_ADD(load->flows, (struct cs_load_cell){from, span->first + k, span->bytes});
+    }
+    cs_page_free(&page);
+    return matrix ? 0 : -1;
+}
+
+static int add_loads(const struct survey *s, struct cs_workload *workload, struct cs_error *err)
+{
+    const uint64_t ranks = s->index->defs->ranks.count;
+    uint32_t matrices = 0;
+    CS_EACH (group, s->groups) {
+        struct cs_case what = group->what;
+        what.matrix = what.op == CS_TUNED_ALLTOALLV ? ++matrices : 0;
+        what.calls = (group->calls + ranks - 1) / ranks;
+        what.traced_ns = group->time / ranks;
+        cs_workload_add(workload, what);
+        if (what.matrix &&
+            add_flows(s->index, group, &workload->loads.at[workload->loads.count - 1], err) < 0)
+            return -1;
+    }
+    workload->commutative = s->commutative;
+    return 0;
+}
+
+static void report(const struct survey *s, struct cs_out *out)
+{
+    static const char *const reasons[FATES] = {
+        [NO_RULES] = "rules do not reach them",
+        [NOT_CHOSEN] = "not chosen by --op or --ranks",
+        [TOO_WIDE] = "more ranks than this job",
+        [NO_COUNTS] = "empty, or counts unknown",
+    };
+    cs_out_table(out, "left_out", "Traced calls that are not tuned",
+                 "reason:reason|calls:calls|time_s:time of a rank");
+    for (enum fate fate = NO_RULES; fate < FATES; fate++)
+        if (s->fates[fate].calls)
+            CS_ROW(out, cs_text(reasons[fate]), cs_count(s->fates[fate].calls),
+                   cs_ns(s->fates[fate].time / s->index->defs->ranks.count));
+    cs_out_table_end(out);
+    cs_out_gap(out);
+    cs_out_field(out, "traced_calls", "traced calls to tune", cs_count(s->fates[TUNED].calls));
+    cs_out_field(out, "commutative", NULL, cs_flag(s->commutative));
+    if (s->commutative)
+        cs_out_say(out, "All traced reductions commute, and the rules may rely on that: "
+                        "give --commutative to --verify.");
+}
+
+static int read_trace(struct survey *s, const char *trace, struct cs_workload *workload,
+                      struct cs_out *out, struct cs_error *err)
+{
+    s->commutative = has_every_call(s->index);
+    if (cs_index_scan(s->index, &(struct cs_filter){0}, CS_KINDS_ONLY, survey_page, s, err) < 0)
+        return -1;
+    if (!s->groups.count && s->widest)
+        return cs_fail(err,
+                       "%s: its collectives have up to %" PRIu32 " ranks, but only %" PRIu32
+                       " measure; launch the tuner as the application was launched",
+                       trace, s->widest, s->seats);
+    if (!s->groups.count)
+        return cs_fail(err, "%s: nothing to tune: it has no blocking collective%s with known counts",
+                       trace, s->fates[NOT_CHOSEN].calls ? " that the options choose," : "");
+    report(s, out);
+    return add_loads(s, workload, err);
+}
+
+int cs_traced_workload(const char *trace, const struct cs_tune_settings *settings,
+                       const struct cs_arena *arena, struct cs_workload *workload,
+                       struct cs_out *out, struct cs_error *err)
+{
+    const struct cs_team *team = arena->world;
+    struct survey s = {cs_index_open(team, trace, CS_REUSE, err), settings, .seats = arena->seats};
+    if (!s.index)
+        return -1;
+    const int status = team->rank ? 0 : read_trace(&s, trace, workload, out, err);
+    cs_index_close(s.index);
+    cs_map_free(&s.by_key);
+    free(s.groups.at);
+    return cs_team_agree(team, status, err) < 0
+               ? -1
+               : cs_workload_share(workload, team, arena->seat, err);
+}
