@@ -1,5 +1,6 @@
 /* `collscope export`: writes a trace in another tool's format. */
 #include "analyzer/exchange/chrome.h"
+#include "analyzer/exchange/profiler.h"
 #include "analyzer/query/filter.h"
 
 #include <strings.h>
@@ -9,6 +10,7 @@ static const struct format {
     int (*write)(const struct cs_job *job, struct cs_error *err);
 } formats[] = {
     {"chrome", cs_export_chrome},
+    {"collective-profiler", cs_export_profiler},
 };
 
 static const struct cs_option options[] = {
@@ -49,7 +51,9 @@ const struct cs_command cs_command_export = {
     .name = "export",
     .usage = "TRACE --format NAME -o OUT",
     .summary = "write a trace in another tool's format",
-    .details = "  chrome   one JSON file for Perfetto and chrome://tracing; gzip if OUT ends in .gz",
+    .details =
+        "  chrome               one JSON file for Perfetto; gzip if OUT ends in .gz\n"
+        "  collective-profiler  that tool's count, timing and location files, in the folder OUT",
     .least_words = 1,
     .most_words = 1,
     .options = {options, cs_filter_options, cs_json_options},

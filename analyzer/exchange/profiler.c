@@ -221,6 +221,8 @@ static int export_all(const struct cs_query *query, struct cs_error *err)
         report(&e);
         calls += e.calls;
     }
+    cs_out_field(query->out, "folder", NULL, cs_text(output));
+    cs_out_field(query->out, "calls", NULL, cs_count(calls));
     return calls ? 0
                  : cs_fail(err, "%s: no alltoallv, alltoall or allgatherv call to export",
                            query->index->anchor.text);

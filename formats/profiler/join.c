@@ -2,7 +2,8 @@
 #include "formats/base/hash.h"
 #include "formats/profiler/dataset.h"
 
-/* Calls that only count files have are told apart by their lead and size. */
+/* Calls that only count files have are told apart by their lead and size. They belong to
+ * no folder by now, so they join the first communicator that has the same members. */
 static bool place_counted_calls(struct cs_dataset *set)
 {
     CS_EACH (call, set->calls) {
