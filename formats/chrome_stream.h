@@ -20,7 +20,8 @@ struct cs_text_stream {
     struct cs_error fault;
 };
 
-/* Collective. The file is gzip if its name ends in .gz. After a failure there is nothing to close. */
+/* Collective. The file is gzip if its name ends in .gz. After a failure there is nothing to close.
+ */
 int cs_text_stream_open(struct cs_text_stream *stream, const struct cs_team *team, const char *path,
                         struct cs_error *err);
 

@@ -80,6 +80,9 @@ def test_arguments(trace, tmp_path):
             latest = max(other["ts"] for other in members.values()
                          if other["ts"] <= one["ts"] + one["dur"])
             assert args["wait_us"] == latest - one["ts"]
+    starts = [one["args"] for one in export(trace, tmp_path / "t.json", "--op", "iallreduce")
+              if one["name"] == "MPI_Iallreduce"]
+    assert [(args["bytes"], "wait_us" in args) for args in starts] == [(4, True)] * RANKS * STEPS
 
 
 def test_arrows_follow_the_order_of_posting(trace, tmp_path):

@@ -128,3 +128,13 @@ def test_a_damaged_chunk_leaves_no_output(chunk, tmp_path):
     events.write_bytes(events.read_bytes()[:-9])
     said = collscope("merge", "-o", tmp_path / "m", chunk("0-3"), tmp_path / "cut", status=1).stderr
     assert str(events) in said and not (tmp_path / "m").exists()
+
+
+def test_a_collective_that_another_thread_completes(tmp_path):
+    for window in ("0-3", "2-"):
+        OPENMPI.run(2, OPENMPI.collscope, "run", "--checksums", "--calls", window, "-o",
+                    tmp_path / window, OPENMPI.program("chunked_threads"))
+    collscope("merge", "-o", tmp_path / "m", tmp_path / "2-", tmp_path / "0-3")
+    assert [call[0] for call in calls(tmp_path / "m")] == [f"world:ibcast:{i}" for i in range(6)]
+    assert query("show", tmp_path / "m", "world:ibcast:4")["send_bytes"][0][1] == 4 * 5
+    assert assert_valid(tmp_path / "m").count("NON_BLOCKING_COLLECTIVE_COMPLETE") == 2 * 6

@@ -44,14 +44,12 @@ def test_cases_are_those_of_the_application(trace, tmp_path):
 
 
 def test_the_real_matrix_is_replayed(trace, tmp_path):
-    """The tuner is itself captured, to see what it sends."""
     tune(RANKS, trace, tmp_path / "rules", "--op", "alltoallv", "--time", 0.3,
-         preload=[OPENMPI.collscope, "run", "--ops", "alltoallv", "--calls", 2, "-o", tmp_path / "t"])
-    calls = query("calls", tmp_path / "t", "--op", "alltoallv")["calls"]
-    assert calls
-    for call in calls:
-        assert query("show", tmp_path / "t", call["id"])["send_bytes"] == [
-            [400 * (i + 1) * (j == (i + 1) % RANKS) for j in range(RANKS)] for i in range(RANKS)]
+         preload=["env", f"LD_PRELOAD={BUILD}/tests/testbed/log_alltoallv.so",
+                  f"ALLTOALLV_LOG={tmp_path}/log"])
+    rows = sorted([*map(int, line.split())] for line in (tmp_path / "log").read_text().splitlines())
+    assert rows == [[i] + [400 * (i + 1) * (j == (i + 1) % RANKS) for j in range(RANKS)]
+                    for i in range(RANKS)]
 
 
 def test_saving_and_job_line(trace, tmp_path):

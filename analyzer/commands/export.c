@@ -49,7 +49,8 @@ const struct cs_command cs_command_export = {
     .name = "export",
     .usage = "TRACE --format NAME -o OUT",
     .summary = "write a trace in another tool's format",
-    .details = "  chrome   one JSON file for Perfetto and chrome://tracing; gzip if OUT ends in .gz",
+    .details =
+        "  chrome   one JSON file for Perfetto and chrome://tracing; gzip if OUT ends in .gz",
     .least_words = 1,
     .most_words = 1,
     .options = {options, cs_filter_options, cs_json_options},

@@ -15,7 +15,8 @@ static const struct cs_option options[] = {
 static int prepare(const struct cs_args *args, struct cs_error *err)
 {
     const char *output = cs_args_text(args, "output");
-    return output && *output ? 0 : cs_fail_usage(err, "name the merged trace: merge -o OUT TRACE...");
+    return output && *output ? 0
+                             : cs_fail_usage(err, "name the merged trace: merge -o OUT TRACE...");
 }
 
 /* Claiming a chunk's own folder would move the chunk aside. */

@@ -160,7 +160,7 @@ static int open_raw(const char *rules, const char *raw, FILE **file, struct cs_e
 }
 
 static int measure_and_conclude(const struct cs_job *job, const struct cs_tune_settings *settings,
-                                struct cs_measure *measure, struct cs_workload *workload,
+                                struct cs_measuring *measure, struct cs_workload *workload,
                                 struct cs_error *err)
 {
     const char *rules = cs_args_text(job->args, "output"), *given = cs_args_text(job->args, "raw");
@@ -188,7 +188,7 @@ static int tune(const struct cs_job *job, struct cs_tune_settings *settings,
         return cs_fail_usage(err, "measuring needs 2 or more ranks: "
                                   "mpirun -n N collscope tune -o FILE");
     struct cs_arena arena;
-    struct cs_measure measure;
+    struct cs_measuring measure;
     struct cs_workload workload = {0};
     int status = cs_tune_settings_apply(settings, library, &job->team, &arena, &measure, err);
     const char *trace = cs_args_text(job->args, "from");

@@ -11,7 +11,8 @@
 
 enum name_kind { REGION, SITE, CLASS, SERIES, NAME_KINDS };
 
-struct export {
+struct export
+{
     struct cs_visit_source source;
     struct cs_chrome chrome;
     struct cs_parts parts;
@@ -134,10 +135,10 @@ static int put_slice(struct export *e, const struct cs_visit *visit, uint64_t st
         cs_chrome_number(chrome, "bytes", deed.part.sent);
     if (deed.receives)
         cs_chrome_number(chrome, "bytes_received", deed.part.received);
-    const uint32_t peer = deed.messages == 1 ? cs_peer_rank(&e->source.defs,
-                                                            (uint32_t)chrome->process,
-                                                            &deed.message->head)
-                                             : CS_NONE;
+    const uint32_t peer =
+        deed.messages == 1
+            ? cs_peer_rank(&e->source.defs, (uint32_t)chrome->process, &deed.message->head)
+            : CS_NONE;
     if (peer != CS_NONE) {
         cs_chrome_number(chrome, "peer", peer);
         cs_chrome_number(chrome, "tag", deed.message->tag);
@@ -161,9 +162,9 @@ static int put_visit(void *data, const struct cs_visit *visit, struct cs_error *
     const uint64_t end = CS_MAX(visit->leave, origin) - origin;
     const bool shown = e->source.passes;
     if (shown && visit->region >= CS_REGION_SEAM)
-        cs_chrome_instant(&e->chrome,
-                          visit->region == CS_REGION_SEAM ? "\"next chunk\"" : "\"collscope pause\"",
-                          visit->region == CS_REGION_SEAM ? end : start);
+        cs_chrome_instant(
+            &e->chrome, visit->region == CS_REGION_SEAM ? "\"next chunk\"" : "\"collscope pause\"",
+            visit->region == CS_REGION_SEAM ? end : start);
     else if (shown && put_slice(e, visit, start, end, err) < 0)
         return -1;
     cs_flows_add(&e->flows, visit, shown, start, end);

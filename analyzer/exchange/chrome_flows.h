@@ -1,5 +1,6 @@
 /* Arrows for point-to-point messages. MPI gives the k-th message of a sender, communicator and tag
- * to the k-th receive posted that gets such a message. So both ends find the same id by counting. */
+ * to the k-th receive posted that gets such a message. So both ends find the same id by counting.
+ */
 #ifndef CS_CHROME_FLOWS_H
 #define CS_CHROME_FLOWS_H
 

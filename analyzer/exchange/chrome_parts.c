@@ -32,7 +32,7 @@ static struct cs_part part_of(struct cs_members members, uint32_t member, uint64
                             roles[member].sent + roles[member].reduced,
                             roles[member].received,
                             at->culprit == CS_NONE ? CS_NONE : roles[at->culprit].rank,
-                            (uint8_t)class,
+                            (uint8_t) class,
                             at->present,
                             timed};
 }
@@ -76,8 +76,8 @@ static int by_call(const void *left, const void *right)
 int cs_parts_load(struct cs_parts *p, struct cs_index *index, const struct cs_filter *filter,
                   uint32_t first_rank, uint32_t end_rank, struct cs_error *err)
 {
-    *p = (struct cs_parts){index, first_rank, end_rank, {.folder = getenv("TMPDIR") ?: "/tmp"},
-                           .rank = CS_NONE};
+    *p = (struct cs_parts){
+        index, first_rank, end_rank, {.folder = getenv("TMPDIR") ?: "/tmp"}, .rank = CS_NONE};
     /* By operation, a filter also passes the MPI_Start of calls that it does not name. */
     const struct cs_filter wider = {.comms = filter->comms, .calls = filter->calls};
     const int status = cs_index_scan(index, &wider, CS_WITH_CALLS, add_page, p, err);

@@ -156,7 +156,8 @@ static void start_from(struct cs_merge *merge, const struct cs_defs *first)
     cs_buf_free(&window);
     CS_EACH (leg, merge->legs)
         if (leg->others)
-            cs_defs_set(defs, CS_PROPERTY_P2P, cs_defs_property(&leg->chunk->defs, CS_PROPERTY_P2P));
+            cs_defs_set(defs, CS_PROPERTY_P2P,
+                        cs_defs_property(&leg->chunk->defs, CS_PROPERTY_P2P));
 }
 
 int cs_merge_unite(struct cs_merge *merge, struct cs_error *err)

@@ -95,9 +95,10 @@ static bool call_passes(struct cs_visit_source *s, const struct cs_visit *visit)
 static int sift(void *data, const struct cs_visit *visit, struct cs_error *err)
 {
     struct cs_visit_source *s = data;
-    s->passes = call_passes(s, visit) && cs_filter_takes_site(&s->filter, cs_visit_site(s, visit)) &&
-        cs_filter_takes_time(&s->filter, visit->enter - s->defs.start,
-                             visit->leave - s->defs.start);
+    s->passes = call_passes(s, visit) &&
+                cs_filter_takes_site(&s->filter, cs_visit_site(s, visit)) &&
+                cs_filter_takes_time(&s->filter, visit->enter - s->defs.start,
+                                     visit->leave - s->defs.start);
     return s->passes || s->all ? s->visitor(s->data, visit, err) : 0;
 }
 

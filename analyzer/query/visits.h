@@ -11,7 +11,7 @@ struct cs_visit_source {
     struct cs_reader *reader;
     struct cs_filter filter;
     const struct cs_descriptions *descriptions; /* of the location being read */
-    bool passes; /* the visit being handed over */
+    bool passes;                                /* the visit being handed over */
 
     /* private */
     struct cs_map patterned; /* with --pattern: the numbers that pass, by series */

@@ -16,7 +16,7 @@ bool cs_measure_names(const char *item, enum cs_tuned op, const struct cs_choice
            strcasecmp(item, cs_path("%s:%s", cs_tuned[op].name, choice->name).text) == 0;
 }
 
-static bool is_skipped(const struct cs_measure *measure, enum cs_tuned op,
+static bool is_skipped(const struct cs_measuring *measure, enum cs_tuned op,
                        const struct cs_choice *choice)
 {
     char item[80];
@@ -44,7 +44,7 @@ static bool is_ignored(const struct cs_library *library, const struct cs_race *r
     return ignored;
 }
 
-static void enter_field(const struct cs_measure *measure, const struct cs_race *race)
+static void enter_field(const struct cs_measuring *measure, const struct cs_race *race)
 {
     const struct cs_library *library = measure->arena->library;
     const enum cs_tuned op = race->what->op;
@@ -66,7 +66,7 @@ static void enter_field(const struct cs_measure *measure, const struct cs_race *
         cs_ring_enter(race->ring, library, op, CS_RIVAL, rival);
 }
 
-static void race_load(struct cs_measure *measure, const struct cs_load *load, struct cs_race race)
+static void race_load(struct cs_measuring *measure, const struct cs_load *load, struct cs_race race)
 {
     const struct cs_case *what = &load->what;
     struct cs_field *field = &race.ring->fields[what->op];
@@ -98,7 +98,7 @@ static int by_urgency(const void *left, const void *right)
     return a->bytes != b->bytes ? CS_ORDER(a->bytes, b->bytes) : cs_case_compare(a, b);
 }
 
-static void save(const struct cs_measure *measure, size_t first)
+static void save(const struct cs_measuring *measure, size_t first)
 {
     for (size_t i = first; measure->raw && i < measure->samples.count; i++)
         cs_sample_print(&measure->samples.at[i], measure->raw);
@@ -107,7 +107,7 @@ static void save(const struct cs_measure *measure, size_t first)
 }
 
 /* A launcher gives standard error no terminal, so progress comes as a line now and then. */
-static void show_progress(const struct cs_measure *measure, size_t total, uint64_t used_ns,
+static void show_progress(const struct cs_measuring *measure, size_t total, uint64_t used_ns,
                           uint64_t *due_ns)
 {
     if (used_ns < *due_ns || measure->arena->world->rank)
@@ -117,7 +117,7 @@ static void show_progress(const struct cs_measure *measure, size_t total, uint64
             CS_WORD(cs_ns(used_ns)), CS_WORD(cs_ns(measure->budget_ns)));
 }
 
-void cs_measure_run(struct cs_measure *measure, struct cs_workload *workload)
+void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload)
 {
     const uint64_t start = cs_now_ns();
     /* Few enough digits to pass through a spreadsheet. */

@@ -6,7 +6,7 @@
 #include "analyzer/tuner/workload.h"
 #include "formats/tuning/rules.h"
 
-struct cs_measure {
+struct cs_measuring {
     struct cs_arena *arena;
     uint64_t budget_ns, memory;
     const char *skip; /* algorithms to leave out, as NAME or OP:NAME; may be NULL */
@@ -24,7 +24,7 @@ struct cs_measure {
 
 /* Collective over the world. All ranks pass the same cases, none with more ranks than seats.
  * Reorders them: the most time-consuming of a trace first, else the smallest. */
-void cs_measure_run(struct cs_measure *measure, struct cs_workload *workload);
+void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload);
 
 /* Whether `item`, NAME or OP:NAME, names this algorithm. */
 bool cs_measure_names(const char *item, enum cs_tuned op, const struct cs_choice *choice);

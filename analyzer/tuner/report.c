@@ -11,7 +11,7 @@
         cs_count((point)->hosts), cs_bytes((point)->what.bytes), cs_id((point)->what.matrix),      \
         cs_if((point)->what.calls, cs_count((point)->what.calls))
 
-void cs_report_coverage(struct cs_out *out, const struct cs_measure *measure)
+void cs_report_coverage(struct cs_out *out, const struct cs_measuring *measure)
 {
     cs_out_field(out, "cases", "cases", cs_count(measure->measured));
     cs_out_field(out, "out_of_time", measure->out_of_time ? "left out by --time" : NULL,

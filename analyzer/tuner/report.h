@@ -8,7 +8,7 @@
 #include "analyzer/tuner/safety.h"
 
 /* How many cases were measured, and why not all. */
-void cs_report_coverage(struct cs_out *out, const struct cs_measure *measure);
+void cs_report_coverage(struct cs_out *out, const struct cs_measuring *measure);
 
 /* The tables "best" and "detail". Text shows the second, and the rows of the first that keep the
  * built-in choice, only with `detail`. */

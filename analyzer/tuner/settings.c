@@ -130,11 +130,12 @@ static int check_skip(const char *list, const struct cs_library *library, struct
 
 int cs_tune_settings_apply(const struct cs_tune_settings *settings,
                            const struct cs_library *library, const struct cs_team *world,
-                           struct cs_arena *arena, struct cs_measure *measure, struct cs_error *err)
+                           struct cs_arena *arena, struct cs_measuring *measure,
+                           struct cs_error *err)
 {
     cs_arena_open(arena, library, world, (uint32_t)settings->per_host);
     *measure =
-        (struct cs_measure){arena, settings->budget_ns, settings->memory, .skip = settings->skip};
+        (struct cs_measuring){arena, settings->budget_ns, settings->memory, .skip = settings->skip};
     if (arena->seats < 2)
         return cs_fail_usage(err, "--per-host 1 leaves one rank, since the job is on one host");
     CS_EACH (range, settings->ranks) {

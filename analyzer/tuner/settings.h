@@ -26,7 +26,7 @@ void cs_tune_settings_free(struct cs_tune_settings *settings);
  * Fails if the settings do not fit the job or its library. */
 int cs_tune_settings_apply(const struct cs_tune_settings *settings,
                            const struct cs_library *library, const struct cs_team *world,
-                           struct cs_arena *arena, struct cs_measure *measure,
+                           struct cs_arena *arena, struct cs_measuring *measure,
                            struct cs_error *err);
 
 /* Whether --ranks asks for this communicator size. */

@@ -107,7 +107,7 @@ static bool has_every_call(const struct cs_index *index)
     bool finalized = false;
     CS_EACH (other, index->head->others) {
         const uint16_t op = defs->regions.at[other->region].op;
-        if (op == CS_OP_pcontrol)
+        if (op == CS_OP_pcontrol || cs_op_is_blocking_collective(op))
             return false;
         finalized = finalized || op == CS_OP_finalize;
     }
@@ -185,7 +185,8 @@ static int read_trace(struct survey *s, const char *trace, struct cs_workload *w
                        " measure; launch the tuner as the application was launched",
                        trace, s->widest, s->seats);
     if (!s->groups.count)
-        return cs_fail(err, "%s: nothing to tune: it has no blocking collective%s with known counts",
+        return cs_fail(err,
+                       "%s: nothing to tune: it has no blocking collective%s with known counts",
                        trace, s->fates[NOT_CHOSEN].calls ? " that the options choose," : "");
     report(s, out);
     return add_loads(s, workload, err);

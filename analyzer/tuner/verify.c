@@ -145,7 +145,7 @@ static const char *const proof_names[] = {
 };
 
 /* Collective over the world. */
-static enum proof trip(const struct cs_measure *measure, enum cs_tuned op, uint32_t ranks,
+static enum proof trip(const struct cs_measuring *measure, enum cs_tuned op, uint32_t ranks,
                        uint64_t key)
 {
     const struct cs_ring *ring = cs_arena_ring(measure->arena, ranks);
@@ -165,7 +165,7 @@ static enum proof trip(const struct cs_measure *measure, enum cs_tuned op, uint3
     return proof;
 }
 
-static enum proof prove(const struct cs_measure *measure, const struct cs_rules_block *block,
+static enum proof prove(const struct cs_measuring *measure, const struct cs_rules_block *block,
                         const struct cs_rule *rule)
 {
     const uint32_t ranks = least_ranks(measure->rules, block);
@@ -179,7 +179,7 @@ static enum proof prove(const struct cs_measure *measure, const struct cs_rules_
 }
 
 /* The file has, or its copy was given, rules for bcast on 2 ranks. */
-static bool is_loaded(const struct cs_measure *measure)
+static bool is_loaded(const struct cs_measuring *measure)
 {
     const struct cs_rules_block *block = cs_rules_block_for(measure->rules, CS_TUNED_BCAST, 2);
     bool loaded = !block && trip(measure, CS_TUNED_BCAST, 2, 1) == OBEYED;
@@ -189,7 +189,7 @@ static bool is_loaded(const struct cs_measure *measure)
     return loaded;
 }
 
-static int prove_rules(struct cs_out *out, const struct cs_measure *measure, struct cs_error *err)
+static int prove_rules(struct cs_out *out, const struct cs_measuring *measure, struct cs_error *err)
 {
     const bool loaded = is_loaded(measure);
     cs_out_field(out, "loaded", "loaded", cs_flag(loaded));
@@ -257,7 +257,7 @@ static void plan(const struct cs_tune_settings *settings, const struct cs_rules 
 }
 
 static int report_gain(struct cs_out *out, const struct cs_tune_settings *settings,
-                       struct cs_measure *measure, const char *path, struct cs_error *err)
+                       struct cs_measuring *measure, const char *path, struct cs_error *err)
 {
     struct cs_arena *arena = measure->arena;
     const char *rival = arena->library->rivals[cs_arena_ring(arena, arena->seats)->hosts > 1];
@@ -285,7 +285,7 @@ static int run_rules(const struct cs_job *job, const struct cs_tune_settings *se
                      struct cs_error *err)
 {
     struct cs_arena arena;
-    struct cs_measure measure;
+    struct cs_measuring measure;
     struct cs_workload workload = {0};
     int status = cs_tune_settings_apply(settings, library, &job->team, &arena, &measure, err);
     measure.rules = &subject->rules;

@@ -57,7 +57,7 @@ static void the_matrix_is_replayed(CS_UNUSED void **state)
         CS_EACH (flow, load->flows)
             assert_true(flow->from == arena.seat || flow->to == arena.seat);
 
-    struct cs_measure measure = {&arena, CS_SECOND / 2, .memory = 1 << 20};
+    struct cs_measuring measure = {&arena, CS_SECOND / 2, .memory = 1 << 20};
     cs_measure_run(&measure, &workload);
     assert_int_equal(replays > 0, world.rank < ranks);
     if (world.size > 1) { /* tuned leaves a single rank alone */
