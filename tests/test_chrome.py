@@ -1,12 +1,14 @@
 """The Chrome export, against otf2-print and what the program is known to do."""
 import json
+import re
+import shutil
 import zlib
 from collections import Counter, defaultdict
 from decimal import Decimal
 
 import pytest
 
-from harness import BUILD, OPENMPI, collscope, query, run
+from harness import BUILD, OPENMPI, collscope, query, run, shared
 
 RANKS, STEPS = 3, 6
 
@@ -127,8 +129,19 @@ def test_failures(trace, tmp_path):
     assert str(missing) in collscope("export", trace, "-o", missing, status=1).stderr
     run(BUILD / "bench/generate", tmp_path / "t", "p2p", 4, 500)
     collscope("analyze", tmp_path / "t")
-    said = OPENMPI.run(2, "sh", "-c", 'ulimit -f 2000; exec "$@"', "sh", OPENMPI.collscope, "export",
-                       tmp_path / "t", "-o", tmp_path / "t.json", status=1,
+    limited = ["sh", "-c", 'ulimit -f 2000; exec "$@"', "sh", OPENMPI.collscope]
+    said = OPENMPI.run(2, *limited, "export", tmp_path / "t", "-o", tmp_path / "t.json", status=1,
                        env={"OMPI_MCA_btl": "self,tcp", "PMIX_MCA_gds": "hash"}).stderr
     assert said.count("t.json: File too large") == 1
     assert [path.name for path in tmp_path.iterdir()] == ["t"]
+
+
+def test_another_tools_archive(tmp_path):
+    shutil.copytree(shared("data/otf2/pipit-ping-pong"), tmp_path / "t")
+    events = export(tmp_path / "t", tmp_path / "t.json")
+    printed = run("otf2-print", tmp_path / "t/traces.otf2").stdout
+    assert len(phase(events, "X")) == len(re.findall(r'^ENTER .* Region: "MPI_', printed, re.M))
+    found = arrows(events)
+    assert len(found) == len(re.findall("^MPI_SEND ", printed, re.M)) > 0
+    assert all(ends["s"]["args"]["bytes"] == ends["f"]["args"]["bytes_received"]
+               for ends in found.values())
