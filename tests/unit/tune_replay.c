@@ -34,7 +34,7 @@ static void describe(struct cs_workload *workload, uint32_t ranks)
     for (uint32_t from = 0; from < ranks; from++)
         for (uint32_t to = 0; to < ranks; to++)
             if (cell((int)from, (int)to))
-                CS_ADD(load.flows, (struct cs_flow){from, to, cell((int)from, (int)to)});
+                CS_ADD(load.flows, (struct cs_load_cell){from, to, cell((int)from, (int)to)});
     CS_ADD(workload->loads, load);
     workload->commutative = true;
 }
@@ -57,7 +57,7 @@ static void the_matrix_is_replayed(CS_UNUSED void **state)
         CS_EACH (flow, load->flows)
             assert_true(flow->from == arena.seat || flow->to == arena.seat);
 
-    struct cs_measure measure = {&arena, CS_SECOND / 2, .memory = 1 << 20};
+    struct cs_measuring measure = {&arena, CS_SECOND / 2, .memory = 1 << 20};
     cs_measure_run(&measure, &workload);
     assert_int_equal(replays > 0, world.rank < ranks);
     if (world.size > 1) { /* tuned leaves a single rank alone */
