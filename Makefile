@@ -50,6 +50,35 @@ $(BUILD)/bin/collscope: $(call objects,analyzer/main.c) $(ANALYZER) $(FORMATS)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(ANALYZER_LIBS) -o $@
 
+# The web page is one file inside the command. Its modules are joined in this order into one scope.
+PAGE = analyzer/web/page
+PAGE_CODE = $(patsubst %,$(PAGE)/%.js,units data dom bars grid matrix summaries calls call timeline main)
+
+$(BUILD)/gen/page.html: $(PAGE)/page.html $(PAGE)/page.css $(PAGE_CODE)
+	@mkdir -p $(@D)
+	{ cat $<; echo '<style>'; cat $(PAGE)/page.css; echo '</style><script type="module">'; \
+	  sed '/^import .*;$$/d' $(PAGE_CODE); echo '</script>'; } >$@
+
+$(call objects,analyzer/web/answer.c): $(BUILD)/gen/page.html
+$(call objects,analyzer/web/answer.c): COMPILE += -Wa,-I$(BUILD)/gen
+ifeq ($(call have,libmicrohttpd),yes)
+INCLUDES += -DCS_HAVE_MICROHTTPD $(shell pkg-config --cflags libmicrohttpd)
+ANALYZER_LIBS += $(shell pkg-config --libs libmicrohttpd)
+else
+$(info Without libmicrohttpd-dev, there is no 'collscope serve'.)
+endif
+
+.PHONY: web-setup lint-web web-picture
+web-setup:
+	cd tests/web && npm ci
+
+lint-web:
+	tests/web/node_modules/.bin/tsc -p tests/web
+	tests/web/node_modules/.bin/eslint -c tests/web/eslint.config.js $(PAGE) tests/web
+
+web-picture: all $(BUILD)/bench/generate
+	node tests/web/picture.js $(BUILD) doc/web.png
+
 # The wrappers and entry points are generated for the MPI at hand.
 $(BUILD)/gen/generate: $(call objects,libtrace/generate/main.c) $(FORMATS)
 	@mkdir -p $(@D)

@@ -1,0 +1,25 @@
+/* The read-only web server. It listens on loopback, and answers only below /TOKEN/. */
+#ifndef CS_WEB_SERVER_H
+#define CS_WEB_SERVER_H
+
+#include "analyzer/query/index.h"
+
+enum { CS_TOKEN_LENGTH = 32 };
+
+struct cs_server {
+    struct cs_index *index; /* the caller's; the server's thread uses it until it is stopped */
+    uint16_t port;          /* 0 asks for any free one */
+    char token[CS_TOKEN_LENGTH + 1];
+    struct MHD_Daemon *daemon;
+};
+
+/* Fails, naming the package, in a build without libmicrohttpd. */
+int cs_server_available(struct cs_error *err);
+
+/* Sets the port and the token, and serves from a thread of its own. */
+int cs_server_start(struct cs_server *server, struct cs_error *err);
+
+/* Waits for the answer that is being worked on. */
+void cs_server_stop(struct cs_server *server);
+
+#endif

@@ -1,0 +1,17 @@
+import js from '@eslint/js';
+import globals from 'globals';
+
+export default [
+  js.configs.recommended,
+  {
+    languageOptions: {globals: globals.browser},
+    rules: {
+      eqeqeq: 'error',
+      'prefer-const': 'error',
+      // Names from a trace must stay text.
+      'no-restricted-properties': ['error', {property: 'innerHTML'}, {property: 'outerHTML'},
+        {property: 'insertAdjacentHTML'}],
+    },
+  },
+  {files: ['tests/web/*.js'], languageOptions: {globals: globals.node}},
+];
