@@ -5,8 +5,9 @@
 
 enum { COLUMNS = 1000, MOST_ROWS = 256, PROFILE_COLUMNS = 500, LEVELS = 25 };
 
-/* Without --to, the window ends once it holds about this many times of one rank in one call. */
-enum { OPENING_TIMES = 1000000 };
+/* Without --to, the window is the whole run if that has few visits (one rank in one call), and
+ * otherwise a stretch short enough to tell its calls apart. */
+enum { WHOLE_RUN_VISITS = 1000000, OPENING_VISITS = 30000 };
 
 static const struct cs_option options[] = {
     {"from", 0, "NS", "the window's start"},
@@ -25,7 +26,7 @@ struct lanes {
     struct cs_index *index;
     uint64_t length, from, to, top, height, step, rows;
     double time[PROFILE_COLUMNS], wait[PROFILE_COLUMNS];
-    uint64_t times[PROFILE_COLUMNS];
+    uint64_t visits[PROFILE_COLUMNS], all_visits;
     struct cell *cells; /* [column * rows + row] */
 };
 
@@ -40,7 +41,7 @@ static double covered(size_t column, double from, double to)
     return CS_MIN(to, (double)column + 1) - CS_MAX(from, (double)column);
 }
 
-/* A call's sums are spread evenly over its duration. */
+/* A call's sums are spread evenly over its duration, so a column can get more than fits into it. */
 static int add_to_profile(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
 {
     struct lanes *l = data;
@@ -50,7 +51,8 @@ static int add_to_profile(void *data, struct cs_page *page, CS_UNUSED struct cs_
             continue;
         const double from = scale * (double)call->start, to = from + scale * (double)call->span;
         const size_t first = (size_t)CS_MIN(from, PROFILE_COLUMNS - 1);
-        l->times[first] += page->size;
+        l->visits[first] += page->size;
+        l->all_visits += page->size;
         for (size_t i = first; to > from && (double)i < to && i < PROFILE_COLUMNS; i++) {
             const double part = covered(i, from, to) / (to - from);
             l->time[i] += part * (double)call->totals.time;
@@ -62,9 +64,11 @@ static int add_to_profile(void *data, struct cs_page *page, CS_UNUSED struct cs_
 
 static uint64_t opening_end(const struct lanes *l)
 {
-    uint64_t times = 0;
+    if (l->all_visits <= WHOLE_RUN_VISITS)
+        return l->length;
+    uint64_t visits = 0;
     for (size_t i = l->from * PROFILE_COLUMNS / l->length; i < PROFILE_COLUMNS; i++)
-        if ((times += l->times[i]) > OPENING_TIMES)
+        if ((visits += l->visits[i]) > OPENING_VISITS)
             return CS_MAX(l->length * (i + 1) / PROFILE_COLUMNS, l->from + 1);
     return l->length;
 }
@@ -156,7 +160,8 @@ static void write_lanes(const struct cs_query *q, const struct lanes *l)
     const double column = (double)l->length * (double)q->defs->ranks.count / PROFILE_COLUMNS;
     cs_out_table(q->out, "profile", NULL, "time_share|wait_share");
     for (size_t i = 0; i < PROFILE_COLUMNS; i++)
-        CS_ROW(q->out, cs_share(l->time[i], column), cs_share(l->wait[i], column));
+        CS_ROW(q->out, cs_share(CS_MIN(l->time[i], column), column),
+               cs_share(CS_MIN(l->wait[i], column), column));
     cs_out_table_end(q->out);
     write_rows(q->out, l);
 }

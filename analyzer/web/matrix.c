@@ -83,9 +83,6 @@ static int write_call(const struct cs_query *q, const struct cs_page *page, stru
     struct window window;
     if (!matrix || parse_window(q->args, matrix->size, &window, err) < 0)
         return -1;
-    cs_out_field(q->out, "min_nonzero_bytes", NULL,
-                 cs_if(kind->facts.nonzero, cs_bytes(kind->facts.least_nonzero)));
-    cs_out_field(q->out, "max_bytes", NULL, cs_bytes(kind->facts.most));
     write_window(q->out, matrix, &window);
     return 0;
 }

@@ -51,15 +51,16 @@ function callTools(call, state) {
   const stepper = (label, direction) => html('button', {
     click: () => dispatchEvent(new CustomEvent('step', {detail: direction})),
   }, label);
+  const steppers = [stepper('← Previous', -1), stepper('Next →', 1)];
+  if (offline) return tools(...steppers);
   const margin = call.duration_s / 2;
-  return !offline ? tools(stepper('← Previous', -1), stepper('Next →', 1),
+  return tools(...steppers,
     button('Calls that differ', address('calls', {selected: call.id, op: call.op})),
     button('In the timeline', call.start_s !== null && address('timeline', {
       from: Math.max(0, Math.floor((call.start_s - margin) * 1e9)),
       to: Math.ceil((call.start_s + 3 * margin) * 1e9) + 1,
     })),
-    state.at && html('span', {class: 'note'}, `Number ${count(Number(state.at) + 1)} of the list`))
-    : tools(stepper('← Previous', -1), stepper('Next →', 1));
+    state.at && html('span', {class: 'note'}, `Number ${count(Number(state.at) + 1)} of the list`));
 }
 
 /** @type {import('./summaries.js').View} */

@@ -1,5 +1,5 @@
 // The list of calls. The server sorts and filters it, and sends one page.
-import {FILTERS, ask, askCall, bundledCalls, changed, filtersOf, pick} from './data.js';
+import {FILTERS, ask, askCall, bundledCalls, changed, pick} from './data.js';
 import {button, callLink, html, note, pager, plainTable, table, tools} from './dom.js';
 import {bytes, classText, count, counted, plain, seconds, stamp, text} from './units.js';
 
@@ -99,11 +99,11 @@ export async function callList(state) {
 }
 
 /** The calls that a report holds. @type {import('./summaries.js').View} */
-export async function bundledList(state) {
+export async function bundledList() {
   return [
     html('h1', {}, 'The most important calls'),
     note('Those with the most waiting, time and bytes, and the longest of each pattern.'),
-    table('calls', [['id', 'Call', text, row => callLink(row.id, filtersOf(state))], ...CALL_COLUMNS],
+    table('calls', [['id', 'Call', text, row => callLink(row.id)], ...CALL_COLUMNS],
       await Promise.all(bundledCalls.map(askCall)), PAGE_CALLS),
   ];
 }

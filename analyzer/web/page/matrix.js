@@ -11,9 +11,7 @@ import {bytes, clamp, count, ticks} from './units.js';
  * @property {number} row
  * @property {number} column
  * @property {number} span
- * @property {number} step
- * @property {number | null} min_nonzero_bytes
- * @property {number} max_bytes */
+ * @property {number} step */
 /** @typedef {{noun: string, label: (place: number) => string, host?: (place: number) => string}} Parties */
 
 /** Viridis, from light to dark: a hot cell stands out, and the smallest still differs from white. */
@@ -29,27 +27,34 @@ function rampAt(part) {
   return mix(RAMP[stop], RAMP[stop + 1], at - stop);
 }
 
-/** Linear from zero, or logarithmic where the sizes are far apart. @param {Heat} heat */
-function scaleOf(heat) {
-  const most = heat.max_bytes;
-  const least = heat.min_nonzero_bytes ?? most;
+/** Spans the cells that are shown; logarithmic where they are far apart. @param {Heat} heat */
+function scaleOf({cells}) {
+  let [least, most] = [Infinity, 0];
+  for (const row of cells) {
+    for (const value of row ?? []) {
+      if (value && value < least) least = value;
+      if (value > most) most = value;
+    }
+  }
   const log = most > 100 * least;
+  const [bend, unbend] = log ? [Math.log, Math.exp] : [Number, Number];
+  const range = bend(most) - bend(least);
   return {
-    log,
+    log, least, most,
     /** @param {number} value */
-    partOf: value => (log ? Math.log(value / least) / Math.log(most / least) : value / most),
+    partOf: value => (range ? (bend(value) - bend(least)) / range : 0.5),
     /** @param {number} part */
-    valueAt: part => (log ? least * (most / least) ** part : most * part),
+    valueAt: part => unbend(bend(least) + part * range),
   };
 }
 
 /** @param {ReturnType<typeof scaleOf>} scale */
-function colourBar(scale) {
+function colourBar({least, most, valueAt}) {
   const box = {...HEAT_BOX, x: HEAT_BOX.x + HEAT_BOX.width + 14, width: 12};
-  return svg('g', {}, cellImage(box, 1, 256, (_, y) => rampAt(1 - y / 255)),
-    ...[0, 0.25, 0.5, 0.75, 1].map(part => svg('text',
-      {x: box.x + 17, y: box.y + box.height * (1 - part) + 4},
-      part || scale.log ? bytes(scale.valueAt(part)) : '> 0')));
+  const even = least === most;
+  return svg('g', {}, cellImage(box, 1, 256, (_, y) => rampAt(even ? 0.5 : 1 - y / 255)),
+    ...(even ? [0.5] : [0, 0.25, 0.5, 0.75, 1]).map(part => svg('text',
+      {x: box.x + 17, y: box.y + box.height * (1 - part) + 4}, bytes(valueAt(part)))));
 }
 
 /** Lines between hosts, unless they would hide the cells.
@@ -104,12 +109,12 @@ export function heatMap(heat, parties, zoomable) {
   const zoomed = (x, y, factor) => windowAround(heat, row + y * span, column + x * span, span * factor);
   const excess = (cells.length * step) / span;
   return html('figure', {class: 'square matrix'},
-    html('figcaption', {}, html('b', {}, 'Bytes sent'), scale.log && 'logarithmic',
-      step > 1 && `largest of each ${step}×${step}`, legend('none', NOTHING),
+    html('figcaption', {}, html('b', {}, 'Bytes sent'), scale.log && html('span', {}, 'logarithmic'),
+      step > 1 && html('span', {}, `largest of each ${step}×${step}`), legend('none', NOTHING),
       cells.includes(null) && legend('not recorded', UNRECORDED)),
     svg('svg', {viewBox: '0 0 604 500', role: 'img', 'aria-label': 'Matrix of bytes sent'},
       cellImage(HEAT_BOX, cells.length, cells.length, colourAt, [excess, excess]),
-      parties.host && hostLines(heat, parties.host), heat.max_bytes > 0 && colourBar(scale),
+      parties.host && hostLines(heat, parties.host), scale.most > 0 && colourBar(scale),
       axes(HEAT_BOX, `to ${parties.noun}`, marks(column), `from ${parties.noun}`, marks(row)),
       sensor(HEAT_BOX, {
         hover: spot => describeCell(heat, parties, spot),
@@ -136,13 +141,11 @@ export function heatOf(rows, state) {
   const side = Math.ceil(span / step);
   /** @type {Heat['cells']} */
   const cells = Array(side).fill(null);
-  let [least, most] = [Infinity, 0];
   rows.forEach((values, y) => values?.forEach((value, x) => {
-    if (value) [least, most] = [Math.min(least, value), Math.max(most, value)];
     if (y < row || y >= row + span || x < column || x >= column + span) return;
     const line = (cells[Math.floor((y - row) / step)] ??= Array(side).fill(0));
     const at = Math.floor((x - column) / step);
     line[at] = Math.max(line[at], value);
   }));
-  return {cells, size, row, column, span, step, min_nonzero_bytes: most ? least : null, max_bytes: most};
+  return {cells, size, row, column, span, step};
 }

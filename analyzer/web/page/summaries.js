@@ -13,7 +13,8 @@ const LISTED_PATTERNS = 50; // `report` bundles this many
 
 /** @type {Column[]} */
 const COSTS = [['calls', 'Calls', count], ['time_s', 'Time', seconds],
-  ['time_share', 'Share', share], ['wait_s', 'Wait', seconds], ['bytes', 'Bytes', bytes]];
+  ['time_share', 'Share', share], ['wait_s', 'Wait', seconds],
+  ['bytes', 'Bytes', bytes, row => bytes(row.bytes || null)]];
 
 /** @param {string} title */
 const heading = title => html('h1', {}, title);

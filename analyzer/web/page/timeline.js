@@ -54,6 +54,7 @@ function profile(lanes) {
   const {length, from, to} = lanes;
   return html('figure', {id: 'profile'},
     html('figcaption', {}, html('b', {}, "The whole run: share of the ranks' time"),
+      html('span', {class: 'note'}, 'each call spread evenly over its duration'),
       legend('in collectives', COLOURS.sky), legend('of that, waiting', COLOURS.red)),
     svg('svg', {viewBox: '0 0 1210 86'}, area('time_share', COLOURS.sky), area('wait_share', COLOURS.red),
       axes(box, '', timeTicks(0, length), '', [[0, share(most)], [1, '0']]),
@@ -90,7 +91,7 @@ function lanePicture(lanes, filters) {
   const {rows, from, to, top, height, step} = lanes;
   /** @type {string[]} */
   const ops = lanes.ops;
-  const box = {...LANES, height: clamp(40 * height, 120, 440)};
+  const box = {...LANES, height: clamp(56 * height, 120, 440)};
   const white = channels('#ffffff');
   const shades = ops.map(op => Array.from({length: LEVELS + 1},
     (_, level) => mix(white, channels(opColour(op)), 0.15 + (0.85 * level) / LEVELS)));
