@@ -73,16 +73,19 @@ $(BUILD)/bin/collscope: $(call objects,analyzer/main.c) $(ANALYZER) $(FORMATS)
 
 # The web page is one file inside the command. Its modules are joined in this order into one scope.
 PAGE = analyzer/web/page
-PAGE_CODE = $(patsubst %,$(PAGE)/%.js,units data dom bars grid matrix summaries calls call timeline main)
+PAGE_CODE = $(patsubst %,$(PAGE)/%.js,units data dom bars grid matrix summaries ranks calls call timeline main)
 
 $(BUILD)/gen/page.html: $(PAGE)/page.html $(PAGE)/page.css $(PAGE_CODE)
 	@mkdir -p $(@D)
 	{ cat $<; echo '<style>'; cat $(PAGE)/page.css; echo '</style><script type="module">'; \
-	  sed '/^import .*;$$/d' $(PAGE_CODE); echo '</script>'; } >$@
+	  sed '/^import /{:more;/;$$/!{N;bmore};d}' $(PAGE_CODE); echo '</script>'; } >$@
 
 $(call objects,analyzer/web/answer.c): $(BUILD)/gen/page.html
 $(call objects,analyzer/web/answer.c): COMPILE += -Wa,-I$(BUILD)/gen
 ifeq ($(call have,libmicrohttpd),yes)
+$(call objects,analyzer/web/server.c): $(BUILD)/gen/have-microhttpd
+$(BUILD)/gen/have-microhttpd: # rebuilds the server once the library is installed
+	@mkdir -p $(@D) && touch $@
 INCLUDES += -DCS_HAVE_MICROHTTPD $(shell pkg-config --cflags libmicrohttpd)
 ANALYZER_LIBS += $(shell pkg-config --libs libmicrohttpd)
 else
@@ -96,6 +99,8 @@ web-setup:
 lint-web:
 	tests/web/node_modules/.bin/tsc -p tests/web
 	tests/web/node_modules/.bin/eslint -c tests/web/eslint.config.js $(PAGE) tests/web
+	tests/web/node_modules/.bin/prettier --config tests/web/package.json --check \
+		$(PAGE)/*.js $(PAGE)/*.css tests/web/*.js
 
 web-picture: all $(BUILD)/bench/generate
 	node tests/web/picture.js $(BUILD) doc/web.png

@@ -7,7 +7,7 @@
 #include <zlib.h>
 
 /* Answers are added by importance, and one that would pass MOST_BYTES is left out. */
-enum { MOST_BYTES = 4000000, RANKED_CALLS = 8, PATTERN_CALLS = 16, FIRST_CALLS = 3 };
+enum { MOST_BYTES = 4000000, RANKED_CALLS = 8, PATTERN_CALLS = 16, FIRST_CALLS = 1 };
 
 static const struct cs_option options[] = {{"output", 'o', "FILE", "the HTML file to write"}, {0}};
 
@@ -150,9 +150,9 @@ static int choose_calls(struct bundle *b, struct cs_error *err)
 /* The parameters are those that the page asks with. */
 static int fill(struct bundle *b, struct cs_error *err)
 {
-    static const struct cs_given limit[] = {{"limit", "50"}};
+    static const struct cs_given limit[] = {{"limit", "50"}}, threshold[] = {{"threshold", "0"}};
     static const struct cs_question first[] = {
-        {"analyze", NULL, 0}, {"bins", NULL, 0}, {"patterns", limit, 1}};
+        {"analyze", NULL, 0}, {"bins", threshold, 1}, {"patterns", limit, 1}};
     static const struct cs_question later[] = {
         {"sites", NULL, 0}, {"timing", NULL, 0}, {"hosts", NULL, 0}, {"lanes", NULL, 0}};
     cs_buf_printf(&b->html, "%s", cs_web_page);

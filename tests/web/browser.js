@@ -7,10 +7,16 @@ import {chromium} from 'playwright-core';
 /** Runs `work` with a new page. Fails if the page's code did, or asked for a foreign address. */
 export async function withPage(work, options = {}) {
   const browser = await chromium.launch({
-    executablePath: process.env.CHROMIUM ??
+    executablePath:
+      process.env.CHROMIUM ??
       execFileSync('sh', ['-c', 'command -v chromium'], {encoding: 'utf8'}).trim(),
-    args: ['--disable-gpu', '--disable-quic', '--disable-background-networking',
-      '--disable-component-update', '--disable-sync'],
+    args: [
+      '--disable-gpu',
+      '--disable-quic',
+      '--disable-background-networking',
+      '--disable-component-update',
+      '--disable-sync',
+    ],
   });
   try {
     const page = await browser.newPage({viewport: {width: 1280, height: 900}, ...options});
@@ -18,7 +24,8 @@ export async function withPage(work, options = {}) {
     page.setDefaultTimeout(60000);
     page.on('pageerror', error => faults.push(error.stack));
     page.on('request', request => {
-      if (!/^(data:|file:.*\.html|http:\/\/127\.0\.0\.1:)/.test(request.url())) faults.push(request.url());
+      if (!/^(data:|file:.*\.html|http:\/\/127\.0\.0\.1:)/.test(request.url()))
+        faults.push(request.url());
     });
     await work(page).finally(() => {
       if (faults.length) throw new Error(faults.join('\n'));
@@ -42,10 +49,11 @@ export async function withServer(collscope, trace, work) {
 }
 
 /** Waits until the page shows what its address names. */
-export const settled = page => page.waitForFunction(() => {
-  const main = document.querySelector('main');
-  return main.dataset.shown === location.hash && main.getAttribute('aria-busy') === 'false';
-});
+export const settled = page =>
+  page.waitForFunction(() => {
+    const main = document.querySelector('main');
+    return main.dataset.shown === location.hash && main.getAttribute('aria-busy') === 'false';
+  });
 
 export async function open(page, url) {
   await page.goto(url);

@@ -9,8 +9,12 @@ export default [
       eqeqeq: 'error',
       'prefer-const': 'error',
       // Names from a trace must stay text.
-      'no-restricted-properties': ['error', {property: 'innerHTML'}, {property: 'outerHTML'},
-        {property: 'insertAdjacentHTML'}],
+      'no-restricted-properties': [
+        'error',
+        {property: 'innerHTML'},
+        {property: 'outerHTML'},
+        {property: 'insertAdjacentHTML'},
+      ],
     },
   },
   {files: ['tests/web/*.js'], languageOptions: {globals: globals.node}},

@@ -7,11 +7,15 @@ import {open, withPage, withServer} from './browser.js';
 const [build, path] = process.argv.slice(2);
 const trace = mkdtempSync(`${tmpdir()}/collscope-`);
 try {
-  execFileSync(`${build}/bench/generate`, [trace, 'sparse', '128', '12']);
-  await withPage(page => withServer(`${build}/bin/collscope`, trace, async url => {
-    await open(page, `${url}#call?id=world:alltoallv:3`);
-    await page.screenshot({path});
-  }), {viewport: {width: 1120, height: 790}});
+  execFileSync(`${build}/bench/generate`, [trace, 'dense', '96', '12']);
+  await withPage(
+    page =>
+      withServer(`${build}/bin/collscope`, trace, async url => {
+        await open(page, `${url}#call?id=world:alltoallv:3`);
+        await page.screenshot({path});
+      }),
+    {viewport: {width: 1120, height: 790}},
+  );
 } finally {
   rmSync(trace, {recursive: true});
 }

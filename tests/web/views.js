@@ -8,7 +8,16 @@ import {open, settled, withPage, withServer} from './browser.js';
 const [collscope, trace, report] = process.argv.slice(2);
 const NAME = '</script><img src=x>';
 const UNITS = {
-  '': 1, '%': 0.01, ns: 1e-9, µs: 1e-6, ms: 1e-3, s: 1, B: 1, KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30,
+  '': 1,
+  '%': 0.01,
+  ns: 1e-9,
+  µs: 1e-6,
+  ms: 1e-3,
+  s: 1,
+  B: 1,
+  KiB: 2 ** 10,
+  MiB: 2 ** 20,
+  GiB: 2 ** 30,
 };
 
 const query = (command, ...words) =>
@@ -30,12 +39,16 @@ function assertShows(shown, value, what) {
 
 /** Every cell of the table but those in `skipped`, against the first rows. */
 async function assertTable(page, id, rows, most, skipped = []) {
-  const shown = await page.$$eval(`#${id} tbody tr`, lines => lines.map(line =>
-    [...line.cells].map(cell => [cell.dataset.key, cell.textContent])));
+  const shown = await page.$$eval(`#${id} tbody tr`, lines =>
+    lines.map(line => [...line.cells].map(cell => [cell.dataset.key, cell.textContent])),
+  );
   assert(shown.length > 0, id);
   assert.equal(shown.length, Math.min(rows.length, most), id);
-  shown.forEach((cells, i) => cells.filter(([key]) => !skipped.includes(key))
-    .forEach(([key, text]) => assertShows(text, rows[i][key], `${id}[${i}].${key}`)));
+  shown.forEach((cells, i) =>
+    cells
+      .filter(([key]) => !skipped.includes(key))
+      .forEach(([key, text]) => assertShows(text, rows[i][key], `${id}[${i}].${key}`)),
+  );
 }
 
 async function assertFacts(page, facts) {
@@ -64,22 +77,29 @@ async function point(page, picture, x, y) {
   await page.mouse.move(box.x + x * box.width, box.y + y * box.height);
 }
 
-const drag = (page, picture, from, to) => leave(page, async () => {
-  await point(page, picture, ...from);
-  await page.mouse.down();
-  await point(page, picture, ...to);
-  await page.mouse.up();
-});
+const drag = (page, picture, from, to) =>
+  leave(page, async () => {
+    await point(page, picture, ...from);
+    await page.mouse.down();
+    await point(page, picture, ...to);
+    await page.mouse.up();
+  });
 
 async function checkSummaries(page) {
   const run = query('analyze');
   await assertFacts(page, {Ranks: 4, Collectives: 62, Bytes: run.bytes, Duration: run.duration_s});
-  await assertTable(page, 'operations',
-    Object.entries(run.operations).map(([op, row]) => ({op, ...row})), 25);
+  await assertTable(
+    page,
+    'operations',
+    Object.entries(run.operations).map(([op, row]) => ({op, ...row})),
+    25,
+  );
   await assertTable(page, 'communicators', run.communicators, 10);
   await assertTable(page, 'late', run.late_ranks, 10);
-  assert.deepEqual(await page.locator('.finding b').allTextContents(),
-    run.findings.map(finding => finding.evidence));
+  assert.deepEqual(
+    await page.locator('.finding b').allTextContents(),
+    run.findings.map(finding => finding.evidence),
+  );
   assert.equal(await page.locator('img').count(), 0);
 
   await follow(page, 'Patterns');
@@ -97,7 +117,12 @@ async function checkSummaries(page) {
   await assertTable(page, 'imbalanced', times.imbalanced_calls, 25);
   await assertTable(page, 'percentiles', times.percentiles, 25);
   await leave(page, () => page.getByRole('button', {name: 'Rank', exact: true}).click());
-  await assertTable(page, 'ranks', times.ranks.sort((a, b) => b.rank - a.rank), 10);
+  await assertTable(
+    page,
+    'ranks',
+    times.ranks.sort((a, b) => b.rank - a.rank),
+    10,
+  );
 
   await follow(page, 'Hosts');
   await assertTable(page, 'hosts', query('hosts').hosts, 10);
@@ -119,17 +144,29 @@ async function checkCall(page) {
   assert.equal(await page.textContent('#tip'), 'rank 1 → rank 3\n130 bytes');
   await follow(page, 'Whole matrix');
   await point(page, 'figure:has-text("Received")', 1.5 / 4, 0.5);
-  assert.equal(await page.textContent('#tip'), `rank 1 on ${call.ranks[1].host}\nreceived: 5.51 KiB`);
+  assert.equal(
+    await page.textContent('#tip'),
+    `rank 1 on ${call.ranks[1].host}\nreceived: 5.51 KiB`,
+  );
 }
 
 async function checkList(page) {
-  const assertList = (...words) => assertTable(page, 'calls',
-    query('calls', ...words).calls.map(call => ({...call, bytes: call.bytes + call.reduced_bytes})),
-    50, ['selected', 'class']);
-  const filter = op => leave(page, async () => {
-    await page.getByLabel('Operation').fill(op);
-    await page.keyboard.press('Enter');
-  });
+  const assertList = (...words) =>
+    assertTable(
+      page,
+      'calls',
+      query('calls', ...words).calls.map(call => ({
+        ...call,
+        bytes: call.bytes + call.reduced_bytes,
+      })),
+      50,
+      ['selected', 'class'],
+    );
+  const filter = op =>
+    leave(page, async () => {
+      await page.getByLabel('Operation').fill(op);
+      await page.keyboard.press('Enter');
+    });
   await follow(page, 'Calls');
   await assertList();
   await follow(page, 'Next');
@@ -152,7 +189,8 @@ async function checkSteps(page, url) {
   assert.equal(await title(page), `${series}:7 on ${NAME}`);
   await page.goto('about:blank');
   await open(page, `${url}#call?id=${series}:7`);
-  for (const key of ['ArrowRight', 'ArrowLeft', 'ArrowLeft', 'ArrowLeft']) await page.keyboard.press(key);
+  for (const key of ['ArrowRight', 'ArrowLeft', 'ArrowLeft', 'ArrowLeft'])
+    await page.keyboard.press(key);
   await page.getByRole('heading', {name: `${series}:5`}).waitFor();
 }
 
@@ -164,7 +202,7 @@ async function checkTimeline(page, url) {
   const [from, to] = [stateOf(page).from, stateOf(page).to].map(Number);
   await open(page, `${url}#timeline?from=${from}&to=${Math.round(ranks[3].exit_s * 1e9)}`);
   const x = ((ranks[3].entry_s - 0.005) * 1e9 - from) / (ranks[3].exit_s * 1e9 - from);
-  assert(to > ranks[3].exit_s * 1e9);
+  assert(from < ranks[3].entry_s * 1e9 && ranks[3].exit_s * 1e9 < to);
   await point(page, '#lanes', x, 3.5 / 4);
   assert.match(await page.textContent('#tip'), /^rank 3 .*\nin no collective$/);
   await drag(page, '#lanes', [0.25, 0.3], [0.75, 0.7]);

@@ -5,8 +5,12 @@
 /** @typedef {{view: string, state: Record<string, string>}} Route */
 
 export const FILTERS = {
-  op: ['Operation', 'alltoallv'], comm: ['Communicator', 'world'], site: ['Site', 'name or number'],
-  pattern: ['Pattern or class', 'N->M'], rank: ['Ranks', '0-3,8'], calls: ['Call numbers', '0-99'],
+  op: ['Operation', 'alltoallv'],
+  comm: ['Communicator', 'world'],
+  site: ['Site', 'name or number'],
+  pattern: ['Pattern or class', 'N->M'],
+  rank: ['Ranks', '0-3,8'],
+  calls: ['Call numbers', '0-99'],
   time: ['Seconds', '1.5-2'],
 };
 
@@ -25,7 +29,10 @@ export const address = (view, state = {}) => `#${view}${queryOf(state)}`;
 /** @returns {Route} */
 export function route() {
   const [view, ...query] = location.hash.slice(1).split('?');
-  return {view: view || 'overview', state: Object.fromEntries(new URLSearchParams(query.join('?')))};
+  return {
+    view: view || 'overview',
+    state: Object.fromEntries(new URLSearchParams(query.join('?'))),
+  };
 }
 
 /** The present view's address with some of its state changed. @param {Parameters} changes */
@@ -38,13 +45,15 @@ export const pick = (state, names) => Object.fromEntries(names.map(name => [name
 export const filtersOf = state => pick(state, Object.keys(FILTERS));
 
 /** @type {[string, Parameters, string][]} */
-const bundle = [...document.querySelectorAll('script.answer')]
-  .map(element => JSON.parse(element.textContent ?? ''));
+const bundle = [...document.querySelectorAll('script.answer')].map(element =>
+  JSON.parse(element.textContent ?? ''),
+);
 const bundled = new Map(bundle.map(([name, given, packed]) => [name + queryOf(given), packed]));
 
 export const offline = bundle.length > 0;
-export const bundledCalls =
-  bundle.filter(([name]) => name === 'show').map(([, given]) => String(given.call));
+export const bundledCalls = bundle
+  .filter(([name]) => name === 'show')
+  .map(([, given]) => String(given.call));
 
 /** @param {string} question @returns {Promise<Answer>} */
 async function unpack(question) {

@@ -26,25 +26,38 @@ export function cellImage(box, width, height, colourAt, excess = [1, 1]) {
   }
   const canvas = Object.assign(document.createElement('canvas'), {width, height});
   canvas.getContext('2d', {willReadFrequently: true})?.putImageData(pixels, 0, 0);
-  return svg('g', {}, svg('image', {
-    ...box, href: canvas.toDataURL(), preserveAspectRatio: 'none',
-    width: box.width * excess[0], height: box.height * excess[1],
-  }), svg('rect', {...box, class: 'frame'}));
+  return svg(
+    'g',
+    {},
+    svg('image', {
+      ...box,
+      href: canvas.toDataURL(),
+      preserveAspectRatio: 'none',
+      width: box.width * excess[0],
+      height: box.height * excess[1],
+    }),
+    svg('rect', {...box, class: 'frame'}),
+  );
 }
 
 /** @param {Box} box @param {string} xTitle @param {Tick[]} xTicks
  * @param {string} yTitle @param {Tick[]} yTicks */
 export function axes({x, y, width, height}, xTitle, xTicks, yTitle, yTicks) {
   const middle = {'text-anchor': 'middle'};
-  return svg('g', {},
+  return svg(
+    'g',
+    {},
     ...xTicks.flatMap(([at, label]) => [
       svg('path', {class: 'frame', d: `M${x + at * width} ${y + height}v4`}),
-      svg('text', {...middle, x: x + at * width, y: y + height + 17}, label)]),
+      svg('text', {...middle, x: x + at * width, y: y + height + 17}, label),
+    ]),
     ...yTicks.flatMap(([at, label]) => [
       svg('path', {class: 'frame', d: `M${x} ${y + at * height}h-4`}),
-      svg('text', {'text-anchor': 'end', x: x - 7, y: y + at * height + 4}, label)]),
+      svg('text', {'text-anchor': 'end', x: x - 7, y: y + at * height + 4}, label),
+    ]),
     svg('text', {...middle, x: x + width / 2, y: y + height + 35}, xTitle),
-    svg('text', {...middle, transform: `translate(12 ${y + height / 2}) rotate(-90)`}, yTitle));
+    svg('text', {...middle, transform: `translate(12 ${y + height / 2}) rotate(-90)`}, yTitle),
+  );
 }
 
 /** Makes a box answer to the pointer. `drag` gets the upper left and the lower right corner.
@@ -59,19 +72,28 @@ export function sensor(box, {hover, drag, click}) {
   /** @param {MouseEvent} event @returns {Spot} */
   const spot = event => {
     const {left, top, width, height} = surface.getBoundingClientRect();
-    return [clamp((event.clientX - left) / width, 0, 0.999999),
-      clamp((event.clientY - top) / height, 0, 0.999999)];
+    return [
+      clamp((event.clientX - left) / width, 0, 0.999999),
+      clamp((event.clientY - top) / height, 0, 0.999999),
+    ];
   };
   /** @param {Spot} a @param {Spot} b @returns {[Spot, Spot]} */
-  const corners = (a, b) =>
-    [[Math.min(a[0], b[0]), Math.min(a[1], b[1])], [Math.max(a[0], b[0]), Math.max(a[1], b[1])]];
+  const corners = (a, b) => [
+    [Math.min(a[0], b[0]), Math.min(a[1], b[1])],
+    [Math.max(a[0], b[0]), Math.max(a[1], b[1])],
+  ];
   /** @param {Spot} from @param {Spot} to */
-  const mark = (from, to) => Object.entries({
-    x: box.x + from[0] * box.width, width: (to[0] - from[0]) * box.width,
-    y: box.y + from[1] * box.height, height: (to[1] - from[1]) * box.height,
-  }).forEach(([name, value]) => marquee.setAttribute(name, String(value)));
+  const mark = (from, to) =>
+    Object.entries({
+      x: box.x + from[0] * box.width,
+      width: (to[0] - from[0]) * box.width,
+      y: box.y + from[1] * box.height,
+      height: (to[1] - from[1]) * box.height,
+    }).forEach(([name, value]) => marquee.setAttribute(name, String(value)));
   const surface = svg('rect', {
-    ...box, class: 'surface', pointerleave: () => tip(),
+    ...box,
+    class: 'surface',
+    pointerleave: () => tip(),
     pointerdown: event => {
       if (event.button !== 0) return;
       start = spot(event);

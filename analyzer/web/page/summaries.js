@@ -1,9 +1,8 @@
-// The views that sum up many calls: overview, patterns, timing, hosts and sites.
-import {COLOURS, rankBars, sizeBars, timeBars} from './bars.js';
+// The views that sum up many calls: overview, patterns and sites.
+import {sizeBars} from './bars.js';
 import {ask, changed, filtersOf, offline} from './data.js';
 import {button, callLink, callsLink, columns, facts, html, note, section, table} from './dom.js';
-import {heatMap, heatOf} from './matrix.js';
-import {bytes, classText, count, counted, plain, rate, seconds, share, text} from './units.js';
+import {bytes, classText, count, counted, plain, seconds, share, text} from './units.js';
 
 /** @typedef {import('./data.js').Answer} Answer */
 /** @typedef {import('./dom.js').Column} Column */
@@ -12,75 +11,171 @@ import {bytes, classText, count, counted, plain, rate, seconds, share, text} fro
 const LISTED_PATTERNS = 50; // `report` bundles this many
 
 /** @type {Column[]} */
-const COSTS = [['calls', 'Calls', count], ['time_s', 'Time', seconds],
-  ['time_share', 'Share', share], ['wait_s', 'Wait', seconds],
-  ['bytes', 'Bytes', bytes, row => bytes(row.bytes || null)]];
+const COSTS = [
+  ['calls', 'Calls', count],
+  ['time_s', 'Time', seconds],
+  ['time_share', 'Share', share],
+  ['wait_s', 'Wait', seconds],
+  ['bytes', 'Bytes', bytes, row => bytes(row.bytes || null)],
+];
 
 /** @param {string} title */
-const heading = title => html('h1', {}, title);
+export const heading = title => html('h1', {}, title);
 
 /** @param {Answer} answer */
-export const clockNote = answer => answer.clock_uncertainty_s !== 0 && note(
-  answer.clock_uncertainty_s ? `Clocks of different hosts agree to ${seconds(answer.clock_uncertainty_s)}.`
-    : 'The trace does not say how well the clocks of different hosts agree.');
+export const clockNote = answer =>
+  answer.clock_uncertainty_s !== 0 &&
+  note(
+    answer.clock_uncertainty_s
+      ? `Clocks of different hosts agree to ${seconds(answer.clock_uncertainty_s)}.`
+      : 'The trace does not say how well the clocks of different hosts agree.',
+  );
 
 /** @param {Answer} finding */
-const findingBox = finding => html('div', {class: 'finding'},
-  html('p', {}, html('b', {}, finding.evidence)), html('p', {}, finding.next_step),
-  note(`At stake: ${seconds(finding.stake_s)}, ${share(finding.share)} of the ranks' time. `,
-    finding.op && !offline && callsLink('Show the calls', {op: finding.op, sort: 'time'})));
+const findingBox = finding =>
+  html(
+    'div',
+    {class: 'finding'},
+    html('p', {}, html('b', {}, finding.evidence)),
+    html('p', {}, finding.next_step),
+    note(
+      `At stake: ${seconds(finding.stake_s)}, ${share(finding.share)} of the ranks' time. `,
+      finding.op && !offline && callsLink('Show the calls', {op: finding.op, sort: 'time'}),
+    ),
+  );
 
 /** @param {Answer} run */
-const endingSection = run => section('The run did not finish',
-  table('endings', [['ranks', 'Ranks', text], ['ending', 'Ending', text],
-    ['function', 'Last call', text], ['site', 'Site', text]], run.endings),
-  run.unfinished.length > 0 && table('unfinished', [
-    ['call', 'Unfinished call', text, row => callLink(row.call)], ['site', 'Site', text],
-    ['inside', 'Ranks inside', text], ['never_reached', 'Never reached it', text]], run.unfinished));
+const endingSection = run =>
+  section(
+    'The run did not finish',
+    table(
+      'endings',
+      [
+        ['ranks', 'Ranks', text],
+        ['ending', 'Ending', text],
+        ['function', 'Last call', text],
+        ['site', 'Site', text],
+      ],
+      run.endings,
+    ),
+    run.unfinished.length > 0 &&
+      table(
+        'unfinished',
+        [
+          ['call', 'Unfinished call', text, row => callLink(row.call)],
+          ['site', 'Site', text],
+          ['inside', 'Ranks inside', text],
+          ['never_reached', 'Never reached it', text],
+        ],
+        run.unfinished,
+      ),
+  );
 
 /** @type {View} */
 export async function overview(state) {
-  const [run, sizes] = await Promise.all(['analyze', 'bins'].map(c => ask(c, filtersOf(state))));
+  // With a threshold on the edge of a bin, the index has the answer and no matrix is read.
+  const [run, sizes] = await Promise.all([
+    ask('analyze', filtersOf(state)),
+    ask('bins', {...filtersOf(state), threshold: 0}),
+  ]);
   const operations = Object.entries(run.operations).map(([op, row]) => ({op, ...row}));
   /** @param {?number} part @param {?number} whole */
   const ratio = (part, whole) => share(part !== null && whole ? part / whole : null);
   return [
-    heading(run.command ?? 'Overview'), note(run.mpi),
+    heading(run.command ?? 'Overview'),
+    note(run.mpi),
     facts({
-      Ranks: count(run.ranks), Hosts: count(run.hosts), Duration: seconds(run.duration_s),
-      Collectives: count(run.calls), "Of the ranks' time": ratio(run.time_s, run.rank_time_s),
-      'Of that, waiting': ratio(run.wait_s, run.time_s), Bytes: bytes(run.bytes),
+      Ranks: count(run.ranks),
+      Hosts: count(run.hosts),
+      Duration: seconds(run.duration_s),
+      Collectives: count(run.calls),
+      "Of the ranks' time": ratio(run.time_s, run.rank_time_s),
+      'Of that, waiting': ratio(run.wait_s, run.time_s),
+      Bytes: bytes(run.bytes),
     }),
-    run.note && note(run.note), clockNote(run),
+    run.note && note(run.note),
+    clockNote(run),
     run.recorded_calls && note(`Only the calls numbered ${run.recorded_calls} were recorded.`),
     !run.per_peer_counts && note('Another tool wrote this trace, so it has no per-peer counts.'),
     !run.complete && endingSection(run),
     section('Findings', ...run.findings.map(findingBox), !run.findings.length && note('None.')),
     columns(
-      section('Operations', table('operations',
-        [['op', 'Operation', text, row => callsLink(row.op, {op: row.op})], ...COSTS], operations)),
+      section(
+        'Operations',
+        table(
+          'operations',
+          [['op', 'Operation', text, row => callsLink(row.op, {op: row.op})], ...COSTS],
+          operations,
+        ),
+      ),
       section('Message sizes', sizeBars(sizes.bins) ?? note('None.')),
-      section('Communicators', table('communicators', [
-        ['id', 'Communicator', text, row => callsLink(row.id, {comm: row.id})],
-        ['name', 'Name', text], ['size', 'Ranks', count], ...COSTS.slice(0, 3)],
-      run.communicators, 10)),
-      section('Ranks that make others wait', table('late', [
-        ['rank', 'Rank', plain], ['host', 'Host', text], ['caused_wait_s', 'Caused', seconds],
-        ['wait_share', 'Share', share], ['times_last', 'Times last', count]], run.late_ranks, 10))),
+      section(
+        'Communicators',
+        table(
+          'communicators',
+          [
+            ['id', 'Communicator', text, row => callsLink(row.id, {comm: row.id})],
+            ['name', 'Name', text],
+            ['size', 'Ranks', count],
+            ...COSTS.slice(0, 3),
+          ],
+          run.communicators,
+          10,
+        ),
+      ),
+      section(
+        'Ranks that make others wait',
+        table(
+          'late',
+          [
+            ['rank', 'Rank', plain],
+            ['host', 'Host', text],
+            ['caused_wait_s', 'Caused', seconds],
+            ['wait_share', 'Share', share],
+            ['times_last', 'Times last', count],
+          ],
+          run.late_ranks,
+          10,
+        ),
+      ),
+    ),
   ];
 }
 
 /** @param {Answer} pattern */
 function patternDetails(pattern) {
   /** @type {Column[]} */
-  const degrees = [['peers', 'Peers', count], ['ranks', 'Ranks with that many', count]];
-  return section(`Pattern ${pattern.id}: ${pattern.op} on ${counted(pattern.size, 'rank')}`,
+  const degrees = [
+    ['peers', 'Peers', count],
+    ['ranks', 'Ranks with that many', count],
+  ];
+  return section(
+    `Pattern ${pattern.id}: ${pattern.op} on ${counted(pattern.size, 'rank')}`,
     note(callsLink(counted(pattern.calls, 'call'), {pattern: pattern.id})),
-    pattern.bins?.length > 0 && columns(
-      html('div', {}, sizeBars(pattern.bins), table('bins', [['from', 'From', bytes],
-        ['to', 'Below', bytes], ['messages', 'Messages', count]], pattern.bins)),
-      html('div', {}, section('Sending', table('sends', degrees, pattern.send_peers ?? [], 8)),
-        section('Receiving', table('receives', degrees, pattern.recv_peers ?? [], 8)))));
+    pattern.bins?.length > 0 &&
+      columns(
+        html(
+          'div',
+          {},
+          sizeBars(pattern.bins),
+          table(
+            'bins',
+            [
+              ['from', 'From', bytes],
+              ['to', 'Below', bytes],
+              ['messages', 'Messages', count],
+            ],
+            pattern.bins,
+          ),
+        ),
+        html(
+          'div',
+          {},
+          section('Sending', table('sends', degrees, pattern.send_peers ?? [], 8)),
+          section('Receiving', table('receives', degrees, pattern.recv_peers ?? [], 8)),
+        ),
+      ),
+  );
 }
 
 /** @type {View} */
@@ -92,87 +187,42 @@ export async function patterns(state) {
   const chosen = rows.find(row => row.id === state.id) ?? rows[0];
   return [
     heading(counted(found.total, 'pattern')),
-    table('patterns', [
-      ['id', 'Pattern', text, row => html('a', {href: changed({id: row.id})}, row.id)],
-      ['op', 'Operation', text], ['size', 'Ranks', count], ['class', 'Class', text, classText],
-      ...COSTS], rows, 10),
-    rows.length < found.total && note(`These are the ${count(rows.length)} that take most time. `,
-      !offline && button('List more', changed({limit: 4 * limit}))),
+    table(
+      'patterns',
+      [
+        ['id', 'Pattern', text, row => html('a', {href: changed({id: row.id})}, row.id)],
+        ['op', 'Operation', text],
+        ['size', 'Ranks', count],
+        ['class', 'Class', text, classText],
+        ...COSTS,
+      ],
+      rows,
+      10,
+    ),
+    rows.length < found.total &&
+      note(
+        `These are the ${count(rows.length)} that take most time. `,
+        !offline && button('List more', changed({limit: 4 * limit})),
+      ),
     chosen && patternDetails(chosen),
-    found.communicators.length > 1 && section('By communicator', table('communicators', [
-      ['id', 'Communicator', text], ['name', 'Name', text], ['size', 'Ranks', count],
-      ['patterns', 'Patterns', count], ['calls', 'Calls', count],
-      ['compared_with', 'Compared with', text], ['differences', 'Differences', text]],
-    found.communicators, 10)),
-  ];
-}
-
-/** @param {Answer} times */
-function verdict(times) {
-  if (times.culprit_rank !== null) return `It is mostly rank ${times.culprit_rank} that is late.`;
-  if (times.culprit_host !== null) return `It is mostly host ${times.culprit_host} that is late.`;
-  return times.culprit === 'changing' && 'Who is late keeps changing.';
-}
-
-/** @type {View} */
-export async function timing(state) {
-  const times = await ask('timing', filtersOf(state));
-  const ranks = [...times.ranks].sort((a, b) => a.rank - b.rank);
-  /** @param {string} key @param {string} label @returns {Column} */
-  const percentile = (key, label) =>
-    [key, label, plain, row => (row.measure === 'bandwidth' ? rate : seconds)(row[key])];
-  return [
-    heading('Timing and stragglers'), html('p', {}, verdict(times)),
-    facts({
-      Calls: count(times.calls), 'Time, summed over ranks': seconds(times.time_s),
-      Wait: seconds(times.wait_s), Overlap: seconds(times.overlap_s),
-      Transfer: seconds(times.transfer_s),
-    }),
-    clockNote(times),
-    columns(rankBars(ranks, 'Waiting caused', seconds, ['caused_wait_s', 'caused', COLOURS.red]),
-      timeBars(ranks),
-      rankBars(ranks, 'Mean lateness', seconds, ['mean_lateness_s', 'lateness', COLOURS.purple]),
-      rankBars(ranks, 'Bandwidth', rate, ['bandwidth', 'bandwidth', COLOURS.green])),
-    section('Ranks, by the waiting that they cause', table('ranks', [
-      ['rank', 'Rank', plain], ['host', 'Host', text], ['caused_wait_s', 'Caused', seconds],
-      ['times_last', 'Times last', count], ['mean_lateness_s', 'Mean lateness', seconds],
-      ['time_s', 'Time', seconds], ['wait_s', 'Wait', seconds], ['transfer_s', 'Transfer', seconds],
-      ['bandwidth', 'Bandwidth', rate]], times.ranks, 10)),
-    columns(
-      section('Most imbalanced calls', table('imbalanced', [
-        ['id', 'Call', text, row => callLink(row.id)], ['wait_s', 'Wait', seconds],
-        ['lateness_s', 'Lateness', seconds], ['last_rank', 'Last rank', plain]],
-      times.imbalanced_calls ?? [])),
-      section('Percentiles', table('percentiles', [['measure', 'Measure', text], ['per', 'Per', text],
-        percentile('p50', 'Median'), percentile('p90', '90%'), percentile('p99', '99%')],
-      times.percentiles ?? []))),
-  ];
-}
-
-/** @type {View} */
-export async function hosts(state) {
-  const placed = await ask('hosts', filtersOf(state));
-  /** @type {Column[]} */
-  const moved = [['sent_bytes', 'Sent', bytes], ['received_bytes', 'Received', bytes]];
-  const traffic = Object.entries(placed.traffic)
-    .map(([key, row]) => ({distance: key.replaceAll('_', ' ').replace('numa', 'NUMA'), ...row}));
-  const [unbound, sharing] = [placed.unbound_ranks.length, placed.ranks_sharing_a_core.length];
-  return [
-    heading(counted(placed.hosts.length, 'host')), clockNote(placed),
-    unbound > 0 && note(`Not bound to a core: ${counted(unbound, 'rank')}.`),
-    sharing > 0 && note(`Sharing a core: ${counted(sharing, 'rank')}.`),
-    columns(
-      placed.matrix?.length > 1 &&
-        heatMap(heatOf(placed.matrix, state), {noun: 'host', label: String}, true),
-      html('div', {},
-        section('Traffic', table('traffic',
-          [['distance', 'Distance', text], ['bytes', 'Bytes', bytes], ['share', 'Share', share]], traffic)),
-        section('Hosts', table('hosts', [['number', 'Number', plain], ['host', 'Host', text],
-          ['ranks', 'Ranks', text], ...moved], placed.hosts, 10)))),
-    section('Ranks', table('ranks', [['rank', 'Rank', plain], ['host', 'Host', text],
-      ['pid', 'PID', plain], ['numa_nodes', 'NUMA', text], ['cores', 'Cores', text],
-      ['binding', 'Binding', text], ...moved, ['clock_offset_s', 'Clock offset', seconds]],
-    placed.ranks)),
+    found.communicators.length > 1 &&
+      section(
+        'By communicator',
+        table(
+          'communicators',
+          [
+            ['id', 'Communicator', text],
+            ['name', 'Name', text],
+            ['size', 'Ranks', count],
+            ['patterns', 'Patterns', count],
+            ['calls', 'Calls', count],
+            ['compared_with', 'Compared with', text],
+            ['differences', 'Differences', text],
+          ],
+          found.communicators,
+          10,
+        ),
+      ),
   ];
 }
 
@@ -180,9 +230,22 @@ export async function hosts(state) {
 export async function sites(state) {
   const found = await ask('sites', filtersOf(state));
   /** @param {Answer} row */
-  const where = row => (row.collective && row.id !== null
-    ? callsLink(text(row.site), {site: row.id, op: row.op}) : text(row.site));
-  return [heading('Call sites'), table('sites', [['site', 'Site', text, where],
-    ['op', 'Operation', text], ...COSTS,
-    ['stack', 'Called from', text, row => row.stack?.slice(1).join(' ← ')]], found.sites, 50)];
+  const where = row =>
+    row.collective && row.id !== null
+      ? callsLink(text(row.site), {site: row.id, op: row.op})
+      : text(row.site);
+  return [
+    heading('Call sites'),
+    table(
+      'sites',
+      [
+        ['site', 'Site', text, where],
+        ['op', 'Operation', text],
+        ...COSTS,
+        ['stack', 'Called from', text, row => row.stack?.slice(1).join(' ← ')],
+      ],
+      found.sites,
+      50,
+    ),
+  ];
 }

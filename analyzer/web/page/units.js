@@ -16,27 +16,41 @@ function scaled(value, base, names) {
 
 const grouped = new Intl.NumberFormat('en-US');
 
-export const text = known(String);
-export const plain = known(value => `${value}`);
+/** Rising numbers as "0-3,8". @param {number[]} numbers */
+const ranges = numbers =>
+  numbers
+    .map((number, i) => {
+      if (numbers[i - 1] !== number - 1) return `${i ? ',' : ''}${number}`;
+      return numbers[i + 1] === number + 1 ? '' : `-${number}`;
+    })
+    .join('');
+
+export const text = known(value => (Array.isArray(value) ? ranges(value) : String(value)));
+/** An id: spelt as text is, but set to the right in a table. */
+export const plain = known(String);
 export const count = known(value => grouped.format(value));
 export const bytes = known(value => scaled(value, 1024, ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB']));
 export const rate = known(value => `${bytes(value)}/s`);
 export const share = known(value => `${(100 * value).toFixed(1)}%`);
 export const stamp = known(value => `${value.toFixed(6)} s`);
-export const seconds =
-  known(value => (value ? scaled(value * 1e9, 1000, ['ns', 'µs', 'ms', 's']) : '0'));
+export const seconds = known(value =>
+  value ? scaled(value * 1e9, 1000, ['ns', 'µs', 'ms', 's']) : '0',
+);
 
 /** @param {number} number @param {string} noun */
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? '' : 's'}`;
 
 /** @param {import('./data.js').Answer} call */
-export const classText = call => (call.class === 'none' ? '–'
-  : call.class.replace('->', '→') + (call.label ? ` (${call.label})` : ''));
+export const classText = call =>
+  call.class === 'none'
+    ? '–'
+    : call.class.replace('->', '→') + (call.label ? ` (${call.label})` : '');
 
 /** @param {number} value @param {number} least @param {number} most */
 export const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
 
-/** The smallest of 1, 2 and 5 times a power of ten that is at least `least`. @param {number} least */
+/** The smallest of 1, 2 and 5 times a power of ten that is at least `least`.
+ * @param {number} least */
 export function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(least));
   return power * ([1, 2, 5].find(factor => factor * power >= least) ?? 10);
