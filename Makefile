@@ -49,11 +49,25 @@ else
 $(info Without libdw-dev, call sites get addresses but no names.)
 endif
 
+# cairo is loaded when a picture is drawn, so only its headers are used here.
+ifeq ($(call have,cairo),yes)
+INCLUDES += -DCS_HAVE_CAIRO $(patsubst -I%,-isystem %,$(shell pkg-config --cflags cairo))
+else
+$(info Without libcairo2-dev, collscope draws no pictures.)
+endif
+
+.PHONY: plot-picture
+plot-picture: $(BUILD)/bin/collscope $(BUILD)/bench/generate
+	rm -rf $(BUILD)/picture
+	$(BUILD)/bench/generate $(BUILD)/picture few 64 1
+	$(BUILD)/bin/collscope plot $(BUILD)/picture world:alltoallv:0 -o $(BUILD)/picture
+	cp $(BUILD)/picture/world-alltoallv-0.png doc/plot.png
+
 # Changes when the MPI or the flags do, so that one folder never mixes two builds.
 $(BUILD)/obj/flags: FORCE
 	@mkdir -p $(@D)
 	@pkg-config --atleast-version=3 otf2 || { echo "OTF2 3 is missing: run 'make setup', or set PKG_CONFIG_PATH" >&2; exit 1; }
-	@{ $(MPICC) -show; echo '$(CPPFLAGS) $(CFLAGS) $(LDFLAGS)'; } >$@.new
+	@{ $(MPICC) -show; echo '$(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)'; } >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 FORCE:
 

@@ -1,4 +1,5 @@
 /* collscope tune: measures Open MPI's collective algorithms and writes a rules file. */
+#include "analyzer/plots/latency.h"
 #include "analyzer/tuner/decide.h"
 #include "analyzer/tuner/report.h"
 #include "analyzer/tuner/verify.h"
@@ -19,6 +20,7 @@ static const struct cs_option options[] = {
     {"commutative", 0, NULL, "the application's reduction operations all commute"},
     {"regular", 0, NULL, "its calls mix no datatypes, and fill in ignored arguments"},
     {"detail", 0, NULL, "also print every candidate"},
+    {"plots", 0, "DIR", "draw each collective's latencies here"},
     {0},
 };
 
@@ -114,6 +116,8 @@ static int conclude(const struct cs_job *job, const struct cs_tune_settings *set
         cs_report_failures(job->out, &results);
         report_rules(job->out, &results, &rules, path);
     }
+    if (status == 0 && cs_args_text(job->args, "plots"))
+        status = cs_plot_latencies(&results, cs_args_text(job->args, "plots"), err);
     cs_rules_free(&rules);
     cs_results_free(&results);
     return status;

@@ -1,0 +1,167 @@
+/* `collscope plot`: pictures of calls, or of the run. */
+#include "analyzer/plots/batch.h"
+#include "analyzer/plots/png.h"
+#include "formats/base/text.h"
+
+#include <math.h>
+#include <strings.h>
+
+enum { LEAST_WIDTH = 640, LEAST_HEIGHT = 400 };
+
+static const struct cs_option options[] = {
+    {"output", 'o', "DIR", "write the pictures here"},
+    {"all", 0, NULL, "draw every call that passes the filters"},
+    {"format", 0, "png|svg|pdf", "the kind of file (default: png)"},
+    {"size", 0, "WxH", "in pixels (default: 1280x800)"},
+    {"colors", 0, "auto|linear|log", "the scale of heat maps (default: auto)"},
+    {"same-scales", 0, NULL, "give all the calls the same axes, units and colours"},
+    {"max-message", 0, "SIZE", "end a matrix's colour bar here, as 64K"},
+    {"max-bytes", 0, "SIZE", "end the axes of bytes by rank here"},
+    {"max-lateness", 0, "TIME", "end the axis of lateness here, as 2ms"},
+    {"max-time", 0, "TIME", "end the axis of wait and transfer here"},
+    {"max-bandwidth", 0, "SIZE", "end the axis of bandwidth at this many bytes a second"},
+    {0},
+};
+
+/* The size of a unit of time or of bytes; 0 for an unknown one. */
+static double unit_size(const char *unit, bool time)
+{
+    static const char *const times[] = {"ns", "us", "ms", "s"};
+    static const char prefixes[] = "KMGT";
+    for (size_t i = 0; time && i < CS_COUNT(times); i++)
+        if (strcasecmp(unit, times[i]) == 0)
+            return pow(1000, (double)i);
+    double size = 1;
+    for (size_t i = 0; prefixes[i] && size == 1; i++) {
+        if (strncasecmp(unit, &prefixes[i], 1) == 0) {
+            size = pow(1024, (double)i + 1);
+            unit += 1 + (unit[1] == 'i');
+        }
+    }
+    return !time && (!*unit || !strcasecmp(unit, "B") || !strcasecmp(unit, "B/s")) ? size : 0;
+}
+
+static int read_limit(const struct cs_args *args, const char *name, bool time, uint64_t *limit,
+                      struct cs_error *err)
+{
+    const char *text = cs_args_text(args, name);
+    if (!text)
+        return 0;
+    char *unit;
+    const double number = strtod(text, &unit);
+    const double value = number * unit_size(unit + strspn(unit, " "), time);
+    if (!(value >= 1 && value <= 1e18))
+        return cs_fail_usage(err, "--%s: '%s' is not a %s", name, text,
+                             time ? "time such as 500us, 2ms or 1.5s" : "size such as 512 or 64K");
+    *limit = (uint64_t)llround(value);
+    return 0;
+}
+
+static int read_scales(const struct cs_args *args, struct cs_scales *scales, struct cs_error *err)
+{
+    static const char *const names[CS_LIMITS] = {"max-message", "max-bytes", "max-lateness",
+                                                 "max-time", "max-bandwidth"};
+    unsigned colouring = CS_COLOUR_AUTO;
+    if (cs_args_choice(args, "colors", "auto|linear|log", &colouring, err) < 0)
+        return -1;
+    *scales = (struct cs_scales){.least_message = 1, .colouring = colouring};
+    for (size_t i = 0; i < CS_LIMITS; i++)
+        if (read_limit(args, names[i], i == CS_LIMIT_LATENESS || i == CS_LIMIT_TIME,
+                       &scales->most[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+static int read_paper(const struct cs_args *args, struct cs_paper *paper, struct cs_error *err)
+{
+    const char *size = cs_args_text(args, "size"), *at = size;
+    uint64_t width = CS_DEFAULT_PAPER.width, height = CS_DEFAULT_PAPER.height;
+    unsigned format = CS_PNG;
+    if (size &&
+        (!cs_scan_number(&at, &width) || !cs_scan_char(&at, 'x') || !cs_parse_number(at, &height) ||
+         width < LEAST_WIDTH || height < LEAST_HEIGHT || CS_MAX(width, height) > CS_MOST_PIXELS))
+        return cs_fail_usage(err, "--size: '%s' is not a size from %dx%d to %dx%d", size,
+                             LEAST_WIDTH, LEAST_HEIGHT, CS_MOST_PIXELS, CS_MOST_PIXELS);
+    const int status = cs_args_choice(args, "format", "png|svg|pdf", &format, err);
+    *paper = (struct cs_paper){format, (int)width, (int)height};
+    return status;
+}
+
+static bool wants_calls(const struct cs_args *args)
+{
+    return args->words.count > 1 || cs_args_text(args, "all");
+}
+
+static int read_options(const struct cs_args *args, struct cs_batch *batch, struct cs_error *err)
+{
+    batch->folder = cs_args_text(args, "output");
+    batch->same_scales = cs_args_text(args, "same-scales");
+    if (!batch->folder || !*batch->folder)
+        return cs_fail_usage(err, "name a folder for the pictures with -o DIR");
+    if (args->words.count > 1 && cs_args_text(args, "all"))
+        return cs_fail_usage(err, "give either calls or --all");
+    if (batch->same_scales && !wants_calls(args))
+        return cs_fail_usage(err, "--same-scales needs calls or --all");
+    return read_paper(args, &batch->paper, err) < 0 ? -1 : read_scales(args, &batch->scales, err);
+}
+
+static void report(const struct cs_batch *batch, struct cs_out *out)
+{
+    cs_out_field(out, "folder", NULL, cs_text(batch->folder));
+    cs_out_field(out, "drawn", NULL, cs_count(batch->drawn));
+    cs_out_field(out, "kept", NULL, cs_count(batch->kept));
+    if (batch->drawn + batch->kept == 1)
+        cs_out_say(out, "%s", batch->first.text);
+    else
+        cs_out_say(out, "Drew %s picture%s in %s", CS_WORD(cs_count(batch->drawn)),
+                   batch->drawn == 1 ? "" : "s", batch->folder);
+    if (batch->kept && batch->drawn + batch->kept > 1)
+        cs_out_say(out, "Kept %s from before", CS_WORD(cs_count(batch->kept)));
+}
+
+/* Collective. Sets *damaged if the index turned out to be so on any rank. */
+static int draw(const struct cs_job *job, struct cs_batch batch, enum cs_freshness freshness,
+                uint64_t *damaged, struct cs_error *err)
+{
+    struct cs_index *index = cs_index_open(&job->team, job->args->words.at[0], freshness, err);
+    if (!index)
+        return -1;
+    struct cs_filter filter;
+    batch.query = &(struct cs_query){index, index->defs, job->args, &filter, job->out};
+    int status = cs_filter_parse(&filter, job->args, index->defs, err);
+    if (status == 0)
+        status = cs_batch_open(&batch, err);
+    if (status == 0)
+        status = wants_calls(job->args) ? cs_batch_calls(&batch, err) : cs_batch_run(&batch, err);
+    if (status == 0)
+        report(&batch, job->out);
+    *damaged = index->store.damaged;
+    cs_team_fold(&job->team, CS_FOLD_MAX, damaged, 1);
+    cs_batch_close(&batch);
+    cs_filter_free(&filter);
+    cs_index_close(index);
+    return status;
+}
+
+static int run(const struct cs_job *job, struct cs_error *err)
+{
+    struct cs_batch batch = {.team = &job->team};
+    uint64_t damaged = false;
+    if (read_options(job->args, &batch, err) < 0)
+        return -1;
+    const int status = draw(job, batch, CS_REUSE, &damaged, err);
+    return status < 0 && damaged ? draw(job, batch, CS_REBUILD, &damaged, err) : status;
+}
+
+const struct cs_command cs_command_plot = {
+    .name = "plot",
+    .usage = "TRACE [CALL...] -o DIR",
+    .summary = "draw calls, or the whole run, as PNG, SVG or PDF",
+    .details = "  collscope plot T -o DIR                      five pictures of the run\n"
+               "  collscope plot T world:alltoallv:7 -o DIR    one call; ranges such as 0-99 work\n"
+               "  mpirun -n N collscope plot T --all -o DIR    every call; repeat it to resume",
+    .least_words = 1,
+    .most_words = SIZE_MAX,
+    .options = {options, cs_filter_options, cs_json_options},
+    .run = run,
+};

@@ -1,0 +1,307 @@
+#include "analyzer/plots/batch.h"
+
+#include "analyzer/cli/need.h"
+#include "analyzer/plots/meter.h"
+#include "analyzer/plots/overview.h"
+#include "analyzer/query/names.h"
+#include "formats/base/hash.h"
+#include "formats/base/text.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MOST_IN_A_ROW = 64, LEAST_TURNS = 16, STALE_DRAFT_S = 600 };
+
+static volatile sig_atomic_t interrupted;
+
+static void interrupt(CS_UNUSED int number)
+{
+    interrupted = 1;
+}
+
+static int check_interrupt(struct cs_error *err)
+{
+    return interrupted ? cs_fail(err, "interrupted; the same command goes on from here") : 0;
+}
+
+/* Whether a file is the draft of a picture whose writer was killed. */
+static bool is_abandoned(const char *path, const char *suffix)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    const char *writer = strstr(cs_base_name(path), cs_line(".%s.", suffix).text);
+    const char *at = writer ? strrchr(writer, '-') : NULL;
+    uint64_t pid;
+    struct stat status;
+    if (!at || !cs_scan_char(&at, '-') || !cs_scan_number(&at, &pid) || strcmp(at, ".part") != 0)
+        return false;
+    if (strcmp(writer, cs_line(".%s.%s-%" PRIu64 ".part", suffix, host, pid).text) == 0)
+        return !cs_exists(cs_line("/proc/%" PRIu64, pid).text);
+    return stat(path, &status) == 0 && time(NULL) - status.st_mtime > STALE_DRAFT_S;
+}
+
+static int prepare_folder(const struct cs_batch *b, struct cs_error *err)
+{
+    if (cs_make_folder(b->folder, err) < 0)
+        return -1;
+    DIR *folder = opendir(b->folder);
+    if (!folder)
+        return cs_fail_errno(err, b->folder);
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        if (!strstr(entry->d_name, ".part"))
+            continue;
+        const struct cs_path path = cs_path("%s/%s", b->folder, entry->d_name);
+        if (is_abandoned(path.text, cs_paper_suffix(b->paper)))
+            unlink(path.text);
+    }
+    closedir(folder);
+    return 0;
+}
+
+int cs_batch_open(struct cs_batch *b, struct cs_error *err)
+{
+    static const int signals[] = {SIGINT, SIGTERM};
+    for (size_t i = 0; i < CS_COUNT(signals); i++)
+        sigaction(signals[i], &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART},
+                  NULL);
+    b->canvas = cs_canvas_open(b->paper, err);
+    return cs_team_agree(b->team,
+                         !b->canvas      ? -1
+                         : b->team->rank ? 0
+                                         : prepare_folder(b, err),
+                         err);
+}
+
+void cs_batch_close(struct cs_batch *b)
+{
+    cs_canvas_close(b->canvas);
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+}
+
+struct task {
+    uint64_t page, number;
+};
+
+struct work {
+    struct cs_args args; /* first, so that a query leads back here */
+    struct cs_batch *batch;
+    CS_ARRAY(struct task) tasks;
+    struct cs_call_plotter plotter;
+    struct cs_scales widest;
+    uint64_t mark;
+};
+
+static int compare_tasks(const void *a, const void *b)
+{
+    const struct task *x = a, *y = b;
+    return CS_ORDER(x->page, y->page) ?: CS_ORDER(x->number, y->number);
+}
+
+static int add_tasks(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
+{
+    struct work *w = data;
+    const uint64_t place = (uint64_t)(page->entry - w->batch->query->index->head->pages.at);
+    CS_EACH (call, page->calls)
+        CS_ADD(w->tasks, (struct task){place, call->number});
+    return 0;
+}
+
+static int scan_tasks(const struct cs_query *q, struct cs_error *err)
+{
+    return cs_index_scan(q->index, q->filter, CS_WITH_CALLS, add_tasks, (void *)q->args, err);
+}
+
+/* Lists the calls in the order of the index, each once. */
+static int list_tasks(struct work *w, struct cs_error *err)
+{
+    struct cs_query query = *w->batch->query;
+    const struct cs_args *given = query.args;
+    const char *words[2] = {given->words.at[0]};
+    w->args = *given;
+    w->args.words.at = words;
+    w->args.words.count = CS_MIN(given->words.count, 2);
+    query.args = &w->args;
+    int status = given->words.count == 1 ? scan_tasks(&query, err) : 0;
+    for (size_t i = 1; i < given->words.count && status == 0; i++) {
+        words[1] = given->words.at[i];
+        status = cs_query_calls(&query, scan_tasks, err);
+    }
+    w->args = (struct cs_args){0};
+    CS_SORT(w->tasks, compare_tasks);
+    size_t kept = 0;
+    CS_EACH (task, w->tasks)
+        if (!kept || compare_tasks(task, &w->tasks.at[kept - 1]))
+            w->tasks.at[kept++] = *task;
+    w->tasks.count = kept;
+    if (status == 0 && !kept)
+        return cs_fail(err, "%s: no call to draw; 'calls' lists them", query.index->anchor.text);
+    return status;
+}
+
+/* Ranks take turns at short stretches, which evens out cheap and costly calls. */
+static void take_share(struct work *w)
+{
+    const struct cs_team *team = w->batch->team;
+    const size_t stretch = CS_MIN(w->tasks.count / team->size / LEAST_TURNS + 1, MOST_IN_A_ROW);
+    size_t kept = 0;
+    for (size_t i = 0; i < w->tasks.count; i++)
+        if (i / stretch % team->size == team->rank)
+            w->tasks.at[kept++] = w->tasks.at[i];
+    w->tasks.count = kept;
+}
+
+/* Colons are trouble for scp, make and LaTeX, and a foreign archive may put anything in an id. */
+static struct cs_path file_of(const struct cs_batch *b, struct task task)
+{
+    const struct cs_index *index = b->query->index;
+    struct cs_name id = cs_call_id(index->defs, &index->head->pages.at[task.page], task.number);
+    for (char *at = id.text; *at; at++)
+        if (!isalnum((unsigned char)*at) && *at != '_' && (*at != '.' || at == id.text))
+            *at = *at == ':' ? '-' : '_';
+    return cs_path("%s/%s.%s", b->folder, id.text, cs_paper_suffix(b->paper));
+}
+
+static int measure_task(struct work *w, CS_UNUSED struct task task, struct cs_call_ref ref,
+                        struct cs_error *err)
+{
+    return cs_call_measure(&w->plotter, ref, &w->widest, err);
+}
+
+static int draw_task(struct work *w, struct task task, struct cs_call_ref ref, struct cs_error *err)
+{
+    struct cs_batch *b = w->batch;
+    if (cs_call_draw(&w->plotter, ref, &b->scales, b->canvas, err) < 0)
+        return -1;
+    return cs_canvas_save(b->canvas, file_of(b, task).text, w->mark, err);
+}
+
+typedef int task_doer(struct work *w, struct task task, struct cs_call_ref ref,
+                      struct cs_error *err);
+
+static int find_call(struct cs_call_ref *ref, struct task task, struct cs_error *err)
+{
+    const struct cs_page_entry *entry = &ref->index->head->pages.at[task.page];
+    if (ref->page->entry != entry &&
+        cs_page_load(ref->index, entry, &(struct cs_filter){0}, CS_WITH_CALLS, ref->page, err) < 0)
+        return -1;
+    ref->call = bsearch(&task.number, ref->page->calls.at, ref->page->calls.count,
+                        sizeof *ref->call, cs_compare_u64);
+    return ref->call ? 0 : cs_store_fail(&ref->index->store, err);
+}
+
+/* Collective. Sets *done to the number of tasks that the team did. */
+static int do_tasks(struct work *w, const char *what, task_doer *doer, uint64_t *done,
+                    struct cs_error *err)
+{
+    struct cs_page page = {0};
+    struct cs_call_ref ref = {.index = w->batch->query->index, .page = &page};
+    struct cs_meter meter;
+    int status = 0;
+    cs_meter_start(&meter, w->batch->team, what, w->tasks.count);
+    for (size_t i = 0; i < w->tasks.count && status == 0; i++) {
+        const struct task task = w->tasks.at[i];
+        if (check_interrupt(err) < 0 || find_call(&ref, task, err) < 0 ||
+            doer(w, task, ref, err) < 0)
+            status = -1;
+        else
+            cs_meter_tick(&meter);
+    }
+    *done = cs_meter_finish(&meter);
+    cs_page_free(&page);
+    return cs_team_agree(w->batch->team, status, err);
+}
+
+static int share_scales(struct work *w, struct cs_error *err)
+{
+    struct cs_batch *b = w->batch;
+    uint64_t measured;
+    w->widest.least_message = INT64_MAX;
+    if (do_tasks(w, "finding scales", measure_task, &measured, err) < 0)
+        return -1;
+    cs_team_fold(b->team, CS_FOLD_MAX, w->widest.most, CS_LIMITS);
+    cs_team_fold(b->team, CS_FOLD_MIN, &w->widest.least_message, 1);
+    if (!b->scales.most[CS_LIMIT_MESSAGE])
+        b->scales.least_message = w->widest.least_message;
+    for (size_t i = 0; i < CS_LIMITS; i++)
+        b->scales.most[i] = b->scales.most[i] ?: w->widest.most[i];
+    return 0;
+}
+
+/* The mark stands for all that decides how a call's picture looks. */
+static void drop_finished(struct work *w)
+{
+    struct cs_batch *b = w->batch;
+    w->mark = cs_hash_text(CS_VERSION, b->query->index->head->stamp);
+    w->mark = cs_hash(&b->scales, sizeof b->scales, cs_hash(&b->paper, sizeof b->paper, w->mark));
+    size_t left = 0;
+    CS_EACH (task, w->tasks)
+        if (interrupted || !cs_picture_has_mark(file_of(b, *task).text, w->mark))
+            w->tasks.at[left++] = *task;
+    b->kept = w->tasks.count - left;
+    w->tasks.count = left;
+    cs_team_fold(b->team, CS_FOLD_SUM, &b->kept, 1);
+}
+
+int cs_batch_calls(struct cs_batch *b, struct cs_error *err)
+{
+    struct work w = {.batch = b};
+    int status = cs_team_agree(b->team, list_tasks(&w, err), err);
+    if (status == 0 && w.tasks.count) {
+        b->first = file_of(b, w.tasks.at[0]);
+        take_share(&w);
+        status = b->same_scales ? share_scales(&w, err) : 0;
+    }
+    if (status == 0) {
+        drop_finished(&w);
+        status = do_tasks(&w, "drawing", draw_task, &b->drawn, err);
+    }
+    free(w.tasks.at);
+    cs_call_plotter_free(&w.plotter);
+    return status;
+}
+
+static struct cs_line describe_run(const struct cs_query *q)
+{
+    const size_t ranks = q->defs->ranks.count, hosts = q->defs->hosts.count;
+    const char *command = cs_defs_property(q->defs, CS_PROPERTY_COMMAND);
+    struct cs_line line =
+        cs_line("%s rank%s on %s host%s", CS_WORD(cs_count(ranks)), ranks == 1 ? "" : "s",
+                CS_WORD(cs_count(hosts)), hosts == 1 ? "" : "s");
+    for (const struct cs_option *option = cs_filter_options; option->name; option++)
+        if (cs_args_text(q->args, option->name))
+            line = cs_line("%s, --%s %s", line.text, option->name,
+                           cs_args_text(q->args, option->name));
+    return command ? cs_line("%s: %s", line.text, command) : line;
+}
+
+int cs_batch_run(struct cs_batch *b, struct cs_error *err)
+{
+    static const struct {
+        const char *name;
+        cs_overview_drawer *draw;
+    } pictures[] = {{"waits", cs_draw_waits},
+                    {"ranks", cs_draw_ranks},
+                    {"hosts", cs_draw_hosts},
+                    {"sizes", cs_draw_sizes},
+                    {"durations", cs_draw_durations}};
+    const struct cs_line subtitle = describe_run(b->query);
+    const struct cs_overview overview = {b->query, &b->scales, subtitle.text, b->canvas};
+    struct cs_meter meter;
+    int status = 0;
+    cs_meter_start(&meter, b->team, "drawing", b->team->rank ? 0 : CS_COUNT(pictures));
+    for (size_t i = b->team->rank; i < CS_COUNT(pictures) && status == 0; i += b->team->size) {
+        const struct cs_path path =
+            cs_path("%s/%s.%s", b->folder, pictures[i].name, cs_paper_suffix(b->paper));
+        if (check_interrupt(err) < 0 || pictures[i].draw(&overview, err) < 0 ||
+            cs_canvas_save(b->canvas, path.text, 0, err) < 0)
+            status = -1;
+        else
+            cs_meter_tick(&meter);
+    }
+    b->drawn = cs_meter_finish(&meter);
+    return cs_team_agree(b->team, status, err);
+}

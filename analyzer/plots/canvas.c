@@ -1,0 +1,298 @@
+#include "analyzer/plots/canvas.h"
+
+#include "analyzer/cli/need.h"
+#include "analyzer/cli/value.h"
+#include "analyzer/plots/pen.h"
+#include "formats/base/file.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <unistd.h>
+
+enum { MOST_VECTOR_CELLS = 64 * 64, MARK_WITHIN = 96 };
+
+struct cs_canvas {
+    enum cs_picture_format format;
+    double scale; /* pixels in a unit */
+    struct cs_raster raster;
+    uint32_t palette[CS_COLOURS];
+    struct cs_pen *pen;
+    struct cs_buf file, title;
+};
+
+const char *cs_paper_suffix(struct cs_paper paper)
+{
+    return (const char *const[]){"png", "svg", "pdf"}[paper.format];
+}
+
+struct cs_canvas *cs_canvas_open(struct cs_paper paper, struct cs_error *err)
+{
+    struct cs_canvas *c = CS_NEW(struct cs_canvas, 0);
+    const int stride = (paper.width + 3) / 4 * 4; /* as cairo wants it */
+    c->format = paper.format;
+    c->scale = fmin((double)paper.width / CS_DEFAULT_PAPER.width,
+                    (double)paper.height / CS_DEFAULT_PAPER.height);
+    c->raster = (struct cs_raster){CS_NEW(uint8_t, stride * paper.height), paper.width,
+                                   paper.height, stride};
+    cs_palette(c->palette);
+    if ((c->pen = cs_pen_open(c->format, &c->raster, c->palette, c->scale, err)))
+        return c;
+    cs_canvas_close(c);
+    return NULL;
+}
+
+void cs_canvas_close(struct cs_canvas *c)
+{
+    if (!c)
+        return;
+    if (c->pen)
+        c->pen->close(c->pen);
+    cs_buf_free(&c->file);
+    cs_buf_free(&c->title);
+    free(c->raster.pixels);
+    free(c);
+}
+
+struct cs_box cs_canvas_begin(struct cs_canvas *c, const char *title)
+{
+    const struct cs_box all = {0, 0, c->raster.width / c->scale, c->raster.height / c->scale};
+    c->file.count = c->title.count = 0;
+    cs_value_put(&c->title, CS_TEXT, cs_text(title));
+    c->pen->begin(c->pen, &c->file);
+    cs_fill(c, CS_PAPER, all);
+    return all;
+}
+
+static struct cs_word mark_text(uint64_t mark)
+{
+    struct cs_word word;
+    snprintf(word.text, sizeof word.text, "collscope %016" PRIx64, mark);
+    return word;
+}
+
+/* Puts the text before the last `word` in the file, and frees it. */
+static void insert_before(struct cs_buf *file, const char *word, struct cs_buf *text)
+{
+    const size_t length = strlen(word);
+    cs_must(cs_buf_room(file, text->count) && !text->failed);
+    for (size_t tail = length; tail <= file->count; tail++) {
+        uint8_t *at = file->at + file->count - tail;
+        if (memcmp(at, word, length) == 0) {
+            memmove(at + text->count, at, tail);
+            memcpy(at, text->at, text->count);
+            file->count += text->count;
+            break;
+        }
+    }
+    cs_buf_free(text);
+}
+
+/* cairo writes letters as outlines, so this is the only text in an SVG. */
+static void put_svg_title(struct cs_buf *out, const char *title)
+{
+    cs_buf_printf(out, "<title>");
+    for (const char *at = title; *at; at++) {
+        if (strchr("<>&", *at))
+            cs_buf_printf(out, "&#%d;", *at);
+        else if (!strncmp(at, "\xef\xbf\xbe", 3) || !strncmp(at, "\xef\xbf\xbf", 3))
+            at += 2; /* XML forbids these two */
+        else
+            cs_put_bytes(out, at, 1);
+    }
+    cs_buf_printf(out, "</title>\n");
+}
+
+int cs_canvas_save(struct cs_canvas *c, const char *path, uint64_t mark, struct cs_error *err)
+{
+    struct cs_buf extra = {0};
+    if (c->pen->finish(c->pen, err) < 0)
+        return cs_fail_in(err, "%s", path);
+    if (c->format == CS_PNG) {
+        cs_png_put(&c->file, &c->raster, c->palette, CS_COLOURS, mark_text(mark).text);
+    } else if (c->format == CS_SVG) {
+        put_svg_title(&extra, cs_buf_text(&c->title));
+        cs_buf_printf(&extra, "<!-- %s -->\n", mark_text(mark).text);
+        insert_before(&c->file, "</svg>", &extra);
+    } else {
+        cs_buf_printf(&extra, "%% %s\n", mark_text(mark).text);
+        insert_before(&c->file, "startxref", &extra);
+    }
+    cs_must(!c->file.failed);
+    return cs_write_file(path, c->file.at, c->file.count, err);
+}
+
+bool cs_picture_has_mark(const char *path, uint64_t mark)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+    char tail[MARK_WITHIN];
+    const struct cs_word word = mark_text(mark);
+    const bool marked = lseek(fd, -MARK_WITHIN, SEEK_END) >= 0 &&
+                        read(fd, tail, sizeof tail) == MARK_WITHIN &&
+                        memmem(tail, sizeof tail, word.text, strlen(word.text));
+    close(fd);
+    return marked;
+}
+
+uint32_t cs_canvas_fit(const struct cs_canvas *c, double length, uint64_t count)
+{
+    const uint64_t room = (uint64_t)fmax(length * c->scale / 2 - 1, 1);
+    const uint64_t each = CS_MAX((count + room - 1) / room, 1);
+    return (uint32_t)((count + each - 1) / each);
+}
+
+static int pixel_of(const struct cs_canvas *c, double units, int least, int most)
+{
+    const double pixel = units * c->scale + 0.5;
+    return pixel > least ? (int)CS_MIN(pixel, most) : least;
+}
+
+/* Edges fall between pixels, so that they are sharp. */
+static struct cs_box snapped(const struct cs_canvas *c, struct cs_box box)
+{
+    const int x = pixel_of(c, box.x, 0, c->raster.width - 1);
+    const int y = pixel_of(c, box.y, 0, c->raster.height - 1);
+    return (struct cs_box){x, y, pixel_of(c, box.x + box.width, x + 1, c->raster.width) - x,
+                           pixel_of(c, box.y + box.height, y + 1, c->raster.height) - y};
+}
+
+static uint8_t *pixel_at(const struct cs_canvas *c, int x, int y)
+{
+    return c->raster.pixels + (size_t)y * c->raster.stride + x;
+}
+
+void cs_fill(struct cs_canvas *c, uint8_t colour, struct cs_box box)
+{
+    box = snapped(c, box);
+    if (c->format != CS_PNG) {
+        c->pen->fill(c->pen, colour, box);
+        return;
+    }
+    const size_t width = (size_t)box.width, stride = (size_t)c->raster.stride;
+    uint8_t *to = pixel_at(c, (int)box.x, (int)box.y);
+    for (int rows = (int)box.height; rows--; to += stride) {
+        if (width > 3) /* bars are often too thin to be worth a call */
+            memset(to, colour, width);
+        else
+            to[0] = to[width / 2] = to[width - 1] = colour;
+    }
+}
+
+void cs_outline(struct cs_canvas *c, uint8_t colour, struct cs_box b)
+{
+    const double line = fmax(1, 1 / c->scale);
+    cs_fill(c, colour, (struct cs_box){b.x - line, b.y - line, b.width + 2 * line, line});
+    cs_fill(c, colour, (struct cs_box){b.x - line, b.y + b.height, b.width + 2 * line, line});
+    cs_fill(c, colour, (struct cs_box){b.x - line, b.y, line, b.height});
+    cs_fill(c, colour, (struct cs_box){b.x + b.width, b.y, line, b.height});
+}
+
+static double distance_to_line(struct cs_spot at, struct cs_spot from, struct cs_spot to)
+{
+    const double dx = to.x - from.x, dy = to.y - from.y, x = at.x - from.x, y = at.y - from.y;
+    const double along = fmin(fmax((x * dx + y * dy) / (dx * dx + dy * dy + 1e-9), 0), 1);
+    return hypot(x - along * dx, y - along * dy);
+}
+
+void cs_stroke(struct cs_canvas *c, uint8_t colour, struct cs_spot from, struct cs_spot to,
+               double width)
+{
+    const struct cs_box near = snapped(
+        c, (struct cs_box){fmin(from.x, to.x) - width, fmin(from.y, to.y) - width,
+                           fabs(to.x - from.x) + 2 * width, fabs(to.y - from.y) + 2 * width});
+    from = (struct cs_spot){from.x * c->scale, from.y * c->scale};
+    to = (struct cs_spot){to.x * c->scale, to.y * c->scale};
+    if (c->format != CS_PNG) {
+        c->pen->stroke(c->pen, colour, from, to, width * c->scale);
+        return;
+    }
+    for (int y = (int)near.y; y < near.y + near.height; y++) {
+        for (int x = (int)near.x; x < near.x + near.width; x++) {
+            const double away = distance_to_line((struct cs_spot){x + 0.5, y + 0.5}, from, to);
+            const double tint = fmax((away - width * c->scale / 2 + 0.5) * CS_TINTS + 0.5, 0);
+            uint8_t *pixel = pixel_at(c, x, y);
+            if (tint < (*pixel <= CS_FAINT ? CS_TINTS : 1))
+                *pixel = (uint8_t)(colour + (int)tint);
+        }
+    }
+}
+
+static uint32_t edge_of(uint32_t cell, uint32_t cells, double pixels)
+{
+    return (2 * cell * (uint32_t)pixels + cells) / (2 * cells);
+}
+
+/* Each reaches under the next, or viewers would show seams. */
+static void fill_vector_cells(struct cs_canvas *c, struct cs_box box, const uint8_t *colours,
+                              uint32_t columns, uint32_t rows)
+{
+    for (uint32_t i = 0, run; i < columns * rows; i += run) {
+        const uint32_t row = i / columns, column = i % columns;
+        for (run = 1; column + run < columns && colours[i + run] == colours[i];)
+            run++;
+        const double x = edge_of(column, columns, box.width), y = edge_of(row, rows, box.height);
+        const double right = fmin(edge_of(column + run, columns, box.width) + 1, box.width);
+        const double bottom = fmin(edge_of(row + 1, rows, box.height) + 1, box.height);
+        c->pen->fill(c->pen, colours[i],
+                     (struct cs_box){box.x + x, box.y + y, right - x, bottom - y});
+    }
+}
+
+void cs_fill_cells(struct cs_canvas *c, struct cs_box box, const uint8_t *colours, uint32_t columns,
+                   uint32_t rows)
+{
+    box = snapped(c, box);
+    if (c->format != CS_PNG && columns * rows <= MOST_VECTOR_CELLS) {
+        fill_vector_cells(c, box, colours, columns, rows);
+        return;
+    }
+    const uint32_t width = (uint32_t)box.width;
+    uint16_t column_of[CS_MOST_PIXELS] = {0};
+    for (uint32_t column = 0, x = 0; column < columns; column++)
+        for (const uint32_t end = edge_of(column + 1, columns, width); x < end; x++)
+            column_of[x] = (uint16_t)column;
+    for (uint32_t row = 0, y = 0; row < rows; row++, colours += columns) {
+        const uint32_t end = edge_of(row + 1, rows, box.height);
+        if (y == end)
+            continue;
+        uint8_t *first = pixel_at(c, (int)box.x, (int)(box.y + y));
+        for (uint32_t x = 0; x < width; x++)
+            first[x] = colours[column_of[x]];
+        while (++y < end)
+            memcpy(pixel_at(c, (int)box.x, (int)(box.y + y)), first, width);
+    }
+    if (c->format != CS_PNG)
+        c->pen->copy(c->pen, box);
+}
+
+double cs_text_length(struct cs_canvas *c, enum cs_font font, const char *text)
+{
+    return c->pen->measure(c->pen, font, text) / c->scale;
+}
+
+double cs_write(struct cs_canvas *c, enum cs_font font, enum cs_align align, struct cs_spot at,
+                const char *text)
+{
+    const double length = cs_text_length(c, font, text);
+    const double back = length * align / 2, drop = 0.36 * cs_font_size(font);
+    at = font == CS_FONT_UPWARD ? (struct cs_spot){at.x + drop, at.y + back}
+                                : (struct cs_spot){at.x - back, at.y + drop};
+    c->pen->write(c->pen, font, font == CS_FONT_NOTE ? CS_MUTED + 1 : CS_INK,
+                  (struct cs_spot){round(at.x * c->scale), round(at.y * c->scale)}, text);
+    return length;
+}
+
+double cs_write_within(struct cs_canvas *c, enum cs_font font, struct cs_spot at, double room,
+                       const char *text)
+{
+    char cut[400];
+    size_t length = strnlen(text, sizeof cut - sizeof "...");
+    strcpy(mempcpy(cut, text, length), text[length] ? "..." : ""); /* NOLINT: it fits */
+    while (length && cs_text_length(c, font, cut) > room) {
+        while (--length && (text[length] & 0xc0) == 0x80)
+            ;
+        memcpy(cut + length, "...", sizeof "...");
+    }
+    return cs_write(c, font, CS_LEFT, at, cut);
+}

@@ -1,0 +1,86 @@
+/* The parts that pictures share: headings, axes, bars and keys. */
+#ifndef CS_CHART_H
+#define CS_CHART_H
+
+#include "analyzer/plots/axis.h"
+#include "analyzer/plots/canvas.h"
+#include "formats/defs.h"
+
+struct cs_line {
+    char text[640];
+};
+struct cs_line cs_line(const char *format, ...) CS_PRINTF(1, 2);
+
+/* Starts a picture with two lines of heading, and returns the space below them. */
+struct cs_box cs_chart_begin(struct cs_canvas *canvas, const char *title, const char *subtitle);
+
+static inline struct cs_box cs_inset(struct cs_box box, double left, double top, double right,
+                                     double bottom)
+{
+    return (struct cs_box){box.x + left, box.y + top, box.width - left - right,
+                           box.height - top - bottom};
+}
+
+/* One of `count` equal boxes, from the top. */
+static inline struct cs_box cs_band(struct cs_box box, size_t index, size_t count)
+{
+    const double height = box.height / (double)count;
+    return (struct cs_box){box.x, box.y + (double)index * height, box.width, height};
+}
+
+static inline struct cs_spot cs_chart_spot(struct cs_box box, const struct cs_axis *across,
+                                           const struct cs_axis *up, double x, double y)
+{
+    return (struct cs_spot){box.x + box.width * cs_axis_place(across, x),
+                            box.y + box.height * (1 - cs_axis_place(up, y))};
+}
+
+/* Says, in place of a chart, why there is none. */
+void cs_chart_excuse(struct cs_canvas *canvas, struct cs_box box, const char *why);
+
+/* The vertical axis, with grid lines, and its name and unit above the box. */
+void cs_chart_up(struct cs_canvas *canvas, struct cs_box box, const struct cs_axis *axis,
+                 const char *name);
+
+/* The horizontal axis. `name` may be NULL. */
+void cs_chart_across(struct cs_canvas *canvas, struct cs_box box, const struct cs_axis *axis,
+                     const char *name);
+
+/* The ranks of a communicator in its order, or the hosts if `comm` is NULL. */
+struct cs_parties {
+    const struct cs_defs *defs;
+    const struct cs_comm *comm;
+    uint32_t count;
+};
+
+/* All ranks of the trace. */
+struct cs_parties cs_all_ranks(const struct cs_defs *defs);
+
+/* A world rank, or a host's name. */
+struct cs_word cs_party_name(const struct cs_parties *parties, uint32_t index);
+uint32_t cs_party_host(const struct cs_parties *parties, uint32_t index);
+
+/* Names them below the box, or from the top down on its left. `name` may be NULL. */
+void cs_chart_parties(struct cs_canvas *canvas, struct cs_box box, const struct cs_parties *parties,
+                      bool down, const char *name);
+
+enum { CS_MOST_LAYERS = 3 };
+
+/* Stacked bars. Where several share a column, it shows the highest top of each layer. */
+struct cs_bars {
+    const char *name;
+    enum cs_quantity quantity;
+    double limit; /* the end of the axis; 0 to fit the values */
+    uint32_t count;
+    struct cs_layer {
+        const char *name; /* NULL keeps it out of the key */
+        uint8_t colour;
+        const double *tops; /* measured from the ground; NULL for a layer not in use */
+    } layers[CS_MOST_LAYERS];
+};
+void cs_chart_bars(struct cs_canvas *canvas, struct cs_box box, const struct cs_bars *bars);
+
+/* A swatch with its meaning. */
+void cs_chart_key(struct cs_canvas *canvas, struct cs_spot at, uint8_t colour, const char *text);
+
+#endif

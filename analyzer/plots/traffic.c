@@ -1,0 +1,143 @@
+/* The run's bytes: between ranks, between hosts, and by message size. */
+#include "analyzer/cli/need.h"
+#include "analyzer/plots/overview.h"
+#include "analyzer/plots/sum.h"
+#include "analyzer/query/placement.h"
+#include "analyzer/query/tally.h"
+
+struct summing {
+    const struct cs_filter *filter;
+    struct cs_sum sum;
+    uint64_t uncounted;
+};
+
+static bool has_cells(void *data, CS_UNUSED const struct cs_page *page, const struct cs_kind *kind)
+{
+    if (kind->facts.class == CS_CLASS_UNKNOWN)
+        ((struct summing *)data)->uncounted += kind->totals.calls;
+    return kind->facts.class != CS_CLASS_NONE && kind->facts.nonzero;
+}
+
+static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t calls)
+{
+    struct summing *s = data;
+    for (uint32_t member = 0; member < matrix->size; member++)
+        if (cs_filter_takes_rank(s->filter, cs_matrix_rank(matrix, member)))
+            cs_sum_add_member(&s->sum, matrix, member, calls);
+}
+
+static void draw_sum(const struct cs_overview *o, const char *title, struct cs_sum *sum,
+                     const struct cs_parties *parties, uint64_t uncounted)
+{
+    const struct cs_line subtitle = uncounted ? cs_line("%s calls lack counts by peer; %s",
+                                                        CS_WORD(cs_count(uncounted)), o->subtitle)
+                                              : cs_line("%s", o->subtitle);
+    const struct cs_box space = cs_chart_begin(o->canvas, title, subtitle.text);
+    struct cs_box box = cs_matrix_box(space, 170);
+    box.x = CS_MAX(box.x, space.x + (space.width - box.width) / 2);
+    struct cs_heat heat = {0};
+    struct cs_spans runs = {0};
+    cs_heat_start(&heat, o->canvas, box, sum->ranks, sum->ranks);
+    for (uint32_t row = 0; row < sum->ranks; row++) {
+        cs_sum_row(sum, row, &runs);
+        cs_heat_set(&heat, row, runs.at, runs.count);
+    }
+    if (uncounted && !heat.most)
+        cs_chart_excuse(o->canvas, space, "The trace does not say who sent to whom.");
+    else
+        cs_heat_draw_matrix(&heat, o->canvas, box, parties,
+                            (struct cs_heat_scale){o->scales->colouring, o->scales->least_message,
+                                                   o->scales->most[CS_LIMIT_MESSAGE]});
+    free(runs.at);
+    cs_heat_free(&heat);
+}
+
+int cs_draw_ranks(const struct cs_overview *o, struct cs_error *err)
+{
+    const struct cs_parties ranks = cs_all_ranks(o->query->defs);
+    struct summing s = {o->query->filter, cs_sum_create(ranks.count), 0};
+    const int status =
+        cs_scan_matrices(o->query, (struct cs_matrix_scan){has_cells, add_matrix, &s}, err);
+    if (status == 0)
+        draw_sum(o, "Bytes between ranks, summed over calls", &s.sum, &ranks, s.uncounted);
+    cs_sum_free(&s.sum);
+    return status;
+}
+
+int cs_draw_hosts(const struct cs_overview *o, struct cs_error *err)
+{
+    const char *title = "Bytes between hosts, summed over calls";
+    const struct cs_parties hosts = {o->query->defs, NULL, (uint32_t)o->query->defs->hosts.count};
+    struct cs_traffic traffic = {0};
+    const int status = cs_find_traffic(o->query, &traffic, err);
+    if (status == 0 && traffic.between) {
+        struct cs_sum sum = cs_sum_create(hosts.count);
+        for (uint32_t i = 0; i < hosts.count * hosts.count; i++)
+            if (traffic.between[i])
+                cs_sum_add(&sum, i / hosts.count,
+                           (struct cs_span){i % hosts.count, 1, traffic.between[i]});
+        draw_sum(o, title, &sum, &hosts, traffic.uncounted);
+        cs_sum_free(&sum);
+    } else if (status == 0) {
+        cs_chart_excuse(o->canvas, cs_chart_begin(o->canvas, title, o->subtitle),
+                        cs_line("There are more than %d hosts.", CS_MOST_MATRIX_HOSTS).text);
+    }
+    cs_traffic_free(&traffic);
+    return status;
+}
+
+/* By bin. The second layer, of reductions, includes the first. */
+struct histogram {
+    double counts[2][CS_BINS], bytes[2][CS_BINS];
+};
+
+static int add_sizes(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
+{
+    struct histogram *h = data;
+    CS_EACH (kind, page->kinds) {
+        for (struct cs_cursor in = kind->bins; kind->totals.calls && cs_left(&in);) {
+            const uint64_t bin = cs_get(&in), messages = cs_get(&in), bytes = cs_get(&in);
+            for (size_t layer = !kind->facts.cells; layer < 2 && bin < CS_BINS; layer++) {
+                h->counts[layer][bin] += (double)kind->totals.calls * (double)messages;
+                h->bytes[layer][bin] += (double)kind->totals.calls * (double)bytes;
+            }
+        }
+    }
+    return 0;
+}
+
+/* Ticks stand at the bins' edges, but for the bin of zeros. */
+static struct cs_axis bin_axis(uint32_t bins)
+{
+    struct cs_axis axis = {.high = bins, .unit = "", .count = 1, .ticks = {{0.5, {"0"}}}};
+    const uint32_t every = bins / (CS_MOST_TICKS - 1) + 1;
+    for (uint32_t bin = every > 1 ? 1 + every : 1; bin < bins; bin += every)
+        axis.ticks[axis.count++] =
+            (struct cs_tick){bin, cs_amount(CS_SIZE, (double)(UINT64_C(1) << (bin - 1)))};
+    return axis;
+}
+
+int cs_draw_sizes(const struct cs_overview *o, struct cs_error *err)
+{
+    struct histogram h = {0};
+    if (cs_index_scan(o->query->index, o->query->filter, CS_KINDS_ONLY, add_sizes, &h, err) < 0)
+        return -1;
+    const struct cs_box space = cs_chart_begin(o->canvas, "Message sizes", o->subtitle);
+    uint32_t bins = CS_BINS;
+    while (bins && h.counts[1][bins - 1] <= 0)
+        bins--;
+    if (!bins)
+        cs_chart_excuse(o->canvas, space, "The trace holds no message sizes of these calls.");
+    const struct cs_axis axis = bin_axis(CS_MIN(bins + 1, CS_BINS));
+    for (size_t i = 0; bins && i < 2; i++) {
+        const struct cs_box box = cs_inset(cs_band(space, i, 2), 100, 36, 20, 50);
+        double(*tops)[CS_BINS] = i ? h.bytes : h.counts;
+        cs_chart_bars(o->canvas, box,
+                      &(struct cs_bars){i ? "Bytes in them" : "Messages", i ? CS_SIZE : CS_NUMBER,
+                                        0, (uint32_t)axis.high,
+                                        .layers = {{"pairs of a matrix", CS_BLUE, tops[0]},
+                                                   {"inputs of reductions", CS_ORANGE, tops[1]}}});
+        cs_chart_across(o->canvas, box, &axis, "Message size");
+    }
+    return 0;
+}
