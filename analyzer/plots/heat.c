@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { BAR_GAP = 14, BAR_WIDTH = 14, BAR_ROOM = 96, LEAST_HOST_WIDTH = 12, LOG_BEYOND = 64 };
+enum { BAR_GAP = 14, BAR_WIDTH = 14, BAR_ROOM = 96, LEAST_HOST_WIDTH = 12, LOG_BEYOND = 32 };
 
 void cs_heat_start(struct cs_heat *h, const struct cs_canvas *c, struct cs_box box, uint32_t width,
                    uint32_t height)
@@ -111,13 +111,26 @@ static void draw_bar(const struct cs_heat *h, struct cs_canvas *c, struct cs_box
         cs_chart_key(c, (struct cs_spot){below.x, map.y + 5}, CS_RED, " more");
 }
 
+/* Whether a linear scale would make much of the map look alike. */
+static bool is_lopsided(const struct cs_heat *h)
+{
+    const float small = (float)h->most / LOG_BEYOND;
+    uint32_t nonzero = 0, large = 0;
+    for (size_t i = 0; i < h->cells.count; i++) {
+        nonzero += h->cells.at[i] > 0;
+        large += h->cells.at[i] > small;
+    }
+    return 3 * large < 2 * nonzero;
+}
+
 void cs_heat_draw(struct cs_heat *h, struct cs_canvas *c, struct cs_box box,
                   enum cs_quantity quantity, struct cs_heat_scale scale)
 {
     const double most = (double)(scale.most ? scale.most : h->most);
     const double least = fmin((double)(scale.most ? scale.least : h->least), most);
-    const bool log = scale.colouring == CS_COLOUR_LOG ||
-                     (scale.colouring == CS_COLOUR_AUTO && most > LOG_BEYOND * least);
+    bool log = scale.colouring == CS_COLOUR_LOG;
+    if (scale.colouring == CS_COLOUR_AUTO && most > LOG_BEYOND * least)
+        log = scale.most || is_lopsided(h);
     const struct cs_axis axis = log ? cs_axis_log(quantity, least, most, 10)
                                     : cs_axis_linear(quantity, 0, most, 8, !scale.most);
     colour_cells(h, &axis);
@@ -152,6 +165,7 @@ static const char *draw_hosts(struct cs_canvas *c, struct cs_box box, const stru
         return "hosts change too often to mark";
     const bool lines = blocks * LEAST_HOST_WIDTH <= box.width;
     const struct cs_parties hosts = {.defs = p->defs};
+    const uint8_t line = blocks > 8 ? CS_FAINT : CS_GREY;
     double free_from = 0;
     for (uint32_t first = 0, block = 0, end; first < p->count; first = end, block++) {
         end = host_end(p, first);
@@ -159,8 +173,8 @@ static const char *draw_hosts(struct cs_canvas *c, struct cs_box box, const stru
         cs_fill(c, block % 2 ? CS_GREY - 1 : CS_MUTED - 1,
                 (struct cs_box){box.x + from, box.y - 8, to - from, 5});
         if (lines && first) {
-            cs_fill(c, CS_GREY + 1, (struct cs_box){box.x + from, box.y, 1, box.height});
-            cs_fill(c, CS_GREY + 1, (struct cs_box){box.x, box.y + from, box.width, 1});
+            cs_fill(c, line, (struct cs_box){box.x + from, box.y, 1, box.height});
+            cs_fill(c, line, (struct cs_box){box.x, box.y + from, box.width, 1});
         }
         if (from < free_from)
             continue;
@@ -170,7 +184,7 @@ static const char *draw_hosts(struct cs_canvas *c, struct cs_box box, const stru
             cs_write(c, CS_FONT_NOTE, CS_LEFT, (struct cs_spot){box.x + from, box.y - 19},
                      name.text);
     }
-    return blocks == 1 ? "one host" : lines ? "lines part hosts" : "the strip parts hosts";
+    return blocks == 1 ? "one host" : lines ? "lines separate hosts" : "the strip marks hosts";
 }
 
 static void frame_largest(const struct cs_heat *h, struct cs_canvas *c, struct cs_box box)
