@@ -60,7 +60,7 @@ endif
 plot-picture: $(BUILD)/bin/collscope $(BUILD)/bench/generate
 	rm -rf $(BUILD)/picture
 	$(BUILD)/bench/generate $(BUILD)/picture few 64 1
-	$(BUILD)/bin/collscope plot $(BUILD)/picture world:alltoallv:0 -o $(BUILD)/picture
+	$(BUILD)/bin/collscope plot $(BUILD)/picture world:alltoallv:0 --colors log -o $(BUILD)/picture
 	cp $(BUILD)/picture/world-alltoallv-0.png doc/plot.png
 
 # Changes when the MPI or the flags do, so that one folder never mixes two builds.

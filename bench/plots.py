@@ -9,12 +9,10 @@ gives another number."""
 import json
 import os
 import shutil
-import subprocess
-import time
 from array import array
 from pathlib import Path
 
-from tune import ENVIRONMENT
+from common import Row, Word, generated, launcher, run, warm_memory
 
 SCRIPT = """set terminal pngcairo size 1280,800
 set output '{name}.png'
@@ -36,37 +34,29 @@ COLUMNS = ("rank", "sent_bytes", "received_bytes", "lateness_s", "wait_s", "tran
            "bandwidth")
 
 
-def output(*command: object) -> str:
-    return subprocess.run([str(word) for word in command], check=True, env=ENVIRONMENT, text=True,
-                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE).stdout
-
-
-def our_rate(command: list[object], folder: Path, calls: int) -> float:
-    start = time.perf_counter()
-    report = json.loads(output(*command, "--all", "--json", "-o", folder))
-    seconds = time.perf_counter() - start
+def our_rate(command: list[Word], folder: Path, calls: int) -> float:
+    outcome = run(*command, "--all", "--json", "-o", folder, keep=True)
+    report = json.loads(outcome.output)
     assert report["drawn"] == calls == len(os.listdir(folder))
-    return calls / seconds
+    return calls / outcome.seconds
 
 
 def gnuplot_rate(collscope: Path, trace: Path, folder: Path, numbers: range) -> float:
     folder.mkdir()
     for number in numbers:
-        call = json.loads(output(collscope, "show", trace, f"world:alltoallv:{number}", "--json"))
+        call = json.loads(
+            run(collscope, "show", trace, f"world:alltoallv:{number}", "--json", keep=True).output)
         cells = array("f", (cell for row in call["send_bytes"] for cell in row))
         (folder / f"{number}.bin").write_bytes(cells.tobytes())
         (folder / f"{number}.txt").write_text("".join(
             " ".join(str(rank[key] or 0) for key in COLUMNS) + "\n" for rank in call["ranks"]))
         (folder / f"{number}.gp").write_text(
             SCRIPT.format(name=folder / str(number), title=call["id"], ranks=call["size"]))
-    output("gnuplot", folder / f"{numbers[0]}.gp")  # warms its caches
-    start = time.perf_counter()
-    for number in numbers:
-        output("gnuplot", folder / f"{number}.gp")
-    return len(numbers) / (time.perf_counter() - start)
+    run("gnuplot", folder / f"{numbers[0]}.gp")  # warms its caches
+    return len(numbers) / sum(run("gnuplot", folder / f"{n}.gp").seconds for n in numbers)
 
 
-def measure(build: Path, scratch: Path, quick: bool) -> list[tuple[str, float, str]]:
+def measure(build: Path, scratch: Path, quick: bool) -> list[Row]:
     collscope = build / "bin/collscope"
     cases = [("dense", 64, 10_000, 20),
              ("sparse", 1024, int(os.environ.get("PLOT_CALLS", 1000)), 4)]
@@ -75,12 +65,12 @@ def measure(build: Path, scratch: Path, quick: bool) -> list[tuple[str, float, s
         if quick:
             calls, sample = 20, 1
         folder = scratch / f"plots-{ranks}"
-        trace, plot = folder / "trace", [collscope, "plot", folder / "trace"]
-        pair = ["mpiexec.openmpi", "-n", 2]
-        output(build / "bench/generate", trace, shape, ranks, calls)
-        output(*pair, collscope, "analyze", trace)
-        one = our_rate(plot, folder / "one", calls)
-        two = our_rate(pair + plot, folder / "two", calls)
+        shutil.rmtree(folder, ignore_errors=True)
+        trace = generated(build, scratch, shape, ranks, calls)
+        run(*launcher(2), collscope, "analyze", trace)
+        warm_memory(scratch, calls // 8)
+        one = our_rate([collscope, "plot", trace], folder / "one", calls)
+        two = our_rate([*launcher(2), collscope, "plot", trace], folder / "two", calls)
         theirs = gnuplot_rate(collscope, trace, folder / "gnuplot",
                               range(0, calls, max(calls // sample, 1)))
         size = sum(path.stat().st_size for path in (folder / "one").iterdir()) / calls

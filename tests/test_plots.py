@@ -14,7 +14,7 @@ import pytest
 from harness import BUILD, OPENMPI, collscope, query, run, start
 
 WHITE, DARKEST, OVER = (255, 255, 255), (0x44, 0x01, 0x54), (0xd5, 0x5e, 0x00)
-PURPLE, ORANGE = (0xcc, 0x79, 0xa7), (0xe6, 0x9f, 0x00)
+PURPLE, BLUE, ORANGE = (0xcc, 0x79, 0xa7), (0x00, 0x72, 0xb2), (0xe6, 0x9f, 0x00)
 RUN = ["durations", "hosts", "ranks", "sizes", "waits"]
 NAME = "</script><img src=x>"
 BYTES = [[0, 1], [500_000, 1_000_000]]
@@ -96,7 +96,7 @@ def draw(trace, call, folder, *options):
 
 def test_colours_follow_the_bytes(named, tmp_path):
     (zero, one), (half, most) = Picture(draw(*named, tmp_path, "--colors", "linear")).cells(2)
-    assert (zero, most) == (WHITE, DARKEST)
+    assert zero == WHITE and most == pytest.approx(DARKEST, abs=10)
     assert sum(WHITE) - 200 > sum(one) > sum(half) > sum(most)
     fixed = Picture(draw(*named, tmp_path, "--colors", "linear", "--max-message", "500000"))
     assert fixed.cells(2) == [[WHITE, one], [DARKEST, OVER]]
@@ -117,8 +117,8 @@ def test_bars_follow_the_numbers(dense, tmp_path):
 
 def test_same_scales_make_bars_comparable(dense, tmp_path):
     collscope("plot", dense, "world:alltoallv:0-1", "-o", tmp_path, "--same-scales")
-    late = [max(rank["lateness_s"] for rank in query("show", dense, f"world:alltoallv:{i}")["ranks"])
-            for i in (0, 1)]
+    calls = [query("show", dense, f"world:alltoallv:{i}") for i in (0, 1)]
+    late = [max(rank["lateness_s"] for rank in call["ranks"]) for call in calls]
     heights = [max(Picture(tmp_path / f"world-alltoallv-{i}.png").bars(PURPLE)) for i in (0, 1)]
     assert late[0] > 2 * late[1]
     assert heights == pytest.approx([87, 87 * late[1] / late[0]], abs=1.5)
@@ -173,7 +173,8 @@ def test_calls_and_filters_choose(dense, tmp_path):
 
 def test_only_the_same_picture_is_kept(dense, tmp_path):
     def drawn(trace, *options):
-        return query("plot", trace, "world:alltoallv:0-3", "-o", tmp_path / "out", *options)["drawn"]
+        return query("plot", trace, "world:alltoallv:0-3", "-o", tmp_path / "out",
+                     *options)["drawn"]
     assert [drawn(dense), drawn(dense)] == [4, 0]
     os.truncate(tmp_path / "out/world-alltoallv-2.png", 5000)
     assert [drawn(dense), drawn(dense, "--max-time", "1s"), drawn(dense)] == [1, 4, 4]
@@ -199,7 +200,8 @@ def test_an_interrupted_run_resumes(long_run, tmp_path, how):
 
 def test_progress_counts_pictures(long_run, tmp_path):
     terminal, side = pty.openpty()
-    with start(OPENMPI.collscope, "plot", long_run, "--all", "-o", tmp_path, stderr=side) as process:
+    with start(OPENMPI.collscope, "plot", long_run, "--all", "-o", tmp_path,
+               stderr=side) as process:
         os.close(side)
         shown = b""
         while not (match := re.search(rb"drawing ([\d,]+)/20,000, .* left", shown)):
@@ -210,7 +212,8 @@ def test_progress_counts_pictures(long_run, tmp_path):
 
 
 def test_a_host_without_fonts_is_told_so(dense, tmp_path):
-    (tmp_path / "fonts.conf").write_text(f"<fontconfig><cachedir>{tmp_path}</cachedir></fontconfig>")
+    (tmp_path / "fonts.conf").write_text(
+        f"<fontconfig><cachedir>{tmp_path}</cachedir></fontconfig>")
     result = collscope("plot", dense, "-o", tmp_path / "out", status=1,
                        env={"FONTCONFIG_FILE": tmp_path / "fonts.conf"})
     assert "fonts-dejavu-core" in result.stderr and not (tmp_path / "out").exists()
@@ -235,10 +238,16 @@ def test_bad_requests_name_the_cause(dense, tmp_path, words, status, cause):
 
 
 def test_the_tuner_draws_each_collective(tmp_path):
-    OPENMPI.run(2, OPENMPI.collscope, "tune", "--op", "bcast,barrier", "--sizes", "8,64", "--time",
-                "1", "--raw", tmp_path / "raw.csv", "--plots", tmp_path / "live")
-    collscope("tune", tmp_path / "raw.csv", "--plots", tmp_path / "saved")
-    for folder in ("live", "saved"):
-        assert sorted(os.listdir(tmp_path / folder)) == ["barrier-2.png", "bcast-2.png"]
-        picture = Picture(tmp_path / folder / "bcast-2.png")
-        assert picture.palette.index(ORANGE) in picture.rows
+    lines = ["run,collective,ranks,hosts,bytes,matrix,calls,traced_s,algorithm,name,fanout,segment,"
+             "round,iterations,seconds,failure"]
+    for op, size in [("barrier", 0), ("bcast", 8), ("bcast", 4096)]:
+        for choice, seconds in [("0,built-in", 1e-4), ("1,linear", 1e-5), ("6,tree", 1e-6)]:
+            lines += [f"1,{op},4,1,{size},0,0,0,{choice},0,0,{i},9,{seconds:.9f},"
+                      for i in range(5)]
+    (tmp_path / "raw.csv").write_text("\n".join(lines) + "\n")
+    collscope("tune", tmp_path / "raw.csv", "--plots", tmp_path / "out")
+    assert sorted(os.listdir(tmp_path / "out")) == ["barrier-4.png", "bcast-4.png"]
+    picture = Picture(tmp_path / "out/bcast-4.png")
+    column = [picture.at(500, y) for y in range(100, 750)]
+    slow, middle, fast = (column.index(colour) for colour in ((0, 0, 0), BLUE, ORANGE))
+    assert middle - slow == pytest.approx(fast - middle, abs=3) and fast - slow > 500

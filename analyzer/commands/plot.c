@@ -64,7 +64,7 @@ static int read_scales(const struct cs_args *args, struct cs_scales *scales, str
     unsigned colouring = CS_COLOUR_AUTO;
     if (cs_args_choice(args, "colors", "auto|linear|log", &colouring, err) < 0)
         return -1;
-    *scales = (struct cs_scales){.least_message = 1, .colouring = colouring};
+    *scales = (struct cs_scales){.colouring = colouring};
     for (size_t i = 0; i < CS_LIMITS; i++)
         if (read_limit(args, names[i], i == CS_LIMIT_LATENESS || i == CS_LIMIT_TIME,
                        &scales->most[i], err) < 0)

@@ -11,13 +11,15 @@ static const struct {
     [CS_SIZE] = {1024, {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}},
     [CS_TIME] = {1000, {"ns", "µs", "ms", "s"}},
     [CS_RATE] = {1024, {"B/s", "KiB/s", "MiB/s", "GiB/s", "TiB/s", "PiB/s"}},
+    [CS_SHARE] = {1, {"%"}},
 };
 
 /* The largest unit that `value` holds once, and its size. */
 static const char *unit_of(enum cs_quantity quantity, double value, double *size)
 {
     const char *const *name = units[quantity].names;
-    for (*size = 1; name[1] && value >= *size * units[quantity].step * (1 - 1e-9); name++)
+    for (*size = quantity == CS_SHARE ? 1e4 : 1;
+         name[1] && value >= *size * units[quantity].step * (1 - 1e-9); name++)
         *size *= units[quantity].step;
     return *name;
 }

@@ -4,7 +4,8 @@
 
 #include "analyzer/cli/value.h"
 
-enum cs_quantity { CS_NUMBER, CS_SIZE, CS_TIME, CS_RATE }; /* bytes, ns, bytes/s */
+/* Values are in bytes, ns, bytes a second, and millionths. */
+enum cs_quantity { CS_NUMBER, CS_SIZE, CS_TIME, CS_RATE, CS_SHARE };
 
 enum { CS_MOST_TICKS = 16 };
 

@@ -16,7 +16,7 @@ enum cs_limit {
 
 struct cs_scales {
     uint64_t most[CS_LIMITS]; /* the ends of the axes; 0 fits one to its picture */
-    uint64_t least_message;   /* where the colours start if their end is fixed */
+    uint64_t least_message;   /* where fixed log colours start, or 0 */
     uint64_t colouring;       /* a cs_colouring */
 };
 

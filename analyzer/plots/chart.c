@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { MARGIN = 20, TICK = 5, SWATCH = 11, KEY_INDENT = 16, LINE_HEIGHT = 18 };
+enum { MARGIN = 20, TICK = 5, SWATCH = 11, KEY_INDENT = 16, LINE_HEIGHT = 18, WIDEST_BAR = 90 };
 
 struct cs_line cs_line(const char *format, ...)
 {
@@ -146,7 +146,8 @@ static void draw_layer(struct cs_canvas *c, struct cs_box box, const struct cs_a
                        const struct cs_layer *layer, uint32_t count)
 {
     const uint64_t columns = cs_canvas_fit(c, box.width, count);
-    const double pitch = box.width / (double)columns, gap = pitch < 5 ? 0 : fmax(pitch / 5, 1);
+    const double pitch = box.width / (double)columns,
+                 gap = pitch < 5 ? 0 : fmax(pitch / 5, pitch - WIDEST_BAR);
     for (uint64_t i = 0; i < columns; i++) {
         const double top = highest(layer->tops, i * count / columns, (i + 1) * count / columns);
         const double height = fmax(box.height * cs_axis_place(axis, top), 1);

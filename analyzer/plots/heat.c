@@ -129,10 +129,14 @@ void cs_heat_draw(struct cs_heat *h, struct cs_canvas *c, struct cs_box box,
     const double most = (double)(scale.most ? scale.most : h->most);
     const double least = fmin((double)(scale.most ? scale.least : h->least), most);
     bool log = scale.colouring == CS_COLOUR_LOG;
-    if (scale.colouring == CS_COLOUR_AUTO && most > LOG_BEYOND * least)
+    if (scale.colouring == CS_COLOUR_AUTO && least > 0 && most > LOG_BEYOND * least)
         log = scale.most || is_lopsided(h);
-    const struct cs_axis axis = log ? cs_axis_log(quantity, least, most, 10)
-                                    : cs_axis_linear(quantity, 0, most, 8, !scale.most);
+    struct cs_axis axis = log ? cs_axis_log(quantity, least, most, 10)
+                              : cs_axis_linear(quantity, 0, most, 8, !scale.most);
+    if (scale.most && most > axis.low) {
+        axis.high = most;
+        axis.count -= axis.ticks[axis.count - 1].value > most;
+    }
     colour_cells(h, &axis);
     cs_fill_cells(c, box, h->colours.at, h->columns, h->rows);
     cs_outline(c, CS_MUTED, box);

@@ -8,7 +8,8 @@
 
 enum cs_colouring { CS_COLOUR_AUTO, CS_COLOUR_LINEAR, CS_COLOUR_LOG };
 
-/* The values at the ends of the colour bar; a `most` of 0 fits them to the map. */
+/* The values at the ends of the colour bar; a `most` of 0 fits them to the map. A `least` of 0
+ * is not known. */
 struct cs_heat_scale {
     enum cs_colouring colouring;
     uint64_t least, most;

@@ -79,6 +79,16 @@ static struct cs_spot spot_of(const struct figure *f, const struct cs_point *poi
     return cs_chart_spot(f->box, &f->across, &f->up, (double)point->what.bytes, entry->ns.median);
 }
 
+/* With its settings, where the name alone would not tell it from another. */
+static struct cs_line name_of(const struct figure *f, const struct cs_choice *choice)
+{
+    CS_EACH (other, f->algorithms)
+        if (other != choice && other->algorithm == choice->algorithm)
+            return cs_line("%s, fan-out %u, segment %u", choice->name, choice->fanout,
+                           choice->segment);
+    return cs_line("%s", choice->name);
+}
+
 static void draw_series(const struct figure *f, size_t series)
 {
     const struct cs_choice *choice = &f->algorithms.at[series];
@@ -94,14 +104,9 @@ static void draw_series(const struct figure *f, size_t series)
     }
     const struct cs_spot key = {f->box.x + f->box.width + 60,
                                 f->box.y + KEY_PITCH * (double)(series + 1)};
-    struct cs_line name = cs_line("%s", choice->name);
-    if (choice->segment)
-        name = cs_line("%s, %s", name.text, cs_amount(CS_SIZE, choice->segment).text);
-    if (choice->fanout)
-        name = cs_line("%s, fan-out %u", name.text, choice->fanout);
     draw_link(f, series, (struct cs_spot){key.x - 36, key.y}, key);
     cs_write_within(f->canvas, CS_FONT_NOTE, (struct cs_spot){key.x + 12, key.y}, KEY_WIDTH - 60,
-                    name.text);
+                    name_of(f, choice).text);
 }
 
 static void frame(struct cs_canvas *c, struct cs_spot at)

@@ -71,27 +71,36 @@ static void draw_pattern_key(struct cs_canvas *c, struct cs_spot at,
 }
 
 /* One dot is drawn in each small square, which bounds the size of an SVG or PDF. */
-static void draw_dots(struct cs_canvas *c, struct cs_box box, const struct dots *dots)
+static void draw_series(struct cs_canvas *c, struct cs_box box, const struct cs_axis axes[2],
+                        const struct dots *dots, size_t series)
 {
     const size_t count = dots->all.count;
-    const struct cs_axis up = cs_axis_log(CS_TIME, (double)CS_MIN(dots->least, dots->most),
-                                          (double)dots->most, CS_MOST_TICKS - 4);
-    const struct cs_axis across = cs_axis_linear(CS_NUMBER, -0.5, (double)count - 0.5, 8, false);
     const double width = count > 5000 ? 3 : count > 200 ? 4.5 : 8;
     struct cs_map taken = {0};
-    cs_chart_up(c, box, &up, "From first entry to last exit");
-    cs_chart_across(c, box, &across, "Calls, in order of their start");
     for (size_t i = 0; i < count; i++) {
         const struct dot *dot = &dots->all.at[i];
-        const size_t series = series_of(&dots->patterns, dot->pattern);
-        const struct cs_spot at = cs_chart_spot(box, &across, &up, (double)i, (double)dot->span);
-        uint64_t *seen = cs_need(cs_map_at(
-            &taken, (uint64_t)(2 * at.x / width) << 32 | (uint64_t)(2 * at.y / width), 0));
-        if (!(*seen >> series & 1))
+        if (series_of(&dots->patterns, dot->pattern) != series)
+            continue;
+        const struct cs_spot at =
+            cs_chart_spot(box, &axes[0], &axes[1], (double)i, (double)dot->span);
+        const uint64_t square = (uint64_t)(2 * at.x / width) << 32 | (uint64_t)(2 * at.y / width);
+        if (!(*(uint64_t *)cs_need(cs_map_at(&taken, square, 0)))++)
             cs_stroke(c, colour_of(series), at, at, width);
-        *seen |= UINT64_C(1) << series;
     }
     cs_map_free(&taken);
+}
+
+/* Minor patterns are drawn last, so that the major ones do not bury them. */
+static void draw_dots(struct cs_canvas *c, struct cs_box box, const struct dots *dots)
+{
+    const struct cs_axis axes[] = {
+        cs_axis_linear(CS_NUMBER, -0.5, (double)dots->all.count - 0.5, 8, false),
+        cs_axis_log(CS_TIME, (double)CS_MIN(dots->least, dots->most), (double)dots->most,
+                    CS_MOST_TICKS - 4)};
+    cs_chart_across(c, box, &axes[0], "Calls, in order of their start");
+    cs_chart_up(c, box, &axes[1], "From first entry to last exit");
+    for (size_t series = 0; series < CS_MIN(dots->patterns.count, NAMED_PATTERNS + 1); series++)
+        draw_series(c, box, axes, dots, series);
 }
 
 int cs_draw_durations(const struct cs_overview *o, struct cs_error *err)
@@ -178,17 +187,17 @@ static void draw_waiting(const struct cs_overview *o, struct cs_box space, const
     struct cs_heat heat = {0};
     cs_heat_start(&heat, o->canvas, box, w->slices, ranks.count);
     for (size_t i = 0; i < (size_t)ranks.count * w->slices; i++)
-        cs_heat_set(&heat, (uint32_t)(i / w->slices),
-                    &(struct cs_span){i % w->slices, 1, (uint64_t)ceil(w->shares[i] * length)}, 1);
-    cs_heat_draw(&heat, o->canvas, box, CS_TIME,
-                 (struct cs_heat_scale){o->scales->colouring ?: CS_COLOUR_LINEAR, 1,
-                                        o->scales->most[CS_LIMIT_TIME]});
+        cs_heat_set(
+            &heat, (uint32_t)(i / w->slices),
+            &(struct cs_span){i % w->slices, 1, (uint64_t)fmin(ceil(w->shares[i] * 1e6), 1e6)}, 1);
+    cs_heat_draw(&heat, o->canvas, box, CS_SHARE,
+                 (struct cs_heat_scale){.colouring = o->scales->colouring ?: CS_COLOUR_LINEAR});
     const struct cs_axis across =
         cs_axis_linear(CS_TIME, (double)w->from, (double)w->to, 10, false);
     cs_chart_across(o->canvas, box, &across, "Time since the trace's start");
     cs_chart_parties(o->canvas, box, &ranks, true, "Rank");
     cs_write(o->canvas, CS_FONT_PLAIN, CS_LEFT, (struct cs_spot){box.x, box.y - 14},
-             cs_line("Wait within each %s%s", cs_amount(CS_TIME, length).text,
+             cs_line("Share of each %s spent waiting%s", cs_amount(CS_TIME, length).text,
                      heat.rows < heat.height ? " (a row shows the largest of its ranks)" : "")
                  .text);
     cs_heat_free(&heat);
