@@ -211,6 +211,16 @@ def test_progress_counts_pictures(long_run, tmp_path):
     assert 0 < int(match[1].replace(b",", b"")) <= len(os.listdir(tmp_path))
 
 
+def test_progress_shows_under_a_launcher(long_run, tmp_path):
+    with start(*OPENMPI.launcher(2), OPENMPI.collscope, "plot", long_run, "--all", "--size",
+               "4000x2500", "-o", tmp_path) as process:
+        line = next(line for line in process.stderr if "drawing" in line)
+        process.terminate()
+        process.communicate()
+    done = re.search(r"drawing ([\d,]+)/20,000, .* left", line)[1]
+    assert 0 < int(done.replace(",", "")) <= len(os.listdir(tmp_path))
+
+
 def test_a_host_without_fonts_is_told_so(dense, tmp_path):
     (tmp_path / "fonts.conf").write_text(
         f"<fontconfig><cachedir>{tmp_path}</cachedir></fontconfig>")

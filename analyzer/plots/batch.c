@@ -188,8 +188,10 @@ static int find_call(struct cs_call_ref *ref, struct task task, struct cs_error 
     if (ref->page->entry != entry &&
         cs_page_load(ref->index, entry, &(struct cs_filter){0}, CS_WITH_CALLS, ref->page, err) < 0)
         return -1;
-    ref->call = bsearch(&task.number, ref->page->calls.at, ref->page->calls.count,
-                        sizeof *ref->call, cs_compare_u64);
+    const struct cs_instance *calls = ref->page->calls.at;
+    ref->call =
+        calls ? bsearch(&task.number, calls, ref->page->calls.count, sizeof *calls, cs_compare_u64)
+              : NULL;
     return ref->call ? 0 : cs_store_fail(&ref->index->store, err);
 }
 

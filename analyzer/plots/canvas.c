@@ -227,15 +227,17 @@ static uint32_t edge_of(uint32_t cell, uint32_t cells, double pixels)
 static void fill_vector_cells(struct cs_canvas *c, struct cs_box box, const uint8_t *colours,
                               uint32_t columns, uint32_t rows)
 {
-    for (uint32_t i = 0, run; i < columns * rows; i += run) {
-        const uint32_t row = i / columns, column = i % columns;
-        for (run = 1; column + run < columns && colours[i + run] == colours[i];)
-            run++;
-        const double x = edge_of(column, columns, box.width), y = edge_of(row, rows, box.height);
-        const double right = fmin(edge_of(column + run, columns, box.width) + 1, box.width);
+    for (uint32_t row = 0; row < rows; row++, colours += columns) {
+        const double y = edge_of(row, rows, box.height);
         const double bottom = fmin(edge_of(row + 1, rows, box.height) + 1, box.height);
-        c->pen->fill(c->pen, colours[i],
-                     (struct cs_box){box.x + x, box.y + y, right - x, bottom - y});
+        for (uint32_t first = 0, end; first < columns; first = end) {
+            for (end = first + 1; end < columns && colours[end] == colours[first];)
+                end++;
+            const double x = edge_of(first, columns, box.width);
+            const double right = fmin(edge_of(end, columns, box.width) + 1, box.width);
+            c->pen->fill(c->pen, colours[first],
+                         (struct cs_box){box.x + x, box.y + y, right - x, bottom - y});
+        }
     }
 }
 

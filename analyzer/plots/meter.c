@@ -1,8 +1,9 @@
 #include "analyzer/plots/meter.h"
 
+#include "analyzer/cli/value.h"
 #include "formats/base/clock.h"
 
-enum { POLL_NS = CS_SECOND / 100, IDLE_NS = CS_SECOND / 2000 };
+enum { POLL_NS = CS_SECOND / 100, IDLE_NS = CS_SECOND / 2000, LINE_NS = 2 * CS_SECOND };
 
 void cs_meter_start(struct cs_meter *m, const struct cs_team *team, const char *what,
                     uint64_t share)
@@ -11,6 +12,20 @@ void cs_meter_start(struct cs_meter *m, const struct cs_team *team, const char *
     *m = (struct cs_meter){.team = team,
                            .progress = cs_progress_start(what, share, team->rank == 0),
                            .request = MPI_REQUEST_NULL};
+    m->line_due_ns = m->progress.started_ns + LINE_NS;
+}
+
+/* A launcher hides the terminal, so there progress comes as lines, ever further apart. */
+static void show(struct cs_meter *m, uint64_t done)
+{
+    const struct cs_progress *p = &m->progress;
+    const uint64_t now = cs_now_ns(), spent = now - p->started_ns;
+    cs_progress_show(&m->progress, done);
+    if (p->enabled || m->team->rank || !done || now < m->line_due_ns)
+        return;
+    cs_note("%s %s/%s, %s left", p->what, CS_WORD(cs_count(done)), CS_WORD(cs_count(p->total)),
+            CS_WORD(cs_ns((double)spent * (double)(p->total - done) / (double)done)));
+    m->line_due_ns = now + CS_MAX(LINE_NS, spent / 8);
 }
 
 /* Starts the next sum once the last is in. All ranks get the same sums, and so stop at the same. */
@@ -22,7 +37,7 @@ static bool all_finished(struct cs_meter *m, bool finished)
         return false;
     if (m->sums[1] == m->team->size)
         return true;
-    cs_progress_show(&m->progress, m->sums[0]);
+    show(m, m->sums[0]);
     m->sums[0] = m->done;
     m->sums[1] = finished;
     PMPI_Iallreduce(MPI_IN_PLACE, m->sums, 2, MPI_UINT64_T, MPI_SUM, m->team->comm, &m->request);

@@ -15,7 +15,7 @@ struct cs_meter {
     struct cs_progress progress;
     MPI_Request request;
     uint64_t sums[2]; /* what is done, and the ranks that have finished */
-    uint64_t due_ns;
+    uint64_t due_ns, line_due_ns;
 };
 
 /* Collective. `share` is this rank's part of the work. */
