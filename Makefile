@@ -86,6 +86,35 @@ $(TEST_PROGRAMS): $(BUILD)/%: %.c $(wildcard tests/programs/*.h)
 	@mkdir -p $(@D)
 	$(COMPILE) -g $(LDFLAGS) $< -o $@
 
+# Programs in other languages. bindings.F90 is built once for each Fortran binding.
+MPIFC ?= $(patsubst ./%,%,$(dir $(MPICC)))$(subst mpicc,mpifort,$(notdir $(MPICC)))
+MPICXX ?= $(patsubst ./%,%,$(dir $(MPICC)))$(subst mpicc,mpicxx,$(notdir $(MPICC)))
+BINDINGS = $(addprefix $(BUILD)/tests/programs/bindings_,mpif mpi f08)
+# mpif.h declares no interfaces, so gfortran objects to buffers of different types.
+FORTRAN = $(MPIFC) -g -w -fallow-argument-mismatch $(LDFLAGS)
+
+$(BINDINGS): $(BUILD)/tests/programs/bindings_%: tests/programs/bindings.F90
+	@mkdir -p $(@D)
+	$(FORTRAN) -DBINDING_$* $< -o $@
+
+$(BUILD)/tests/programs/bindings.so: tests/programs/bindings.F90
+	@mkdir -p $(@D)
+	$(FORTRAN) -DBINDING_mpi -DPLUGIN -fPIC -shared $< -o $@
+
+$(BUILD)/tests/programs/solver: tests/programs/solver.cpp
+	@mkdir -p $(@D)
+	$(MPICXX) -g -Wall $(WERROR) -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX $(LDFLAGS) $< -o $@
+
+# It must not have MPI until it opens a plugin.
+$(BUILD)/tests/programs/plugin_host: private LDFLAGS += -Wl,--as-needed
+
+test-programs: $(BINDINGS) $(addprefix $(BUILD)/tests/programs/,bindings.so solver)
+
+.PHONY: check-osu
+check-osu: all
+	$(if $(OSU),,$(error Name your build of the OSU micro-benchmarks: make check-osu OSU=DIR))
+	BUILD=$(BUILD) $(PYTHON) tests/osu.py "$(OSU)" $(if $(MPIEXEC),--launcher "$(MPIEXEC)")
+
 # Benchmark programs, and test tools, that use our code.
 TOOLS = $(patsubst %.c,$(BUILD)/%,$(filter-out bench/loop.c,$(wildcard bench/*.c tests/tools/*.c)))
 

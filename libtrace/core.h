@@ -4,7 +4,7 @@
 
 #include "formats/base/common.h"
 
-/* Finds a symbol in any loaded library but the preloaded one, or gives NULL. */
+/* Finds a symbol as MPI's Fortran library sees it, or gives NULL. */
 typedef void *cs_finder(const char *symbol);
 
 struct cs_core {

@@ -6,8 +6,9 @@
 #include <execinfo.h>
 #include <link.h>
 
-/* Room for the frames of collscope and of MPI's Fortran layer, above the caller's. */
-enum { OWN_FRAMES = 8 };
+/* Room for the frames above the caller's: collscope's, and at times those of MPI's Fortran layer,
+ * of MPI_Finalize or of another tool. */
+enum { USUAL_OWN_FRAMES = 6, MOST_OWN_FRAMES = 32 };
 
 static int (*unwind)(void **addresses, int most) = backtrace;
 
@@ -97,21 +98,34 @@ static uint32_t tell_site(void *const *addresses, uint32_t depth)
     return site;
 }
 
+/* Gives `count` if the address is not there. */
+static int place_of(const void *address, void *const *stack, int count)
+{
+    int place = 0;
+    while (place < count && stack[place] != address)
+        place++;
+    return place;
+}
+
 uint32_t cs_site_slowly(struct cs_thread *thread, void *caller)
 {
-    void *stack[CS_MAX_DEPTH + OWN_FRAMES];
+    void *stack[CS_MAX_DEPTH + MOST_OWN_FRAMES];
     void *const *addresses = &caller;
     uint32_t depth = 1;
     uint64_t key = (uintptr_t)caller;
     if (!caller)
         return CS_NONE;
     if (cs_capture.settings.stack > 1) {
-        const int found = unwind(stack, (int)cs_capture.settings.stack + OWN_FRAMES);
-        for (int i = 0; i < found && addresses == &caller; i++) {
-            if (stack[i] == caller) {
-                addresses = &stack[i];
-                depth = CS_MIN((uint32_t)(found - i), cs_capture.settings.stack);
-            }
+        const int wanted = (int)cs_capture.settings.stack;
+        int found = unwind(stack, wanted + USUAL_OWN_FRAMES);
+        int first = place_of(caller, stack, found);
+        if (first > USUAL_OWN_FRAMES && found == wanted + USUAL_OWN_FRAMES) {
+            found = unwind(stack, wanted + MOST_OWN_FRAMES);
+            first = place_of(caller, stack, found);
+        }
+        if (first < found) {
+            addresses = &stack[first];
+            depth = (uint32_t)CS_MIN(found - first, wanted);
         }
         key = cs_hash(addresses, depth * sizeof *addresses, 0);
     }

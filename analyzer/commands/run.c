@@ -5,6 +5,8 @@
 #include "formats/settings.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <link.h>
 #include <unistd.h>
 
 static struct cs_option options[CS_SETTING_COUNT + 1];
@@ -38,8 +40,7 @@ static int export_preload(struct cs_error *err)
     if (strpbrk(library.text, " :"))
         return cs_fail(err, "%s: LD_PRELOAD cannot hold a path with a space or a colon",
                        library.text);
-    /* Ours goes before other PMPI tools, which it then calls, but AddressSanitizer must be first.
-     */
+    /* Ours goes before other PMPI tools, and calls them. Only AddressSanitizer must be first. */
     const char *earlier = getenv("LD_PRELOAD") ?: "";
     const size_t first = strcspn(earlier, " :");
     const int kept = memmem(earlier, first, "asan", 4) ? (int)first : 0;
@@ -49,6 +50,38 @@ static int export_preload(struct cs_error *err)
     setenv("LD_PRELOAD", cs_buf_text(&list), 1);
     cs_buf_free(&list);
     return 0;
+}
+
+/* The file that execvp() will start, opened; -1 if there is none. */
+static int open_program(const char *name)
+{
+    if (strchr(name, '/'))
+        return open(name, O_RDONLY | O_NONBLOCK);
+    for (const char *at = getenv("PATH") ?: ""; *at; at += strspn(at, ":")) {
+        const int length = (int)strcspn(at, ":");
+        const struct cs_path path = cs_path("%.*s/%s", length, at, name);
+        if (access(path.text, X_OK) == 0)
+            return open(path.text, O_RDONLY | O_NONBLOCK);
+        at += length;
+    }
+    return -1;
+}
+
+/* Nothing is preloaded into such a program, so the library cannot say that it saw nothing. */
+static bool is_static(const char *name)
+{
+    const int fd = open_program(name);
+    ElfW(Ehdr) header;
+    ElfW(Phdr) part;
+    if (fd < 0)
+        return false;
+    bool alone = cs_read_at(fd, &header, sizeof header, 0) &&
+                 memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_phentsize == sizeof part;
+    for (size_t i = 0; alone && i < header.e_phnum; i++)
+        alone = cs_read_at(fd, &part, sizeof part, header.e_phoff + i * sizeof part) &&
+                part.p_type != PT_INTERP;
+    close(fd);
+    return alone;
 }
 
 static int run(const struct cs_job *job, struct cs_error *err)
@@ -61,6 +94,9 @@ static int run(const struct cs_job *job, struct cs_error *err)
     const bool first = cs_launch().rank == 0;
     if (first)
         cs_settings_warn_unknown();
+    if (first && is_static(job->args->words.at[0]))
+        cs_note("%s is statically linked, so its own MPI calls cannot be captured",
+                job->args->words.at[0]);
     if (settings.output) {
         /* The application may change its folder before MPI_Init, or never get there; what is at
          * the output path afterwards must not be an earlier run's. The library tells any failure.

@@ -27,29 +27,51 @@ static Dwfl_Module *open_module(const struct cs_frame *frame)
     return same ? module : NULL;
 }
 
-/* The function that the source line belongs to, if the compiler inlined it; else NULL. */
-static const char *inlined_function(Dwfl_Module *module, Dwarf_Addr address)
+/* Clang writes no table of address ranges, and libdw before 0.191 finds nothing without one. */
+static Dwarf_Die *find_unit(Dwfl_Module *module, Dwarf_Addr address, Dwarf_Addr *bias)
 {
-    Dwarf_Addr bias;
-    Dwarf_Die *unit = dwfl_module_addrdie(module, address, &bias), *scopes = NULL;
+    Dwarf_Die *unit = dwfl_module_addrdie(module, address, bias);
+    if (unit && dwarf_haspc(unit, address - *bias) > 0)
+        return unit;
+    for (unit = NULL; (unit = dwfl_module_nextcu(module, unit, bias));)
+        if (dwarf_haspc(unit, address - *bias) > 0)
+            break;
+    return unit;
+}
+
+static bool is_mangled(const char *name)
+{
+    return name && strncmp(name, "_Z", 2) == 0;
+}
+
+/* The function that the source line belongs to, which the compiler may have inlined. Only a C++
+ * symbol says more than the source's own name: it has the namespace and the class. */
+static const char *source_function(Dwarf_Die *unit, Dwarf_Addr address, const char *symbol)
+{
+    Dwarf_Die *scopes = NULL;
     const char *name = NULL;
-    const int count = unit ? dwarf_getscopes(unit, address - bias, &scopes) : 0;
-    for (int i = 0; i < count && !name && dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i++) {
+    const int count = dwarf_getscopes(unit, address, &scopes);
+    for (int i = 0; i < count && !name; i++) {
         Dwarf_Attribute attribute;
-        if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
+        const int tag = dwarf_tag(&scopes[i]);
+        if (tag == DW_TAG_subprogram)
+            name = symbol;
+        else if (tag == DW_TAG_inlined_subroutine)
+            name =
+                dwarf_formstring(dwarf_attr_integrate(&scopes[i], DW_AT_linkage_name, &attribute));
+        else
             continue;
-        name = dwarf_formstring(dwarf_attr_integrate(&scopes[i], DW_AT_linkage_name, &attribute));
-        name = name ? name : dwarf_diename(&scopes[i]);
+        name = is_mangled(name) ? name : dwarf_diename(&scopes[i]);
     }
     free(scopes);
-    return name;
+    return name ? name : symbol;
 }
 
 /* A C++ name without its parameters, to be freed; NULL for any other name. */
 static char *demangle(const char *name)
 {
     static char *(*function)(const char *, char *, size_t *, int *);
-    if (strncmp(name, "_Z", 2) != 0)
+    if (!is_mangled(name))
         return NULL;
     void *library = function ? NULL : dlopen("libstdc++.so.6", RTLD_LAZY);
     if (library)
@@ -72,16 +94,18 @@ static void answer(Dwfl_Module *module, struct cs_frame frame, struct cs_buf *ou
     const Dwarf_Addr call = frame.offset - 1; /* the return address may be on the next line */
     GElf_Off inside;
     GElf_Sym symbol;
-    const char *name = inlined_function(module, call);
+    const char *name = dwfl_module_addrinfo(module, call, &inside, &symbol, NULL, NULL, NULL);
     /* In a stripped file, the nearest symbol may belong to another function. */
-    if (!name && (name = dwfl_module_addrinfo(module, call, &inside, &symbol, NULL, NULL, NULL)) &&
-        inside >= symbol.st_size)
+    if (name && inside >= symbol.st_size)
         name = NULL;
-    char *plain = name ? demangle(name) : NULL;
+    Dwarf_Addr bias;
+    Dwarf_Die *unit = find_unit(module, call, &bias);
+    Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, call - bias) : NULL;
+    name = unit ? source_function(unit, call - bias, name) : name;
+    char *plain = demangle(name);
     int number = 0;
-    Dwfl_Line *line = dwfl_module_getsrc(module, call);
     frame.function = plain ? plain : name;
-    frame.file = line ? dwfl_lineinfo(line, NULL, &number, NULL, NULL, NULL) : NULL;
+    frame.file = line && dwarf_lineno(line, &number) == 0 ? dwarf_linesrc(line, NULL, NULL) : NULL;
     frame.line = (uint32_t)number;
     cs_site_put(out, &frame, 1);
     free(plain);

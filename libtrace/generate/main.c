@@ -46,8 +46,11 @@ struct entry {
     enum binding binding;
     const struct kind *params[16];
     size_t count;
-    size_t hidden; /* Fortran's further arguments: the error code, and the length of a text */
+    size_t hidden; /* further arguments: Fortran's error code and text lengths, or a C "..." */
 };
+
+/* Other tools give MPI_Pcontrol more arguments, such as a region's name. */
+enum { PCONTROL_EXTRAS = 4 };
 
 static struct entry entries[6 * CS_OPS];
 static size_t entry_count;
@@ -66,6 +69,8 @@ static void add_entry(enum cs_op op, enum binding binding, const char *name, con
     const bool fortran = binding >= FORTRAN;
     struct entry *entry = &entries[entry_count++];
     *entry = (struct entry){.op = op, .binding = binding, .hidden = fortran};
+    if (op == CS_OP_pcontrol)
+        entry->hidden = PCONTROL_EXTRAS;
     snprintf(entry->symbol, sizeof entry->symbol, "%s%s", name, suffix);
     for (char *c = entry->symbol; fortran && *c; c++)
         *c = (char)tolower((unsigned char)*c);
@@ -242,6 +247,10 @@ static void print_preload(void)
             printf("p%zu, ", k);
         printf("__builtin_return_address(0)))\n");
     }
+    printf("\nconst char cs_symbols[] =");
+    for (size_t i = 0; i < entry_count; i++)
+        printf("\n    \"%s\\0\"", entries[i].symbol);
+    printf(";\n");
 }
 
 int main(int argc, char **argv)

@@ -10,6 +10,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <strings.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -40,21 +41,68 @@ static int list_library(struct dl_phdr_info *info, CS_UNUSED size_t size, void *
     return 0;
 }
 
+/* Looks in the first library that has `companion`, or depends on one that has. */
+static void *find_beside(const char *symbol, const char *companion)
+{
+    void *found = NULL;
+    struct cs_buf names = {0};
+    dl_iterate_phdr(list_library, &names);
+    for (struct cs_cursor in = cs_cursor_of(&names); !found && cs_left(&in);) {
+        const char *library = cs_get_text(&in);
+        const void *other = find_in(library, companion);
+        if (other && module_of(other) != module_of(&core))
+            found = find_in(library, symbol);
+    }
+    cs_buf_free(&names);
+    return found;
+}
+
 /* MPI is out of RTLD_NEXT's reach when a plugin brought it in with RTLD_LOCAL. */
 static void *find(const char *symbol)
 {
     void *found = dlsym(RTLD_NEXT, symbol);
-    if (found)
-        return found;
-    struct cs_buf names = {0};
-    dl_iterate_phdr(list_library, &names);
-    for (struct cs_cursor in = cs_cursor_of(&names); !found && cs_left(&in);) {
-        found = find_in(cs_get_text(&in), symbol);
-        if (found && module_of(found) == module_of(&core))
-            found = NULL;
+    return found ? found : find_beside(symbol, symbol);
+}
+
+/* Every Fortran program and plugin has its own copy of MPI's common blocks. This takes the one that
+ * the loader gave to MPI's Fortran library. */
+static void *find_for_fortran(const char *symbol)
+{
+    void *found = dlsym(RTLD_DEFAULT, symbol);
+    return found ? found : find_beside(symbol, "pmpi_init_");
+}
+
+/* We keep addresses in it, so it must outlive a plugin that brought it in. */
+static void pin(const struct link_map *module)
+{
+    if (module && module->l_name[0])
+        dlopen(module->l_name, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+/* The module whose definition of an entry point comes before ours, or NULL. */
+static const struct link_map *rival_for(const char *symbol)
+{
+    const void *first = dlsym(RTLD_DEFAULT, symbol);
+    const struct link_map *module = module_of(first);
+    Dl_info info;
+    const ElfW(Sym) *entry = NULL;
+    if (module == module_of(&core) || !dladdr1(first, &info, (void **)&entry, RTLD_DL_SYMENT))
+        return NULL;
+    /* A program at a fixed address has a stub for each function whose address it takes. */
+    return entry && entry->st_shndx != SHN_UNDEF ? module : NULL;
+}
+
+static void warn_of_rivals(void)
+{
+    for (const char *symbol = cs_symbols; *symbol; symbol += strlen(symbol) + 1) {
+        const struct link_map *rival = rival_for(symbol);
+        if (rival) {
+            cs_note("%s defines %s ahead of collscope; the calls that it hands straight to PMPI "
+                    "are not captured",
+                    rival->l_name[0] ? cs_base_name(rival->l_name) : "the program", symbol);
+            return;
+        }
     }
-    cs_buf_free(&names);
-    return found;
 }
 
 static CS_PRINTF(1, 2) void explain(const char *format, ...)
@@ -105,7 +153,11 @@ void *cs_bind(size_t index, const char *symbol)
     }
     if (!core && !explained)
         core = load_core();
-    void *target = core ? core->bind(index, symbol, next, find) : next;
+    if (core && strncasecmp(symbol, "MPI_Init", strlen("MPI_Init")) == 0 && !core->saw_init() &&
+        cs_launch().rank == 0)
+        warn_of_rivals();
+    pin(module_of(next));
+    void *target = core ? core->bind(index, symbol, next, find_for_fortran) : next;
     atomic_store_explicit(&cs_targets[index], target, memory_order_release);
     dlerror();
     errno = saved_errno;

@@ -16,6 +16,7 @@ typedef uintptr_t cs_word;
 _Static_assert(sizeof(cs_word) >= sizeof(int64_t), "collscope needs a 64-bit system");
 
 extern const char cs_mpi_soname[];
+extern const char cs_symbols[]; /* the entry points' names, one after another, then an empty one */
 extern _Atomic(void *) cs_targets[];
 
 /* Sets and returns cs_targets[index]: the core's wrapper, or the next library's function. */
