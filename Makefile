@@ -129,7 +129,12 @@ $(BUILD)/tests/programs/solver: tests/programs/solver.cpp
 # It must not have MPI until it opens a plugin.
 $(BUILD)/tests/programs/plugin_host: private LDFLAGS += -Wl,--as-needed
 
-test-programs: $(BINDINGS) $(addprefix $(BUILD)/tests/programs/,bindings.so solver)
+$(BUILD)/tests/testbed/other_tool_without_init.so: tests/testbed/other_tool.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) -DWITHOUT_INIT -fPIC -shared $< -o $@
+
+test-programs: $(BINDINGS) $(addprefix $(BUILD)/tests/,programs/bindings.so programs/solver \
+	testbed/other_tool_without_init.so)
 
 .PHONY: check-osu
 check-osu: all

@@ -140,10 +140,10 @@ static bool is_gone(const struct cs_call *c, int i)
            CS_HANDLE_AT(c, Request, c->requests, i) == MPI_REQUEST_NULL;
 }
 
-/* Fortran counts from 1, but not in the mpi_f08 of MPICH before 4.1. */
+/* Fortran counts from 1, but not in the mpi_f08 of MPICH 4.0. */
 static int first_index(const struct cs_call *c)
 {
-#if defined MPICH_NUMVERSION && MPICH_NUMVERSION < 40100000
+#if defined MPICH_NUMVERSION && MPICH_NUMVERSION >= 40000000 && MPICH_NUMVERSION < 40100000
     return c->binding == CS_FORTRAN;
 #else
     return c->binding != CS_C;

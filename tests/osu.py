@@ -18,12 +18,10 @@ FLOWS = {
 }
 
 
-def expected_matrix(op, flow, size, root):
-    """What a benchmark's message size means, by OSU's own description of it."""
+def expected_matrix(flow, size, root):
+    """A benchmark's message size is that of each block. A root's own block is on the diagonal."""
     def sends(i, j):
-        if flow == "from root":
-            return i == root and not (j == root and op.endswith("bcast"))
-        return flow == "all" or j == root
+        return flow == "all" or (i if flow == "from root" else j) == root
     return [[size * sends(i, j) for j in range(RANKS)] for i in range(RANKS)]
 
 
@@ -44,7 +42,7 @@ def check_calls(trace, op, flow, repeats):
             assert call["reduced_bytes"] == size * RANKS, call
             continue
         shown = query("show", trace, call["id"])
-        matrix = expected_matrix(op, flow, size, shown["root"])
+        matrix = expected_matrix(flow, size, shown["root"])
         assert shown["send_bytes"] == matrix, (call["id"], shown["send_bytes"])
         assert shown["recv_bytes"] == [list(column) for column in zip(*matrix)], call["id"]
     return len(calls)

@@ -95,7 +95,11 @@ contains
     call MPI_Comm_split(MPI_COMM_WORLD, min(rank, 1), rank, side IERROR)
     call MPI_Intercomm_create(side, 0, MPI_COMM_WORLD, 1 - min(rank, 1), 9, inter IERROR)
     call MPI_Comm_set_name(inter, 'inter' IERROR)
+#ifdef BINDING_f08
+    call older_alltoallw(sent, got, counts, offsets, types%MPI_VAL, inter%MPI_VAL)
+#else
     call MPI_Alltoallw(sent, counts, offsets, types, got, counts, offsets, types, inter IERROR)
+#endif
     call note('alltoallw_inter')
   end subroutine
 
@@ -158,6 +162,14 @@ contains
     end do
   end subroutine
 
+end subroutine
+
+! The mpi_f08 of MPICH 4.0 aborts in MPI_Alltoallw between unequal groups, so bindings get mixed.
+subroutine older_alltoallw(sent, got, counts, offsets, types, comm)
+  use mpi
+  implicit none
+  integer :: sent(*), got(*), counts(*), offsets(*), types(*), comm, ierror
+  call MPI_Alltoallw(sent, counts, offsets, types, got, counts, offsets, types, comm, ierror)
 end subroutine
 
 #ifndef PLUGIN

@@ -8,6 +8,8 @@ static int rank, sent[LENGTH], got[LENGTH];
 static int outgoing[RANKS], incoming[RANKS], mutual[RANKS], places[RANKS], offsets[RANKS];
 static const int junk[RANKS] = {-7, -7, -7};
 static FILE *results;
+/* Given MPICH's constant itself, GCC warns of an array without room. */
+static MPI_Status *volatile no_statuses = MPI_STATUSES_IGNORE;
 
 static void note(const char *step)
 {
@@ -71,7 +73,7 @@ static void nonblocking(void)
     MPI_Waitany(3, requests, &index, MPI_STATUS_IGNORE);
     note("waitany");
     MPI_Ibcast(got, 2, MPI_INT, 0, MPI_COMM_WORLD, &requests[2]);
-    MPI_Waitsome(3, requests, &done, indices, MPI_STATUSES_IGNORE);
+    MPI_Waitsome(3, requests, &done, indices, no_statuses);
     note("waitsome");
     MPI_Ibcast(got, 3, MPI_INT, 0, MPI_COMM_WORLD, &requests[0]);
     for (done = 0; !done;)
@@ -79,7 +81,7 @@ static void nonblocking(void)
     note("testany");
     MPI_Ibcast(got, 4, MPI_INT, 0, MPI_COMM_WORLD, &requests[1]);
     for (done = 0; !done;)
-        MPI_Testsome(3, requests, &done, indices, MPI_STATUSES_IGNORE);
+        MPI_Testsome(3, requests, &done, indices, no_statuses);
     note("testsome");
 }
 
@@ -94,7 +96,7 @@ static void messages(void)
     for (int tag = 2; tag <= 3; tag++) {
         MPI_Isend(sent, tag + rank, MPI_INT, next, tag, MPI_COMM_WORLD, &requests[0]);
         MPI_Irecv(got, ROOM, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &requests[1]);
-        MPI_Waitall(2, requests, tag == 2 ? statuses : MPI_STATUSES_IGNORE);
+        MPI_Waitall(2, requests, tag == 2 ? statuses : no_statuses);
         got[ROOM] = statuses[1].MPI_SOURCE;
         got[ROOM + 1] = statuses[1].MPI_TAG;
         note("waitall");

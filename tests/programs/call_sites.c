@@ -1,5 +1,6 @@
 /* Calls from known places. Tests find each one's line by its comment. */
 #include <mpi.h>
+#include <stddef.h>
 
 static volatile int returns; /* work after a call keeps it from becoming a jump */
 

@@ -1,0 +1,84 @@
+"""Debian's own MPI programs, which use Open MPI, give the same results under capture."""
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import OPENMPI, ROOT, query, run, shared
+
+APPLICATIONS = ROOT / "tests/applications"
+
+
+def need(program):
+    return shutil.which(program) or pytest.skip(f"no {program}")
+
+
+def without_and_with(tmp_path, ranks, *command, prepare=None):
+    """Runs a program in the folders plain/ and traced/. Returns both outputs and the trace."""
+    outputs = []
+    for name, start in ("plain", []), ("traced", [OPENMPI.collscope, "run", "-o", "T"]):
+        (tmp_path / name).mkdir()
+        if prepare:
+            prepare(tmp_path / name)
+        result = OPENMPI.run(ranks, *start, *command, cwd=tmp_path / name, timeout=300,
+                             env={"OMP_NUM_THREADS": 1, "OPENBLAS_NUM_THREADS": 1})
+        assert "collscope:" not in result.stderr
+        outputs.append(result.stdout)
+    verdict = query("check", tmp_path / "traced/T")
+    assert verdict["complete"] and verdict["partial_calls"] == 0
+    return *outputs, tmp_path / "traced/T"
+
+
+def test_lammps(tmp_path):
+    otf2 = pytest.importorskip("otf2")
+    *outputs, trace = without_and_with(tmp_path, 4, need("lmp"), "-log", "none", "-in",
+                                       shared("inputs/lammps-slab.in"))
+    plain, traced = (re.search(r"^ *Step .*?(?=^Loop time)", text, re.M | re.S)[0]
+                     for text in outputs)
+    assert traced == plain and len(plain.splitlines()) == 6
+    assert sum(call["size"] for call in query("calls", trace, "--op", "alltoallv")["calls"]) == 7236
+    printed = run(need("otf2-print"), trace / "traces.otf2").stdout
+    assert len(re.findall(r'^ENTER .*"MPI_Alltoallv"', printed, re.M)) == 7236
+    with otf2.reader.open(str(trace / "traces.otf2")) as archive:
+        assert sum(isinstance(event, otf2.events.Enter) and event.region.name == "MPI_Alltoallv"
+                   for _, event in archive.events) == 7236
+
+
+def test_hpcc(tmp_path):
+    example = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+    if not example.exists():
+        pytest.skip("no example input of hpcc")
+    small = re.sub(r"(?m)^\d+( +Ns)$", r"200\1", example.read_text())
+    small = re.sub(r"(?m)^\d+( +Ps)$", r"1\1", small)
+    *_, trace = without_and_with(tmp_path, 2, need("hpcc"),
+                                 prepare=lambda folder: (folder / "hpccinf.txt").write_text(small))
+    plain, traced = (dict(re.findall(r"(?m)^(Success|HPL_\w*norm\w|\w+_(?:Errors|maxErr|residual))"
+                                     r"=(.*)$", (tmp_path / name / "hpccoutf.txt").read_text()))
+                     for name in ("plain", "traced"))
+    assert traced == plain and plain["Success"] == "1" and "MPIFFT_maxErr" in plain
+    assert query("analyze", trace)["operations"]["alltoall"]["bytes"] > 0
+
+
+def test_fftw(tmp_path):
+    if not all(Path("/usr/include", name).exists() for name in ("fftw3.h", "fftw3-mpi.h")):
+        pytest.skip("no libfftw3-dev or libfftw3-mpi-dev")
+    run("mpicc.openmpi", APPLICATIONS / "transform.c", "-lfftw3_mpi", "-lfftw3", "-o",
+        tmp_path / "transform")
+    plain, traced, trace = without_and_with(tmp_path, 2, tmp_path / "transform")
+    assert traced == plain and plain.startswith(f"{sum(i % 7 for i in range(120))} 0\n")
+    # Two transposes, each of the whole grid of complex doubles.
+    operations = query("analyze", trace)["operations"]
+    assert sum(operations[op]["bytes"] for op in operations if "alltoall" in op) == 2 * 120 * 16
+
+
+def test_mpi4py(tmp_path):
+    pytest.importorskip("mpi4py")
+    plain, traced, trace = without_and_with(tmp_path, 3, sys.executable,
+                                            APPLICATIONS / "exchange.py")
+    assert traced == plain != ""
+    assert query("show", trace, "world:alltoallv:0")["send_bytes"] == [
+        [8 * (1 + i + 2 * j) for j in range(3)] for i in range(3)]
+    operations = query("analyze", trace)["operations"]
+    assert operations["iallreduce"]["calls"] == operations["gatherv"]["calls"] == 1

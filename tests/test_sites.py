@@ -1,0 +1,81 @@
+"""Call sites and stacks, against the line numbers of tests/programs/call_sites.c."""
+import re
+import shutil
+
+import pytest
+
+from harness import OPENMPI, ROOT, collscope, query, run
+
+SOURCE = ROOT / "tests/programs/call_sites.c"
+LINES = {match[1]: number for number, line in enumerate(SOURCE.read_text().splitlines(), 1)
+         if (match := re.search(r"site: ([\w-]+)", line))}
+
+
+def frame(function, mark):
+    return f"{function} (call_sites.c:{LINES[mark]})"
+
+
+BCAST, BARRIER = frame("exchange", "bcast"), frame("inlined", "inlined")
+
+
+def capture(mpi, trace, program, *options):
+    mpi.run(2, mpi.collscope, "run", "-o", trace, *options, program)
+    return trace
+
+
+def stacks(trace, op):
+    return {tuple(site["stack"]): site["calls"] for site in query("sites", trace)["sites"]
+            if site["op"] == op}
+
+
+def test_names_outlive_the_binary_and_a_move(mpi, tmp_path):
+    program = shutil.copy(mpi.program("call_sites"), tmp_path / "my program")
+    capture(mpi, tmp_path / "T", program)
+    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]
+    program.unlink()
+    trace = (tmp_path / "T").rename(tmp_path / "moved")
+    sites = {site["op"]: site for site in query("sites", trace)["sites"]}
+    assert {op: (site["site"], site["calls"], site["bytes"]) for op, site in sites.items()} == {
+        "bcast": (BCAST, 4, 4 * 2 * 16), "barrier": (BARRIER, 1, 0)}
+    assert (sites["bcast"]["module"], sites["bcast"]["build_id"]) == (str(program), build_id)
+    assert BCAST in collscope("show", trace, "world:bcast:3").stdout
+
+
+def test_stacks_tell_callers_apart(mpi, tmp_path):
+    trace = capture(mpi, tmp_path / "T", mpi.program("call_sites"), "--stack", 3)
+    assert stacks(trace, "bcast") == {
+        (BCAST, frame("from_left", "left"), frame("main", "main-left")): 3,
+        (BCAST, frame("from_right", "right"), frame("main", "main-right")): 1}
+
+
+def test_the_deepest_stack_ends_at_the_start_of_the_program(tmp_path):
+    trace = capture(OPENMPI, tmp_path / "T", OPENMPI.program("call_sites"), "--stack", 64)
+    [stack] = stacks(trace, "barrier")
+    assert stack[0] == BARRIER and stack[-1].startswith("_start")
+
+
+def compile_with(compiler, program, *flags):
+    if not shutil.which(compiler):
+        pytest.skip(f"no {compiler}")
+    run("mpicc.openmpi", "-O2", *flags, SOURCE, "-o", program, env={"OMPI_CC": compiler})
+    return program
+
+
+@pytest.mark.parametrize("compiler, flags, site", [
+    ("gcc", "-g -no-pie", re.escape(BCAST)),
+    ("clang", "-g", re.escape(BCAST)),
+    ("gcc", "-Wl,--build-id=none", "exchange"),
+    ("gcc", "-s", r"program\+0x[0-9a-f]+"),
+], ids=["fixed address", "clang", "no debug information", "stripped"])
+def test_other_builds(compiler, flags, site, tmp_path):
+    program = compile_with(compiler, tmp_path / "program", *flags.split())
+    [(name,)] = stacks(capture(OPENMPI, tmp_path / "T", program), "bcast")
+    assert re.fullmatch(site, name)
+
+
+def test_a_rebuilt_binary_gives_no_wrong_names(tmp_path):
+    program = compile_with("gcc", tmp_path / "program", "-g")
+    trace = capture(OPENMPI, tmp_path / "T", program, "--no-messages")  # names are looked up later
+    compile_with("gcc", program, "-g", "-O0")
+    [(name,)] = stacks(trace, "bcast")
+    assert name.startswith("program+0x")
