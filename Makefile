@@ -112,7 +112,8 @@ MPIFC ?= $(patsubst ./%,%,$(dir $(MPICC)))$(subst mpicc,mpifort,$(notdir $(MPICC
 MPICXX ?= $(patsubst ./%,%,$(dir $(MPICC)))$(subst mpicc,mpicxx,$(notdir $(MPICC)))
 BINDINGS = $(addprefix $(BUILD)/tests/programs/bindings_,mpif mpi f08)
 # mpif.h declares no interfaces, so gfortran objects to buffers of different types.
-FORTRAN = $(MPIFC) -g -w -fallow-argument-mismatch $(LDFLAGS)
+FORTRAN = $(MPIFC) -O0 -g -w -fallow-argument-mismatch $(LDFLAGS) \
+	$(shell $(MPICC) -dM -E -include mpi.h -xc /dev/null | grep -qw OPEN_MPI && echo -DOPEN_MPI)
 
 $(BINDINGS): $(BUILD)/tests/programs/bindings_%: tests/programs/bindings.F90
 	@mkdir -p $(@D)
@@ -124,7 +125,7 @@ $(BUILD)/tests/programs/bindings.so: tests/programs/bindings.F90
 
 $(BUILD)/tests/programs/solver: tests/programs/solver.cpp
 	@mkdir -p $(@D)
-	$(MPICXX) -g -Wall $(WERROR) -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX $(LDFLAGS) $< -o $@
+	$(MPICXX) -O0 -g -Wall $(WERROR) -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX $(LDFLAGS) $< -o $@
 
 # It must not have MPI until it opens a plugin.
 $(BUILD)/tests/programs/plugin_host: private LDFLAGS += -Wl,--as-needed

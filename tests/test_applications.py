@@ -15,10 +15,11 @@ def need(program):
     return shutil.which(program) or pytest.skip(f"no {program}")
 
 
-def without_and_with(tmp_path, ranks, *command, prepare=None):
+def without_and_with(tmp_path, ranks, *command, options=(), prepare=None):
     """Runs a program in the folders plain/ and traced/. Returns both outputs and the trace."""
     outputs = []
-    for name, start in ("plain", []), ("traced", [OPENMPI.collscope, "run", "-o", "T"]):
+    capture = [OPENMPI.collscope, "run", "-o", "T", *options]
+    for name, start in ("plain", []), ("traced", capture):
         (tmp_path / name).mkdir()
         if prepare:
             prepare(tmp_path / name)
@@ -66,11 +67,12 @@ def test_fftw(tmp_path):
         pytest.skip("no libfftw3-dev or libfftw3-mpi-dev")
     run("mpicc.openmpi", APPLICATIONS / "transform.c", "-lfftw3_mpi", "-lfftw3", "-o",
         tmp_path / "transform")
-    plain, traced, trace = without_and_with(tmp_path, 2, tmp_path / "transform")
+    plain, traced, trace = without_and_with(tmp_path, 2, tmp_path / "transform", options=["--p2p"])
     assert traced == plain and plain.startswith(f"{sum(i % 7 for i in range(120))} 0\n")
-    # Two transposes, each of the whole grid of complex doubles.
-    operations = query("analyze", trace)["operations"]
-    assert sum(operations[op]["bytes"] for op in operations if "alltoall" in op) == 2 * 120 * 16
+    # Its plan transposes twice by pairwise exchanges, and each time half the grid changes rank.
+    sites = query("sites", trace)["sites"]
+    assert sum(site["bytes"] for site in sites if site["op"] == "sendrecv") == 2 * 60 * 16
+    assert any(site["collective"] and "libfftw3_mpi" in site["module"] for site in sites)
 
 
 def test_mpi4py(tmp_path):

@@ -32,11 +32,14 @@ CALLS = [
     ("alltoallw", False, matrix(lambda i, j: (i + j) * (i * j == 0))),
     ("ialltoallv", False, matrix(lambda i, j: 1 + i + 2 * j)),
     *[("ibcast", False, from_root(0, count)) for count in (1, 2, 3, 4)],
+    *[("bcast_init", False, from_root(1, 7))] * 2,
+    ("neighbor_alltoallw", False, matrix(lambda i, j: (1 + i) * (j == (i + 1) % 3))),
 ]
 REGIONS = Counter({
-    "Init": 1, "Comm_split": 2, "Intercomm_create": 1, "Wait": 1, "Waitany": 1, "Waitsome": 1,
+    "Init": 1, "Comm_split": 2, "Intercomm_create": 1, "Wait": 3, "Waitany": 1, "Waitsome": 1,
     "Testany": 1, "Testsome": 1, "Sendrecv": 1, "Isend": 2, "Irecv": 2, "Waitall": 2,
-    "Pcontrol": 1, "Finalize": 1}) + Counter(op.capitalize() for op, _, _ in CALLS)
+    "Comm_idup": 1, "Bcast_init": 1, "Start": 2, "Dist_graph_create_adjacent": 1, "Pcontrol": 1,
+    "Finalize": 1}) + Counter(op.capitalize() for op, _, _ in CALLS if op != "bcast_init")
 
 
 def results_of(mpi, folder, *command):
@@ -93,7 +96,7 @@ def test_fortran_equals_c(mpi, in_c, program, tmp_path):
     assert capture(mpi, tmp_path / "traced", *host, mpi.program(program)) == in_c[0]
     trace = tmp_path / "traced/T"
     for call in check_calls(trace):
-        assert re.fullmatch(r"(blocking|between_groups|older_alltoallw|nonblocking) "
+        assert re.fullmatch(r"(blocking|between_groups|older_alltoallw|nonblocking|lasting) "
                             r"\(bindings.F90:\d+\)", call["site"])
         assert re.match(r"(plugin_main|between_groups) \(bindings.F90:", call["stack"][1])
     query("check", trace, "--against", in_c[1])

@@ -49,7 +49,7 @@ def test_stacks_tell_callers_apart(mpi, tmp_path):
 
 
 def test_the_deepest_stack_ends_at_the_start_of_the_program(tmp_path):
-    trace = capture(OPENMPI, tmp_path / "T", OPENMPI.program("call_sites"), "--stack", 64)
+    trace = capture(OPENMPI, tmp_path / "T", OPENMPI.program("call_sites"), "--stack", 128)
     [stack] = stacks(trace, "barrier")
     assert stack[0] == BARRIER and stack[-1].startswith("_start")
 

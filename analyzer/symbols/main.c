@@ -44,27 +44,37 @@ static bool is_mangled(const char *name)
     return name && strncmp(name, "_Z", 2) == 0;
 }
 
-/* The function that the source line belongs to, which the compiler may have inlined. Only a C++
- * symbol says more than the source's own name: it has the namespace and the class. */
+/* Finds the innermost function at the address, inlined or not. dwarf_getscopes() would miss
+ * Fortran's contained procedures, whose code lies outside that of their host. */
+static bool find_function(Dwarf_Die *scope, Dwarf_Addr address, unsigned depth, Dwarf_Die *found)
+{
+    enum { MOST_DEPTH = 256 };
+    Dwarf_Die child;
+    for (int end = dwarf_child(scope, &child); !end && depth < MOST_DEPTH;
+         end = dwarf_siblingof(&child, &child)) {
+        const int tag = dwarf_tag(&child);
+        if (find_function(&child, address, depth + 1, found))
+            return true;
+        if ((tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
+            dwarf_haspc(&child, address) > 0) {
+            *found = child;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The function that the source line belongs to. Only a C++ symbol says more than the source's own
+ * name: it has the namespace and the class. */
 static const char *source_function(Dwarf_Die *unit, Dwarf_Addr address, const char *symbol)
 {
-    Dwarf_Die *scopes = NULL;
-    const char *name = NULL;
-    const int count = dwarf_getscopes(unit, address, &scopes);
-    for (int i = 0; i < count && !name; i++) {
-        Dwarf_Attribute attribute;
-        const int tag = dwarf_tag(&scopes[i]);
-        if (tag == DW_TAG_subprogram)
-            name = symbol;
-        else if (tag == DW_TAG_inlined_subroutine)
-            name =
-                dwarf_formstring(dwarf_attr_integrate(&scopes[i], DW_AT_linkage_name, &attribute));
-        else
-            continue;
-        name = is_mangled(name) ? name : dwarf_diename(&scopes[i]);
-    }
-    free(scopes);
-    return name ? name : symbol;
+    Dwarf_Die function;
+    Dwarf_Attribute attribute;
+    if (!find_function(unit, address, 0, &function))
+        return symbol;
+    if (dwarf_tag(&function) == DW_TAG_inlined_subroutine)
+        symbol = dwarf_formstring(dwarf_attr_integrate(&function, DW_AT_linkage_name, &attribute));
+    return is_mangled(symbol) || !dwarf_diename(&function) ? symbol : dwarf_diename(&function);
 }
 
 /* A C++ name without its parameters, to be freed; NULL for any other name. */

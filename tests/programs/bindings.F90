@@ -9,9 +9,16 @@
 #define ONLY_IERROR ierror
 #endif
 
+#ifdef OPEN_MPI
+#define MPI_Bcast_init MPIX_Bcast_init
+#endif
+
 subroutine plugin_main() bind(c)
 #if defined BINDING_f08
   use mpi_f08
+#ifdef OPEN_MPI
+  use mpi_f08_ext
+#endif
 #elif defined BINDING_mpi
   use mpi
 #endif
@@ -43,6 +50,7 @@ subroutine plugin_main() bind(c)
   call blocking()
   call between_groups()
   call nonblocking()
+  call lasting()
   call messages()
   call MPI_Pcontrol(1)
   call MPI_Finalize(ONLY_IERROR)
@@ -130,6 +138,29 @@ contains
       call MPI_Testsome(3, requests, done, indices, MPI_STATUSES_IGNORE IERROR)
     end do
     call note('testsome')
+  end subroutine
+
+  subroutine lasting()
+    HANDLE(MPI_Comm) :: copy, ring
+    HANDLE(MPI_Request) :: request
+    integer(MPI_ADDRESS_KIND), parameter :: from(1) = 8, to(1) = 12
+    integer :: before, after
+    before = modulo(rank - 1, ranks)
+    after = modulo(rank + 1, ranks)
+    call MPI_Comm_idup(MPI_COMM_WORLD, copy, request IERROR)
+    call MPI_Wait(request, MPI_STATUS_IGNORE IERROR)
+    call MPI_Bcast_init(got, 7, MPI_INTEGER, 1, copy, MPI_INFO_NULL, request IERROR)
+    do i = 1, 2
+      call MPI_Start(request IERROR)
+      call MPI_Wait(request, MPI_STATUS_IGNORE IERROR)
+      call note('persistent')
+    end do
+    call MPI_Request_free(request IERROR)
+    call MPI_Dist_graph_create_adjacent(copy, 1, [before], [1], 1, [after], [1], MPI_INFO_NULL, &
+                                        .false., ring IERROR)
+    call MPI_Neighbor_alltoallw(sent, [1 + rank], from, [MPI_INTEGER], got, [1 + before], to, &
+                                [MPI_INTEGER], ring IERROR)
+    call note('neighbors')
   end subroutine
 
   subroutine messages()

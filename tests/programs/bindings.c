@@ -2,6 +2,11 @@
 #include <mpi.h>
 #include <stdio.h>
 
+#if MPI_VERSION < 4
+#include <mpi-ext.h>
+#define MPI_Bcast_init MPIX_Bcast_init
+#endif
+
 enum { RANKS = 3, ROOM = 16, LENGTH = RANKS * ROOM };
 
 static int rank, sent[LENGTH], got[LENGTH];
@@ -85,6 +90,27 @@ static void nonblocking(void)
     note("testsome");
 }
 
+static void lasting(void)
+{
+    const int before = (rank + RANKS - 1) % RANKS, after = (rank + 1) % RANKS;
+    MPI_Comm copy, ring;
+    MPI_Request request;
+    MPI_Comm_idup(MPI_COMM_WORLD, &copy, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Bcast_init(got, 7, MPI_INT, 1, copy, MPI_INFO_NULL, &request);
+    for (int i = 0; i < 2; i++) {
+        MPI_Start(&request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        note("persistent");
+    }
+    MPI_Request_free(&request);
+    MPI_Dist_graph_create_adjacent(copy, 1, &before, (int[]){1}, 1, &after, (int[]){1},
+                                   MPI_INFO_NULL, 0, &ring);
+    MPI_Neighbor_alltoallw(sent, (int[]){1 + rank}, (MPI_Aint[]){8}, (MPI_Datatype[]){MPI_INT}, got,
+                           (int[]){1 + before}, (MPI_Aint[]){12}, (MPI_Datatype[]){MPI_INT}, ring);
+    note("neighbors");
+}
+
 static void messages(void)
 {
     const int next = (rank + 1) % RANKS;
@@ -127,6 +153,7 @@ int main(void)
     blocking(reversed);
     between_groups();
     nonblocking();
+    lasting();
     messages();
     MPI_Pcontrol(1);
     MPI_Finalize();
