@@ -5,6 +5,7 @@
 #include "libtrace/call.h"
 #include "libtrace/core.h"
 
+/* NOLINTNEXTLINE(misc-redundant-expression): it differs in a library built for 8-byte integers */
 _Static_assert(sizeof(MPI_Fint) == sizeof(int), "Fortran's INTEGER must be as wide as int");
 
 /* Where the library keeps Fortran's special arguments. */

@@ -3,9 +3,13 @@
 
 #include <stdexcept>
 
-namespace physics {
+namespace physics
+{
 struct Runtime {
-    Runtime() { MPI_Init(nullptr, nullptr); }
+    Runtime()
+    {
+        MPI_Init(nullptr, nullptr);
+    }
     ~Runtime()
     {
         MPI_Barrier(MPI_COMM_WORLD);
