@@ -96,6 +96,16 @@ $(TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(ANALYZER) $(FORMATS)
 .PHONY: test-programs clean
 test-programs: all $(TOOLS) $(UNIT_TESTS) $(TEST_PROGRAMS)
 
+# MPI libraries leak, and the preloaded library comes before the sanitizer's.
+SANITIZE = -O0 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+.PHONY: capture-programs check-sanitized
+capture-programs: all $(filter $(BUILD)/tests/programs/capture_%,$(TEST_PROGRAMS))
+check-sanitized:
+	$(MAKE) CFLAGS='$(SANITIZE)' MPICC=mpicc.openmpi BUILD=$(BUILD)/asan capture-programs
+	$(MAKE) CFLAGS='$(SANITIZE)' MPICC=mpicc.mpich BUILD=$(BUILD)/asan/mpich capture-programs
+	ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 BUILD=$(BUILD)/asan \
+		$(PYTHON) -m pytest tests/test_capture*.py
+
 clean:
 	rm -rf $(BUILD)
 

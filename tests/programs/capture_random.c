@@ -1,0 +1,1 @@
+#include "capture_random.h"
