@@ -139,6 +139,25 @@ struct packing {
     struct cs_buf piece;
 };
 
+/* MPICH refuses to pack from MPI_BOTTOM, so there the type is shifted to start at a variable. */
+static bool pack(const struct block *block, int count, void *to, int size, int *packed)
+{
+    if (block->address)
+        return PMPI_Pack(block->address, count, block->type, to, size, packed, quiet) ==
+               MPI_SUCCESS;
+    MPI_Aint lower, extent;
+    PMPI_Type_get_true_extent(block->type, &lower, &extent);
+    if (!lower) /* a null buffer, which the call itself will report */
+        return false;
+    const MPI_Aint shift = -(MPI_Aint)&quiet;
+    MPI_Datatype shifted;
+    PMPI_Type_create_hindexed(1, &count, &shift, block->type, &shifted);
+    PMPI_Type_commit(&shifted);
+    const int result = PMPI_Pack(&quiet, 1, shifted, to, size, packed, quiet);
+    PMPI_Type_free(&shifted);
+    return result == MPI_SUCCESS;
+}
+
 static size_t pack_next(void *data, const void **bytes)
 {
     struct packing *p = data;
@@ -148,8 +167,7 @@ static size_t pack_next(void *data, const void **bytes)
     const int64_t size = count * p->rest.size;
     int packed = 0;
     void *to = size <= INT_MAX ? cs_buf_room(&p->piece, (size_t)size) : NULL;
-    if (!to || PMPI_Pack(p->rest.address, (int)count, p->rest.type, to, (int)size, &packed,
-                         quiet) != MPI_SUCCESS) {
+    if (!to || !pack(&p->rest, (int)count, to, (int)size, &packed)) {
         p->piece.failed = true;
         return 0;
     }

@@ -79,9 +79,9 @@ static void mark_started(struct cs_thread *thread, struct cs_request *request,
     cs_stream_put(&thread->journal.stream, cs_record_word(CS_RECORD_STARTED, slot, request->id));
 }
 
-static struct cs_request *follow(struct cs_call *c)
+static struct cs_request *make_request(struct cs_call *c)
 {
-    struct cs_request *request = cs_request_add(c, CS_REQUEST_COLLECTIVE);
+    struct cs_request *request = cs_request_create(c, CS_REQUEST_COLLECTIVE);
     if (request) {
         request->collective.checked = c->checked;
         request->collective.number = c->number;
@@ -94,7 +94,7 @@ static struct cs_request *follow(struct cs_call *c)
 static __attribute__((noinline)) void follow_persistent(struct cs_call *c)
 {
     struct cs_shape shape;
-    struct cs_request *request = cs_shape_of(c, &shape) ? follow(c) : NULL;
+    struct cs_request *request = cs_shape_of(c, &shape) ? make_request(c) : NULL;
     if (!request)
         return;
     struct cs_collective *collective = &request->collective;
@@ -104,6 +104,7 @@ static __attribute__((noinline)) void follow_persistent(struct cs_call *c)
     collective->bytes = (struct cs_buf){0};
     encode(&shape, &collective->described.head, &collective->bytes);
     collective->digest = cs_digest(collective->bytes.at, collective->bytes.count);
+    cs_request_follow(c, request);
 }
 
 /* Adds what a reader needs besides the call itself. Returns its description, or CS_NONE. */
@@ -118,9 +119,11 @@ static inline uint32_t mark(struct cs_call *c)
     if (CS_UNLIKELY(slot == CS_NONE) && (slot = describe(c)) == CS_NONE)
         return CS_NONE;
     if (traits & CS_NONBLOCKING) {
-        struct cs_request *request = follow(c);
-        if (request)
+        struct cs_request *request = make_request(c);
+        if (request) {
             mark_started(c->thread, request, c->counter, slot);
+            cs_request_follow(c, request);
+        }
         return slot;
     }
     if (CS_UNLIKELY(c->checked))

@@ -138,13 +138,14 @@ static struct cs_communicator *announce(struct cs_communicator *c)
     return c;
 }
 
-/* For one that has no parent in common: it is the n-th with these members. */
-static struct cs_communicator *assemble(MPI_Comm handle)
+/* For one that has no parent in common: it is the n-th with these members and this occasion. */
+static struct cs_communicator *assemble(MPI_Comm handle, uint64_t occasion)
 {
     uint64_t members;
     struct cs_communicator *c = inspect(handle, true, &members);
     if (!c || !cs_facts_lock())
         return c;
+    members = cs_hash_number(occasion, members);
     uint64_t *made = cs_map_at(&made_by_members, members, 0);
     c->fact.key = made ? cs_hash_number((*made)++, members) : 0;
     c->fact.depth = 1;
@@ -176,7 +177,7 @@ static struct cs_communicator *derive(const struct cs_call *call, MPI_Comm handl
     const struct cs_communicator *parent = call->communicator;
     const bool same = cs_ops[call->op].traits & CS_SAME_GROUP;
     if (parent->id == CS_NONE && !same)
-        return assemble(handle);
+        return assemble(handle, 0);
     uint64_t leaders = 0;
     struct cs_communicator *c = same ? duplicate(parent) : inspect(handle, false, &leaders);
     if (c) {
@@ -246,7 +247,7 @@ struct cs_communicator *cs_communicator_slowly(MPI_Comm handle)
     if (lasting && !(c = *lasting))
         *lasting = c = predefined(handle);
     else if (!lasting && !(c = attached(handle, &valid)))
-        cs_communicator_attach(c = assemble(handle), handle);
+        cs_communicator_attach(c = assemble(handle, 0), handle);
     pthread_mutex_unlock(&adopting);
     return c;
 }
@@ -274,19 +275,30 @@ bool cs_constructor_before(struct cs_call *c)
     return true;
 }
 
+/* Threads may make communicators of one group at once, and finish in another order on each rank. */
+static uint64_t occasion_of(const struct cs_call *c)
+{
+    const struct cs_communicator *parent =
+        c->op == CS_OP_comm_create_group ? cs_communicator(c->thread, c->comm) : NULL;
+    return parent && parent->id != CS_NONE ? cs_hash_number((uint32_t)c->send_tag, parent->fact.key)
+                                           : 0;
+}
+
 void cs_constructor_after(struct cs_call *c, int result)
 {
     if (c->recorded)
         cs_thread_record(c, cs_thread_plain_slot(c), cs_ticks());
     MPI_Comm made = result == MPI_SUCCESS ? CS_HANDLE_AT(c, Comm, c->made, 0) : MPI_COMM_NULL;
     if (made != MPI_COMM_NULL) {
-        struct cs_communicator *communicator = c->communicator ? derive(c, made) : assemble(made);
+        struct cs_communicator *communicator =
+            c->communicator ? derive(c, made) : assemble(made, occasion_of(c));
         struct cs_request *request;
         if (!(cs_ops[c->op].traits & CS_NONBLOCKING)) {
             cs_communicator_attach(communicator, made);
-        } else if ((request = cs_request_add(c, CS_REQUEST_IDUP))) {
+        } else if ((request = cs_request_create(c, CS_REQUEST_IDUP))) {
             /* The handle must not be used before the request completes. */
             request->idup = (struct cs_idup){communicator, made};
+            cs_request_follow(c, request);
         }
     }
     c->thread->busy = false;

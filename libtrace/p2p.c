@@ -8,6 +8,16 @@ static bool receives_message(const struct cs_call *c)
     return c->made && cs_ops[c->op].traits & CS_RECEIVES;
 }
 
+/* Forgets a probed message. Returns its communicator's number, or CS_NONE. */
+static uint32_t take_message(struct cs_thread *thread, MPI_Message message)
+{
+    struct cs_request *probed = cs_request_take(thread, cs_message_key(message), false);
+    const uint32_t comm = probed ? probed->message.comm : CS_NONE;
+    if (probed)
+        cs_request_recycle(thread, probed);
+    return comm;
+}
+
 /* The communicator's number in this process, or CS_NONE. It waits in c->number for the call. */
 static uint32_t find_comm(struct cs_call *c)
 {
@@ -15,13 +25,8 @@ static uint32_t find_comm(struct cs_call *c)
         const struct cs_communicator *communicator = cs_communicator(c->thread, c->comm);
         return communicator ? communicator->id : CS_NONE;
     }
-    struct cs_request *probed =
-        cs_request_take(c->thread, cs_message_key(CS_HANDLE_AT(c, Message, c->made, 0)), false);
-    const uint32_t comm = probed ? probed->message.comm : CS_NONE;
     c->source = MPI_ANY_SOURCE;
-    if (probed)
-        cs_request_recycle(c->thread, probed);
-    return comm;
+    return take_message(c->thread, CS_HANDLE_AT(c, Message, c->made, 0));
 }
 
 bool cs_p2p_before(struct cs_call *c)
@@ -94,12 +99,13 @@ static uint64_t bytes_of(const struct cs_call *c, const struct cs_buffer *buffer
 
 static void follow(const struct cs_call *c, enum cs_request_kind kind, struct cs_message message)
 {
-    struct cs_request *request = cs_request_add(c, kind);
+    struct cs_request *request = cs_request_create(c, kind);
     if (!request)
         return;
     request->message = message;
     if (!request->persistent)
         cs_message_start(c->thread, request);
+    cs_request_follow(c, request);
 }
 
 static void mark_transfers(const struct cs_call *c, uint32_t comm)
@@ -130,12 +136,15 @@ static void mark_transfers(const struct cs_call *c, uint32_t comm)
 static void follow_message(const struct cs_call *c, uint32_t comm)
 {
     MPI_Message message = CS_HANDLE_AT(c, Message, c->made, 0);
-    struct cs_request *probed =
-        message == MPI_MESSAGE_NO_PROC
-            ? NULL
-            : cs_request_add_key(c->thread, cs_message_key(message), CS_REQUEST_MESSAGE);
-    if (probed)
+    if (message == MPI_MESSAGE_NO_PROC)
+        return;
+    /* The handle's last message is still there if --ops left out the call that received it. */
+    take_message(c->thread, message);
+    struct cs_request *probed = cs_request_create(c, CS_REQUEST_MESSAGE);
+    if (probed) {
         probed->message.comm = comm;
+        cs_request_follow(c, probed);
+    }
 }
 
 void cs_p2p_after(struct cs_call *c, int result)

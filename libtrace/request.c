@@ -26,45 +26,45 @@ static inline void leave(struct shard *shard)
         pthread_mutex_unlock(&shard->lock);
 }
 
-struct cs_request *cs_request_add_key(struct cs_thread *thread, uint64_t key,
-                                      enum cs_request_kind kind)
+struct cs_request *cs_request_create(const struct cs_call *c, enum cs_request_kind kind)
 {
+    struct cs_thread *thread = c->thread;
     if (CS_UNLIKELY(!cs_is_watched(CS_OP_request_free)))
         cs_capture_watch_requests();
     struct cs_request *request = thread->spare_requests;
     if (request) {
         thread->spare_requests = request->next;
         thread->spare_count--;
-    } else {
-        request = malloc(sizeof *request);
+    } else if (!(request = malloc(sizeof *request))) {
+        cs_capture_give_up("out of memory");
+        return NULL;
     }
+    request->kind = kind;
+    request->persistent = cs_ops[c->op].traits & CS_PERSISTENT;
+    request->active = false;
+    request->owner = thread->index;
+    return request;
+}
+
+void cs_request_follow(const struct cs_call *c, struct cs_request *request)
+{
+    const uint64_t key = request->kind == CS_REQUEST_MESSAGE
+                             ? cs_message_key(CS_HANDLE_AT(c, Message, c->made, 0))
+                             : cs_request_key(CS_HANDLE_AT(c, Request, c->requests, 0));
     struct shard *shard = enter(key);
-    uint64_t *queue = request ? cs_map_at(&shard->queues, key, 0) : NULL;
+    uint64_t *queue = cs_map_at(&shard->queues, key, 0);
     if (queue) {
         struct cs_request *last = (struct cs_request *)(uintptr_t)*queue;
-        request->kind = kind;
-        request->persistent = request->active = false;
-        request->owner = thread->index;
         request->next = last ? last->next : request;
         if (last)
             last->next = request;
         *queue = (uintptr_t)request;
     }
     leave(shard);
-    if (queue)
-        return request;
-    free(request);
-    cs_capture_give_up("out of memory");
-    return NULL;
-}
-
-struct cs_request *cs_request_add(const struct cs_call *c, enum cs_request_kind kind)
-{
-    struct cs_request *request = cs_request_add_key(
-        c->thread, cs_request_key(CS_HANDLE_AT(c, Request, c->requests, 0)), kind);
-    if (request)
-        request->persistent = cs_ops[c->op].traits & CS_PERSISTENT;
-    return request;
+    if (!queue) {
+        cs_request_recycle(c->thread, request);
+        cs_capture_give_up("out of memory");
+    }
 }
 
 bool cs_request_exists(uint64_t key)

@@ -48,10 +48,10 @@ struct cs_request {
     };
 };
 
-/* Follows the request that the call just made. The caller fills in its part of the union. */
-struct cs_request *cs_request_add(const struct cs_call *c, enum cs_request_kind kind);
-struct cs_request *cs_request_add_key(struct cs_thread *thread, uint64_t key,
-                                      enum cs_request_kind kind);
+/* For the request or message that the call just made; NULL after a failure. The caller fills in its
+ * part of the union, and only then follows it: from there on, any thread may take it. */
+struct cs_request *cs_request_create(const struct cs_call *c, enum cs_request_kind kind);
+void cs_request_follow(const struct cs_call *c, struct cs_request *request);
 
 static inline uint64_t cs_request_key(MPI_Request handle)
 {

@@ -8,6 +8,11 @@ import pytest
 
 from harness import MPICH, OPENMPI, collscope, query
 
+# python3-otf2 3.0 gives InterComm the fields of Comm too, and then cannot read any archive with one.
+FIELDS = otf2.definitions.InterComm._fields
+if "group" in (field.name for field in FIELDS):
+    otf2.definitions.InterComm._fields = (FIELDS[0], *FIELDS[-4:])
+
 
 class Capture:
     """A captured run of a scenario of tests/programs/capture_PROGRAM.c."""
@@ -226,6 +231,14 @@ def test_datatypes(mpi, tmp_path, options):
     assert run.show("world:alltoallv:0")["send_displs"] == [[0, -8]] * 2
 
 
+def test_checksums_read_absolute_addresses(mpi, tmp_path):
+    runs = [Capture(mpi, tmp_path / name, 2, "cases datatypes", "--checksums", env=env)
+            for name, env in (("a", {}), ("b", {"FAULT": 1}))]
+    assert query("check", runs[0].trace, "--against", runs[1].trace, status=1)["faults"] == [
+        "the runs first differ at world:bcast:1: the block that rank 1 sends to rank 0 has other "
+        "contents"]
+
+
 def test_refused_calls_keep_their_errors_and_take_no_number(mpi, tmp_path):
     run = Capture(mpi, tmp_path / "traced", 2, "cases errors", "--checksums")
     mpi.run(2, mpi.program("capture_cases"), "errors", cwd=tmp_path)
@@ -330,8 +343,8 @@ def test_point_to_point(mpi, tmp_path, options, calls):
     for rank, _, record, event in run.events():
         if record in ("MpiSend", "MpiIsend", "MpiRecv", "MpiIrecv"):
             peer = event.receiver if "end" in record else event.sender
-            where = (event.communicator.name, peer)
-            assert where == ("reversed", rank) or (event.msg_tag, peer) == (256, 0)
+            assert ("(reversed)" in event.communicator.name, peer) == \
+                ((False, 0) if event.msg_tag == 256 else (True, rank))
             assert event.msg_length == 4 * event.msg_tag
             found[rank, record[3:], event.msg_tag] += 1
         if record == "MpiRequestCancelled":

@@ -10,7 +10,7 @@ struct comparing {
     struct cs_page page;       /* of the second */
     struct cs_map equal;       /* pairs of kinds */
     struct cs_blocks blocks[2];
-    uint64_t first_start;
+    uint64_t first_time;
     struct cs_buf first, difference;
 };
 
@@ -71,12 +71,24 @@ static void compare_side(struct comparing *c, const struct cs_matrix *const m[2]
     }
 }
 
+static void compare_member(struct comparing *c, const struct cs_matrix *const m[2], uint32_t member)
+{
+    const uint32_t rank = cs_matrix_rank(m[0], member), other = cs_matrix_rank(m[1], member);
+    if (rank != other)
+        cs_buf_printf(&c->difference,
+                      "its member %" PRIu32 " is rank %" PRIu32 ", against %" PRIu32, member, rank,
+                      other);
+    else if (m[0]->rows.at[member].counted != m[1]->rows.at[member].counted)
+        cs_buf_printf(&c->difference, "only one run has rank %" PRIu32 "'s part on record", rank);
+}
+
 /* Sends come first, since what is received only follows from them. */
 static int compare_kinds(struct comparing *c, const struct cs_page *page,
                          const struct cs_kind *kind, const struct cs_kind *other,
                          struct cs_error *err)
 {
-    const uint64_t pair = cs_hash_number(kind->facts.key, other->facts.key);
+    const uint64_t pair =
+        cs_hash_number(page->entry->comm, cs_hash_number(kind->facts.key, other->facts.key));
     if (cs_map_find(&c->equal, pair))
         return 0;
     const struct cs_matrix *m[2];
@@ -86,6 +98,8 @@ static int compare_kinds(struct comparing *c, const struct cs_page *page,
     if (m[0]->size != m[1]->size)
         cs_buf_printf(&c->difference, "it has %" PRIu32 " members, against %" PRIu32, m[0]->size,
                       m[1]->size);
+    for (uint32_t member = 0; member < m[0]->size && !c->difference.count; member++)
+        compare_member(c, m, member);
     for (uint32_t k = 0; k < 2 * m[0]->size && !c->difference.count; k++)
         compare_side(c, m, k % m[0]->size, k / m[0]->size);
     if (!c->difference.count && !(kind->facts.flags & CS_CHECKSUMMED))
@@ -99,7 +113,9 @@ static int compare_page(void *data, struct cs_page *page, struct cs_error *err)
     const uint64_t series = series_hash(c->indexes[0], page->entry);
     CS_EACH (call, page->calls) {
         const struct cs_instance *twin;
-        if (call->start >= c->first_start)
+        /* By the last entry: a rank may wait in a call while an earlier one spoils its data. */
+        const uint64_t time = call->start + call->lateness;
+        if (time >= c->first_time)
             continue;
         c->difference.count = 0;
         if (find_twin(c, series, call->number, &twin, err) < 0 ||
@@ -109,7 +125,7 @@ static int compare_page(void *data, struct cs_page *page, struct cs_error *err)
         if (!twin)
             cs_buf_printf(&c->difference, "%s does not have it", c->indexes[1]->anchor.text);
         if (c->difference.count) {
-            c->first_start = call->start;
+            c->first_time = time;
             c->first.count = 0;
             cs_buf_printf(&c->first, "%s: %s",
                           cs_call_id(c->indexes[0]->defs, page->entry, call->number).text,
@@ -122,7 +138,7 @@ static int compare_page(void *data, struct cs_page *page, struct cs_error *err)
 static int compare_runs(struct cs_index *index, struct cs_index *other, struct cs_verdict *verdict,
                         struct cs_error *err)
 {
-    struct comparing c = {.indexes = {index, other}, .first_start = UINT64_MAX};
+    struct comparing c = {.indexes = {index, other}, .first_time = UINT64_MAX};
     for (size_t i = 0; i < other->head->pages.count; i++)
         cs_need(cs_map_at(&c.first_pages, series_hash(other, &other->head->pages.at[i]), i));
     const int status =

@@ -142,7 +142,9 @@ static int check_page(void *data, struct cs_page *page, struct cs_error *err)
         c->verdict->calls += calls;
         c->verdict->partial_calls +=
             kind->facts.present < page->size || kind->facts.inside ? calls : 0;
-        c->verdict->checksummed_calls += kind->facts.flags & CS_CHECKSUMMED ? calls : 0;
+        /* What a reduction delivers is not what was sent, so its hashes serve only --against. */
+        if (kind->facts.flags & CS_CHECKSUMMED && cs_op_has_matrix(page->entry->op))
+            c->verdict->checksummed_calls += calls;
         if (check_kind(c, page, kind, err) < 0 ||
             (c->fault.count && !page->calls.count &&
              cs_page_load(c->index, page->entry, &(struct cs_filter){0}, CS_WITH_CALLS, page, err) <

@@ -72,6 +72,7 @@ static void datatypes(void)
     MPI_Get_address(in, &address);
     MPI_Type_create_hindexed(1, (int[]){3}, &address, MPI_INT, &type);
     MPI_Type_commit(&type);
+    in[2] = getenv("FAULT") != NULL;
     MPI_Bcast(MPI_BOTTOM, 1, type, 1, MPI_COMM_WORLD);
     MPI_Type_free(&type);
 
@@ -90,7 +91,7 @@ static void errors(void)
         MPI_Alltoallw(out, zeros, zeros, nulls, in, zeros, zeros, nulls, MPI_COMM_WORLD)};
     results[1] = MPI_Alltoall(out, 1, MPI_DATATYPE_NULL, in, 1, MPI_INT, MPI_COMM_WORLD);
     results[2] = MPI_Barrier(MPI_COMM_NULL);
-    results[3] = MPI_Neighbor_allgather(out, 1, MPI_INT, in, 1, MPI_INT, MPI_COMM_NULL);
+    results[3] = MPI_Allreduce(out, in, 1, MPI_INT, MPI_OP_NULL, MPI_COMM_WORLD);
     results[4] = me ? MPI_Bcast(out, 1, MPI_INT, 99, MPI_COMM_WORLD) : MPI_SUCCESS;
     results[5] = me ? MPI_Bcast(out, -1, MPI_INT, 0, MPI_COMM_WORLD) : MPI_SUCCESS;
     for (int i = 0; i < COUNT(results); i++) {
@@ -212,10 +213,9 @@ static void traffic(void)
 
 int main(int argc, char **argv)
 {
-    const struct scenario scenarios[] = {{"repeats", repeats}, {"datatypes", datatypes},
-                                         {"errors", errors},   {"huge", huge},
-                                         {"trivial", trivial}, {"many", many},
-                                         {"pauses", pauses},   {"faults", faults},
-                                         {"traffic", traffic}};
+    const struct scenario scenarios[] = {
+        {"repeats", repeats}, {"datatypes", datatypes}, {"errors", errors},
+        {"huge", huge},       {"trivial", trivial},     {"many", many},
+        {"pauses", pauses},   {"faults", faults},       {"traffic", traffic}};
     return play(argc, argv, scenarios, COUNT(scenarios), MPI_THREAD_SINGLE);
 }

@@ -182,6 +182,9 @@ static void *work(void *data)
         else
             MPI_Allgather(w->data[0], count, MPI_INT, w->data[1], count, MPI_INT, comm);
         complete(i / 2, 1, &request);
+        /* This one is not followed, and may have the handle of another thread's collective. */
+        MPI_Isend(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, comm, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
     MPI_Ibcast(w->data[0], count, MPI_INT, 0, w->shared, &w->left_open);
     pthread_barrier_wait(&together);
