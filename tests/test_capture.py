@@ -8,7 +8,7 @@ import pytest
 
 from harness import MPICH, OPENMPI, collscope, query
 
-# python3-otf2 3.0 gives InterComm the fields of Comm too, and then cannot read any archive with one.
+# python3-otf2 3.0 gives InterComm the fields of Comm too, and so cannot read an archive with one.
 FIELDS = otf2.definitions.InterComm._fields
 if "group" in (field.name for field in FIELDS):
     otf2.definitions.InterComm._fields = (FIELDS[0], *FIELDS[-4:])
@@ -114,7 +114,7 @@ def arrived_intact(members):
             balance[rank, block[0]] += contents
         for block, contents in zip(recv, after):
             balance[block[0], rank] -= contents
-    return not any(value for pair, value in balance.items() if min(pair) >= 0 and len(set(pair)) > 1)
+    return not any(value for pair, value in balance.items() if 0 <= min(pair) < max(pair))
 
 
 @pytest.fixture(scope="module", params=[(OPENMPI, "random"), (MPICH, "random"), (MPICH, "large")],
@@ -256,7 +256,8 @@ def test_sizes_past_32_bits(mpi, tmp_path):
 
 def test_requests_that_share_a_handle_each_complete_once(mpi, tmp_path):
     run = Capture(mpi, tmp_path, 1, "cases trivial")
-    assert Counter(c["op"] for c in run.calls if c["complete"]) == {"ibarrier": 32, "ialltoallv": 32}
+    assert Counter(c["op"] for c in run.calls if c["complete"]) == \
+        {"ibarrier": 32, "ialltoallv": 32}
     records = [(record, e) for *_, record, e in run.events()]
     started, ended = ([e.request_id for record, e in records if record.endswith(kind)]
                       for kind in ("CollectiveRequest", "CollectiveComplete"))
@@ -324,7 +325,8 @@ def test_threads(mpi, tmp_path, options):
             expected.update({(op, 1, size): 2 * 500, (op, 2, 4 * size): 5})
         expected["ibcast", 2, 2 * size] = 1
     assert Counter((c["op"], c["size"], c["bytes"]) for c in run.calls if c["complete"]) == expected
-    assert sorted(c["number"] for c in run.calls if c["op"] == "barrier") == [0, 0, 1, 1, 2, 2, 3, 3]
+    assert sorted(c["number"] for c in run.calls if c["op"] == "barrier") == \
+        sorted([0, 1, 2, 3] * 2)
     if not options:
         assert len({(rank, id(thread)) for rank, thread, *_ in run.events()}) == 2 * 5
 
@@ -356,7 +358,8 @@ def test_point_to_point(mpi, tmp_path, options, calls):
     assert found == Counter((rank, record, tag) for rank, lines in enumerate(run.truth)
                             for call, record, tag in lines if calls is None or call in calls)
     assert opened == closed and set(opened.values()) <= {1}
-    assert {call["op"] for call in run.calls} == ({"allreduce"} if calls else {"allreduce", "barrier"})
+    assert {call["op"] for call in run.calls} == \
+        ({"allreduce"} if calls else {"allreduce", "barrier"})
 
 
 def test_a_window_of_calls(mpi, tmp_path):
