@@ -75,12 +75,26 @@ int cs_folder_take_turn(const char *folder, const char *what)
     return fd;
 }
 
+static uint64_t read_run(int fd)
+{
+    char text[17] = "";
+    return fd >= 0 && cs_read_at(fd, text, 16, 0) ? strtoull(text, NULL, 16) : 0;
+}
+
+uint64_t cs_folder_run(const char *folder)
+{
+    const int fd = open(in(folder, RUN_FILE).text, O_RDONLY | O_CLOEXEC);
+    const uint64_t run_id = read_run(fd);
+    if (fd >= 0)
+        close(fd);
+    return run_id;
+}
+
 /* Opens and locks the run file if it is this run's; else -1. */
 static int join(const char *folder, uint64_t run_id)
 {
     const int fd = open(in(folder, RUN_FILE).text, O_RDONLY | O_CLOEXEC);
-    char text[17] = "";
-    if (fd >= 0 && cs_read_at(fd, text, 16, 0) && strtoull(text, NULL, 16) == run_id) {
+    if (run_id && read_run(fd) == run_id) {
         lock_byte(fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
         return fd;
     }
@@ -89,21 +103,24 @@ static int join(const char *folder, uint64_t run_id)
     return -1;
 }
 
-/* A folder serves as the mutex, because mkdir is atomic even where locks do not work. */
-static int enter(const char *folder, struct cs_error *err)
+enum { BUSY = 1 };
+
+/* A folder serves as the mutex, because mkdir is atomic even where locks do not work.
+ * Returns BUSY, after a nap, while another process has it. */
+static int try_enter(const char *folder, unsigned *naps, struct cs_error *err)
 {
-    enum { STALE_SECONDS = 10, NAP_NS = 5000000 };
+    enum { STALE_SECONDS = 10, NAP_NS = 20000000 };
     const struct cs_path claim = in(folder, CLAIM_NAME);
-    for (unsigned naps = 1; mkdir(claim.text, 0777) < 0; naps++) {
-        if (errno != EEXIST)
-            return cs_fail_errno(err, folder);
-        /* Its holder needs milliseconds, so one that stays was killed. */
-        if (naps % (STALE_SECONDS * (CS_SECOND / NAP_NS)) == 0 && rmdir(claim.text) < 0 &&
-            errno != ENOENT)
-            return cs_fail_errno(err, claim.text);
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
-    }
-    return 0;
+    if (mkdir(claim.text, 0777) == 0)
+        return 0;
+    if (errno != EEXIST)
+        return cs_fail_errno(err, folder);
+    /* Its holder needs milliseconds, so one that stays was killed. */
+    if (++*naps % (STALE_SECONDS * (CS_SECOND / NAP_NS)) == 0 && rmdir(claim.text) < 0 &&
+        errno != ENOENT)
+        return cs_fail_errno(err, claim.text);
+    nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    return BUSY;
 }
 
 static void leave(const char *folder)
@@ -174,15 +191,15 @@ static int move_aside(const char *folder, struct cs_error *err)
 
 int cs_folder_retire(const char *folder, uint64_t run_id, struct cs_error *err)
 {
-    if (!holds_trace(folder))
-        return 0;
-    if (enter(folder, err) < 0)
+    int status = BUSY;
+    for (unsigned naps = 0; status == BUSY; status = try_enter(folder, &naps, err))
+        if (!holds_trace(folder))
+            return 0;
+    if (status < 0)
         return -1;
-    const int own = join(folder, run_id);
-    const int status =
-        own >= 0 || !holds_trace(folder) || cs_folder_is_live(folder) ? 0 : move_aside(folder, err);
-    if (own >= 0)
-        close(own);
+    const bool own = run_id && cs_folder_run(folder) == run_id;
+    if (!own && holds_trace(folder) && !cs_folder_is_live(folder))
+        status = move_aside(folder, err);
     leave(folder);
     return status;
 }
@@ -207,6 +224,7 @@ static int settle(struct cs_claim *claim, uint64_t run_id, const char **obstacle
         cs_make_folder(in(folder, CS_JOURNAL_NAME).text, err) < 0 ||
         cs_write_file(in(folder, RUN_FILE).text, id, strlen(id), err) < 0)
         return -1;
+    claim->first = true;
     claim->lock = join(folder, run_id);
     return claim->lock < 0 ? cs_fail_errno(err, in(folder, RUN_FILE).text) : 0;
 }
@@ -218,16 +236,19 @@ int cs_folder_claim(const char *wanted, uint64_t run_id, struct cs_claim *claim,
     const bool dots = cs_base_name(first.text)[0] == '.';
     const struct cs_path names[] = {
         cs_path("%s%s-%08" PRIx32, first.text, dots ? "/collscope" : "", (uint32_t)run_id), first};
-    /* A process that comes late must follow its run to the second name. */
-    for (size_t i = 0; i < CS_COUNT(names); i++) {
-        claim->folder = names[i];
-        if ((claim->lock = join(names[i].text, run_id)) >= 0)
-            return 0;
+    *claim = (struct cs_claim){.lock = -1};
+    int status = cs_make_folder(first.text, err) < 0 ? -1 : BUSY;
+    /* Once one process of the run has settled, under either name, the others need no turn. */
+    for (unsigned naps = 0; status == BUSY; status = try_enter(first.text, &naps, err)) {
+        for (size_t i = 0; i < CS_COUNT(names); i++) {
+            claim->folder = names[i];
+            if ((claim->lock = join(names[i].text, run_id)) >= 0)
+                return 0;
+        }
     }
-    if (cs_make_folder(first.text, err) < 0 || enter(first.text, err) < 0)
+    if (status < 0)
         return -1;
     const char *obstacle = NULL, *second = NULL;
-    int status = 0;
     claim->folder = names[0];
     if ((claim->lock = join(names[0].text, run_id)) < 0) {
         claim->folder = first;
@@ -244,14 +265,15 @@ int cs_folder_claim(const char *wanted, uint64_t run_id, struct cs_claim *claim,
 
 void cs_folder_release(struct cs_claim *claim, bool done)
 {
-    /* Closed first: NFS cannot remove a folder that has an open file. */
+    struct cs_error ignored;
+    const struct cs_path trash = in(claim->folder.text, CS_UNFINISHED_NAME);
+    /* Renamed first, so that a kill cannot leave part of the journals looking like all, and under
+     * the lock, so that they cannot be the next job's. NFS removes no folder with an open file. */
+    done = done && rename(in(claim->folder.text, CS_JOURNAL_NAME).text, trash.text) == 0;
     if (claim->lock >= 0)
         close(claim->lock);
     claim->lock = -1;
-    struct cs_error ignored;
-    const struct cs_path trash = in(claim->folder.text, CS_UNFINISHED_NAME);
-    /* Renamed first, so that a kill cannot leave part of the journals looking like all. */
-    if (done && rename(in(claim->folder.text, CS_JOURNAL_NAME).text, trash.text) == 0)
+    if (done)
         cs_remove_tree(trash.text, &ignored);
 }
 

@@ -21,6 +21,7 @@ uint64_t cs_fresh_id(void);
 struct cs_claim {
     struct cs_path folder;
     int lock;
+    bool first; /* of the processes of its run */
 };
 
 /* Makes `wanted` the folder of this run, with an empty journal folder in it. An earlier trace is
@@ -34,6 +35,9 @@ void cs_folder_release(struct cs_claim *claim, bool done);
 
 /* Moves an earlier trace aside, unless it belongs to `run_id` or to a running job. */
 int cs_folder_retire(const char *folder, uint64_t run_id, struct cs_error *err);
+
+/* The id of the run whose journals are in the folder, or 0. */
+uint64_t cs_folder_run(const char *folder);
 
 /* Whether a job may still be writing here. True where the file system cannot tell. */
 bool cs_folder_is_live(const char *folder);

@@ -27,9 +27,7 @@ int cs_capture_open(const struct cs_identity *identity, struct cs_error *err)
     if (cs_stream_create(&facts, path.text, err) < 0)
         return -1;
     cs_tell_identity(&facts, identity);
-    if (!facts.mapped && identity->rank == 0)
-        cs_note("%s: the file system cannot map files, so a kill would lose the last calls",
-                cs_capture.journals.text);
+    cs_capture.unmapped = !facts.mapped;
     on = true;
     for (size_t op = 0; op < CS_OPS; op++) {
         const struct cs_op_info *info = &cs_ops[op];

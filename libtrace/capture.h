@@ -13,6 +13,7 @@ struct cs_capture {
     atomic_bool paused;
     bool threaded;       /* MPI_THREAD_MULTIPLE */
     bool alone;          /* this process must name all members of its communicators itself */
+    bool unmapped;       /* its journals are in memory between writes */
     uint32_t rank, size; /* in the trace */
     uint32_t rank_base;  /* added to ranks of MPI_COMM_WORLD */
     struct cs_path journals;

@@ -21,8 +21,19 @@ enum mode {
 };
 
 static enum mode mode;
-static struct cs_team team, leaders; /* leaders.size is 0 unless this rank speaks for its clock */
+static struct cs_team team, same_clock;
+static struct cs_team leaders; /* its size is 0 unless this rank speaks for its clock */
 static struct cs_claim claim = {.lock = -1};
+
+static struct cs_launch launch;
+static uint64_t launch_id;
+
+/* The core is loaded before MPI_Init, which in a lone process sets launcher variables itself. */
+__attribute__((constructor)) static void read_launch(void)
+{
+    launch = cs_launch();
+    launch_id = cs_launch_id();
+}
 
 static bool was_spawned(void)
 {
@@ -43,16 +54,15 @@ static int claim_folder(uint64_t run_id, struct cs_error *err)
 static void choose_mode(void)
 {
     const struct cs_team world = cs_team_of(MPI_COMM_WORLD);
-    const struct cs_launch launch = cs_launch();
     cs_capture.rank = world.rank;
     cs_capture.size = world.size;
-    if (world.size == 1 && launch.size > 1 && cs_launch_id() && !was_spawned()) {
+    if (world.size == 1 && launch.size > 1 && launch_id && !was_spawned()) {
         mode = SEPARATE;
         cs_capture.rank = cs_capture.rank_base = launch.rank;
         cs_capture.size = launch.size;
     } else if (cs_capture.settings.no_messages) {
         mode = SILENT;
-    } else if (cs_env_number("OMPI_NUM_APP_CTX") > 1 && cs_launch_id()) {
+    } else if (cs_env_number("OMPI_NUM_APP_CTX") > 1 && launch_id) {
         mode = COUPLED;
     }
     cs_capture.alone = mode != TOGETHER;
@@ -60,7 +70,7 @@ static void choose_mode(void)
 
 static int join_silently(struct cs_identity *identity, struct cs_error *err)
 {
-    const uint64_t run_id = cs_capture.size > 1 ? cs_launch_id() : cs_fresh_id();
+    const uint64_t run_id = cs_capture.size > 1 ? launch_id : cs_fresh_id();
     if (!run_id)
         return cs_fail(err, "without messages, ranks find each other only under srun, Open MPI's "
                             "mpirun or MPICH's mpiexec");
@@ -76,26 +86,31 @@ static int join_silently(struct cs_identity *identity, struct cs_error *err)
 /* Hosts are told apart by what MPI knows of shared memory, since two may have one name. */
 static void find_leaders(struct cs_identity *identity)
 {
-    MPI_Comm host, clock, comm;
+    MPI_Comm host, comm;
     PMPI_Comm_split_type(team.comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
     const struct cs_team neighbors = cs_team_of(host);
     identity->host_key = team.rank;
     cs_team_copy(&neighbors, &identity->host_key, sizeof identity->host_key);
-    PMPI_Comm_split(host, (int)(identity->clock_key >> 33), 0, &clock);
-    PMPI_Comm_split(team.comm, cs_team_of(clock).rank ? MPI_UNDEFINED : 0, 0, &comm);
+    PMPI_Comm_split(host, (int)(identity->clock_key >> 33), 0, &comm);
+    same_clock = cs_team_of(comm);
+    PMPI_Comm_split(team.comm, same_clock.rank ? MPI_UNDEFINED : 0, 0, &comm);
     if (comm != MPI_COMM_NULL)
         leaders = cs_team_of(comm);
-    PMPI_Comm_free(&clock);
     PMPI_Comm_free(&host);
+}
+
+static void dissolve(struct cs_team *group)
+{
+    if (group->size)
+        PMPI_Comm_free(&group->comm);
+    group->size = 0;
 }
 
 static void leave_team(void)
 {
-    if (leaders.size)
-        PMPI_Comm_free(&leaders.comm);
-    if (team.size)
-        PMPI_Comm_free(&team.comm);
-    leaders.size = team.size = 0;
+    dissolve(&leaders);
+    dissolve(&same_clock);
+    dissolve(&team);
 }
 
 static int join_together(struct cs_identity *identity, struct cs_error *err)
@@ -146,10 +161,13 @@ static void map_links(enum cs_moment now)
     struct cs_links map = {0};
     struct cs_buf text = {0};
     struct cs_error err;
-    if (cs_capture.settings.connectivity != now || mode != TOGETHER)
+    if (cs_capture.settings.connectivity != now)
         return;
-    if (cs_links_probe(&team, &CS_LINKS_OPTIONS, &map, &err) < 0) {
-        if (team.rank == 0)
+    const int status = mode == TOGETHER
+                           ? cs_links_probe(&team, &CS_LINKS_OPTIONS, &map, &err)
+                           : cs_fail(&err, "this job is several programs, so no message is sent");
+    if (status < 0) {
+        if (cs_capture.rank == 0)
             cs_note("no connectivity map: %s", err.text);
     } else if (team.rank == 0) {
         cs_links_print(&map, CS_LINKS_STYLE, &text);
@@ -163,12 +181,15 @@ static void map_links(enum cs_moment now)
     cs_buf_free(&text);
 }
 
+/* All ranks of a clock get its first offset, so that it outlasts the loss of any one journal. */
 static void sync_clocks(void)
 {
-    if (leaders.size) {
-        const struct cs_sync sync = cs_clock_sync(&leaders);
+    struct cs_sync sync = leaders.size ? cs_clock_sync(&leaders) : (struct cs_sync){0};
+    if (same_clock.size)
+        cs_team_copy(&same_clock, &sync, sizeof sync);
+    dissolve(&same_clock);
+    if (sync.ticks)
         CS_TELL(sync, sync);
-    }
     CS_TELL(sample, cs_clock_sample());
 }
 
@@ -198,8 +219,12 @@ static bool open_journals(const struct cs_identity *identity, struct cs_sample b
                          cs_capture.journals.text, identity->host);
     CS_TELL(sample, before_init);
     const struct cs_team group = mode == TOGETHER ? team : CS_TEAM_ALONE;
-    uint64_t failures = status < 0;
-    cs_team_fold(&group, CS_FOLD_SUM, &failures, 1);
+    uint64_t counts[] = {status < 0, cs_capture.unmapped};
+    cs_team_fold(&group, CS_FOLD_SUM, counts, CS_COUNT(counts));
+    const uint64_t failures = counts[0], unmapped = counts[1];
+    if (unmapped && claim.first)
+        cs_note("%s: the file system cannot map files, so a kill would lose the last calls",
+                cs_capture.journals.text);
     if (cs_team_agree(&group, status, &err) < 0 && group.rank == 0) {
         if (failures == cs_capture.size)
             cs_note("nothing is captured: %s", err.text);
@@ -265,7 +290,7 @@ void cs_job_end(void)
     const char *folder = claim.folder.text;
     const bool deferred =
         mode == SILENT || (mode != TOGETHER && cs_capture.size > MOST_RANKS_FOR_ONE);
-    if (deferred && cs_capture.rank == 0)
+    if (deferred && claim.first) /* rank 0 may not be instrumented */
         cs_note("the journals are in %s; 'collscope recover' or any report builds the archive",
                 folder);
     const struct cs_team writers = mode == TOGETHER ? team : CS_TEAM_ALONE;

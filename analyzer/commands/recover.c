@@ -1,6 +1,7 @@
 /* `collscope recover`: builds the archive of a job that did not write its own. */
 #include "analyzer/cli/command.h"
 #include "analyzer/query/trace.h"
+#include "formats/base/text.h"
 #include "formats/folder.h"
 #include "formats/otf2/reader.h"
 
@@ -11,12 +12,16 @@ static const struct cs_option options[] = {
 
 static int run(const struct cs_job *job, struct cs_error *err)
 {
-    const struct cs_path folder = cs_path_absolute(job->args->words.at[0]);
+    struct cs_path folder = cs_path_absolute(job->args->words.at[0]);
+    const char *output = cs_args_text(job->args, "output");
+    if (strcmp(cs_base_name(folder.text), CS_ANCHOR_NAME) == 0)
+        *strrchr(folder.text, '/') = '\0';
     bool journals = cs_exists(cs_path("%s/" CS_JOURNAL_NAME, folder.text).text);
     cs_team_copy(&job->team, &journals, sizeof journals);
+    if (output && !journals)
+        return cs_fail(err, "%s: there are no journals to recover into %s", folder.text, output);
     struct cs_path anchor;
-    if (journals ? cs_trace_recover(&job->team, folder.text, cs_args_text(job->args, "output"),
-                                    true, &anchor, err)
+    if (journals ? cs_trace_recover(&job->team, folder.text, output, true, &anchor, err)
                  : cs_trace_find(&job->team, folder.text, &anchor, err))
         return -1;
     struct cs_defs defs = {0};

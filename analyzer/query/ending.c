@@ -23,19 +23,39 @@ static struct cs_value list_value(struct cs_ranges *ranks, bool json, struct cs_
     return json ? cs_json(cs_buf_text(text)) : cs_text(cs_buf_text(text));
 }
 
+enum state { INSIDE, RETURNED, NEVER_REACHED, UNKNOWN, STATES };
+
+/* A rank whose record stopped before the rank did may well have reached the call. */
+static enum state state_of(const struct cs_member *member, const struct cs_rank *rank)
+{
+    if (member->present)
+        return member->times.inside ? INSIDE : RETURNED;
+    return rank->number[CS_RANK_ENDING] > CS_CUT ? UNKNOWN : NEVER_REACHED;
+}
+
+static void say_call(struct cs_out *out, const char *id, const char *site,
+                     const struct cs_ranges ranks[STATES])
+{
+    static const char *const words[STATES] = {
+        [RETURNED] = "already left by", [NEVER_REACHED] = "never reached by", [UNKNOWN] = "no record of"};
+    struct cs_buf others = {0};
+    for (size_t i = RETURNED; i < STATES; i++)
+        if (ranks[i].count)
+            cs_buf_printf(&others, "; %s %s", words[i], cs_ranges_text(&ranks[i]).text);
+    cs_out_say(out, "  %s at %s: ranks %s were inside%s", id, site,
+               cs_ranges_text(&ranks[INSIDE]).text, cs_buf_text(&others));
+    cs_buf_free(&others);
+}
+
 static void tell_call(struct unfinished *u, const struct cs_page *page,
                       const struct cs_instance *call, const struct cs_member *members)
 {
-    enum { INSIDE, RETURNED, ABSENT, STATES };
     const struct cs_query *q = u->query;
     struct cs_ranges ranks[STATES] = {0};
     struct cs_buf texts[STATES] = {0};
     for (uint32_t i = 0; i < page->size; i++) {
         const uint32_t rank = cs_comm_rank(q->defs, &q->defs->comms.at[page->entry->comm], i);
-        cs_must(cs_ranges_add(&ranks[!members[i].present       ? ABSENT
-                                     : members[i].times.inside ? INSIDE
-                                                               : RETURNED],
-                              rank, rank));
+        cs_must(cs_ranges_add(&ranks[state_of(&members[i], &q->defs->ranks.at[rank])], rank, rank));
     }
     const struct cs_name id = cs_call_id(q->defs, page->entry, call->number);
     const struct cs_name site = cs_site_text(q->defs, cs_kind_site(&page->kinds.at[call->kind]));
@@ -43,13 +63,10 @@ static void tell_call(struct unfinished *u, const struct cs_page *page,
     CS_ROW(q->out, cs_text(id.text), cs_text(site.text),
            list_value(&ranks[INSIDE], json, &texts[INSIDE]),
            list_value(&ranks[RETURNED], json, &texts[RETURNED]),
-           list_value(&ranks[ABSENT], json, &texts[ABSENT]));
+           list_value(&ranks[NEVER_REACHED], json, &texts[NEVER_REACHED]),
+           list_value(&ranks[UNKNOWN], json, &texts[UNKNOWN]));
     if (u->count++ < TEXT_ROWS)
-        cs_out_say(
-            q->out, "  %s at %s: ranks %s were inside%s%s%s%s", id.text, site.text,
-            cs_ranges_text(&ranks[INSIDE]).text, ranks[ABSENT].count ? "; never reached by " : "",
-            cs_ranges_text(&ranks[ABSENT]).text, ranks[RETURNED].count ? "; already left by " : "",
-            cs_ranges_text(&ranks[RETURNED]).text);
+        say_call(q->out, id.text, site.text, ranks);
     for (size_t i = 0; i < STATES; i++) {
         cs_ranges_free(&ranks[i]);
         cs_buf_free(&texts[i]);
@@ -136,7 +153,7 @@ int cs_ending_out(const struct cs_query *q, struct cs_error *err)
         cs_out_gap(q->out);
         cs_out_say(q->out, "The trace is incomplete. Where it ends:");
     }
-    cs_out_table(q->out, "unfinished", NULL, "call|site|inside|returned|never_reached");
+    cs_out_table(q->out, "unfinished", NULL, "call|site|inside|returned|never_reached|unknown");
     if (!complete && cs_index_scan(q->index, &(struct cs_filter){0}, CS_KINDS_ONLY, find_unfinished,
                                    &u, err) < 0)
         return -1;

@@ -68,8 +68,11 @@ static int plan_recovery(const char *folder, const char *output, bool again, str
         return 0;
     }
     const bool apart = plan->live || !is_writable(folder);
-    if (apart &&
-        cs_make_derived(cs_path("%s/" CS_SNAPSHOT_NAME, folder).text, &plan->target, err) < 0)
+    /* What is kept in the cache must not pass for a later moment, or for the next run here. */
+    const struct cs_path beside =
+        plan->live ? cs_path("%s/" CS_SNAPSHOT_NAME, folder)
+                   : cs_path("%s/" CS_SNAPSHOT_NAME "-%" PRIx64, folder, cs_folder_run(folder));
+    if (apart && cs_make_derived(beside.text, &plan->target, err) < 0)
         return -1;
     claim->lock = cs_folder_take_turn(
         apart ? plan->target.text : cs_path("%s/" CS_JOURNAL_NAME, folder).text, "recover");
@@ -94,6 +97,9 @@ static int convert(const struct cs_team *team, const char *folder, const struct 
             status = cs_make_folder(copy.text, err);
         if ((status = cs_team_agree(team, status, err)) == 0)
             status = cs_journal_copy(team, journals.text, plan->ranks, copy.text, err);
+        const bool gone = team->rank == 0 && !cs_exists(journals.text);
+        status = cs_team_agree(
+            team, gone ? cs_fail(err, "%s: the job has just ended; try again", folder) : status, err);
     }
     struct cs_progress progress =
         cs_progress_start("recovering ranks", cs_team_share(team, 1, plan->ranks), team->rank == 0);

@@ -84,11 +84,14 @@ uint64_t cs_clocks_solve(struct cs_clock *clocks, size_t count)
         return 0;
     if (base && !clocks->sync_count)
         clocks->drift_ppb = clocks->error_ns = CS_UNKNOWN;
-    base = base ? base : clocks;
+    for (size_t i = 0; i < count && !base; i++)
+        base = clocks[i].samples[0].ticks || i + 1 == count ? &clocks[i] : NULL;
     const uint64_t epoch =
         base->samples[0].realtime - cs_clock_apply(&base->line, base->samples[0].ticks);
     int64_t earliest = 0;
     for (struct cs_clock *clock = clocks; clock < clocks + count; clock++) {
+        if (!clock->samples[0].ticks) /* its ranks died before their first reading */
+            continue;
         if (!clock->sync_count && clock != base)
             clock->line.ns = clock->samples[0].realtime - epoch;
         const uint64_t start = cs_clock_apply(&clock->line, clock->samples[0].ticks);

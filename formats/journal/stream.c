@@ -152,21 +152,21 @@ static uint64_t check_of(const uint64_t *words, size_t count, uint64_t block)
     return check;
 }
 
-/* The window counts only if the header and the tail agree on where it belongs. A tail that is
- * ahead already holds it: the writer died while spilling, or went on while the file was copied. */
+/* The window counts only if its check says that it follows the tail. A tail that is ahead of the
+ * header already holds it: the writer died while spilling, or went on while the file was copied. */
 static size_t read_window(struct cs_stream_reader *reader, uint64_t *to)
 {
-    const uint64_t state = reader->header.state, blocks = reader->header.blocks;
+    const uint64_t state = reader->header.state;
     const uint32_t used = state & ((1U << CS_USED_BITS) - 1);
     reader->ended = true;
-    if (blocks < reader->block)
+    if (used > CS_WINDOW_WORDS || !cs_read_at(reader->fd, to, used * sizeof *to, CS_HEADER_BYTES) ||
+        cs_stream_state(check_of(to, used, reader->block), used) != state) {
+        reader->damaged = reader->header.blocks >= reader->block;
         return 0;
-    reader->damaged = blocks > reader->block || used > CS_WINDOW_WORDS ||
-                      !cs_read_at(reader->fd, to, used * sizeof *to, CS_HEADER_BYTES) ||
-                      cs_stream_state(check_of(to, used, blocks), used) != state;
-    if (!reader->damaged && reader->header.entry.check == cs_entry_check(&reader->header.entry))
+    }
+    if (reader->header.entry.check == cs_entry_check(&reader->header.entry))
         reader->entry = reader->header.entry;
-    return reader->damaged ? 0 : used;
+    return used;
 }
 
 bool cs_stream_fill(struct cs_stream_reader *reader, size_t count)
