@@ -247,7 +247,7 @@ bool cs_job_begin(struct cs_sample before_init)
         .rank = cs_capture.rank, .size = cs_capture.size, .clock_key = cs_clock_key()};
     cs_placement_find(&identity, &texts);
     const int status = (mode == TOGETHER ? join_together : join_silently)(&identity, &err);
-    if (status < 0 && cs_capture.rank == 0)
+    if (status < 0 && (cs_capture.rank == 0 || mode == SILENT || mode == COUPLED))
         cs_note("nothing is captured: %s", err.text);
     const bool open = status == 0 && open_journals(&identity, before_init);
     cs_buf_free(&texts);

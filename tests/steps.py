@@ -87,8 +87,9 @@ class Steps:
 def calls_by_rank(trace):
     """Counts with libotf2's own printer, which pairs the k-th collectives of a communicator."""
     text = run("otf2-print", "--warnings-as-errors", trace / "traces.otf2").stdout
-    paired = collections.Counter(re.findall(r"^MPI_COLLECTIVE_END +(\d+) .*ALLREDUCE", text, re.M))
-    assert len(set(paired.values())) <= 1
+    ends = collections.Counter(re.findall(r"^MPI_COLLECTIVE_END +(\d+) .*?<(\d+)>", text, re.M))
+    counts = {(comm, count) for (_, comm), count in ends.items()}
+    assert len(counts) == len(dict(counts)), "members have unequal numbers of records"
     return collections.Counter(map(int, re.findall(
         r'^ENTER +(\d+) +\d+ +Region: "MPI_(?:Allreduce|Bcast|Barrier)"', text, re.M)))
 

@@ -134,6 +134,17 @@ def test_a_rank_without_a_record_is_not_blamed(killed, name, ending):
     assert query("check", killed)["ok"]
 
 
+def test_a_damaged_journal_of_a_finished_rank_is_read_up_to_the_damage(tmp_path):
+    steps = Steps(tmp_path, 2, ballast=SPILLING)
+    steps.run(2, env={"COLLSCOPE_NO_MESSAGES": 1})
+    with open(steps.trace / "traces.journal/1.0", "r+b") as journal:
+        journal.seek(4096)  # the window, which has the calls after the first 32,000 or so
+        journal.write(b"spoilt")
+    assert column(steps.trace, "ending") == ["finished", "damaged journal"]
+    calls = steps.assert_kept(ranks=[0])
+    assert SPILLING < calls[1] < 2 * SPILLING
+
+
 def test_a_running_job_and_its_copy_are_read_without_harm(tmp_path):
     steps = Steps(tmp_path, 2, ballast=50)
     with steps.running(60, "stall", 0, 59) as job:

@@ -34,7 +34,7 @@ static enum state state_of(const struct cs_member *member, const struct cs_rank 
 }
 
 static void say_call(struct cs_out *out, const char *id, const char *site,
-                     const struct cs_ranges ranks[STATES])
+                     struct cs_ranges ranks[STATES])
 {
     static const char *const words[STATES] = {
         [RETURNED] = "already left by", [NEVER_REACHED] = "never reached by", [UNKNOWN] = "no record of"};

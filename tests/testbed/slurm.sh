@@ -21,7 +21,6 @@ shift 2
 
 # Name lookup and Open MPI want an address besides the loopback. This one leads nowhere.
 mount -t sysfs sys /sys
-mount -t tmpfs shm /dev/shm
 ip link add eth0 up type veth peer name stub
 ip address add 10.78.0.1/24 dev eth0
 ip link set stub up
@@ -48,9 +47,8 @@ SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0
 SlurmdParameters=config_overrides
 KillWait=2
-NodeName=DEFAULT NodeHostname=$(hostname -s) NodeAddr=127.0.0.1 CPUs=8
-NodeName=n1 Port=7001
-NodeName=n2 Port=7002
+NodeName=n1 NodeHostname=$(hostname -s) NodeAddr=127.0.0.1 Port=7001 CPUs=8
+NodeName=n2 NodeHostname=$(hostname -s) NodeAddr=127.0.0.1 Port=7002 CPUs=8
 PartitionName=all Nodes=n1,n2 Default=YES
 CONF
 # slurmd insists on a cgroup plugin, and this one does not need systemd.
@@ -73,6 +71,10 @@ idle() { [ "$(sinfo --noheader --states=idle --format=%D:%t)" = 2:idle ]; }
 await test -S "$state/munge"
 slurmctld -D -c >>"$state/log" 2>&1 &
 await listening
-for node in n1 n2; do slurmd -D -N "$node" >>"$state/log" 2>&1 & done
+# The nodes have one host name, so Open MPI's segments would collide in a common /dev/shm.
+for node in n1 n2; do
+    unshare --mount sh -c "mount -t tmpfs shm /dev/shm && exec slurmd -D -N $node" \
+        >>"$state/log" 2>&1 &
+done
 await idle
 "$@"
