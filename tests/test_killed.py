@@ -199,7 +199,8 @@ def test_files_that_fail(tmp_path, name, rank, cause, endings):
     assert cause in finish(steps, before=fault(rank, name))
     if endings:
         assert column(steps.trace, "ending") == endings
-        calls = {comm["id"]: comm["calls"] for comm in query("analyze", steps.trace)["communicators"]}
+        comms = query("analyze", steps.trace)["communicators"]
+        calls = {comm["id"]: comm["calls"] for comm in comms}
         assert all(calls[f"self{i}"] == 2 * SPILLING for i in (0, 1) if endings[i] == "finished")
         assert query("check", steps.trace)["ok"]
 

@@ -36,8 +36,9 @@ static enum state state_of(const struct cs_member *member, const struct cs_rank 
 static void say_call(struct cs_out *out, const char *id, const char *site,
                      struct cs_ranges ranks[STATES])
 {
-    static const char *const words[STATES] = {
-        [RETURNED] = "already left by", [NEVER_REACHED] = "never reached by", [UNKNOWN] = "no record of"};
+    static const char *const words[STATES] = {[RETURNED] = "already left by",
+                                              [NEVER_REACHED] = "never reached by",
+                                              [UNKNOWN] = "no record of"};
     struct cs_buf others = {0};
     for (size_t i = RETURNED; i < STATES; i++)
         if (ranks[i].count)

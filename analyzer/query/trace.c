@@ -99,7 +99,8 @@ static int convert(const struct cs_team *team, const char *folder, const struct 
             status = cs_journal_copy(team, journals.text, plan->ranks, copy.text, err);
         const bool gone = team->rank == 0 && !cs_exists(journals.text);
         status = cs_team_agree(
-            team, gone ? cs_fail(err, "%s: the job has just ended; try again", folder) : status, err);
+            team, gone ? cs_fail(err, "%s: the job has just ended; try again", folder) : status,
+            err);
     }
     struct cs_progress progress =
         cs_progress_start("recovering ranks", cs_team_share(team, 1, plan->ranks), team->rank == 0);

@@ -1,23 +1,18 @@
 /* Two modelled hosts, 1000 s apart and drifting by 100 ppm, with seeded errors of measurement. */
 #include "formats/base/clock.h"
-#include "formats/base/hash.h"
 #include "formats/journal/clocks.h"
+#include "tests/unit/seeded.h"
 
 #include <math.h>
-#include <setjmp.h>
-
-#include <cmocka.h>
 
 enum { ROUNDS = 200, LATE_NS = 20000000, ROUNDING_NS = 10 };
 
 #define DATE UINT64_C(1800000000000000000)
 
-static uint64_t draws;
-
 /* From -1 to 1. */
 static double noise(void)
 {
-    return (double)(cs_hash_number(draws++, 6) >> 11) / (double)(1ULL << 52) - 1;
+    return (double)(random_bits() >> 11) / (double)(1ULL << 52) - 1;
 }
 
 struct host {
@@ -33,7 +28,8 @@ static struct cs_sample sample_at(const struct host *host, double ns)
     return (struct cs_sample){(uint64_t)(own * host->ghz), (uint64_t)own, DATE + (uint64_t)ns};
 }
 
-static struct cs_clock measured(const struct host *host, double length, uint32_t syncs, double error)
+static struct cs_clock measured(const struct host *host, double length, uint32_t syncs,
+                                double error)
 {
     struct cs_clock clock = {.samples = {sample_at(host, 0), sample_at(host, length)},
                              .sync_count = syncs};
@@ -54,7 +50,8 @@ static int64_t judge(double length, uint32_t syncs, double error)
     const uint64_t date = cs_clocks_solve(clocks, 2);
     const double moment = (length - LATE_NS) * fabs(noise());
     const uint64_t early = cs_clock_apply(&clocks[0].line, sample_at(&reference, moment).ticks);
-    const uint64_t late = cs_clock_apply(&clocks[1].line, sample_at(&other, moment + LATE_NS).ticks);
+    const uint64_t late =
+        cs_clock_apply(&clocks[1].line, sample_at(&other, moment + LATE_NS).ticks);
     assert_in_range(llabs((int64_t)(late - early) - LATE_NS), 0, clocks[1].error_ns + ROUNDING_NS);
     assert_in_range(llabs((int64_t)(date + early - DATE) - (int64_t)moment), 0, ROUNDING_NS);
     assert_true(clocks[0].offset_ns == 0 && clocks[0].error_ns == 0);

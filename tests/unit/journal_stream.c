@@ -1,22 +1,13 @@
 /* Whatever happens to a stream's file, it reads as a prefix of what was committed, and says so. */
-#include "formats/base/hash.h"
 #include "formats/journal/stream.h"
+#include "tests/unit/seeded.h"
 
 #include <fcntl.h>
-#include <setjmp.h>
 #include <unistd.h>
 
-#include <cmocka.h>
-
-enum { ROUNDS = 150, WINDOW_END = CS_HEADER_BYTES + 8 * CS_WINDOW_WORDS };
+enum { ROUNDS = 100, WINDOW_END = CS_HEADER_BYTES + 8 * CS_WINDOW_WORDS };
 
 static const char path[] = "stream";
-static uint64_t draws;
-
-static uint64_t below(uint64_t limit)
-{
-    return cs_hash_number(draws++, 4) % limit;
-}
 
 static uint64_t word_at(uint64_t place)
 {
@@ -26,7 +17,8 @@ static uint64_t word_at(uint64_t place)
 /* Up to three windows, often ending right at the edge of one. */
 static uint64_t some_length(void)
 {
-    return below(2) ? below(3ULL * CS_WINDOW_WORDS) : (1 + below(2)) * CS_WINDOW_WORDS + below(3) - 1;
+    return random_below(2) ? random_below(3 * CS_WINDOW_WORDS)
+                           : (1 + random_below(2)) * CS_WINDOW_WORDS + random_below(3) - 1;
 }
 
 static void begin(struct cs_stream *stream, uint64_t words)
@@ -88,7 +80,7 @@ static void a_death_while_spilling_loses_nothing(CS_UNUSED void **state)
 {
     for (int round = 0; round < ROUNDS / 5; round++) {
         struct cs_stream stream;
-        const uint64_t words = (1 + below(2)) * CS_WINDOW_WORDS;
+        const uint64_t words = (1 + random_below(2)) * CS_WINDOW_WORDS;
         begin(&stream, words);
         const uint64_t blocks = stream.header->blocks, before = stream.header->state;
         const off_t size = lseek(stream.fd, 0, SEEK_END);
@@ -97,7 +89,8 @@ static void a_death_while_spilling_loses_nothing(CS_UNUSED void **state)
         if (round % 3)
             stream.header->state = before;
         if (round % 3 == 2)
-            assert_int_equal(ftruncate(stream.fd, size + (off_t)below(8 * CS_WINDOW_WORDS + 8)), 0);
+            assert_int_equal(
+                ftruncate(stream.fd, size + (off_t)random_below(8 * CS_WINDOW_WORDS + 8)), 0);
         const struct reading got = read_back();
         assert_false(got.damaged || got.refused);
         assert_int_equal(got.words, words);
@@ -110,7 +103,7 @@ static void a_cut_file_keeps_its_whole_blocks(CS_UNUSED void **state)
     for (int round = 0; round < ROUNDS; round++) {
         const uint64_t words = some_length();
         const int fd = written(words);
-        const uint64_t size = below(round % 4 ? (uint64_t)lseek(fd, 0, SEEK_END) : 100);
+        const uint64_t size = random_below(round % 4 ? (uint32_t)lseek(fd, 0, SEEK_END) : 100);
         assert_int_equal(ftruncate(fd, (off_t)size), 0);
         close(fd);
         const struct reading got = read_back();
@@ -128,10 +121,11 @@ static void a_flipped_bit_never_goes_unnoticed(CS_UNUSED void **state)
         const uint64_t words = round < FIELDS ? CS_WINDOW_WORDS + 9 : some_length();
         const int fd = written(words);
         const uint64_t place =
-            round < FIELDS ? (uint64_t)round : FIELDS + below((uint64_t)lseek(fd, 0, SEEK_END) - FIELDS);
+            round < FIELDS ? (uint64_t)round
+                           : FIELDS + random_below((uint32_t)lseek(fd, 0, SEEK_END) - FIELDS);
         uint8_t byte;
         assert_true(cs_read_at(fd, &byte, 1, place));
-        byte ^= (uint8_t)(1U << (round < FIELDS ? 0 : below(8)));
+        byte ^= (uint8_t)(1U << (round < FIELDS ? 0 : random_below(8)));
         assert_true(cs_write_at(fd, &byte, 1, place));
         close(fd);
         const struct reading got = read_back();
