@@ -52,13 +52,18 @@ def test_a_hang_is_diagnosed_while_it_lasts_and_after_the_kill(tmp_path, mpi):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("RANDOM_KILLS", 4))))
 def test_a_kill_at_a_random_moment(tmp_path, seed):
-    """One in four comes around MPI_Finalize, where it may be too late."""
+    """One in four comes around the first spill of a journal. One in four comes around
+    MPI_Finalize, where it may be too late."""
     draw = random.Random(seed)
     count = draw.randint(2, 8)
-    steps = Steps(tmp_path, draw.randint(2, 3), ballast=int(7000 ** draw.random() ** 0.5))
-    moment = (count, draw.randint(1, 20000)) if seed % 4 == 3 else \
-        (draw.randrange(count), draw.randint(1, 300))
-    steps.run(count, "fuse", draw.randrange(steps.ranks), *moment, status=None)
+    ballast, step, longest_fuse = draw.randrange(500), draw.randrange(count), 300
+    if seed % 4 == 1:
+        count, ballast, step = 9, 8100, 4
+    elif seed % 4 == 3:
+        step, longest_fuse = count, 20000
+    steps = Steps(tmp_path, draw.randint(2, 3), ballast=ballast)
+    steps.run(count, "fuse", draw.randrange(steps.ranks), step, draw.randint(1, longest_fuse),
+              status=None)
     collscope("recover", steps.trace)
     steps.assert_kept()
 

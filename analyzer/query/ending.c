@@ -132,7 +132,7 @@ static void tell_endings(const struct cs_query *q, bool complete)
         const uint64_t *place = cs_need(cs_map_at(
             &places, last.site << 32 | last.region << 8 | last.inside << 4 | (uint64_t)how,
             endings.count));
-        if (*place == endings.count)
+        if (*place >= endings.count)
             CS_ADD(endings, (struct ending){last, how, {0}});
         cs_must(cs_ranges_add(&endings.at[*place].ranks, rank, rank));
     }
