@@ -1,0 +1,248 @@
+/* forge FOLDER <TEXT: writes the archive of a run that a text describes, through formats/.
+ *
+ * A line is a word and its fields, parted by tabs. In a name, %XX stands for any byte. A list is
+ * numbers parted by spaces. Things are numbered from 0 as they come; communicator 0 is the world.
+ *
+ *   host      NAME
+ *   rank      HOST PID HOST_CORES CORES NUMA_NODES
+ *   comm      ID NAME RANKS SECOND_RANKS
+ *   site      FUNCTION FILE LINE
+ *   property  NAME VALUE
+ *   begin     RANK                 the lines up to `end` are this rank's
+ *   describe  OP COMM SITE ROOT SENT RECEIVED SEND RECV    a side lists peer, count and type size
+ *   visit     ENTER LEAVE DESCRIPTION MARK...              a mark lists its cs_mark_kind, then
+ *                                  description, number and request, or comm, peer and bytes
+ *   pause     ENTER LEAVE          the tool is busy
+ *   end */
+#include "analyzer/cli/need.h"
+#include "formats/base/file.h"
+#include "formats/base/text.h"
+#include "formats/otf2/writer.h"
+
+struct list {
+    int64_t *at;
+    size_t count, room;
+};
+
+static char *rest; /* of the line */
+static struct cs_defs defs;
+static struct cs_writer *writer;
+static struct cs_error err;
+static CS_ARRAY(struct cs_head) heads;
+
+static char *field(void)
+{
+    static char none[1];
+    return rest ? strsep(&rest, "\t\n") : none;
+}
+
+static int64_t number(void)
+{
+    return strtoll(field(), NULL, 10);
+}
+
+static const char *name(void)
+{
+    char *const text = field(), *to = text;
+    for (const char *at = text; *at; at += *at == '%' ? 3 : 1)
+        *to++ = (char)(*at == '%' ? strtol((char[]){at[1], at[2], 0}, NULL, 16) : *at);
+    *to = '\0';
+    return cs_defs_keep_text(&defs, text);
+}
+
+/* Valid until the next is read. */
+static const struct list *list(void)
+{
+    static struct list numbers;
+    numbers.count = 0;
+    for (char *at = field(); *at;)
+        CS_ADD(numbers, strtoll(at, &at, 10));
+    return &numbers;
+}
+
+static uint32_t group(void)
+{
+    const struct list *given = list();
+    uint32_t *ranks = CS_NEW(uint32_t, given->count);
+    for (size_t i = 0; i < given->count; i++)
+        ranks[i] = (uint32_t)given->at[i];
+    const uint32_t id =
+        given->count ? cs_defs_group(&defs, ranks, (uint32_t)given->count) : CS_NONE;
+    free(ranks);
+    return id;
+}
+
+static int add_host(void)
+{
+    CS_DEFINE(&defs, hosts, name());
+    return 0;
+}
+
+static int add_rank(void)
+{
+    struct cs_rank rank = cs_rank_unknown((uint32_t)number());
+    rank.number[CS_RANK_CLOCK_ERROR] = 0;
+    rank.number[CS_RANK_PID] = number();
+    rank.number[CS_RANK_HOST_CORES] = number();
+    rank.text[CS_RANK_CORES] = name();
+    rank.text[CS_RANK_NUMA_NODES] = name();
+    CS_DEFINE(&defs, ranks, rank);
+    return 0;
+}
+
+static int add_comm(void)
+{
+    struct cs_comm comm = {.id = name(), .parent = defs.comms.count ? 0 : CS_NONE};
+    comm.name = name();
+    comm.group = group();
+    comm.second = group();
+    CS_DEFINE(&defs, comms, comm);
+    return 0;
+}
+
+static int add_site(void)
+{
+    struct cs_frame frame = {"forged", "", .function = name()};
+    frame.file = name();
+    frame.line = (uint32_t)number();
+    CS_DEFINE(&defs, sites, (struct cs_site){(uint32_t)defs.frames.count, 1});
+    CS_DEFINE(&defs, frames, frame);
+    return 0;
+}
+
+static int add_property(void)
+{
+    const char *key = name();
+    cs_defs_set(&defs, key, name());
+    return 0;
+}
+
+static int begin(void)
+{
+    heads.count = 0;
+    return cs_writer_begin(writer, (uint32_t)number(), 0, &err);
+}
+
+/* The side points into *columns, which is to be freed. */
+static struct cs_side side(int64_t **columns)
+{
+    const struct list *given = list();
+    const size_t blocks = given->count / 3;
+    int64_t *at = *columns = CS_NEW(int64_t, given->count);
+    for (size_t i = 0; i < 3 * blocks; i++)
+        at[i % 3 * blocks + i / 3] = given->at[i];
+    return (struct cs_side){.blocks = (uint32_t)blocks,
+                            .peers = {.array = at, .width = 8},
+                            .counts = {.array = at + blocks, .width = 8},
+                            .sizes = {.array = at + 2 * blocks, .width = 8}};
+}
+
+static int describe(void)
+{
+    struct cs_head head = {.op = cs_op_find(field())};
+    if (head.op == CS_OPS)
+        return cs_fail(&err, "no such operation");
+    head.comm = (uint32_t)number();
+    head.site = (uint32_t)number();
+    head.root = (int32_t)number();
+    head.sent = (uint64_t)number();
+    head.received = (uint64_t)number();
+    int64_t *columns[2];
+    const struct cs_side send = side(&columns[0]), recv = side(&columns[1]);
+    struct cs_buf body = {0};
+    if (cs_op_is_collective(head.op))
+        cs_body_put(&body, &send, &recv);
+    cs_writer_describe(writer, &head, cs_cursor_of(&body));
+    CS_ADD(heads, head);
+    cs_buf_free(&body);
+    free(columns[0]);
+    free(columns[1]);
+    return 0;
+}
+
+static struct cs_mark mark_of(const int64_t given[4])
+{
+    struct cs_mark mark = {.kind = (uint8_t)given[0]};
+    if (mark.kind == CS_MARK_SEND || mark.kind == CS_MARK_RECV) {
+        mark.head = (struct cs_head){
+            .comm = (uint32_t)given[1], .root = (int32_t)given[2], .sent = (uint64_t)given[3]};
+    } else {
+        mark.head = heads.at[mark.description = (uint32_t)given[1]];
+        mark.number = (uint64_t)given[2];
+        mark.request = (uint64_t)given[3];
+    }
+    return mark;
+}
+
+static struct cs_visit interval(void)
+{
+    struct cs_visit visit = {(uint64_t)number(), 0, CS_REGION_TOOL, CS_NONE, .caller = CS_NONE};
+    visit.leave = (uint64_t)number();
+    return visit;
+}
+
+static int add_visit(void)
+{
+    static CS_ARRAY(struct cs_mark) marks;
+    struct cs_visit visit = interval();
+    if ((visit.description = (uint32_t)number()) >= heads.count)
+        return cs_fail(&err, "no such description");
+    visit.region = heads.at[visit.description].op;
+    marks.count = 0;
+    for (const struct list *given; (given = list())->count == 4;)
+        CS_ADD(marks, mark_of(given->at));
+    visit.marks = marks.at;
+    visit.mark_count = marks.count;
+    return cs_writer_visit(writer, &visit, &err);
+}
+
+static int add_pause(void)
+{
+    const struct cs_visit visit = interval();
+    return cs_writer_visit(writer, &visit, &err);
+}
+
+static int end(void)
+{
+    return cs_writer_end(writer, &err);
+}
+
+static int take_line(char *line, const char *folder)
+{
+    static const struct {
+        const char *word;
+        int (*take)(void);
+    } kinds[] = {{"host", add_host},     {"rank", add_rank},         {"comm", add_comm},
+                 {"site", add_site},     {"property", add_property}, {"begin", begin},
+                 {"describe", describe}, {"visit", add_visit},       {"pause", add_pause},
+                 {"end", end}};
+    rest = line;
+    const char *word = field();
+    if (!writer && strcmp(word, "begin") == 0 &&
+        !(writer = cs_writer_open(&CS_TEAM_ALONE, folder, defs.ranks.count, &err)))
+        return -1;
+    for (size_t i = 0; i < CS_COUNT(kinds); i++)
+        if (strcmp(word, kinds[i].word) == 0)
+            return kinds[i].take();
+    return cs_fail(&err, "'%s' starts no line", word);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 2) {
+        cs_note("usage: forge FOLDER <TEXT");
+        return 2;
+    }
+    char *line = NULL;
+    size_t room = 0;
+    int status = cs_make_folder(argv[1], &err);
+    while (status == 0 && getline(&line, &room, stdin) > 0)
+        status = take_line(line, argv[1]);
+    if (writer)
+        status = cs_writer_close(writer, &defs, status, &err);
+    if (status < 0)
+        cs_note("%s", err.text);
+    cs_defs_free(&defs);
+    free(line);
+    return status < 0;
+}
