@@ -28,7 +28,8 @@ def agree(got, expected, where="report"):
         for i, pair in enumerate(zip(got, expected)):
             agree(*pair, f"{where}[{i}]")
     elif isinstance(expected, float):
-        assert got == pytest.approx(expected, rel=1e-5, abs=1e-10), where
+        slack = 0.51 if where.endswith("bandwidth") else 1e-10  # rates are whole numbers
+        assert got == pytest.approx(expected, rel=1e-8, abs=slack), where
     else:
         assert got == expected, where
 
@@ -327,9 +328,9 @@ def test_hosts(view):
     for call in filter(lambda call: call.matrix, view.calls):
         for member in view.members(call):
             sender = call.comm.ranks[member]
+            received[sender] += ref.received(call, member)
             for receiver, size in zip(call.comm.ranks, call.matrix[member]):
                 sent[sender] += size
-                received[receiver] += size
                 between[truth.ranks[sender].host, truth.ranks[receiver].host] += size
                 distances[ref.distance(truth, sender, receiver)] += size
     matrix = square(len(truth.hosts), lambda i, j: between[i, j])
@@ -337,8 +338,9 @@ def test_hosts(view):
         "ranks": [{"rank": i, "host": truth.hosts[truth.ranks[i].host], "pid": 1000 + i,
                    "cores": truth.ranks[i].cores, "binding": "bound", "sent_bytes": sent[i],
                    "received_bytes": received[i]} for i in sorted(view.ranks)],
-        "hosts": [{"host": host, "sent_bytes": sum(row), "received_bytes": sum(column)}
-                  for host, row, column in zip(truth.hosts, matrix, zip(*matrix))],
+        "hosts": [{"host": host, "sent_bytes": sum(matrix[i]), "received_bytes":
+                   sum(size for rank, size in received.items() if truth.ranks[rank].host == i)}
+                  for i, host in enumerate(truth.hosts)],
         "matrix": matrix, "unbound_ranks": [], "ranks_sharing_a_core": [],
         "traffic": {name: {"bytes": distances[name]}
                     for name in ("same_rank", "same_numa_node", "same_host", "network")}})

@@ -1,10 +1,13 @@
 /* `collscope analyze`: builds the index, and says on one screen where the time went. */
 #include "analyzer/analysis/classify.h"
+#include "analyzer/analysis/ranks.h"
 #include "analyzer/cli/need.h"
 #include "analyzer/query/ending.h"
 #include "analyzer/query/findings.h"
 #include "analyzer/query/names.h"
 #include "analyzer/query/placement.h"
+
+enum { TEXT_OPS = 5, TEXT_COMMS = 3, TEXT_RANKS = 3, TEXT_CLASSES = 4, TEXT_COMMAND = 60 };
 
 struct summary {
     struct cs_tally all;
@@ -36,6 +39,29 @@ static int add_page(void *data, struct cs_page *page, CS_UNUSED struct cs_error 
     return 0;
 }
 
+/* Where the time of the costliest operation went. */
+static void say_costliest(struct cs_out *out, const struct summary *s)
+{
+    const struct cs_tally *op = s->ops.at;
+    const struct cs_totals *t = &op->totals;
+    if (!t->time || op->flags & CS_NO_ENTRY)
+        return;
+    struct cs_buf line = {0};
+    cs_buf_printf(&line, "%s has %s of their time: %s of it waiting for late ranks, ",
+                  cs_ops[op->op].function, CS_WORD(cs_share(t->time, s->all.totals.time)),
+                  CS_WORD(cs_share(t->wait, t->time)));
+    if (100 * (double)t->overlap >= (double)t->time)
+        cs_buf_printf(&line, "%s overlapping late non-partners, ",
+                      CS_WORD(cs_share(t->overlap, t->time)));
+    cs_buf_printf(&line, "%s transfer", CS_WORD(cs_share(cs_transfer(t), t->time)));
+    if (op->away && cs_transfer(t))
+        cs_buf_printf(&line, " of %s between ranks, at %s per rank", CS_WORD(cs_bytes(op->away)),
+                      CS_WORD(cs_rate(cs_bandwidth(op->away, cs_transfer(t)))));
+    cs_buf_printf(&line, ".");
+    cs_out_paragraph(out, "", cs_buf_text(&line));
+    cs_buf_free(&line);
+}
+
 static void write_opening(const struct cs_query *q, const struct summary *s)
 {
     const struct cs_defs *defs = q->defs;
@@ -43,21 +69,25 @@ static void write_opening(const struct cs_query *q, const struct summary *s)
     const struct cs_totals *t = &s->all.totals;
     const char *command = cs_defs_property(defs, CS_PROPERTY_COMMAND);
     const bool timed = !(s->all.flags & CS_NO_TIMES), entered = !(s->all.flags & CS_NO_ENTRY);
-    cs_out_say(out, "%.60s%s%s rank%s on %s host%s%s%s", command ? command : "",
-               command ? ": " : "", CS_WORD(cs_count(defs->ranks.count)),
-               defs->ranks.count == 1 ? "" : "s", CS_WORD(cs_count(defs->hosts.count)),
-               defs->hosts.count == 1 ? "" : "s", entered ? ", " : "",
+    cs_out_say(out, "%.*s%s%s on %s%s%s", TEXT_COMMAND, command ? command : "",
+               !command                         ? ""
+               : strlen(command) > TEXT_COMMAND ? "...: "
+                                                : ": ",
+               cs_counted(defs->ranks.count, "rank").text,
+               cs_counted(defs->hosts.count, "host").text, entered ? ", " : "",
                entered ? CS_WORD(cs_ns(defs->length)) : "");
     if (entered && t->calls)
-        cs_out_say(out,
-                   "%s collectives take %s of the ranks' time (%s summed); %s of that is waiting.",
-                   CS_WORD(cs_count(t->calls)), CS_WORD(cs_share(t->time, s->rank_time)),
-                   CS_WORD(cs_ns(t->time)), CS_WORD(cs_share(t->wait, t->time)));
+        cs_out_say(out, "%s took %s of the ranks' time (%s summed); %s of that is waiting.",
+                   cs_counted(t->calls, "collective").text,
+                   CS_WORD(cs_share(t->time, s->rank_time)), CS_WORD(cs_ns(t->time)),
+                   CS_WORD(cs_share(t->wait, t->time)));
     else
-        cs_out_say(out, "%s collectives%s.", CS_WORD(cs_count(t->calls)),
+        cs_out_say(out, "%s%s.", cs_counted(t->calls, "collective").text,
                    !t->calls ? ""
                    : timed   ? "; the trace does not say who arrived when"
                              : "; the trace has no times");
+    if (t->calls)
+        say_costliest(out, s);
     cs_out_field(out, "command", NULL, cs_text(command));
     cs_out_field(out, "mpi", NULL, cs_text(cs_defs_property(defs, CS_PROPERTY_MPI)));
     cs_out_field(out, "ranks", NULL, cs_count(defs->ranks.count));
@@ -96,7 +126,7 @@ static void write_operations(const struct cs_query *q, const struct summary *s)
         q->out, "operations", "",
         "op:operation|calls:calls|time_s:time|time_share:share|wait_s:wait|transfer_s|"
         "bytes:bytes|reduced_bytes|messages|mean_bytes:mean|min_bytes:min|max_bytes:max");
-    for (size_t i = 0; i < cs_out_rows(q->out, s->ops.count, 5); i++) {
+    for (size_t i = 0; i < cs_out_rows(q->out, s->ops.count, TEXT_OPS); i++) {
         const struct cs_tally *t = &s->ops.at[i];
         CS_ROW(
             q->out, cs_text(cs_ops[t->op].name), cs_count(t->totals.calls),
@@ -110,17 +140,18 @@ static void write_operations(const struct cs_query *q, const struct summary *s)
             cs_if(t->messages, cs_bytes(cs_tally_least(t))), cs_if(t->messages, cs_bytes(t->most)));
     }
     cs_out_table_end(q->out);
+    cs_more_note(q->out, s->ops.count, TEXT_OPS, "operation", "--table operations");
 }
 
 static void write_communicators(const struct cs_query *q, const struct summary *s)
 {
     cs_out_table(
-        q->out, "communicators", "",
+        q->out, "communicators", s->comms.count > 1 ? "" : NULL,
         "id:communicator|name:name|size|ranks:ranks|calls:calls|time_s:time|time_share:share|"
         "wait_s:wait|bytes:bytes");
     struct cs_name ranks = {{0}};
     const struct cs_comm *named = NULL;
-    for (size_t i = 0; i < cs_out_rows(q->out, s->comms.count, 3); i++) {
+    for (size_t i = 0; i < cs_out_rows(q->out, s->comms.count, TEXT_COMMS); i++) {
         const struct cs_tally *t = &s->comms.at[i];
         const struct cs_comm *comm = &q->defs->comms.at[t->comm];
         if (!named || named->group != comm->group || named->second != comm->second)
@@ -132,24 +163,28 @@ static void write_communicators(const struct cs_query *q, const struct summary *
                cs_wait_value(t->flags, t->totals.wait), cs_bytes(t->bytes));
     }
     cs_out_table_end(q->out);
+    cs_more_note(q->out, s->comms.count, TEXT_COMMS, "communicator", "--table communicators");
 }
 
 static void write_late_ranks(const struct cs_query *q, const struct summary *s,
                              const struct cs_rank_report *report)
 {
     uint32_t *order = cs_ranks_by_blame(report, q->defs->ranks.count);
+    size_t late = 0;
+    while (late < q->defs->ranks.count && report->ranks[order[late]].caused)
+        late++;
     cs_out_table(q->out, "late_ranks", "",
                  "rank:late rank|host:host|caused_wait_s:made others wait|wait_share:share|"
                  "times_last:times last|mean_lateness_s:mean lateness");
-    for (size_t i = 0; i < cs_out_rows(q->out, q->defs->ranks.count, 3); i++) {
+    for (size_t i = 0; i < cs_out_rows(q->out, late, TEXT_RANKS); i++) {
         const struct cs_rank_totals *t = &report->ranks[order[i]];
-        if (t->caused)
-            CS_ROW(q->out, cs_id(order[i]),
-                   cs_text(q->defs->hosts.at[q->defs->ranks.at[order[i]].host]), cs_ns(t->caused),
-                   cs_share(t->caused, s->all.totals.wait), cs_count(t->last),
-                   cs_if(t->totals.calls, cs_ns(t->lateness / CS_MAX(t->totals.calls, 1))));
+        CS_ROW(q->out, cs_id(order[i]),
+               cs_text(q->defs->hosts.at[q->defs->ranks.at[order[i]].host]), cs_ns(t->caused),
+               cs_share(t->caused, s->all.totals.wait), cs_count(t->last),
+               cs_if(t->totals.calls, cs_ns(t->lateness / CS_MAX(t->totals.calls, 1))));
     }
     cs_out_table_end(q->out);
+    cs_more_note(q->out, late, TEXT_RANKS, "late rank", "--table late_ranks");
     free(order);
 }
 
@@ -164,7 +199,7 @@ static void write_classes(const struct cs_query *q, const struct summary *s)
         CS_ROW(q->out, cs_text(cs_class_names[t->class]), cs_text(cs_label_names[t->label]),
                cs_count(t->totals.calls), cs_time_value(t->flags, t->totals.time),
                cs_bytes(t->bytes));
-        if (t - s->classes.at < 4)
+        if (t - s->classes.at < TEXT_CLASSES)
             cs_buf_printf(&line, "%s%s %s", line.count ? ", " : "",
                           cs_class_text(t->class, t->label).text,
                           CS_WORD(time ? cs_share(t->totals.time, time) : cs_bytes(t->bytes)));
@@ -172,7 +207,8 @@ static void write_classes(const struct cs_query *q, const struct summary *s)
     cs_out_table_end(q->out);
     if (s->all.messages) {
         cs_out_gap(q->out);
-        cs_out_say(q->out, "Classes by %s: %s", time ? "time" : "bytes", cs_buf_text(&line));
+        cs_out_say(q->out, "Classes by %s: %s%s", time ? "time" : "bytes", cs_buf_text(&line),
+                   s->classes.count > TEXT_CLASSES ? ", ..." : "");
     }
     cs_buf_free(&line);
 }
@@ -180,10 +216,11 @@ static void write_classes(const struct cs_query *q, const struct summary *s)
 static void write_sizes(const struct cs_query *q, const struct summary *s)
 {
     const struct cs_tally *all = &s->all;
+    const bool known = !q->defs->foreign;
     cs_out_object(q->out, "messages");
-    cs_out_field(q->out, "count", NULL, cs_count(all->messages));
-    cs_out_field(q->out, "nonzero", NULL, cs_count(all->nonzero));
-    cs_out_field(q->out, "total_bytes", NULL, cs_bytes(all->counted_bytes));
+    cs_out_field(q->out, "count", NULL, cs_if(known, cs_count(all->messages)));
+    cs_out_field(q->out, "nonzero", NULL, cs_if(known, cs_count(all->nonzero)));
+    cs_out_field(q->out, "total_bytes", NULL, cs_if(known, cs_bytes(all->counted_bytes)));
     cs_out_field(q->out, "mean_bytes", NULL,
                  cs_mean_bytes(q->out, all->counted_bytes, all->messages));
     cs_out_field(q->out, "min_bytes", NULL, cs_if(all->messages, cs_bytes(cs_tally_least(all))));
@@ -191,8 +228,8 @@ static void write_sizes(const struct cs_query *q, const struct summary *s)
     cs_out_close(q->out);
     if (!all->messages)
         return;
-    cs_out_say(q->out, "%s messages, %s of them empty: %s in all, mean %s, min %s, max %s.",
-               CS_WORD(cs_count(all->messages)),
+    cs_out_say(q->out, "%s, %s of them empty: %s in all, mean %s, min %s, max %s.",
+               cs_counted(all->messages, "message").text,
                CS_WORD(cs_share(all->messages - all->nonzero, all->messages)),
                CS_WORD(cs_bytes(all->counted_bytes)),
                CS_WORD(cs_bytes(all->counted_bytes / all->messages)),

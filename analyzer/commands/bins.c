@@ -1,6 +1,7 @@
 /* `collscope bins`: message sizes. Most kinds are answered from their stored powers of two; a
  * matrix is decoded only where an edge falls among its sizes. */
 #include "analyzer/cli/need.h"
+#include "analyzer/query/names.h"
 #include "analyzer/query/tally.h"
 #include "formats/base/text.h"
 
@@ -182,28 +183,30 @@ static void write_figures(const struct cs_query *q, const struct binning *b)
     struct cs_out *out = q->out;
     const struct extremes *all = &b->all;
     const uint64_t zeros = all->cells - all->nonzero;
+    const bool known = !q->defs->foreign;
     cs_counts_note(q);
     cs_out_field(out, "calls", "calls", cs_count(b->calls));
-    cs_out_field(out, "messages", "messages", cs_count(all->cells));
-    cs_out_field(out, "total_bytes", "total", cs_bytes(b->bytes));
+    cs_out_field(out, "messages", "messages", cs_if(known, cs_count(all->cells)));
+    cs_out_field(out, "total_bytes", "total", cs_if(known, cs_bytes(b->bytes)));
     cs_out_field(out, "mean_bytes", "mean", cs_mean_bytes(out, b->bytes, all->cells));
     cs_out_field(out, "min_bytes", "min",
                  cs_if(all->cells, cs_bytes(zeros ? 0 : all->least_nonzero)));
     cs_out_field(out, "min_nonzero_bytes", "smallest non-zero",
                  cs_if(all->nonzero, cs_bytes(all->least_nonzero)));
     cs_out_field(out, "max_bytes", "max", cs_if(all->cells, cs_bytes(all->most)));
-    cs_out_field(out, "zero_messages", NULL, cs_count(zeros));
+    cs_out_field(out, "zero_messages", NULL, cs_if(known, cs_count(zeros)));
     cs_out_field(out, "sparsity", "empty messages", cs_share(zeros, all->cells));
     cs_out_field(out, "threshold", "small up to", cs_bytes(b->threshold));
-    cs_out_field(out, "small", "small", cs_count(b->small));
-    cs_out_field(out, "small_nonzero", "small, not empty", cs_count(b->small - zeros));
-    cs_out_field(out, "large", "large", cs_count(all->cells - b->small));
+    cs_out_field(out, "small", "small", cs_if(known, cs_count(b->small)));
+    cs_out_field(out, "small_nonzero", "small, not empty",
+                 cs_if(known, cs_count(b->small - zeros)));
+    cs_out_field(out, "large", "large", cs_if(known, cs_count(all->cells - b->small)));
 }
 
 static void write_bins(const struct cs_query *q, const struct binning *b)
 {
     static const char bar[BAR_WIDTH + 1] = "##############################";
-    size_t count = b->given ? b->bins.count : 0;
+    size_t count = b->given && !q->defs->foreign ? b->bins.count : 0;
     uint64_t tallest = 1;
     for (size_t i = 0; i < b->bins.count; i++) {
         count = b->bins.at[i].messages || b->bins.at[i].reductions ? CS_MAX(count, i + 1) : count;
@@ -253,8 +256,8 @@ static void write_values(const struct cs_query *q, struct binning *b)
         CS_EACH (value, b->values[m]) {
             CS_ROW(q->out, cs_id(value->key), cs_count(value->totals.calls));
             if (value - b->values[m].at < TEXT_VALUES)
-                cs_buf_printf(&line, "%s%" PRIu64 " in %s calls", line.count ? ", " : "",
-                              value->key, CS_WORD(cs_count(value->totals.calls)));
+                cs_buf_printf(&line, "%s%" PRIu64 " in %s", line.count ? ", " : "", value->key,
+                              cs_counted(value->totals.calls, "call").text);
         }
         cs_out_table_end(q->out);
         cs_buf_printf(&line, "%s", b->values[m].count > TEXT_VALUES ? ", ..." : "");

@@ -1,5 +1,6 @@
 /* `collscope calls`: a filtered, sorted list of collectives. */
 #include "analyzer/query/listing.h"
+#include "analyzer/query/tally.h"
 
 enum { TEXT_LIMIT = 40 };
 
@@ -31,9 +32,8 @@ static int report(const struct cs_query *q, struct cs_error *err)
     cs_listing_out(&listing, q, "calls", "", skip);
     if (!listing.total)
         cs_out_say(q->out, "No calls.");
-    else if (listing.total > listing.most)
-        cs_out_say(q->out, "%s more calls; --limit 0 lists all, and --sort wait the worst first.",
-                   CS_WORD(cs_count(listing.total - listing.most)));
+    cs_more_note(q->out, listing.total, listing.most, "call",
+                 "--limit 0; --sort wait puts the worst first");
     return 0;
 }
 

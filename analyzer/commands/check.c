@@ -1,4 +1,6 @@
 /* `collscope check`: reads the whole archive strictly, then checks its calls. */
+#include "analyzer/query/names.h"
+#include "analyzer/query/tally.h"
 #include "analyzer/query/verify.h"
 
 enum { TEXT_FAULTS = 20 };
@@ -12,15 +14,23 @@ static void write_faults(struct cs_out *out, const struct cs_verdict *verdict)
 {
     cs_out_field(out, "ok", NULL, cs_flag(!verdict->fault_count));
     cs_out_field(out, "fault_count", NULL, cs_count(verdict->fault_count));
-    cs_out_array(out, "faults");
+    const bool csv = out->format == CS_CSV;
+    if (csv)
+        cs_out_table(out, "faults", NULL, "fault");
+    else
+        cs_out_array(out, "faults");
     struct cs_cursor in = cs_cursor_of(&verdict->faults);
     for (size_t i = 0; cs_left(&in); i++) {
         const char *fault = cs_get_text(&in);
+        if (csv)
+            CS_ROW(out, cs_text(fault));
         cs_out_field(out, NULL, NULL, cs_text(fault));
         if (i && i < TEXT_FAULTS) /* the first is the command's error */
             cs_out_say(out, "%s", fault);
     }
-    cs_out_close(out);
+    (csv ? cs_out_table_end : cs_out_close)(out);
+    cs_more_note(out, verdict->fault_count, TEXT_FAULTS, "fault",
+                 "--json, which lists the first 100");
 }
 
 static void write_verdict(struct cs_out *out, const struct cs_index *index, bool compared,
@@ -33,15 +43,15 @@ static void write_verdict(struct cs_out *out, const struct cs_index *index, bool
     cs_out_field(out, "checksummed_calls", NULL, cs_count(verdict->checksummed_calls));
     if (verdict->fault_count)
         return;
-    cs_out_say(out, "OK: %s ranks, %s collectives%s.", CS_WORD(cs_count(index->defs->ranks.count)),
-               CS_WORD(cs_count(verdict->calls)),
+    cs_out_say(out, "OK: %s, %s%s.", cs_counted(index->defs->ranks.count, "rank").text,
+               cs_counted(verdict->calls, "collective").text,
                complete ? "" : "; the trace is marked incomplete");
     if (verdict->partial_calls)
-        cs_out_say(out, "%s of them were not recorded to their end on all members.",
-                   CS_WORD(cs_count(verdict->partial_calls)));
+        cs_out_say(out, "Not recorded to the end on all members: %s.",
+                   cs_counted(verdict->partial_calls, "call").text);
     if (verdict->checksummed_calls)
-        cs_out_say(out, "In %s calls with checksums, every block arrived as it was sent.",
-                   CS_WORD(cs_count(verdict->checksummed_calls)));
+        cs_out_say(out, "In %s with checksums, every block arrived as it was sent.",
+                   cs_counted(verdict->checksummed_calls, "call").text);
     if (compared)
         cs_out_say(out, "The two runs have the same calls and block sizes; contents were compared "
                         "where both have checksums.");
@@ -55,8 +65,8 @@ static int verify(struct cs_index *index, struct cs_index *other, struct cs_verd
         return -1;
     write_verdict(out, index, other, verdict);
     if (verdict->fault_count > 1)
-        return cs_fail(err, "%s: %s (and %" PRIu64 " more faults)", index->anchor.text,
-                       cs_buf_text(&verdict->faults), verdict->fault_count - 1);
+        return cs_fail(err, "%s: %s (and %s)", index->anchor.text, cs_buf_text(&verdict->faults),
+                       cs_counted(verdict->fault_count - 1, "more fault").text);
     return verdict->fault_count
                ? cs_fail(err, "%s: %s", index->anchor.text, cs_buf_text(&verdict->faults))
                : 0;
@@ -89,6 +99,7 @@ const struct cs_command cs_command_check = {
                "call, and that what is sent is what is received.",
     .least_words = 1,
     .most_words = 1,
-    .options = {options, cs_json_options},
+    .options = {options, cs_json_options, cs_csv_options},
+    .table = "faults",
     .run = run,
 };

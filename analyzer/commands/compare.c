@@ -134,10 +134,11 @@ static int write_cells(const struct cs_query *q, const struct reference pair[2],
         for (uint32_t member = 0; member < first.size; member++)
             differing = write_row(q, matrices, member, differing);
         cs_out_table_end(q->out);
+        cs_more_note(q->out, differing, TEXT_CELLS, "cell", "--table cells");
         cs_out_field(q->out, "differing_cells", NULL, cs_count(differing));
         cs_out_gap(q->out);
-        cs_out_say(q->out, "%s cells differ between %s and %s.", CS_WORD(cs_count(differing)),
-                   id_of(q, &pair[0]).text, id_of(q, &pair[1]).text);
+        cs_out_say(q->out, "%s and %s differ in %s.", id_of(q, &pair[0]).text,
+                   id_of(q, &pair[1]).text, cs_counted(differing, "cell").text);
     }
     cs_matrix_free(&first);
     return matrices[1] ? 0 : -1;

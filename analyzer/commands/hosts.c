@@ -59,9 +59,7 @@ static void write_ranks(const struct cs_query *q, const struct cs_traffic *traff
                             : cs_ending_names[r->number[CS_RANK_ENDING]]));
     }
     cs_out_table_end(q->out);
-    if (rows < defs->ranks.count)
-        cs_out_say(q->out, "%s more ranks with --rank or --csv.",
-                   CS_WORD(cs_count(defs->ranks.count - rows)));
+    cs_more_note(q->out, defs->ranks.count, rows, "rank", "--rank or --csv");
     cs_buf_free(&columns);
 }
 
@@ -78,10 +76,8 @@ static void write_bindings(const struct cs_query *q, const uint8_t *bindings)
         }
         cs_out_close(q->out);
         if (ranks.count)
-            cs_out_say(q->out, "Ranks %s %s.", cs_ranges_text(&ranks).text,
-                       state == CS_UNBOUND
-                           ? "are unbound"
-                           : "share cores: there are more ranks than cores for them");
+            cs_out_say(q->out, "%s %s.", cs_ranks_phrase(&ranks, "is", "are").text,
+                       state == CS_UNBOUND ? "unbound" : "sharing cores with other ranks");
         cs_ranges_free(&ranks);
     }
 }
@@ -112,8 +108,7 @@ static void write_hosts(const struct cs_query *q, const struct cs_traffic *traff
         cs_ranges_free(&hosts[i].ranks);
     }
     cs_out_table_end(q->out);
-    if (defs->hosts.count > TEXT_HOSTS)
-        cs_out_say(q->out, "%zu more hosts with --table hosts.", defs->hosts.count - TEXT_HOSTS);
+    cs_more_note(q->out, defs->hosts.count, TEXT_HOSTS, "host", "--table hosts");
     cs_buf_free(&ranks);
     free(hosts);
 }
@@ -179,8 +174,8 @@ static void write_distances(const struct cs_query *q, const struct cs_traffic *t
                cs_share(traffic->by_distance[i], total));
     cs_out_table_end(q->out);
     if (traffic->uncounted && !q->defs->foreign)
-        cs_out_say(q->out, "%s calls lack the counts of some ranks.",
-                   CS_WORD(cs_count(traffic->uncounted)));
+        cs_out_say(q->out, "The counts of some ranks are missing in %s.",
+                   cs_counted(traffic->uncounted, "call").text);
 }
 
 static int write_links(const struct cs_query *q, struct cs_error *err)

@@ -82,9 +82,11 @@ static void print_degrees(struct cs_cursor *in, bool json, struct cs_buf *text)
         if (json)
             cs_buf_printf(text, "%s{\"peers\": %" PRIu64 ", \"ranks\": %" PRIu64 "}", i ? ", " : "",
                           peers, ranks);
-        else if (i <= 2 * TEXT_RANGES)
-            cs_buf_printf(text, i < 2 * TEXT_RANGES ? "%s%" PRIu64 " ranks have %" PRIu64 : "%s...",
-                          i ? ", " : "", ranks, peers);
+        else if (i < 2 * TEXT_RANGES)
+            cs_buf_printf(text, "%s%s with %" PRIu64, i ? ", " : "", cs_counted(ranks, "rank").text,
+                          peers);
+        else if (i == 2 * TEXT_RANGES)
+            cs_buf_printf(text, ", ...");
     }
     cs_buf_printf(text, "%s", json ? "]" : "");
 }
@@ -148,9 +150,7 @@ static void write_patterns(const struct cs_query *q, struct grouping *g, size_t 
                cs_json(cs_buf_text(&texts[RECEIVES])), cs_json(cs_buf_text(&texts[BINS])));
     }
     cs_out_table_end(q->out);
-    if (rows < g->patterns.count)
-        cs_out_say(q->out, "%s more; --limit 0 lists all.",
-                   CS_WORD(cs_count(g->patterns.count - rows)));
+    cs_more_note(q->out, g->patterns.count, rows, "pattern", "--limit 0");
     for (size_t i = 0, told = 0; q->out->format == CS_TEXT && i < rows && told < TEXT_DETAILS;
          i++) {
         const struct cs_tally *t = &g->patterns.at[i];
@@ -193,8 +193,9 @@ static void print_differences(const struct grouping *g, struct uses own, struct 
         const uint64_t here = mine <= theirs ? own.at[i++].totals.calls : 0;
         const uint64_t there = theirs <= mine ? other.at[k++].totals.calls : 0;
         if (here != there && told++ < most)
-            cs_buf_printf(text, "%s%s: %" PRIu64 " calls, not %" PRIu64, text->count ? "; " : "",
-                          cs_pattern_id(g->keys.at[CS_MIN(mine, theirs)]).text, here, there);
+            cs_buf_printf(text, "%s%s: %s, not %" PRIu64, text->count ? "; " : "",
+                          cs_pattern_id(g->keys.at[CS_MIN(mine, theirs)]).text,
+                          cs_counted(here, "call").text, there);
         else if (here != there)
             cs_buf_printf(text, "; ...");
     }
@@ -230,9 +231,7 @@ static void write_communicators(const struct cs_query *q, const struct grouping 
         first += own.count;
     }
     cs_out_table_end(q->out);
-    if (rows > TEXT_COMMS)
-        cs_out_say(q->out, "%s more with --table communicators.",
-                   CS_WORD(cs_count(rows - TEXT_COMMS)));
+    cs_more_note(q->out, rows, TEXT_COMMS, "communicator", "--table communicators");
     cs_map_free(&firsts);
     cs_buf_free(&text);
 }
@@ -260,8 +259,8 @@ static int report(const struct cs_query *q, struct cs_error *err)
         (status = cs_index_scan(q->index, q->filter, CS_WITH_CALLS, add_page, &g, err)) == 0) {
         cs_tallies_sort(&g.patterns);
         CS_SORT(g.uses, cs_compare_u64);
-        cs_out_say(q->out, "%s calls fall into %s patterns.", CS_WORD(cs_count(g.all.totals.calls)),
-                   CS_WORD(cs_count(g.patterns.count)));
+        cs_out_say(q->out, "%s in %s.", cs_counted(g.all.totals.calls, "call").text,
+                   cs_counted(g.patterns.count, "pattern").text);
         cs_out_field(q->out, "total", NULL, cs_count(g.patterns.count));
         cs_counts_note(q);
         write_patterns(q, &g, limit ? CS_MIN(limit, g.patterns.count) : g.patterns.count);

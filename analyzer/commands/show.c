@@ -213,6 +213,7 @@ static void write_cells(const struct showing *s)
     for (size_t i = 0; out->format == CS_TEXT && i < TOP_CELLS && top[i].bytes; i++)
         CS_ROW(out, cs_id(top[i].from), cs_id(top[i].to), cs_bytes(top[i].bytes));
     cs_out_table_end(out);
+    cs_more_note(out, s->facts->nonzero, TOP_CELLS, "message", "--table cells");
 }
 
 static void write_blocks(struct showing *s)
@@ -317,13 +318,14 @@ static void write_members(const struct showing *s)
         qsort_r(chosen.at, chosen.count, sizeof *chosen.at, compare_lateness,
                 (void *)s->members.at);
     cs_out_table(
-        s->q->out, "ranks", rows < chosen.count ? "The latest ranks (--rank shows any other)" : "",
+        s->q->out, "ranks", rows < chosen.count ? "The latest ranks" : "",
         "member|rank:rank|host:host|state:state|entry_s|exit_s|lateness_s:lateness|time_s:time|"
         "wait_s:wait|waited_for:for|overlap_s:overlap|tool_s|transfer_s:transfer|sent_bytes:sent|"
         "received_bytes:received|bandwidth:bandwidth|site");
     for (size_t i = 0; i < rows; i++)
         write_member(s, chosen.at[i]);
     cs_out_table_end(s->q->out);
+    cs_more_note(s->q->out, chosen.count, rows, "rank", "--rank or --csv");
     free(chosen.at);
 }
 

@@ -148,9 +148,8 @@ static int report(const struct cs_query *q, struct cs_error *err)
         for (size_t i = 0; i < cs_out_rows(q->out, s.sites.count, TEXT_SITES); i++)
             write_site(q, &s.sites.at[i], time, &stack);
         cs_out_table_end(q->out);
-        if (s.sites.count > TEXT_SITES)
-            cs_out_say(q->out, "%zu more with --csv.", s.sites.count - TEXT_SITES);
-        else if (!s.sites.count)
+        cs_more_note(q->out, s.sites.count, TEXT_SITES, "site", "--csv");
+        if (!s.sites.count)
             cs_out_say(q->out, "No calls.");
         cs_buf_free(&stack);
     }

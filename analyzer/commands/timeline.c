@@ -2,6 +2,7 @@
  * spool, and merged from there, so that neither memory nor open files grow with the trace. */
 #include "analyzer/cli/need.h"
 #include "analyzer/query/names.h"
+#include "analyzer/query/tally.h"
 #include "analyzer/query/visits.h"
 #include "formats/index/spool.h"
 
@@ -12,8 +13,15 @@ static const struct cs_option options[] = {{"limit", 'n', "N", "stop after N cal
 /* References and optional values are stored plus one. */
 struct event {
     uint64_t start; /* in the spool, since the location's last */
-    uint64_t duration, region, site, peer, bytes;
-    uint64_t series, number;
+    uint64_t duration, region, site, peer;
+    uint64_t bytes[2]; /* by direction */
+    uint64_t series, number, flags;
+};
+
+/* What a description sends and receives. */
+struct sizes {
+    bool known;
+    uint64_t bytes[2];
 };
 
 struct lane {
@@ -28,13 +36,54 @@ struct timeline {
     struct cs_visit_source source;
     struct cs_spool spool;
     CS_ARRAY(struct lane) lanes;
-    uint64_t last_start;
+    uint64_t last_start, events;
+    struct sizes *sizes; /* by description of the location being read */
+    struct cs_spans spans;
     size_t buffer_size;
     CS_ARRAY(struct cs_name *) site_names;
 };
 
+/* OTF2's totals count the data of a reduction once per peer, so the blocks are summed instead. */
+static const uint64_t *sizes_of(struct timeline *t, uint32_t description)
+{
+    const struct cs_descriptions *all = t->source.descriptions;
+    t->sizes = t->sizes ? t->sizes : CS_NEW(struct sizes, all->count);
+    struct sizes *sizes = &t->sizes[description];
+    for (enum cs_direction d = CS_SEND; d <= CS_RECV && !sizes->known; d++) {
+        struct cs_side_facts facts = {0};
+        t->spans.count = 0;
+        cs_side_spans(cs_body_side(all->at[description].body, d), CS_MAX_RANKS, 0, &t->spans,
+                      &facts);
+        CS_EACH (span, t->spans)
+            sizes->bytes[d] += span->bytes * span->count;
+        if (!cs_op_has_matrix(all->at[description].head.op))
+            sizes->bytes[d] = facts.bytes;
+    }
+    sizes->known = true;
+    return sizes->bytes;
+}
+
+static void add_bytes(struct timeline *t, const struct cs_mark *mark, struct event *event)
+{
+    uint64_t bytes[2] = {mark->head.sent, mark->head.received};
+    if (mark->kind == CS_MARK_RECV || mark->kind == CS_MARK_IRECV) {
+        bytes[CS_SEND] = 0;
+        bytes[CS_RECV] = mark->head.sent;
+    } else if (mark->kind == CS_MARK_SEND || mark->kind == CS_MARK_ISEND) {
+        bytes[CS_RECV] = 0;
+    } else if (mark->kind != CS_MARK_COLLECTIVE && mark->kind != CS_MARK_STARTED) {
+        return;
+    } else if (mark->description != CS_NONE) {
+        if (mark->head.flags & CS_NO_COUNTS)
+            return;
+        memcpy(bytes, sizes_of(t, mark->description), sizeof bytes);
+    }
+    for (size_t d = 0; d < 2; d++)
+        event->bytes[d] += bytes[d] + !event->bytes[d];
+}
+
 /* A call with several messages shows the sum of their sizes, and no peer. */
-static void add_marks(const struct timeline *t, const struct cs_visit *visit, uint32_t rank,
+static void add_marks(struct timeline *t, const struct cs_visit *visit, uint32_t rank,
                       struct event *event)
 {
     size_t peers = 0;
@@ -45,11 +94,11 @@ static void add_marks(const struct timeline *t, const struct cs_visit *visit, ui
             continue;
         const uint32_t peer = cs_peer_rank(&t->source.defs, rank, head) + 1;
         event->peer = !peers++ || event->peer == peer ? peer : 0;
-        event->bytes +=
-            head->flags & CS_NO_COUNTS && !t->source.defs.foreign ? 0 : head->sent + !event->bytes;
+        add_bytes(t, mark, event);
         if (mark->kind == CS_MARK_COLLECTIVE || mark->kind == CS_MARK_STARTED) {
             event->series = peers > 1 ? 0 : cs_series_key(head->comm, head->op, head->instance) + 1;
             event->number = mark->number;
+            event->flags |= head->flags & (CS_NO_TIMES | CS_NO_ENTRY);
         }
     }
 }
@@ -65,6 +114,7 @@ static int spool_visit(void *data, const struct cs_visit *visit, struct cs_error
                           .region = visit->region,
                           .site = (uint32_t)(cs_visit_site(&t->source, visit) + 1)};
     t->last_start = start;
+    t->events++;
     add_marks(t, visit, t->lanes.at[t->lanes.count - 1].location->rank, &event);
     cs_put_numbers(&t->spool.tail, &event, sizeof event);
     return cs_spool_settle(&t->spool, err);
@@ -127,15 +177,19 @@ static void write_event(struct timeline *t, const struct lane *lane, struct cs_o
 {
     const struct cs_defs *defs = &t->source.defs;
     const struct event *e = &lane->event;
+    const uint64_t sent = e->bytes[CS_SEND], received = e->bytes[CS_RECV];
     struct cs_name id;
     if (e->series) {
         const struct cs_page_entry series = cs_series_entry(e->series - 1);
         id = cs_call_id(defs, &series, e->number);
     }
-    CS_ROW(out, cs_stamp(e->start), cs_id(lane->location->rank), cs_id(lane->location->id >> 32),
-           cs_text(defs->regions.at[e->region].name), cs_if(e->duration, cs_ns(e->duration - 1)),
-           cs_if(e->peer, cs_id(e->peer - 1)), cs_if(e->bytes, cs_bytes(e->bytes - 1)),
-           cs_text(e->series ? id.text : NULL), cs_text(site_name(t, e->site)));
+    CS_ROW(out, cs_if(!e->flags, cs_stamp(e->start)), cs_id(lane->location->rank),
+           cs_id(lane->location->id >> 32), cs_text(defs->regions.at[e->region].name),
+           cs_if(e->duration, cs_time_value(e->flags, e->duration - 1)),
+           cs_if(e->peer, cs_id(e->peer - 1)),
+           cs_if(sent, cs_bytes((sent > 1 ? sent : received) - 1)), cs_if(sent, cs_bytes(sent - 1)),
+           cs_if(received, cs_bytes(received - 1)), cs_text(e->series ? id.text : NULL),
+           cs_text(site_name(t, e->site)));
 }
 
 static int merge_lanes(struct timeline *t, uint64_t limit, struct cs_out *out, struct cs_error *err)
@@ -151,7 +205,7 @@ static int merge_lanes(struct timeline *t, uint64_t limit, struct cs_out *out, s
         sift_down(heap, count, place);
     cs_out_table(out, "events", "",
                  "start_s:start|rank:rank|thread|function:function|duration_s:duration|peer:peer|"
-                 "bytes:bytes|call:call|caller:caller");
+                 "bytes|sent_bytes:sent|received_bytes:received|call:call|caller:caller");
     for (; count && limit && status >= 0 && !cs_out_broken(out); limit--) {
         write_event(t, heap[0], out);
         if ((status = advance(t, heap[0], err)) == 0)
@@ -169,11 +223,18 @@ static int write_timeline(struct timeline *t, uint64_t limit, struct cs_out *out
     CS_EACH (location, t->source.defs.locations) {
         CS_ADD(t->lanes, (struct lane){.location = location, .offset = cs_spool_size(&t->spool)});
         t->last_start = 0;
+        free(t->sizes);
+        t->sizes = NULL;
         if (cs_visits_read(&t->source, location, spool_visit, t, err) < 0)
             return -1;
         t->lanes.at[t->lanes.count - 1].end = cs_spool_size(&t->spool);
     }
-    return merge_lanes(t, limit, out, err);
+    if (merge_lanes(t, limit, out, err) < 0)
+        return -1;
+    cs_more_note(out, t->events, limit, "call", "a higher --limit");
+    if (!t->events)
+        cs_out_say(out, "No calls.");
+    return 0;
 }
 
 static int run(const struct cs_job *job, struct cs_error *err)
@@ -191,6 +252,8 @@ static int run(const struct cs_job *job, struct cs_error *err)
         cs_buf_free(&lane->buffer);
     CS_EACH (name, t.site_names)
         free(*name);
+    free(t.sizes);
+    free(t.spans.at);
     free(t.lanes.at);
     free(t.site_names.at);
     return status;

@@ -3,6 +3,7 @@
 #include "analyzer/cli/need.h"
 #include "analyzer/query/findings.h"
 #include "analyzer/query/listing.h"
+#include "analyzer/query/names.h"
 #include "analyzer/query/placement.h"
 
 enum { TEXT_RANKS = 10, TEXT_HOSTS = 5, WORST_CALLS = 10 };
@@ -53,13 +54,13 @@ static void write_verdict(const struct cs_query *q, const struct timing *t,
     cs_out_field(q->out, "calls", NULL, cs_count(sum->calls));
     cs_totals_out(q->out, sum, t->all.flags);
     if (t->all.flags & CS_NO_ENTRY)
-        cs_out_say(q->out, "%s calls; the trace does not say who arrived when.",
-                   CS_WORD(cs_count(sum->calls)));
+        cs_out_say(q->out, "%s; the trace does not say who arrived when.",
+                   cs_counted(sum->calls, "call").text);
     else
         cs_out_say(q->out,
-                   "%s calls, %s over all ranks: %s waiting, %s overlapping a late non-partner, %s "
+                   "%s, %s over all ranks: %s waiting, %s overlapping a late non-partner, %s "
                    "transfer.",
-                   CS_WORD(cs_count(sum->calls)), CS_WORD(cs_ns(sum->time)),
+                   cs_counted(sum->calls, "call").text, CS_WORD(cs_ns(sum->time)),
                    CS_WORD(cs_ns(sum->wait)), CS_WORD(cs_ns(sum->overlap)),
                    CS_WORD(cs_ns(cs_transfer(sum))));
     cs_out_field(q->out, "culprit", NULL, cs_text(verdicts[blame.verdict]));
@@ -145,6 +146,8 @@ static void write_ranks(const struct cs_query *q, uint64_t flags,
         }
     }
     cs_out_table_end(q->out);
+    if (!q->filter->ranks.count)
+        cs_more_note(q->out, ranks, TEXT_RANKS, "rank", "--rank or --csv");
     free(order);
 }
 
@@ -165,6 +168,7 @@ static void write_hosts(const struct cs_query *q, uint64_t flags,
                cs_count(hosts.at[i].totals.calls), cs_wait_value(flags, hosts.at[i].totals.time),
                cs_wait_value(flags, hosts.at[i].totals.wait));
     cs_out_table_end(q->out);
+    cs_more_note(q->out, hosts.count, TEXT_HOSTS, "host", "--table hosts");
     cs_tallies_free(&hosts);
 }
 
@@ -183,6 +187,7 @@ static int time_calls(const struct cs_query *q, struct cs_error *err)
         write_hosts(q, t.all.flags, &ranks);
         cs_listing_out(&t.worst, q, "imbalanced_calls",
                        "The most imbalanced calls ('show TRACE CALL' has their counts)", 0);
+        cs_more_note(q->out, t.worst.total, t.worst.most, "call", "--limit 0");
     }
     free(t.worst.calls.at);
     cs_rank_report_free(&ranks);

@@ -11,10 +11,12 @@ enum trait { HOT_RECEIVER, HOT_SENDER, EMPTY, UNIFORM, SPARSE, TINY, TRAITS };
 enum {
     HOT_FACTOR = 4, /* times the mean of the other ranks */
     SPARSE_PERCENT = 10,
-    TINY_BYTES = 64, /* the mean of the non-zero messages */
-    FIXED_CALLS = 20,
-    STAKE_PERCENT = 2, /* of all ranks' time, below which nothing is worth telling */
-    WAIT_PERCENT = 5,  /* the same for waiting, which no run is free of */
+    TINY_BYTES = 64,    /* the mean of the non-zero messages */
+    FIXED_CALLS = 20,   /* per communicator */
+    SETUP_NS = 500,     /* what a rank is taken to spend on setting a call up, */
+    SETUP_PEER_NS = 20, /* and more for each member */
+    STAKE_PERCENT = 2,  /* of all ranks' time, below which nothing is worth telling */
+    WAIT_PERCENT = 5,   /* the same for waiting, which no run is free of */
     TEXT_FINDINGS = 3,
 };
 
@@ -52,6 +54,18 @@ static void add_trait(struct cs_evidence_sums *sums, const struct cs_page *page,
     tally->payload = before + bytes * kind->totals.calls; /* the hot rank's share */
 }
 
+static void add_matrix(struct cs_evidence_sums *sums, const struct cs_page *page,
+                       const struct cs_facts *facts, uint64_t key)
+{
+    const size_t known = sums->matrices.count;
+    const uint64_t *first =
+        cs_need(cs_map_at(&sums->matrices, cs_hash_number(page->entry->comm, key), facts->content));
+    const bool fresh = !cs_map_find(&sums->fixed, key);
+    uint64_t *comms = cs_need(cs_map_at(&sums->fixed, key, 0));
+    const bool same = (fresh || *comms) && *first == facts->content && facts->links;
+    *comms = same ? *comms + (sums->matrices.count - known) : 0;
+}
+
 void cs_evidence_add(struct cs_evidence_sums *sums, const struct cs_page *page,
                      const struct cs_kind *kind)
 {
@@ -76,10 +90,7 @@ void cs_evidence_add(struct cs_evidence_sums *sums, const struct cs_page *page,
         add_trait(sums, page, kind, SPARSE, 0, 0);
     if (facts->links && facts->away <= TINY_BYTES * facts->links)
         add_trait(sums, page, kind, TINY, 0, 0);
-    uint64_t *matrix =
-        cs_need(cs_map_at(&sums->matrices, cs_hash_number(page->entry->comm, key), facts->content));
-    *(uint64_t *)cs_need(cs_map_at(&sums->matrices, key, 1)) &=
-        *matrix == facts->content && facts->links;
+    add_matrix(sums, page, facts, key);
 }
 
 void cs_evidence_free(struct cs_evidence_sums *sums)
@@ -87,6 +98,7 @@ void cs_evidence_free(struct cs_evidence_sums *sums)
     cs_tallies_free(&sums->by_site);
     cs_tallies_free(&sums->traits);
     cs_map_free(&sums->matrices);
+    cs_map_free(&sums->fixed);
 }
 
 /* NULL if too little is at stake. */
@@ -108,12 +120,11 @@ static struct finding *add(struct findings *f, const char *kind, uint64_t stake,
 static void tell_hot(struct finding *found, const struct cs_tally *t, bool receives)
 {
     found->rank = (uint32_t)t->key >> 4;
-    cs_buf_printf(&found->evidence,
-                  "Rank %" PRIu32 " %s %s of the bytes that the %" PRIu32
-                  " ranks exchange in %s calls of %s.",
-                  found->rank, receives ? "receives" : "sends",
-                  CS_WORD(cs_share(t->payload, t->away)), t->size,
-                  CS_WORD(cs_count(t->totals.calls)), cs_ops[t->op].function);
+    cs_buf_printf(
+        &found->evidence,
+        "Rank %" PRIu32 " %s %s of the bytes that the %" PRIu32 " ranks exchange in %s of %s.",
+        found->rank, receives ? "receives" : "sends", CS_WORD(cs_share(t->payload, t->away)),
+        t->size, cs_counted(t->totals.calls, "call").text, cs_ops[t->op].function);
     cs_buf_printf(&found->next,
                   "Spread that rank's data over more ranks: its link limits the call.");
 }
@@ -132,7 +143,7 @@ static void find_trait(struct findings *f, const struct cs_tally *t)
         tell_hot(found, t, trait == HOT_RECEIVER);
         return;
     }
-    cs_buf_printf(&found->evidence, "In %s calls of %s, ", CS_WORD(cs_count(t->totals.calls)),
+    cs_buf_printf(&found->evidence, "In %s of %s, ", cs_counted(t->totals.calls, "call").text,
                   cs_ops[t->op].function);
     if (trait == EMPTY) {
         cs_buf_printf(&found->evidence, "no rank sends a byte to another.");
@@ -154,14 +165,21 @@ static void find_trait(struct findings *f, const struct cs_tally *t)
 static void find_fixed(struct findings *f, const struct cs_evidence_sums *sums,
                        const struct cs_tally *t)
 {
-    const uint64_t *fixed = cs_map_find(&sums->matrices, t->key);
-    if (!fixed || !*fixed || t->totals.calls < FIXED_CALLS ||
+    const uint64_t *comms = cs_map_find(&sums->fixed, t->key);
+    if (!comms || !*comms || t->totals.calls < FIXED_CALLS * *comms ||
         cs_ops[t->op].traits & CS_PERSISTENT || t->label == CS_LABEL_UNIFORM)
         return;
-    struct finding *found = add(f, "fixed", cs_transfer(&t->totals), STAKE_PERCENT, t);
+    /* A persistent request moves the same bytes: it saves only the set-up, which no trace times. */
+    const uint64_t each = SETUP_NS + SETUP_PEER_NS * (uint64_t)t->size;
+    const uint64_t setup = t->totals.calls * t->size * SETUP_NS + t->messages * SETUP_PEER_NS;
+    struct finding *found =
+        add(f, "fixed", CS_MIN(setup, cs_transfer(&t->totals)), STAKE_PERCENT, t);
     if (found) {
-        cs_buf_printf(&found->evidence, "The counts never change in %s calls of %s.",
-                      CS_WORD(cs_count(t->totals.calls)), cs_ops[t->op].function);
+        cs_buf_printf(&found->evidence,
+                      "The counts never change in %s of %s. Only the set-up can be saved, "
+                      "estimated at %s per rank and call.",
+                      cs_counted(t->totals.calls, "call").text, cs_ops[t->op].function,
+                      CS_WORD(cs_ns(each)));
         cs_buf_printf(&found->next, "Set it up once with %s, and start it each time.",
                       cs_ops[cs_ops[t->op].blocking + 2].function);
     }
@@ -205,12 +223,19 @@ static void name_culprits(struct cs_buf *text, const struct cs_defs *defs,
     uint32_t *order = cs_ranks_by_blame(ranks, defs->ranks.count);
     struct cs_ranges worst = {0};
     uint64_t caused = 0;
-    for (size_t i = 0; 3 * (double)caused < 2 * (double)wait; i++) {
-        caused += ranks->ranks[order[i]].caused;
-        cs_must(cs_ranges_add(&worst, order[i], order[i]));
+    size_t count = 0;
+    for (; 3 * (double)caused < 2 * (double)wait; count++) {
+        caused += ranks->ranks[order[count]].caused;
+        cs_must(cs_ranges_add(&worst, order[count], order[count]));
     }
-    cs_buf_printf(text, " Ranks %s cause %s of all waiting.", cs_ranges_text(&worst).text,
-                  CS_WORD(cs_share(caused, wait)));
+    if (2 * count <= defs->ranks.count)
+        cs_buf_printf(text, " %s %s of all waiting.",
+                      cs_ranks_phrase(&worst, "causes", "cause").text,
+                      CS_WORD(cs_share(caused, wait)));
+    else
+        cs_buf_printf(text,
+                      " They take turns; rank %" PRIu32 " causes the most, %s of all waiting.",
+                      order[0], CS_WORD(cs_share(ranks->ranks[order[0]].caused, wait)));
     cs_ranges_free(&worst);
     free(order);
 }
@@ -235,10 +260,10 @@ static void find_waiting(struct findings *f, const struct cs_evidence_sums *sums
     if (blame.verdict == CS_BLAME_RANK) {
         found->rank = blame.rank;
         cs_buf_printf(&found->evidence,
-                      " Rank %" PRIu32 " on %s causes %s of all waiting, and is last in %s calls.",
+                      " Rank %" PRIu32 " on %s causes %s of all waiting, and is last in %s.",
                       blame.rank, defs->hosts.at[defs->ranks.at[blame.rank].host],
                       CS_WORD(cs_share(blame.by_rank, blame.wait)),
-                      CS_WORD(cs_count(ranks->ranks[blame.rank].last)));
+                      cs_counted(ranks->ranks[blame.rank].last, "call").text);
         cs_buf_printf(&found->next,
                       "Find out what rank %" PRIu32 " does before the call, and share that work.",
                       blame.rank);
@@ -269,9 +294,10 @@ static void find_binding(struct findings *f, const struct cs_rank_report *ranks,
     struct finding *found =
         affected.count && defs->ranks.count > 1 ? add(f, "binding", caused / 2, 0, NULL) : NULL;
     if (found) {
-        cs_buf_printf(&found->evidence, "Ranks %s %s.", cs_ranges_text(&affected).text,
-                      state == CS_SHARING ? "share cores, so each waits while another runs"
-                                          : "are not bound to cores of their own");
+        cs_buf_printf(&found->evidence, "%s %s.", cs_ranks_phrase(&affected, "has", "have").text,
+                      state == CS_SHARING ? "to share cores: a rank that is not running holds up "
+                                            "its partners, which counts as transfer too"
+                                          : "no binding to a core, and can be moved at any time");
         cs_buf_printf(
             &found->next,
             "Give each rank its own core: srun --cpu-bind=cores, or mpirun --bind-to core.");
@@ -339,8 +365,7 @@ void cs_findings_out(const struct cs_query *q, struct cs_evidence_sums *sums,
     cs_out_say(q->out, f.list.count ? "Findings" : "No findings: nothing stands out.");
     for (size_t i = 0; i < CS_MIN(f.list.count, TEXT_FINDINGS); i++)
         say_finding(&f, &f.list.at[i], i + 1);
-    if (f.list.count > TEXT_FINDINGS)
-        cs_out_say(q->out, "  %zu more with --table findings.", f.list.count - TEXT_FINDINGS);
+    cs_more_note(q->out, f.list.count, TEXT_FINDINGS, "finding", "--table findings");
     cs_out_table(q->out, "findings", NULL, "kind|stake_s|share|op|site|rank|evidence|next_step");
     CS_EACH (found, f.list) {
         CS_ROW(q->out, cs_text(found->kind), cs_ns(found->stake), cs_share(found->stake, rank_time),

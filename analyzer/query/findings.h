@@ -8,7 +8,8 @@
 struct cs_evidence_sums {
     struct cs_tallies by_site; /* by operation and site */
     struct cs_tallies traits;  /* by those, a trait, and a rank */
-    struct cs_map matrices; /* by site and communicator its first matrix; by site whether all are */
+    struct cs_map matrices;    /* by site and communicator, the first matrix */
+    struct cs_map fixed; /* by site, its number of communicators; 0 once a matrix has changed */
 };
 
 void cs_evidence_add(struct cs_evidence_sums *sums, const struct cs_page *page,

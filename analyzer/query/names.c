@@ -89,6 +89,18 @@ struct cs_name cs_ranges_text(struct cs_ranges *set)
     return name;
 }
 
+struct cs_name cs_ranks_phrase(struct cs_ranges *set, const char *one, const char *several)
+{
+    const struct cs_name ranks = cs_ranges_text(set);
+    const bool single = set->count == 1 && set->at->first == set->at->last;
+    return name_of("%s %s %s", single ? "Rank" : "Ranks", ranks.text, single ? one : several);
+}
+
+struct cs_name cs_counted(uint64_t count, const char *noun)
+{
+    return name_of("%s %s%s", CS_WORD(cs_count(count)), noun, count == 1 ? "" : "s");
+}
+
 struct cs_name cs_comm_ranks_text(const struct cs_defs *defs, uint64_t comm)
 {
     struct cs_ranges ranks = {0};

@@ -35,6 +35,12 @@ struct cs_name cs_site_text(const struct cs_defs *defs, uint32_t site);
 /* Sorts the set, and writes it as ranges, cut short if there are many. */
 struct cs_name cs_ranges_text(struct cs_ranges *set);
 
+/* "Rank 3" and `one`, or "Ranks 0-3" and `several`: the start of a sentence. Sorts the set. */
+struct cs_name cs_ranks_phrase(struct cs_ranges *set, const char *one, const char *several);
+
+/* "1 rank", "1,024 ranks". The noun must take a plain s. */
+struct cs_name cs_counted(uint64_t count, const char *noun);
+
 /* The communicator's world ranks, as cs_ranges_text() writes them. */
 struct cs_name cs_comm_ranks_text(const struct cs_defs *defs, uint64_t comm);
 

@@ -68,7 +68,12 @@ void cs_clock_out(const struct cs_defs *defs, struct cs_out *out)
 {
     const struct cs_value error = cs_clock_uncertainty(defs);
     cs_out_field(out, "clock_uncertainty_s", NULL, error);
-    if (error.unit == CS_UNIT_UNKNOWN && defs->hosts.count > 1)
+    /* EZTrace, for one, counts each rank's time from that rank's own start. */
+    if (defs->foreign && defs->ranks.count > 1)
+        cs_out_say(
+            out,
+            "Lateness and waiting are only as good as the recording tool's alignment of clocks.");
+    else if (error.unit == CS_UNIT_UNKNOWN && defs->hosts.count > 1)
         cs_out_say(out,
                    "The hosts' clocks were not compared, so lateness between hosts is uncertain.");
     else if (error.unit != CS_UNIT_UNKNOWN && error.whole)
@@ -111,8 +116,6 @@ static void add_span(struct summing *s, const struct cs_matrix *matrix, uint32_t
             s->traffic->between[host * defs->hosts.count + other] += (next - peer) * bytes;
     }
     s->traffic->sent[from] += span->count * bytes;
-    s->columns.at[span->first] += bytes;
-    s->columns.at[end] -= bytes;
 }
 
 static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t calls)
@@ -130,13 +133,20 @@ static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t call
     }
     for (uint32_t member = 0; member < matrix->size; member++) {
         const struct cs_row_spans row = cs_matrix_row(matrix, member, CS_SEND);
-        if (cs_filter_takes_rank(s->query->filter, cs_matrix_rank(matrix, member)))
-            CS_EACH (span, row)
+        const bool chosen = cs_filter_takes_rank(s->query->filter, cs_matrix_rank(matrix, member));
+        CS_EACH (span, row) {
+            s->columns.at[span->first] += calls * span->bytes;
+            s->columns.at[span->first + span->count] -= calls * span->bytes;
+            if (chosen)
                 add_span(s, matrix, member, span, calls * span->bytes);
+        }
     }
     uint64_t bytes = 0;
-    for (uint32_t member = 0; member < matrix->size; member++)
-        s->traffic->received[cs_matrix_rank(matrix, member)] += bytes += s->columns.at[member];
+    for (uint32_t member = 0; member < matrix->size; member++) {
+        const uint32_t rank = cs_matrix_rank(matrix, member);
+        bytes += s->columns.at[member];
+        s->traffic->received[rank] += cs_filter_takes_rank(s->query->filter, rank) ? bytes : 0;
+    }
 }
 
 int cs_find_traffic(const struct cs_query *q, struct cs_traffic *traffic, struct cs_error *err)

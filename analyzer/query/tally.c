@@ -2,6 +2,7 @@
 
 #include "analyzer/analysis/ranks.h"
 #include "analyzer/cli/need.h"
+#include "analyzer/query/names.h"
 
 #define LACKS (CS_NO_TIMES | CS_NO_ENTRY)
 
@@ -61,13 +62,20 @@ struct cs_value cs_mean_bytes(const struct cs_out *out, uint64_t bytes, uint64_t
                                   : cs_real((double)bytes / (double)messages);
 }
 
+void cs_more_note(struct cs_out *out, uint64_t count, uint64_t shown, const char *noun,
+                  const char *options)
+{
+    if (count > shown)
+        cs_out_say(out, "  ... %s with %s",
+                   cs_counted(count - shown, cs_path("more %s", noun).text).text, options);
+}
+
 void cs_counts_note(const struct cs_query *q)
 {
     cs_out_field(q->out, "per_peer_counts", NULL, cs_flag(!q->defs->foreign));
     if (q->defs->foreign)
-        cs_out_say(q->out,
-                   "Another tool wrote this archive: per-peer counts are absent, so matrices, "
-                   "classes and sizes are unknown.");
+        cs_out_say(q->out, "Another tool's archive: per-peer counts are absent, so matrices, "
+                           "classes and sizes are unknown.");
 }
 
 struct cs_tally *cs_tallies_at(struct cs_tallies *tallies, uint64_t key)

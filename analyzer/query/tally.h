@@ -34,6 +34,11 @@ void cs_totals_out(struct cs_out *out, const struct cs_totals *totals, uint64_t 
 /* Scaled for people, and exact for programs. */
 struct cs_value cs_mean_bytes(const struct cs_out *out, uint64_t bytes, uint64_t messages);
 
+/* Under a text table that shows only `shown` of its `count` rows: how many more there are, and
+ * the options that list them. */
+void cs_more_note(struct cs_out *out, uint64_t count, uint64_t shown, const char *noun,
+                  const char *options);
+
 /* Says so if the archive is another tool's, which has no per-peer counts. */
 void cs_counts_note(const struct cs_query *query);
 

@@ -44,8 +44,11 @@ static int64_t number(void)
 static const char *name(void)
 {
     char *const text = field(), *to = text;
-    for (const char *at = text; *at; at += *at == '%' ? 3 : 1)
-        *to++ = (char)(*at == '%' ? strtol((char[]){at[1], at[2], 0}, NULL, 16) : *at);
+    for (const char *at = text; *at; to++) {
+        const bool escaped = *at == '%';
+        *to = (char)(escaped ? strtol((char[]){at[1], at[2], 0}, NULL, 16) : *at);
+        at += escaped ? 3 : 1;
+    }
     *to = '\0';
     return cs_defs_keep_text(&defs, text);
 }
@@ -212,10 +215,11 @@ static int take_line(char *line, const char *folder)
     static const struct {
         const char *word;
         int (*take)(void);
-    } kinds[] = {{"host", add_host},     {"rank", add_rank},         {"comm", add_comm},
-                 {"site", add_site},     {"property", add_property}, {"begin", begin},
-                 {"describe", describe}, {"visit", add_visit},       {"pause", add_pause},
-                 {"end", end}};
+    } kinds[] = {{"host", add_host},         {"rank", add_rank},
+                 {"comm", add_comm},         {"site", add_site},
+                 {"property", add_property}, {"begin", begin},
+                 {"describe", describe},     {"visit", add_visit},
+                 {"pause", add_pause},       {"end", end}};
     rest = line;
     const char *word = field();
     if (!writer && strcmp(word, "begin") == 0 &&
