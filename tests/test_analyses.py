@@ -346,6 +346,15 @@ def test_hosts(view):
                     for name in ("same_rank", "same_numa_node", "same_host", "network")}})
 
 
+def test_traffic_of_unknown_hosts_is_unknown(tmp_path):
+    truth = Run(2)
+    truth.hosts = ["unknown"]
+    truth.step([[1, 2], [4, 8]])
+    assert query("analyze", truth.write(tmp_path))["hosts"] is None
+    assert [row["bytes"] for row in query("hosts", tmp_path)["traffic"].values()] == \
+        [9, None, None, None]
+
+
 def test_sites(view):
     shares = [(call, m) for call in view.calls for m in view.members(call)
               if view.filter != "site" or call.sites[m] == 1]

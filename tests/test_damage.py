@@ -1,5 +1,6 @@
 """Faulty and damaged archives, and the index as a cache."""
 import json
+import os
 import random
 import shutil
 import stat
@@ -128,7 +129,7 @@ def write_with_otf2(folder, fault):
         world = define.comm("MPI_COMM_WORLD", define.group(
             "world", group_type=otf2.GroupType.COMM_GROUP, members=[0, 1], **mpi))
         barrier, main = define.region("MPI_Barrier", **mpi), define.region("main")
-        unknown = otf2.definitions.DefinitionRegistry()
+        unknown = otf2.registry.DefinitionRegistry()
         for i in range(9):
             stray = unknown.region(f"stray {i}")
         for rank, location in enumerate(locations):
@@ -176,9 +177,12 @@ def test_a_damaged_index_is_rebuilt(trace, file, damage):
         assert query(words[0], trace, *words[1:]) == right
 
 
-def test_queries_do_not_read_the_events_again(trace):
+def test_queries_do_not_read_the_archive_again(trace):
     right = answers(trace)
-    shutil.rmtree(trace / "traces")
+    for path in [trace / "traces.def", *(trace / "traces").iterdir()]:
+        before = path.stat()  # the index goes by each file's size and date
+        path.write_bytes(bytes(before.st_size))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert answers(trace) == right
 
 

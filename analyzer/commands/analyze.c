@@ -74,8 +74,8 @@ static void write_opening(const struct cs_query *q, const struct summary *s)
                : strlen(command) > TEXT_COMMAND ? "...: "
                                                 : ": ",
                cs_counted(defs->ranks.count, "rank").text,
-               cs_counted(defs->hosts.count, "host").text, entered ? ", " : "",
-               entered ? CS_WORD(cs_ns(defs->length)) : "");
+               cs_hosts_known(defs) ? cs_counted(defs->hosts.count, "host").text : "unknown hosts",
+               entered ? ", " : "", entered ? CS_WORD(cs_ns(defs->length)) : "");
     if (entered && t->calls)
         cs_out_say(out, "%s took %s of the ranks' time (%s summed); %s of that is waiting.",
                    cs_counted(t->calls, "collective").text,
@@ -91,7 +91,7 @@ static void write_opening(const struct cs_query *q, const struct summary *s)
     cs_out_field(out, "command", NULL, cs_text(command));
     cs_out_field(out, "mpi", NULL, cs_text(cs_defs_property(defs, CS_PROPERTY_MPI)));
     cs_out_field(out, "ranks", NULL, cs_count(defs->ranks.count));
-    cs_out_field(out, "hosts", NULL, cs_count(defs->hosts.count));
+    cs_out_field(out, "hosts", NULL, cs_if(cs_hosts_known(defs), cs_count(defs->hosts.count)));
     cs_out_field(out, "complete", NULL, cs_flag(cs_defs_complete(defs)));
     cs_out_field(out, "duration_s", NULL, cs_wait_value(s->all.flags, defs->length));
     cs_out_field(out, "rank_time_s", NULL, cs_wait_value(s->all.flags, s->rank_time));

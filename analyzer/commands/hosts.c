@@ -134,7 +134,7 @@ static void text_matrix(const struct cs_query *q, const uint64_t *between, size_
 static void write_matrix(const struct cs_query *q, const uint64_t *between)
 {
     const size_t hosts = q->defs->hosts.count;
-    if (!between || q->defs->foreign) {
+    if (!between || q->defs->foreign || !cs_hosts_known(q->defs)) {
         cs_out_field(q->out, "matrix", NULL, cs_unknown());
     } else if (q->out->format == CS_JSON) {
         cs_out_array(q->out, "matrix");
@@ -168,10 +168,11 @@ static void write_distances(const struct cs_query *q, const struct cs_traffic *t
         total += traffic->by_distance[i];
     cs_out_keyed_table(q->out, "traffic", q->defs->foreign ? NULL : "",
                        "distance:traffic|bytes:bytes|share:share");
-    for (size_t i = 0; i < CS_DISTANCES; i++)
-        CS_ROW(q->out, cs_text(names[i]),
-               cs_if(!q->defs->foreign, cs_bytes(traffic->by_distance[i])),
-               cs_share(traffic->by_distance[i], total));
+    for (size_t i = 0; i < CS_DISTANCES; i++) {
+        const bool known = !q->defs->foreign && (i == CS_SAME_RANK || cs_hosts_known(q->defs));
+        CS_ROW(q->out, cs_text(names[i]), cs_if(known, cs_bytes(traffic->by_distance[i])),
+               cs_if(known, cs_share(traffic->by_distance[i], total)));
+    }
     cs_out_table_end(q->out);
     if (traffic->uncounted && !q->defs->foreign)
         cs_out_say(q->out, "The counts of some ranks are missing in %s.",

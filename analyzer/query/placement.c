@@ -51,6 +51,14 @@ uint8_t *cs_find_bindings(const struct cs_defs *defs)
     return states;
 }
 
+bool cs_hosts_known(const struct cs_defs *defs)
+{
+    CS_EACH (host, defs->hosts)
+        if (strcmp(*host, "unknown") == 0)
+            return false;
+    return true;
+}
+
 struct cs_value cs_clock_uncertainty(const struct cs_defs *defs)
 {
     int64_t most = 0;

@@ -36,4 +36,7 @@ struct cs_traffic {
 int cs_find_traffic(const struct cs_query *query, struct cs_traffic *traffic, struct cs_error *err);
 void cs_traffic_free(struct cs_traffic *traffic);
 
+/* False if some rank ran on the host "unknown", as in an import without location files. */
+bool cs_hosts_known(const struct cs_defs *defs);
+
 #endif
