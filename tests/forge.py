@@ -231,7 +231,8 @@ def _random_request(rng, comm, op):
             return rng.randint(1, scale) * linked(i, j)
         return each[j] if op == "scatterv" else each[i] if op.endswith("v") else same
 
-    return {"root": root, "type_size": unit, "matrix": square(size, lambda i, j: unit * count(i, j))}
+    return {"root": root, "type_size": unit,
+            "matrix": square(size, lambda i, j: unit * count(i, j))}
 
 
 def _random_step(rng, truth, comm, requests):

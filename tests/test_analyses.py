@@ -2,7 +2,6 @@
 import io
 import json
 import re
-import resource
 from collections import Counter
 from types import SimpleNamespace
 
@@ -109,6 +108,16 @@ def extremes(sizes):
             "max_bytes": max(sizes, default=None)}
 
 
+def test_the_random_runs_have_every_case():
+    calls = [call for run in RUNS for call in random_run(*run).calls]
+    classes, labels = map(set, zip(*map(ref.class_and_label, calls)))
+    assert classes == {"none", "empty", "self", "1->1", "1->N", "N->1", "N->N", "N->M"}
+    assert labels == {None, "uniform", "shift", "permutation", "block", "few-to-many",
+                      "many-to-few", "banded", "sparse", "dense"}
+    assert all(ref.times(ref.all_parts(calls)).values())
+    assert {call.completed_with for call in calls if call.begin} == {1, 2, 3}
+
+
 def test_analyze(view):
     got, calls = view.ask("analyze"), view.calls
     sizes = [size for call in calls for size in ref.messages(call)]
@@ -136,8 +145,8 @@ def test_analyze(view):
 def listed(call):
     parts = ref.parts(call)
     return {"comm": call.comm.id, "op": call.op, "number": call.number, "size": len(parts),
-            "start_s": min(call.entry) / 1e9, "duration_s": (max(call.exit) - min(call.entry)) / 1e9,
-            "bytes": total_bytes([call]), "complete": True,
+            "start_s": min(call.entry) / 1e9, "bytes": total_bytes([call]), "complete": True,
+            "duration_s": (max(call.exit) - min(call.entry)) / 1e9,
             "reduced_bytes": sum(ref.reduced(call, m) for m in ref.members(call)),
             **dict(zip(("class", "label"), ref.class_and_label(call))),
             **ref.times(parts, "time", "wait", "transfer")}
@@ -491,7 +500,8 @@ def test_bad_arguments_get_one_message(hostile, words, status, message):
 
 def test_many_locations_need_few_open_files(tmp_path):
     def limited(*words):
-        return query(*words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
+        return json.loads(run("sh", "-c", 'ulimit -n 64 && exec "$@"', "sh", OPENMPI.collscope,
+                              *words, "--json").stdout)
 
     run(BUILD / "bench/generate", tmp_path, "halo", 4096, 2)
     agree(limited("analyze", tmp_path), {"ranks": 4096, "calls": 2})

@@ -85,6 +85,11 @@ def test_no_flipped_byte_gives_a_wrong_answer(trace, file):
         flip(trace / file, place)
 
 
+def test_a_wild_number_of_properties_is_refused_at_once(trace):
+    flip(trace / "traces.otf2", (trace / "traces.otf2").read_bytes().index(b"COLLSCOPE::") - 1)
+    assert "anchor file is damaged" in message(collscope("analyze", trace, status=1))
+
+
 def test_a_newer_format_is_refused_by_name(trace):
     before, key, after = (trace / "traces.otf2").read_bytes().partition(b"FORMAT_VERSION\0")
     (trace / "traces.otf2").write_bytes(before + key + b"9" + after[1:])
@@ -152,7 +157,7 @@ def write_with_otf2(folder, fault):
 @pytest.mark.parametrize("fault, words", [
     ("nesting", "other than the one entered"), ("unclosed", "1.evt"),
     ("reference", "region 8 is not defined"), ("count", "promise 11 events"),
-    ("member", "only some of its 2 members")])
+    ("member", "ranks 0 and 1 do not make the same collectives")])
 def test_check_finds_faults_of_the_events(tmp_path, fault, words):
     write_with_otf2(tmp_path / "sound", "")
     assert query("check", tmp_path / "sound")["calls"] == 2

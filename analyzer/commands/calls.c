@@ -33,7 +33,7 @@ static int report(const struct cs_query *q, struct cs_error *err)
     if (!listing.total)
         cs_out_say(q->out, "No calls.");
     cs_more_note(q->out, listing.total, listing.most, "call",
-                 "--limit 0; --sort wait puts the worst first");
+                 sort == CS_BY_START ? "--limit 0; --sort wait puts the worst first" : "--limit 0");
     return 0;
 }
 

@@ -57,9 +57,7 @@ static void write_verdict(const struct cs_query *q, const struct timing *t,
         cs_out_say(q->out, "%s; the trace does not say who arrived when.",
                    cs_counted(sum->calls, "call").text);
     else
-        cs_out_say(q->out,
-                   "%s, %s over all ranks: %s waiting, %s overlapping a late non-partner, %s "
-                   "transfer.",
+        cs_out_say(q->out, "%s, %s over all ranks: %s waiting, %s overlap, %s transfer.",
                    cs_counted(sum->calls, "call").text, CS_WORD(cs_ns(sum->time)),
                    CS_WORD(cs_ns(sum->wait)), CS_WORD(cs_ns(sum->overlap)),
                    CS_WORD(cs_ns(cs_transfer(sum))));
@@ -180,7 +178,9 @@ static int time_calls(const struct cs_query *q, struct cs_error *err)
     t.worst.most = t.worst.most ? t.worst.most : UINT64_MAX;
     if (status == 0 &&
         (status = cs_index_scan(q->index, q->filter, CS_WITH_CALLS, add_page, &t, err)) == 0 &&
-        (status = cs_rank_report(q, &ranks, err)) == 0) {
+        (status = cs_rank_report(q, &ranks, err)) == 0 && !t.all.totals.calls)
+        cs_out_say(q->out, "No calls.");
+    if (status == 0 && (t.all.totals.calls || q->out->format != CS_TEXT)) {
         write_verdict(q, &t, &ranks);
         write_percentiles(q, &t, &ranks.percentiles[q->defs->ranks.count]);
         write_ranks(q, t.all.flags, &ranks);
