@@ -84,7 +84,8 @@ def test_timing(foreign):
     assert sum(rank["caused_wait_s"] for rank in got["ranks"]) == pytest.approx(got["wait_s"])
     assert (got["wait_s"] > 0) == bool(foreign.operations)
     assert got["clock_uncertainty_s"] is None
-    assert "alignment of clocks" in collscope("timing", foreign.anchor).stdout
+    assert ("alignment of clocks" if foreign.operations else "No calls") in \
+        collscope("timing", foreign.anchor).stdout
 
 
 def test_counts_are_said_to_be_absent(foreign):

@@ -53,13 +53,13 @@ static void say_costliest(struct cs_out *out, const struct summary *s)
     if (100 * (double)t->overlap >= (double)t->time)
         cs_buf_printf(&line, "%s overlapping late non-partners, ",
                       CS_WORD(cs_share(t->overlap, t->time)));
-    cs_buf_printf(&line, "%s transfer", CS_WORD(cs_share(cs_transfer(t), t->time)));
-    if (op->away && cs_transfer(t))
-        cs_buf_printf(&line, " of %s between ranks, at %s per rank", CS_WORD(cs_bytes(op->away)),
-                      CS_WORD(cs_rate(cs_bandwidth(op->away, cs_transfer(t)))));
-    cs_buf_printf(&line, ".");
+    cs_buf_printf(&line, "%s transfer.", CS_WORD(cs_share(cs_transfer(t), t->time)));
     cs_out_paragraph(out, "", cs_buf_text(&line));
     cs_buf_free(&line);
+    if (op->away && cs_transfer(t))
+        cs_out_say(out, "That transfer moves %s between ranks, at %s per rank.",
+                   CS_WORD(cs_bytes(op->away)),
+                   CS_WORD(cs_rate(cs_bandwidth(op->away, cs_transfer(t)))));
 }
 
 static void write_opening(const struct cs_query *q, const struct summary *s)
@@ -269,7 +269,8 @@ static void write_others(const struct cs_query *q, const struct summary *s)
     }
     cs_out_table_end(q->out);
     if (told)
-        cs_out_say(q->out, "Other MPI calls, by share of the ranks' time: %s", cs_buf_text(&line));
+        cs_out_paragraph(q->out,
+                         "Other MPI calls, by share of the ranks' time: ", cs_buf_text(&line));
     cs_buf_free(&line);
     cs_tallies_free(&functions);
 }

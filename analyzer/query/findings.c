@@ -339,9 +339,11 @@ static void say_finding(const struct findings *f, struct finding *found, size_t 
 {
     struct cs_out *out = f->query->out;
     const bool sited = found->site != CS_NONE;
-    cs_out_say(out, "  %zu. %s: %s at stake (%s of the run)%s%s", number, found->kind,
-               CS_WORD(cs_ns(found->stake)), CS_WORD(cs_share(found->stake, f->rank_time)),
-               sited ? ", at " : "", sited ? cs_site_text(f->query->defs, found->site).text : "");
+    const struct cs_path title =
+        cs_path("%s: %s at stake (%s of the run)%s%s", found->kind, CS_WORD(cs_ns(found->stake)),
+                CS_WORD(cs_share(found->stake, f->rank_time)), sited ? ", at " : "",
+                sited ? cs_site_text(f->query->defs, found->site).text : "");
+    cs_out_paragraph(out, cs_path("  %zu. ", number).text, title.text);
     cs_out_paragraph(out, "     ", cs_buf_text(&found->evidence));
     cs_out_paragraph(out, "     Next: ", cs_buf_text(&found->next));
 }
