@@ -59,9 +59,7 @@ static void write_ranks(const struct cs_query *q, const struct cs_traffic *traff
                             : cs_ending_names[r->number[CS_RANK_ENDING]]));
     }
     cs_out_table_end(q->out);
-    if (rows < defs->ranks.count)
-        cs_out_say(q->out, "%s more ranks with --rank or --csv.",
-                   CS_WORD(cs_count(defs->ranks.count - rows)));
+    cs_more_note(q->out, defs->ranks.count, rows, "rank", "--rank or --csv");
     cs_buf_free(&columns);
 }
 
@@ -78,10 +76,8 @@ static void write_bindings(const struct cs_query *q, const uint8_t *bindings)
         }
         cs_out_close(q->out);
         if (ranks.count)
-            cs_out_say(q->out, "Ranks %s %s.", cs_ranges_text(&ranks).text,
-                       state == CS_UNBOUND
-                           ? "are unbound"
-                           : "share cores: there are more ranks than cores for them");
+            cs_out_say(q->out, "%s %s.", cs_ranks_phrase(&ranks, "is", "are").text,
+                       state == CS_UNBOUND ? "unbound" : "sharing cores with other ranks");
         cs_ranges_free(&ranks);
     }
 }
@@ -112,8 +108,7 @@ static void write_hosts(const struct cs_query *q, const struct cs_traffic *traff
         cs_ranges_free(&hosts[i].ranks);
     }
     cs_out_table_end(q->out);
-    if (defs->hosts.count > TEXT_HOSTS)
-        cs_out_say(q->out, "%zu more hosts with --table hosts.", defs->hosts.count - TEXT_HOSTS);
+    cs_more_note(q->out, defs->hosts.count, TEXT_HOSTS, "host", "--table hosts");
     cs_buf_free(&ranks);
     free(hosts);
 }
@@ -139,7 +134,7 @@ static void text_matrix(const struct cs_query *q, const uint64_t *between, size_
 static void write_matrix(const struct cs_query *q, const uint64_t *between)
 {
     const size_t hosts = q->defs->hosts.count;
-    if (!between || q->defs->foreign) {
+    if (!between || q->defs->foreign || !cs_hosts_known(q->defs)) {
         cs_out_field(q->out, "matrix", NULL, cs_unknown());
     } else if (q->out->format == CS_JSON) {
         cs_out_array(q->out, "matrix");
@@ -173,14 +168,15 @@ static void write_distances(const struct cs_query *q, const struct cs_traffic *t
         total += traffic->by_distance[i];
     cs_out_keyed_table(q->out, "traffic", q->defs->foreign ? NULL : "",
                        "distance:traffic|bytes:bytes|share:share");
-    for (size_t i = 0; i < CS_DISTANCES; i++)
-        CS_ROW(q->out, cs_text(names[i]),
-               cs_if(!q->defs->foreign, cs_bytes(traffic->by_distance[i])),
-               cs_share(traffic->by_distance[i], total));
+    for (size_t i = 0; i < CS_DISTANCES; i++) {
+        const bool known = !q->defs->foreign && (i == CS_SAME_RANK || cs_hosts_known(q->defs));
+        CS_ROW(q->out, cs_text(names[i]), cs_if(known, cs_bytes(traffic->by_distance[i])),
+               cs_if(known, cs_share(traffic->by_distance[i], total)));
+    }
     cs_out_table_end(q->out);
     if (traffic->uncounted && !q->defs->foreign)
-        cs_out_say(q->out, "%s calls lack the counts of some ranks.",
-                   CS_WORD(cs_count(traffic->uncounted)));
+        cs_out_say(q->out, "The counts of some ranks are missing in %s.",
+                   cs_counted(traffic->uncounted, "call").text);
 }
 
 static int write_links(const struct cs_query *q, struct cs_error *err)
