@@ -106,10 +106,7 @@ else
 $(info Without libmicrohttpd-dev, there is no 'collscope serve'.)
 endif
 
-.PHONY: web-setup lint-web web-picture
-web-setup:
-	cd tests/web && npm ci
-
+.PHONY: lint-web web-picture
 lint-web:
 	tests/web/node_modules/.bin/tsc -p tests/web
 	tests/web/node_modules/.bin/eslint -c tests/web/eslint.config.js $(PAGE) tests/web
@@ -253,7 +250,7 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
-lint: $(TIDY)
+lint: $(TIDY) lint-web
 	clang-format --dry-run -Werror $(C_FILES)
 	flake8 $(shell git ls-files '*.py' 2>/dev/null)
 	mypy --strict --ignore-missing-imports --cache-dir=$(BUILD)/mypy bench $(wildcard doc/*.py)
