@@ -22,7 +22,7 @@ def slowest(what: str, times: dict[str, float], goal: str) -> Row:
 
 def measure(build: Path, scratch: Path, quick: bool) -> list[Row]:
     if not (shutil.which("node") and shutil.which("chromium") and (WEB / "node_modules").exists()):
-        print("  skipped: needs node, chromium and 'make web-setup'")
+        print("  skipped: needs node, chromium and 'make setup check'")
         return []
     ranks, calls, listed = (16, 100, 1000) if quick else (1024, 10_000, 1_000_000)
     call = f"world:alltoallv:{calls // 2}"

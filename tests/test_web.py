@@ -205,6 +205,6 @@ def test_report_names_its_fault(trace, tmp_path):
 def test_every_view_in_a_browser(trace, tmp_path):
     if not (shutil.which("node") and shutil.which(os.environ.get("CHROMIUM", "chromium"))
             and (WEB / "node_modules/playwright-core").exists()):
-        pytest.skip("needs node, chromium and 'make web-setup'")
+        pytest.skip("needs node, chromium and 'make setup check'")
     collscope("report", trace, "-o", tmp_path / "run.html")
     run("node", WEB / "views.js", OPENMPI.collscope, trace, tmp_path / "run.html", timeout=280)

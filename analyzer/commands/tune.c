@@ -44,13 +44,13 @@ static int prepare(const struct cs_args *args, struct cs_error *err)
         return REFUSE("saved measurements", "verify", "list", "op", "sizes", "ranks", "per-host",
                       "skip", "time", "memory", "raw", "from");
     if (verify)
-        return REFUSE("--verify", "output", "list", "skip", "raw", "from") < 0
+        return REFUSE("--verify", "output", "list", "skip", "raw", "from", "plots") < 0
                    ? -1
                    : cs_verify_prepare(verify, err);
     if (cs_library_prepare(NULL, err) < 0)
         return -1;
     if (cs_args_text(args, "list"))
-        return REFUSE("--list", "output", "raw", "from");
+        return REFUSE("--list", "output", "raw", "from", "plots");
     if (cs_args_text(args, "from") && REFUSE("--from", "sizes") < 0)
         return -1;
     if (!cs_args_text(args, "output") && !cs_args_text(args, "raw"))
