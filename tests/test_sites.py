@@ -1,6 +1,7 @@
 """Call sites and stacks, against the line numbers of tests/programs/call_sites.c."""
 import re
 import shutil
+from collections import Counter
 
 import pytest
 
@@ -24,8 +25,11 @@ def capture(mpi, trace, program, *options):
 
 
 def stacks(trace, op):
-    return {tuple(site["stack"]): site["calls"] for site in query("sites", trace)["sites"]
-            if site["op"] == op}
+    """Calls by stack. An unrolled loop has several sites on one line."""
+    calls = Counter()
+    for site in query("sites", trace, "--op", op)["sites"]:
+        calls[tuple(site["stack"])] += site["calls"]
+    return calls
 
 
 def test_names_outlive_the_binary_and_a_move(mpi, tmp_path):
