@@ -4,7 +4,7 @@
 #include "formats/base/hash.h"
 #include "formats/base/text.h"
 
-/* Each map's value is a number in the joined definitions; `origins` has the chunk that gave it. */
+/* The maps lead to numbers in the joined definitions. An origin is the chunk that came first. */
 struct uniting {
     struct cs_merge *merge;
     struct cs_map comms, sites, modules, locations;
@@ -54,6 +54,7 @@ static uint32_t group_of(struct cs_defs *defs, const struct cs_chunk *chunk, uin
 static int add_comms(struct uniting *u, struct cs_chunk *chunk, struct cs_error *err)
 {
     struct cs_defs *defs = &u->merge->defs;
+    cs_must(CS_RESERVE(u->comm_origins, defs->comms.count + chunk->defs.comms.count));
     chunk->comms = CS_NEW(uint32_t, chunk->defs.comms.count);
     for (size_t i = 0; i < chunk->defs.comms.count; i++) {
         struct cs_comm comm = chunk->defs.comms.at[i];
@@ -64,7 +65,7 @@ static int add_comms(struct uniting *u, struct cs_chunk *chunk, struct cs_error 
             cs_need(cs_map_at(&u->comms, cs_hash_text(comm.id, 0), defs->comms.count));
         if (*id == defs->comms.count) {
             CS_ADD(defs->comms, comm);
-            CS_ADD(u->comm_origins, chunk);
+            u->comm_origins.at[*id] = chunk;
         }
         struct cs_comm *known = &defs->comms.at[chunk->comms[i] = (uint32_t)*id];
         if (known->group != comm.group || known->second != comm.second)
