@@ -108,3 +108,9 @@ def test_check_is_strict_with_samples(tmp_path):
     # TraceR's markers are regions that overlap without nesting.
     done = collscope("check", copy_sample("tracer-stencil-32", tmp_path / "lax"), status=1)
     assert "other than the one entered" in done.stderr
+
+
+def test_the_clocks_of_eztrace_are_aligned(tmp_path):
+    """EZTrace counts each rank's time from that rank's own start."""
+    ranks = query("show", record_with_eztrace(tmp_path), "world:alltoall:0")["ranks"]
+    assert len(ranks) == 3 and len({rank["exit_s"] for rank in ranks}) == 1

@@ -100,7 +100,7 @@ static uint64_t write_row(const struct cs_query *q, const struct cs_matrix *cons
             if (told++ < cs_out_rows(q->out, SIZE_MAX, TEXT_CELLS))
                 CS_ROW(q->out, cs_id(member), cs_id(to), cs_count(bytes[0]), cs_count(bytes[1]));
         for (size_t k = 0; k < 2; k++)
-            if (rows[k].count && rows[k].at->first + rows[k].at->count <= end)
+            if (rows[k].count && rows[k].at && rows[k].at->first + rows[k].at->count <= end)
                 rows[k].at++, rows[k].count--;
     }
     return told;

@@ -65,7 +65,7 @@ static void write_ranks(const struct cs_query *q, const struct cs_traffic *traff
 
 static void write_bindings(const struct cs_query *q, const uint8_t *bindings)
 {
-    for (uint8_t state = CS_UNBOUND; state <= CS_SHARING; state++) {
+    for (int state = CS_UNBOUND; state <= CS_SHARING; state++) {
         struct cs_ranges ranks = {0};
         cs_out_array(q->out, state == CS_UNBOUND ? "unbound_ranks" : "ranks_sharing_a_core");
         for (uint32_t i = 0; i < q->defs->ranks.count; i++) {
