@@ -49,11 +49,25 @@ else
 $(info Without libdw-dev, call sites get addresses but no names.)
 endif
 
+# cairo is loaded when a picture is drawn, so only its headers are used here.
+ifeq ($(call have,cairo),yes)
+INCLUDES += -DCS_HAVE_CAIRO $(patsubst -I%,-isystem %,$(shell pkg-config --cflags cairo))
+else
+$(info Without libcairo2-dev, collscope draws no pictures.)
+endif
+
+.PHONY: plot-picture
+plot-picture: $(BUILD)/bin/collscope $(BUILD)/bench/generate
+	rm -rf $(BUILD)/picture
+	$(BUILD)/bench/generate $(BUILD)/picture few 64 1
+	$(BUILD)/bin/collscope plot $(BUILD)/picture world:alltoallv:0 --colors log -o $(BUILD)/picture
+	cp $(BUILD)/picture/world-alltoallv-0.png doc/plot.png
+
 # Changes when the MPI or the flags do, so that one folder never mixes two builds.
 $(BUILD)/obj/flags: FORCE
 	@mkdir -p $(@D)
 	@pkg-config --atleast-version=3 otf2 || { echo "OTF2 3 is missing: run 'make setup', or set PKG_CONFIG_PATH" >&2; exit 1; }
-	@{ $(MPICC) -show; echo '$(CPPFLAGS) $(CFLAGS) $(LDFLAGS)'; } >$@.new
+	@{ $(MPICC) -show; echo '$(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)'; } >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 FORCE:
 
@@ -70,6 +84,37 @@ $(FORMATS) $(ANALYZER):
 $(BUILD)/bin/collscope: $(call objects,analyzer/main.c) $(ANALYZER) $(FORMATS)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(ANALYZER_LIBS) -o $@
+
+# The web page is one file inside the command. Its modules are joined in this order into one scope.
+PAGE = analyzer/web/page
+PAGE_CODE = $(patsubst %,$(PAGE)/%.js,units data dom bars grid matrix summaries ranks calls call timeline main)
+
+$(BUILD)/gen/page.html: $(PAGE)/page.html $(PAGE)/page.css $(PAGE_CODE)
+	@mkdir -p $(@D)
+	{ cat $<; echo '<style>'; cat $(PAGE)/page.css; echo '</style><script type="module">'; \
+	  sed '/^import /{:more;/;$$/!{N;bmore};d}' $(PAGE_CODE); echo '</script>'; } >$@
+
+$(call objects,analyzer/web/answer.c): $(BUILD)/gen/page.html
+$(call objects,analyzer/web/answer.c): COMPILE += -Wa,-I$(BUILD)/gen
+ifeq ($(call have,libmicrohttpd),yes)
+$(call objects,analyzer/web/server.c): $(BUILD)/gen/have-microhttpd
+$(BUILD)/gen/have-microhttpd: # rebuilds the server once the library is installed
+	@mkdir -p $(@D) && touch $@
+INCLUDES += -DCS_HAVE_MICROHTTPD $(shell pkg-config --cflags libmicrohttpd)
+ANALYZER_LIBS += $(shell pkg-config --libs libmicrohttpd)
+else
+$(info Without libmicrohttpd-dev, there is no 'collscope serve'.)
+endif
+
+.PHONY: lint-web web-picture
+lint-web:
+	tests/web/node_modules/.bin/tsc -p tests/web
+	tests/web/node_modules/.bin/eslint -c tests/web/eslint.config.js $(PAGE) tests/web
+	tests/web/node_modules/.bin/prettier --config tests/web/package.json --check \
+		$(PAGE)/*.js $(PAGE)/*.css tests/web/*.js
+
+web-picture: all $(BUILD)/bench/generate
+	node tests/web/picture.js $(BUILD) doc/web.png
 
 # The wrappers and entry points are generated for the MPI at hand.
 $(BUILD)/gen/generate: $(call objects,libtrace/generate/main.c) $(FORMATS)
@@ -107,6 +152,41 @@ $(TEST_PROGRAMS) $(BUILD)/bench/loop $(BUILD)/doc/demo: $(BUILD)/%: %.c $(wildca
 	@mkdir -p $(@D)
 	$(COMPILE) -g $(LDFLAGS) $< -o $@
 
+# Programs in other languages. bindings.F90 is built once for each Fortran binding.
+MPIFC ?= $(patsubst ./%,%,$(dir $(MPICC)))$(subst mpicc,mpifort,$(notdir $(MPICC)))
+MPICXX ?= $(patsubst ./%,%,$(dir $(MPICC)))$(subst mpicc,mpicxx,$(notdir $(MPICC)))
+BINDINGS = $(addprefix $(BUILD)/tests/programs/bindings_,mpif mpi f08)
+# mpif.h declares no interfaces, so gfortran objects to buffers of different types.
+FORTRAN = $(MPIFC) -O0 -g -w -fallow-argument-mismatch $(LDFLAGS) \
+	$(shell $(MPICC) -dM -E -include mpi.h -xc /dev/null | grep -qw OPEN_MPI && echo -DOPEN_MPI)
+
+$(BINDINGS): $(BUILD)/tests/programs/bindings_%: tests/programs/bindings.F90
+	@mkdir -p $(@D)
+	$(FORTRAN) -DBINDING_$* $< -o $@
+
+$(BUILD)/tests/programs/bindings.so: tests/programs/bindings.F90
+	@mkdir -p $(@D)
+	$(FORTRAN) -DBINDING_mpi -DPLUGIN -fPIC -shared $< -o $@
+
+$(BUILD)/tests/programs/solver: tests/programs/solver.cpp
+	@mkdir -p $(@D)
+	$(MPICXX) -O0 -g -Wall $(WERROR) -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX $(LDFLAGS) $< -o $@
+
+# It must not have MPI until it opens a plugin.
+$(BUILD)/tests/programs/plugin_host: private LDFLAGS += -Wl,--as-needed
+
+$(BUILD)/tests/testbed/other_tool_without_init.so: tests/testbed/other_tool.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) -DWITHOUT_INIT -fPIC -shared $< -o $@
+
+test-programs: $(BINDINGS) $(addprefix $(BUILD)/tests/,programs/bindings.so programs/solver \
+	testbed/other_tool_without_init.so)
+
+.PHONY: check-osu
+check-osu: all
+	$(if $(OSU),,$(error Name your build of the OSU micro-benchmarks: make check-osu OSU=DIR))
+	BUILD=$(BUILD) $(PYTHON) tests/osu.py "$(OSU)" $(if $(MPIEXEC),--launcher "$(MPIEXEC)")
+
 # Benchmark programs, and test tools, that use our code.
 TOOLS = $(patsubst %.c,$(BUILD)/%,$(filter-out bench/loop.c bench/no_exchange.c,$(wildcard bench/*.c tests/tools/*.c)))
 
@@ -116,6 +196,16 @@ $(TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(ANALYZER) $(FORMATS)
 
 .PHONY: test-programs clean
 test-programs: all $(TOOLS) $(UNIT_TESTS) $(TEST_PROGRAMS)
+
+# MPI libraries leak, and the preloaded library comes before the sanitizer's.
+SANITIZE = -O0 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+.PHONY: capture-programs check-sanitized
+capture-programs: all $(filter $(BUILD)/tests/programs/capture_%,$(TEST_PROGRAMS))
+check-sanitized:
+	$(MAKE) CFLAGS='$(SANITIZE)' MPICC=mpicc.openmpi BUILD=$(BUILD)/asan capture-programs
+	$(MAKE) CFLAGS='$(SANITIZE)' MPICC=mpicc.mpich BUILD=$(BUILD)/asan/mpich capture-programs
+	ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 BUILD=$(BUILD)/asan \
+		$(PYTHON) -m pytest tests/test_capture*.py
 
 clean:
 	rm -rf $(BUILD)
@@ -160,7 +250,7 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
-lint: $(TIDY)
+lint: $(TIDY) lint-web
 	clang-format --dry-run -Werror $(C_FILES)
 	flake8 $(shell git ls-files '*.py' 2>/dev/null)
 	mypy --strict --ignore-missing-imports --cache-dir=$(BUILD)/mypy bench $(wildcard doc/*.py)
