@@ -150,7 +150,8 @@ static void tell_properties(void)
     CS_TELL(property, CS_PROPERTY_JOB, cs_job_id());
     CS_TELL(property, CS_PROPERTY_STEP, cs_step_id());
     CS_TELL(property, CS_PROPERTY_P2P, cs_capture.settings.p2p ? "true" : "");
-    CS_TELL(property, "OPS", cs_capture.settings.ops_given ? getenv("COLLSCOPE_OPS") : "");
+    CS_TELL(property, CS_PROPERTY_OPS,
+            cs_capture.settings.ops_given ? getenv("COLLSCOPE_OPS") : "");
     if (mode == SEPARATE)
         CS_TELL(property, CS_PROPERTY_NOTE,
                 "The tasks were not one MPI job: each was rank 0 of 1, and is shown by its "

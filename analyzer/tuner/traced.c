@@ -102,7 +102,7 @@ static bool has_every_call(const struct cs_index *index)
 {
     const struct cs_defs *defs = index->defs;
     if (defs->foreign || !cs_defs_complete(defs) || cs_defs_property(defs, CS_PROPERTY_CALLS) ||
-        cs_defs_property(defs, "OPS"))
+        cs_defs_property(defs, CS_PROPERTY_OPS))
         return false;
     bool finalized = false;
     CS_EACH (other, index->head->others) {
