@@ -141,7 +141,7 @@ static struct cs_communicator *announce(struct cs_communicator *c)
 /* For one that has no parent in common: it is the n-th with these members and this occasion. */
 static struct cs_communicator *assemble(MPI_Comm handle, uint64_t occasion)
 {
-    uint64_t members;
+    uint64_t members = 0;
     struct cs_communicator *c = inspect(handle, true, &members);
     if (!c || !cs_facts_lock())
         return c;
@@ -299,6 +299,8 @@ void cs_constructor_after(struct cs_call *c, int result)
             /* The handle must not be used before the request completes. */
             request->idup = (struct cs_idup){communicator, made};
             cs_request_follow(c, request);
+        } else if (communicator) {
+            destroy(communicator);
         }
     }
     c->thread->busy = false;
