@@ -8,6 +8,9 @@
 
 #define CS_UNKNOWN INT64_MIN
 
+/* The host of the ranks whose host is not known. */
+#define CS_NO_HOST "unknown"
+
 /* How a rank's record ends. */
 enum cs_ending {
     CS_FINISHED, /* it reached MPI_Finalize */

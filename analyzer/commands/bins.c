@@ -14,7 +14,17 @@ static const struct cs_option options[] = {
 };
 
 /* Histograms over calls. */
-enum measure { TYPE_SIZE, COMM_SIZE, ZEROS, LEAST, LEAST_NONZERO, MOST, MEASURES };
+enum measure {
+    TYPE_SIZE,
+    SEND_SIZE,
+    RECV_SIZE,
+    COMM_SIZE,
+    ZEROS,
+    LEAST,
+    LEAST_NONZERO,
+    MOST,
+    MEASURES
+};
 
 struct bin {
     uint64_t from, messages, bytes, reductions;
@@ -129,13 +139,20 @@ static bool wants_matrix(void *data, const struct cs_page *page, const struct cs
         else
             bin_for(b, size)->reductions += calls * sums[0];
     }
-    if (decided && facts->most_size)
-        add_value(b, TYPE_SIZE, facts->most_size, calls);
+    for (enum measure m = TYPE_SIZE; m <= RECV_SIZE && decided && facts->most_size; m++)
+        add_value(b, m, facts->most_size, calls);
     if (decided)
         add_extremes(
             b, (struct extremes){facts->cells, facts->nonzero, facts->least_nonzero, facts->most},
             calls);
     return !decided;
+}
+
+/* Once for the matrix at hand. */
+static void add_type_size(struct binning *b, enum measure measure, uint64_t size, uint64_t calls)
+{
+    if (size && (*(uint64_t *)cs_need(cs_map_at(&b->sizes, size * MEASURES + measure, 0)))++ == 0)
+        add_value(b, measure, size, calls);
 }
 
 static void add_type_sizes(struct binning *b, const struct cs_row *row, uint64_t calls)
@@ -146,10 +163,10 @@ static void add_type_sizes(struct binning *b, const struct cs_row *row, uint64_t
             CS_ADD(b->blocks, (struct cs_block){.size = (int64_t)row->sides[d].most_size});
         else
             cs_side_blocks(cs_body_side(row->body, d), &b->blocks);
-        CS_EACH (block, b->blocks)
-            if (block->size &&
-                (*(uint64_t *)cs_need(cs_map_at(&b->sizes, (uint64_t)block->size, 0)))++ == 0)
-                add_value(b, TYPE_SIZE, (uint64_t)block->size, calls);
+        CS_EACH (block, b->blocks) {
+            add_type_size(b, TYPE_SIZE, (uint64_t)block->size, calls);
+            add_type_size(b, SEND_SIZE + d, (uint64_t)block->size, calls);
+        }
     }
 }
 
@@ -242,6 +259,8 @@ static void write_values(const struct cs_query *q, struct binning *b)
         const char *key, *columns, *lead;
     } tables[MEASURES] = {
         {"datatypes", "size|calls", "datatype sizes     "},
+        {"send_datatypes", "size|calls", NULL},
+        {"recv_datatypes", "size|calls", NULL},
         {"communicator_sizes", "size|calls", "communicator sizes "},
         {"zeros_per_call", "zeros|calls", NULL},
         {"min_per_call", "bytes|calls", NULL},

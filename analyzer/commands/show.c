@@ -282,6 +282,7 @@ static void write_member(const struct showing *s, uint32_t member)
     const bool sized = m->present && s->facts->class != CS_CLASS_NONE &&
                        (defs->foreign || s->matrix->rows.at[member].counted);
     const uint64_t transfer = cs_transfer(&m->totals);
+    const uint64_t own = cs_matrix_cell(s->matrix, member, CS_RECV, member);
     CS_ROW(s->q->out, cs_id(member), cs_id(role->rank),
            cs_text(defs->hosts.at[defs->ranks.at[role->rank].host]),
            cs_text(!m->present       ? "not recorded"
@@ -296,6 +297,7 @@ static void write_member(const struct showing *s, uint32_t member)
            cs_wait_value(flags, transfer), cs_if(sized, cs_bytes(role->sent)),
            cs_if(sized, cs_bytes(role->received)),
            cs_if(entered, cs_rate(cs_bandwidth(role->away, transfer))),
+           cs_if(entered && !defs->foreign, cs_rate(cs_bandwidth(role->received - own, transfer))),
            cs_if(role->site != CS_NONE, cs_text(cs_site_text(defs, role->site).text)));
 }
 
@@ -321,7 +323,7 @@ static void write_members(const struct showing *s)
         s->q->out, "ranks", rows < chosen.count ? "The latest ranks" : "",
         "member|rank:rank|host:host|state:state|entry_s|exit_s|lateness_s:lateness|time_s:time|"
         "wait_s:wait|waited_for:for|overlap_s:overlap|tool_s|transfer_s:transfer|sent_bytes:sent|"
-        "received_bytes:received|bandwidth:bandwidth|site");
+        "received_bytes:received|bandwidth:bandwidth|recv_bandwidth|site");
     for (size_t i = 0; i < rows; i++)
         write_member(s, chosen.at[i]);
     cs_out_table_end(s->q->out);

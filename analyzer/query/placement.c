@@ -54,7 +54,7 @@ uint8_t *cs_find_bindings(const struct cs_defs *defs)
 bool cs_hosts_known(const struct cs_defs *defs)
 {
     CS_EACH (host, defs->hosts)
-        if (strcmp(*host, "unknown") == 0)
+        if (strcmp(*host, CS_NO_HOST) == 0)
             return false;
     return true;
 }

@@ -304,7 +304,7 @@ static void define_clocks(struct cs_defs *defs, const struct clocks *clocks, str
         }
         if (nowhere == CS_NONE) {
             nowhere = (uint32_t)defs->hosts.count;
-            CS_DEFINE(defs, hosts, "unknown");
+            CS_DEFINE(defs, hosts, CS_NO_HOST);
         }
         rank->host = nowhere;
         rank->number[CS_RANK_ENDING] = CS_ABSENT;

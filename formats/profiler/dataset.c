@@ -133,7 +133,7 @@ static void write_note(struct cs_dataset *set)
         assumed += *defs->comms.at[set->origins.at[call->origin].comm].name != '\0';
     }
     CS_EACH (rank, defs->ranks)
-        homeless += strcmp(defs->hosts.at[rank->host], CS_PROFILER_NO_HOST) == 0;
+        homeless += strcmp(defs->hosts.at[rank->host], CS_NO_HOST) == 0;
     const uint64_t calls = set->calls.count;
     struct cs_buf note = {0};
     cs_buf_printf(&note, "Imported from collective_profiler, which has no timestamps: the time "

@@ -155,7 +155,7 @@ bool cs_profiler_can_locate(const struct cs_defs *defs, const struct cs_comm *co
 {
     for (uint32_t member = 0; member < cs_comm_size(defs, comm); member++) {
         const uint32_t host = defs->ranks.at[cs_comm_rank(defs, comm, member)].host;
-        if (strcmp(defs->hosts.at[host], CS_PROFILER_NO_HOST) == 0)
+        if (strcmp(defs->hosts.at[host], CS_NO_HOST) == 0)
             return false;
     }
     return strcmp(comm->name, CS_PROFILER_ASSUMED) != 0;

@@ -24,8 +24,7 @@ static inline uint32_t cs_profiler_width(uint32_t op, unsigned direction, uint32
     return op == CS_PROFILER_ALLTOALLV || (op == CS_PROFILER_ALLGATHERV && direction) ? size : 1;
 }
 
-/* What an imported archive calls a host, and a communicator, that no location file describes. */
-#define CS_PROFILER_NO_HOST "unknown"
+/* What an imported archive calls a communicator that no location file describes. */
 #define CS_PROFILER_ASSUMED "members assumed"
 
 /* A property of an imported archive: no order of its calls was found that gives their ids, so the

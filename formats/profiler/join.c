@@ -31,7 +31,7 @@ static bool define_ranks(struct cs_dataset *set)
     const uint32_t nowhere = (uint32_t)defs->hosts.count;
     CS_EACH (rank, defs->ranks) {
         if (rank->host == CS_NONE && defs->hosts.count == nowhere)
-            CS_DEFINE(defs, hosts, CS_PROFILER_NO_HOST);
+            CS_DEFINE(defs, hosts, CS_NO_HOST);
         rank->host = rank->host == CS_NONE ? nowhere : rank->host;
     }
     return !defs->failed;
