@@ -3,9 +3,7 @@
 gnuplot draws a sample of the same calls at the same size: the matrix and four panels. Its input is
 written beforehand and not timed, with the matrix in binary, which it reads fastest. collscope's
 time includes its start and reading the index.
-
-Generating 10,000 calls on 1,024 ranks takes minutes, so that case has 1,000 unless PLOT_CALLS
-gives another number."""
+"""
 import json
 import os
 import shutil
@@ -58,8 +56,7 @@ def gnuplot_rate(collscope: Path, trace: Path, folder: Path, numbers: range) -> 
 
 def measure(build: Path, scratch: Path, quick: bool) -> list[Row]:
     collscope = build / "bin/collscope"
-    cases = [("dense", 64, 10_000, 20),
-             ("sparse", 1024, int(os.environ.get("PLOT_CALLS", 1000)), 4)]
+    cases = [("dense", 64, 10_000, 20), ("sparse", 1024, 10_000, 4)]
     figures = []
     for shape, ranks, calls, sample in cases:
         if quick:
