@@ -84,9 +84,10 @@ static int dispatch(int argc, char **argv, struct cs_error *err)
         return 0;
     }
     const struct cs_command *command = cs_command_find(argv[0]);
+    if (!command)
+        return unknown_command(argv[0], err);
     struct cs_args args = {0};
-    int status =
-        command ? cs_command_parse(command, argc, argv, &args, err) : unknown_command(argv[0], err);
+    int status = cs_command_parse(command, argc, argv, &args, err);
     if (status == 0 && cs_args_text(&args, "help")) {
         if (speaker)
             cs_command_help(command, stdout);

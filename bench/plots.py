@@ -34,7 +34,7 @@ COLUMNS = ("rank", "sent_bytes", "received_bytes", "lateness_s", "wait_s", "tran
 
 def our_rate(command: list[Word], folder: Path, calls: int) -> float:
     outcome = run(*command, "--all", "--json", "-o", folder, keep=True)
-    report = json.loads(outcome.output)
+    report = json.loads(outcome.output[outcome.output.index("{"):])  # after any progress lines
     assert report["drawn"] == calls == len(os.listdir(folder))
     return calls / outcome.seconds
 

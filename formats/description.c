@@ -205,6 +205,38 @@ static inline uint64_t load_alike(struct side_reader *side, uint64_t most)
     return CS_MIN(CS_MIN(side->peers.left, side->sizes.left), CS_MIN(side->counts.left, most));
 }
 
+/* The common stretch of a dense row: literal counts of one type, for one peer after another. It
+ * takes all but the last of them, and returns how many; the present value must be a literal. */
+static inline uint64_t take_literals(struct side_reader *side, uint64_t most, uint32_t offset,
+                                     struct cs_spans *spans, size_t start, uint64_t *total)
+{
+    const uint64_t count = CS_MIN(CS_MIN(side->counts.literals, most - 1),
+                                  CS_MIN(side->peers.left, side->sizes.left) - 1);
+    if (!CS_RESERVE(*spans, spans->count + count))
+        return 0;
+    struct cs_cursor in = side->counts.in;
+    struct cs_span *to = spans->at + spans->count, *const first = spans->at + start;
+    const uint64_t size = side->sizes.value;
+    uint64_t value = side->counts.value, done = 0, sum = 0;
+    for (uint32_t peer = (uint32_t)side->peers.value + offset; done < count && !(value >> 32);
+         done++, peer++, value = (uint64_t)cs_get_signed(&in)) {
+        const uint64_t bytes = value * size;
+        sum += bytes;
+        if (to > first && to[-1].bytes == bytes && to[-1].first + to[-1].count == peer)
+            to[-1].count++;
+        else if (bytes)
+            *to++ = (struct cs_span){peer, 1, bytes};
+    }
+    spans->count = (size_t)(to - spans->at);
+    side->counts.in = in;
+    side->counts.value = value;
+    side->counts.literals -= done;
+    cs_column_skip(&side->peers, done);
+    cs_column_skip(&side->sizes, done);
+    *total += sum;
+    return done;
+}
+
 bool cs_side_spans(struct cs_cursor in, uint32_t peers, uint32_t offset, struct cs_spans *spans,
                    struct cs_side_facts *facts)
 {
@@ -215,6 +247,13 @@ bool cs_side_spans(struct cs_cursor in, uint32_t peers, uint32_t offset, struct 
     bool rising = true;
     for (uint64_t left = side.blocks, count, bytes; left; left -= count) {
         count = load_alike(&side, left);
+        if (side.counts.literals > 8 && side.peers.step == 1 && !side.sizes.step &&
+            side.sizes.value < MAX_BLOCK_BYTES >> 32 && side.peers.value >= next &&
+            side.peers.value < peers) {
+            left -= take_literals(&side, CS_MIN(left, peers - side.peers.value), offset, spans,
+                                  start, &found.bytes);
+            next = side.peers.value;
+        }
         const uint64_t peer = side.peers.value, size = side.sizes.value;
         if (!block_bytes(side.counts.value, size, &bytes))
             return false;

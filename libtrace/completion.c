@@ -14,7 +14,8 @@ static inline bool save_handles(struct cs_call *c)
         cs_capture_give_up("out of memory");
         return false;
     }
-    bool followed = false;
+    /* A polling loop has looked already, and looking in vain later does no harm. */
+    bool followed = thread->polling && cs_ops[c->op].traits & CS_POLLS;
     for (int i = 0; i < c->count; i++) {
         thread->handles.at[i] = CS_HANDLE_AT(c, Request, c->requests, i);
         followed = followed || cs_request_exists(cs_request_key(thread->handles.at[i]));

@@ -1,5 +1,7 @@
 #include "libtrace/fortran.h"
 
+#include "libtrace/thread.h"
+
 struct cs_sentinels cs_sentinels;
 
 #ifdef OPEN_MPI
@@ -40,3 +42,17 @@ void cs_fortran_prepare(cs_finder *find)
     cs_sentinels = find_sentinels(find);
     prepared = true;
 }
+
+#ifdef OPEN_MPI
+_Atomic(MPI_Datatype) cs_fortran_types[CS_FORTRAN_TYPES];
+
+MPI_Datatype cs_fortran_type_slowly(MPI_Fint handle)
+{
+    /* Only a type that a call has used is known to be valid, and so safe to ask about. */
+    MPI_Datatype type = PMPI_Type_f2c(handle);
+    if ((unsigned)handle < CS_FORTRAN_TYPES && cs_this_thread &&
+        cs_type_is_cached(cs_this_thread, type))
+        cs_fortran_types[handle] = type;
+    return type;
+}
+#endif

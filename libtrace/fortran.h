@@ -25,6 +25,29 @@ static inline const void *cs_fortran_buffer(const void *buffer)
                                            : buffer;
 }
 
+#ifdef OPEN_MPI
+/* Open MPI looks each handle up in a table, but predefined ones never change. */
+enum { CS_FORTRAN_TYPES = 128, CS_FORTRAN_WORLD = 0 };
+extern _Atomic(MPI_Datatype) cs_fortran_types[CS_FORTRAN_TYPES];
+MPI_Datatype cs_fortran_type_slowly(MPI_Fint handle);
+
+static inline MPI_Datatype cs_fortran_type(MPI_Fint handle)
+{
+    MPI_Datatype type = (unsigned)handle < CS_FORTRAN_TYPES
+                            ? atomic_load_explicit(&cs_fortran_types[handle], memory_order_relaxed)
+                            : NULL;
+    return type ? type : cs_fortran_type_slowly(handle);
+}
+
+static inline MPI_Comm cs_fortran_comm(MPI_Fint handle)
+{
+    return handle == CS_FORTRAN_WORLD ? MPI_COMM_WORLD : PMPI_Comm_f2c(handle);
+}
+#else
+#define cs_fortran_type PMPI_Type_f2c
+#define cs_fortran_comm PMPI_Comm_f2c
+#endif
+
 #define CS_HANDLE_AT(c, Type, array, i)                                                            \
     ((c)->binding == CS_C ? ((const MPI_##Type *)(array))[i]                                       \
                           : PMPI_##Type##_f2c(((const MPI_Fint *)(array))[i]))

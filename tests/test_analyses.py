@@ -187,6 +187,8 @@ def test_show(forged):
                        "entry_s": call.entry[m] / 1e9, "exit_s": call.exit[m] / 1e9,
                        "sent_bytes": call.matrix and ref.sent(call, m),
                        "received_bytes": call.matrix and ref.received(call, m),
+                       "recv_bandwidth": call.matrix and ref.bandwidth(
+                           ref.received(call, m) - call.matrix[m][m], part.transfer),
                        "site": site_text(truth, call.sites[m])}
                       for m, part in enumerate(ref.parts(call))]}, call.id)
 

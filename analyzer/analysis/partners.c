@@ -24,6 +24,14 @@ static void add_exchanges(struct cs_partners *partners, const struct cs_matrix *
 {
     const struct cs_row_spans out = cs_matrix_row(matrix, member, CS_SEND);
     const struct cs_row_spans in = cs_matrix_row(matrix, member, CS_RECV);
+    const struct cs_peers peers = cs_matrix_peers(matrix, member);
+    uint32_t receivers = 0;
+    CS_EACH (span, out)
+        receivers += span->count;
+    if (receivers == peers.count) {
+        add_run(partners, &partners->members[member], peers.first, peers.count);
+        return;
+    }
     for (size_t i = 0, k = 0; i < out.count || k < in.count;) {
         const bool sends = k == in.count || (i < out.count && out.at[i].first <= in.at[k].first);
         const struct cs_span *span = sends ? &out.at[i++] : &in.at[k++];

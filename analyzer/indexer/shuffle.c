@@ -3,7 +3,7 @@
 #include "analyzer/cli/need.h"
 #include "analyzer/cli/progress.h"
 
-enum { ROUND_WEIGHT = 16 << 20 };
+enum { ROUND_WEIGHT = 32 << 20 };
 
 /* A page, and the lot of neighbouring pages that it is in. Lot k is round k / size's for process
  * k % size. */

@@ -15,9 +15,9 @@ struct truth {
 static void fill(int64_t *values, uint32_t count, uint64_t limit)
 {
     for (uint32_t i = 0; i < count;) {
-        const uint32_t style = random_below(4);
+        const uint32_t style = random_below(4), longest = random_below(4) ? 12 : 60;
         const uint64_t first = random_bits() % limit;
-        for (uint32_t k = 0, length = 1 + random_below(12); k < length && i < count; k++)
+        for (uint32_t k = 0, length = 1 + random_below(longest); k < length && i < count; k++)
             values[i++] = (int64_t)(style == 0   ? 0
                                     : style == 1 ? first
                                     : style == 2 ? (first + k) % limit
