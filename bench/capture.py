@@ -27,9 +27,10 @@ class Loops:
             outcome = run(*launcher(ranks), *tool, self.build / "bench" / program, mode, calls,
                           *more, cwd=folder, keep=True)
             shutil.rmtree(folder)
-            found = re.search(r"loop: (\S+) (\d+)", outcome.output)
+            found = re.search(r"loop: (\S+) (\d+) (\S+)", outcome.output)
             assert found, outcome.output
-            return [float(found[1]), outcome.seconds * 1e9 / calls, int(found[2]) / 1024]
+            whole = outcome.seconds - float(found[3])
+            return [float(found[1]), whole * 1e9 / calls, int(found[2]) / 1024]
         return once
 
     def added(self, contenders: dict[str, Contender], repeats: int = 0) -> dict[str, list[float]]:
@@ -84,7 +85,7 @@ class Loops:
 def measure(build: Path, scratch: Path, quick: bool) -> list[Row]:
     loops = Loops(build, scratch, quick)
     rows = loops.against_eztrace("Alltoallv, 1 rank", 1, "alltoallv")
-    rows += loops.against_eztrace("Alltoallv, 2 ranks", 2, "alltoallv")
+    rows += loops.against_eztrace("Alltoallv, 2 ranks", 2, "paired")
     rows += loops.against_eztrace("Fortran", 1, "alltoallv", program="loop_f", repeats=3)
     rows += loops.against_eztrace("Ialltoallv and Wait", 1, "nonblocking", repeats=3)
     rows += loops.against_eztrace("--p2p", 1, "p2p", "--p2p", repeats=3)

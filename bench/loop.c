@@ -1,5 +1,5 @@
-/* loop MODE CALLS [PEERS]: calls MPI in a tight loop. Rank 0 prints the ns per MPI call, and the
- * peak resident memory in KiB after MPI_Finalize. */
+/* loop MODE CALLS [PEERS]: calls MPI in a tight loop. Rank 0 prints the ns per MPI call, the
+ * peak resident memory in KiB after MPI_Finalize, and the seconds that the first leaves out. */
 #include <execinfo.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -13,6 +13,7 @@ static int rank, size, peers;
 static int counts[2][MOST_PEERS], displs[2][MOST_PEERS], data[2][MOST_PEERS];
 static MPI_Comm graph;
 static MPI_Request pending;
+static double unseen_seconds;
 
 /* Each step returns how many MPI calls it made. */
 static int alltoallv(long step __attribute__((unused)))
@@ -20,6 +21,21 @@ static int alltoallv(long step __attribute__((unused)))
     MPI_Alltoallv(data[0], counts[0], displs[0], MPI_INT, data[1], counts[1], displs[1], MPI_INT,
                   MPI_COMM_WORLD);
     return 1;
+}
+
+/* Between two cores the call's own time varies from run to run by more than any tool adds. So this
+ * mode times the same calls past the tool as well, in turns, and reports the difference. */
+static int paired(long step)
+{
+    enum { BATCH = 10000 };
+    const double start = MPI_Wtime();
+    for (int i = 0; i < BATCH; i++)
+        PMPI_Alltoallv(data[0], counts[0], displs[0], MPI_INT, data[1], counts[1], displs[1],
+                       MPI_INT, MPI_COMM_WORLD);
+    unseen_seconds += MPI_Wtime() - start;
+    for (int i = 0; i < BATCH; i++)
+        alltoallv(step);
+    return BATCH;
 }
 
 static int alternating(long step)
@@ -101,6 +117,7 @@ int main(int argc, char **argv)
         const char *name;
         int (*step)(long);
     } modes[] = {{"alltoallv", alltoallv},
+                 {"paired", paired},
                  {"alternating", alternating},
                  {"fresh", fresh},
                  {"nonblocking", nonblocking},
@@ -142,6 +159,7 @@ int main(int argc, char **argv)
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     if (rank == 0)
-        printf("loop: %f %ld\n", 1e9 * seconds / (double)made, usage.ru_maxrss);
+        printf("loop: %f %ld %f\n", 1e9 * (seconds - 2 * unseen_seconds) / (double)made,
+               usage.ru_maxrss, 2 * unseen_seconds);
     return 0;
 }

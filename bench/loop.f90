@@ -24,5 +24,5 @@ program loop
   end do
   seconds = MPI_Wtime() - start
   call MPI_Finalize(error)
-  if (rank == 0) print '(a, f0.3, a)', 'loop: ', 1d9 * seconds / calls, ' 0'
+  if (rank == 0) print '(a, f0.3, a)', 'loop: ', 1d9 * seconds / calls, ' 0 0'
 end program
