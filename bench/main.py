@@ -16,7 +16,7 @@ def meets(value: float, goal: str) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True)
-    parser.add_argument("--scratch", type=Path, required=True, help="needs about 10 GB")
+    parser.add_argument("--scratch", type=Path, required=True, help="needs about 20 GB")
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that all run")
     parser.add_argument("names", nargs="*", help=f"of {', '.join(NAMES)}; default: all")
     options = parser.parse_args()
