@@ -149,8 +149,8 @@ def test_samples_give_their_patterns_and_statistics(tmp_path, name):
     for key, words in ("large", "large "), ("small", "small "), ("small_nonzero", "small,"):
         assert pairs(rf"(\d+)/(\d+) of all messages are {words}", stats) == [
             (ours[key], ours["messages"])]
-    for key, value, words in [("send_datatypes", "size", r"use a datatype of size (\d+) while send"),
-                              ("recv_datatypes", "size", r"use a datatype of size (\d+) while rec"),
+    for key, value, words in [("send_datatypes", "size", r"use a datatype of size (\d+) while s"),
+                              ("recv_datatypes", "size", r"use a datatype of size (\d+) while r"),
                               ("communicator_sizes", "size", r"use a communicator size of (\d+)"),
                               ("zeros_per_call", "zeros", r"have (\d+) send counts")]:
         assert pairs(r"(\d+)/\d+ (?:of all )?calls " + words, stats) == \
