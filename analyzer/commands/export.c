@@ -38,6 +38,10 @@ static int prepare(const struct cs_args *args, struct cs_error *err)
     const char *output = cs_args_text(args, "output");
     if (!output || !*output)
         return cs_fail_usage(err, "name the output: export TRACE --format NAME -o OUT");
+    const char *suffix = strrchr(output, '.');
+    if (suffix && (strcmp(suffix, ".otf2") == 0 || strcmp(suffix, ".def") == 0 ||
+                   strcmp(suffix, ".evt") == 0))
+        return cs_fail_usage(err, "%s: could be part of a trace; name another output", output);
     return format_of(args, err) ? 0 : -1;
 }
 
