@@ -127,7 +127,7 @@ int cs_read_file(const char *path, size_t limit, struct cs_buf *buf, struct cs_e
 int cs_draft_open(struct cs_draft *draft, const char *path, struct cs_error *err)
 {
     struct stat status;
-    const bool direct = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    const bool direct = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     draft->path = cs_path("%s", path);

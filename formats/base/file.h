@@ -36,7 +36,7 @@ bool cs_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 /* Appends a file of at most `limit` bytes to buf. */
 int cs_read_file(const char *path, size_t limit, struct cs_buf *buf, struct cs_error *err);
 
-/* A file that gets its name only once it is whole. A device or pipe is written directly. */
+/* A file that gets its name only once it is whole. A link, device or pipe is written directly. */
 struct cs_draft {
     FILE *file;
     struct cs_path path, temporary;
