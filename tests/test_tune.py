@@ -139,6 +139,77 @@ def test_the_fastest_right_algorithm_wins_and_losers_go_early(tmp_path):
         "bcast": {1: plain, 2: [*plain, [1024, 6, 4, 0], [2048, 0, 0, 0]], 4: plain}}
 
 
+def faulty(after, **faults):
+    """Rigs bcast algorithms, given by name, to go wrong in large calls on the last rank."""
+    numbers = {"basic_linear": 1, "chain": 2, "pipeline": 3, "binary_tree": 5,
+               "knomial": 7}
+    return {"LD_PRELOAD": BUILD / "tests/testbed/rigged_bcast.so", "RIGGED_AFTER": after,
+            **{f"RIGGED_FAULT_{numbers[name]}": fault for name, fault in faults.items()}}
+
+
+def timed(report):
+    return {(row["collective"], row["bytes"], row["name"]) for row in report["detail"]
+            if row["rounds"]}
+
+
+def reasons(report):
+    return {row["name"]: row["reason"] for row in report["failures"]}
+
+
+@pytest.mark.parametrize("after, faults, expected", [
+    (0, {"basic_linear": "deadlock", "chain": "segv", "pipeline": "late"},
+     {"basic_linear": "hung", "chain": "crashed on rank 2: Segmentation", "pipeline": "hung"}),
+    (3, {"binary_tree": "stall", "knomial": "abort"},
+     {"binary_tree": "hung", "knomial": "crashed on rank 2: Abort"}),
+], ids=["checked", "timed"])
+def test_candidates_that_hang_or_crash_do_not_end_the_run(tmp_path, algorithms, after, faults,
+                                                          expected):
+    report = tune(3, "-o", tmp_path / "rules", "--op", "bcast,scan", "--sizes", "8,2K,16K",
+                  "--timeout", 1, env=faulty(after, **faults))
+    assert {name: reason[:len(expected.get(name, ""))]
+            for name, reason in reasons(report).items()} == expected
+    assert timed(report) == {(op, size, name) for op in ("bcast", "scan")
+                             for _, name in [(0, "built-in"), *algorithms[op]]
+                             for size in (8, 2048, 16384) if size == 8 or name not in expected}
+    assert not {row["name"] for row in report["best"]} & set(expected)
+
+
+def test_a_call_that_fails_later_does_not_count_as_fast(tmp_path):
+    report = tune(2, "--raw", tmp_path / "raw", "--op", "bcast", "--sizes", "2K",
+                  env=faulty(3, chain="error"))
+    assert reasons(report) == {"chain": "returned an error in a repeated call"}
+
+
+@pytest.mark.parametrize("fault", ["kill", "freeze"])
+def test_a_run_that_died_continues_without_the_culprit(tmp_path, fault):
+    words = ["-o", tmp_path / "rules", "--op", "bcast", "--sizes", "8,2K,16K", "--timeout", 1]
+    rigged = faulty(4, chain=fault)
+    died = launch(2, OPENMPI.collscope, "tune", *words, env=rigged, status=None)
+    assert died.returncode and (fault == "kill" or "not recover from bcast chain" in died.stderr)
+    kept = (tmp_path / "rules.csv").read_text().partition("# unfinished")[0]
+    assert {size for _, size, _ in timed(query("tune", tmp_path / "rules.csv"))} == {8}
+
+    report = tune(2, *words, env=rigged)
+    assert reasons(report) == {"chain": "the job ended during its call"}
+    assert {size for _, size, _ in timed(report)} == {8, 2048, 16384} and report["cases"] == 3
+    text = (tmp_path / "rules.csv").read_text()
+    assert text.startswith(kept) and "#" not in text and ",2,1,8," not in text[len(kept):]
+
+
+def test_an_unfinished_run_of_another_plan_is_put_aside(tmp_path):
+    text = bcast_won() + "# unfinished 0123\n"
+    report = tune(2, "--raw", write(tmp_path / "raw", text), "--op", "barrier")
+    assert {row["collective"] for row in report["detail"]} == {"barrier"}
+    assert (tmp_path / "raw.old").read_text() == text
+
+
+def test_more_communicator_sizes_than_are_kept_open(tmp_path):
+    report = tune(10, "--raw", tmp_path / "raw", "--op", "allgather", "--sizes", "4,8", "--ranks",
+                  "2-10", "--skip", "linear,bruck,recursive_doubling,neighbor", "--time", 1000)
+    assert report["cases"] == 18
+    assert [row["ranks"] for row in report["failures"]] == list(range(3, 11))
+
+
 def test_the_budget_ends_the_run_and_keeps_its_results(tmp_path):
     report = tune(2, "--raw", tmp_path / "raw.csv", "--time", 0.05)
     assert report["out_of_time"] > 0 and report["cases"] + report["out_of_time"] == 13 * 21 + 1
@@ -234,10 +305,36 @@ def test_verify_proves_each_rule_and_times_it(tmp_path, algorithms):
     rules = tempting_rules(tmp_path, algorithms, 1, ranks=(2, 3, 7))
     report = tune(3, "--verify", rules, "--sizes", 8, "--time", 1)
     for row in report["rules"]:
-        assert row["proof"].startswith("untested" if row["ranks"] == 7 else
-                                       "loaded" if row["collective"] in UNSIZED else "obeyed")
+        assert row["proof"] == ("untested: needs more ranks" if row["ranks"] == 7 else "obeyed")
+    assert {row["collective"] for row in report["rules"] if row["ranks"] == 3} == set(IDS)
     assert report["results_right"]
     assert any(row["algorithm"] and row["speedup"] > 0 for row in report["best"])
+
+
+@pytest.mark.parametrize("op", ["barrier", "alltoallv"])
+def test_verify_notices_a_rule_that_is_loaded_but_bypassed(tmp_path, op):
+    rules = write(tmp_path / "rules", rules_text({name: {2: [[0, 1, 0, 0]]}
+                                                  for name in ("alltoallv", "barrier", "bcast")}))
+    report = tune(2, "--verify", rules, status=1,
+                  env={"LD_PRELOAD": BUILD / "tests/testbed/bypass_tuned.so", "BYPASS": op})
+    assert report["loaded"]
+    assert {row["collective"]: row["proof"] for row in report["rules"]} \
+        == {"alltoallv": "obeyed", "barrier": "obeyed", "bcast": "obeyed", op: "ignored"}
+
+
+def test_verify_tries_both_edges_of_a_rule(tmp_path):
+    rules = write(tmp_path / "rules", rules_text({"bcast": {2: [
+        [0, 1, 0, 0], [64, 6, 0, 0], [65, 5, 0, 0], [1002, 0, 0, 0], [1 << 40, 6, 0, 0]]}}))
+    report = tune(2, "--verify", rules, status=1,
+                  env={"LD_PRELOAD": BUILD / "tests/testbed/bypass_tuned.so", "BYPASS": "1001"})
+    assert [row["proof"] for row in report["rules"]] \
+        == ["obeyed", "obeyed", "ignored", "untested: over --memory"]
+
+
+def test_verify_warns_of_a_forced_algorithm(tmp_path):
+    [remark] = query("tune", "--verify", write(tmp_path / "rules", "1 7 1 2 1 0 6 0 0"),
+                     env={"OMPI_MCA_coll_tuned_bcast_algorithm": 1})["remarks"]
+    assert "coll_tuned_bcast_algorithm is set" in remark["text"]
 
 
 def test_verify_notices_wrong_results_and_rules_that_are_not_loaded(tmp_path):

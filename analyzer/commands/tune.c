@@ -17,6 +17,7 @@ static const struct cs_option options[] = {
     {"per-host", 0, "N", "use N ranks of each host; 1 tunes the network alone"},
     {"skip", 0, "LIST", "algorithms to leave out, as NAME or OP:NAME"},
     {"time", 0, "SECONDS", "measure for at most this long (default: 60)"},
+    {"timeout", 0, "SECONDS", "a call that takes this long has hung (default: 10)"},
     {"memory", 0, "SIZE", "most buffer space on a rank (default: 256M)"},
     {"raw", 0, "FILE", "save the measurements here (default: the rules' name + .csv)"},
     {"commutative", 0, NULL, "the application's reduction operations all commute"},
@@ -39,16 +40,13 @@ static int refuse_with(const struct cs_args *args, const char *mode, const char 
 
 static int prepare(const struct cs_args *args, struct cs_error *err)
 {
-    const char *verify = cs_args_text(args, "verify");
     if (args->words.count)
         return REFUSE("saved measurements", "verify", "list", "op", "sizes", "ranks", "per-host",
-                      "skip", "time", "memory", "raw", "from");
-    if (verify)
-        return REFUSE("--verify", "output", "list", "skip", "raw", "from", "plots") < 0
-                   ? -1
-                   : cs_verify_prepare(verify, err);
-    if (cs_library_prepare(NULL, err) < 0)
+                      "skip", "time", "timeout", "memory", "raw", "from");
+    if (cs_library_prepare(err) < 0)
         return -1;
+    if (cs_args_text(args, "verify"))
+        return REFUSE("--verify", "output", "list", "skip", "raw", "from", "plots");
     if (cs_args_text(args, "list"))
         return REFUSE("--list", "output", "raw", "from", "plots");
     if (cs_args_text(args, "from") && REFUSE("--from", "sizes") < 0)
@@ -134,15 +132,23 @@ static int refuse_same(const char *rules, const char *raw, struct cs_error *err)
     return 0;
 }
 
+static int read_raw(const char *rules, const char *raw, struct cs_samples *samples,
+                    struct cs_error *err)
+{
+    const size_t before = samples->count;
+    if (refuse_same(rules, raw, err) < 0 || cs_samples_read(samples, raw, err) < 0)
+        return -1;
+    return samples->count > before ? 0 : cs_fail(err, "%s: holds no measurements", raw);
+}
+
 static int combine(const struct cs_job *job, const struct cs_tune_settings *settings,
                    struct cs_error *err)
 {
     struct cs_samples samples = {0};
     int status = 0;
     CS_EACH (path, job->args->words)
-        if (status == 0 &&
-            (status = refuse_same(cs_args_text(job->args, "output"), *path, err)) == 0)
-            status = cs_samples_read(&samples, *path, err);
+        if (status == 0)
+            status = read_raw(cs_args_text(job->args, "output"), *path, &samples, err);
     if (status == 0)
         status = conclude(job, settings, &samples, err);
     free(samples.at);
@@ -150,17 +156,15 @@ static int combine(const struct cs_job *job, const struct cs_tune_settings *sett
 }
 
 /* Finds out now, not after the measuring, whether both files can be written. */
-static int open_raw(const char *rules, const char *raw, FILE **file, struct cs_error *err)
+static int open_raw(const char *rules, const char *raw, uint64_t plan, struct cs_record *record,
+                    struct cs_error *err)
 {
     struct cs_draft trial;
     if (refuse_same(rules, raw, err) < 0 || (rules && cs_draft_open(&trial, rules, err) < 0))
         return -1;
     if (rules)
         cs_draft_close(&trial, -1, err);
-    if (!(*file = fopen(raw, "w")))
-        return cs_fail_errno(err, raw);
-    cs_samples_print_header(*file);
-    return 0;
+    return cs_record_open(record, raw, plan, err);
 }
 
 static int measure_and_conclude(const struct cs_job *job, const struct cs_tune_settings *settings,
@@ -169,20 +173,22 @@ static int measure_and_conclude(const struct cs_job *job, const struct cs_tune_s
 {
     const char *rules = cs_args_text(job->args, "output"), *given = cs_args_text(job->args, "raw");
     const struct cs_path raw = given ? cs_path("%s", given) : cs_path("%s.csv", rules);
-    const int status = job->team.rank ? 0 : open_raw(rules, raw.text, &measure->raw, err);
+    const int status =
+        job->team.rank
+            ? 0
+            : open_raw(rules, raw.text, cs_measure_plan(measure, workload), &measure->record, err);
     if (cs_team_agree(&job->team, status, err) < 0)
         return -1;
     cs_measure_run(measure, workload);
-    if (!measure->raw)
+    if (job->team.rank)
         return 0;
-    const bool broken = ferror(measure->raw);
-    if (fclose(measure->raw) != 0 || broken)
-        return cs_fail(err, "%s: could not be written in full", raw.text);
+    if (cs_ledger_close(&measure->record.ledger, err) < 0)
+        return -1;
     if (!measure->measured)
         return cs_fail(err, "nothing was measured: raise --memory or lower --sizes");
     cs_out_field(job->out, "raw", "measurements", cs_text(raw.text));
     cs_report_coverage(job->out, measure);
-    return conclude(job, settings, &measure->samples, err);
+    return conclude(job, settings, &measure->record.samples, err);
 }
 
 static int tune(const struct cs_job *job, struct cs_tune_settings *settings,
@@ -205,7 +211,7 @@ static int tune(const struct cs_job *job, struct cs_tune_settings *settings,
     if (status == 0)
         status = measure_and_conclude(job, settings, &measure, &workload, err);
     cs_workload_free(&workload);
-    free(measure.samples.at);
+    cs_record_free(&measure.record);
     cs_arena_close(&arena);
     return status;
 }

@@ -1,19 +1,15 @@
 #include "analyzer/tuner/library.h"
 
+#include "analyzer/tuner/internals.h"
 #include "formats/base/file.h"
-#include "formats/base/launch.h"
-
-#include <dlfcn.h>
 
 #define DYNAMIC "coll_tuned_use_dynamic_rules"
+#define RULES "coll_tuned_dynamic_rules_filename"
 #define PRIORITY "coll_tuned_priority"
 
-enum { USUAL_PRIORITY = 30, TOP_PRIORITY = 1000 };
+enum { TOP_PRIORITY = 1000 };
 
-/* tuned's priority before cs_library_prepare() lowered it, or -1. */
-static int64_t hidden_priority = -1;
-
-int cs_library_prepare(const char *rules, struct cs_error *err)
+int cs_library_prepare(struct cs_error *err)
 {
     char version[MPI_MAX_LIBRARY_VERSION_STRING];
     int length;
@@ -24,12 +20,7 @@ int cs_library_prepare(const char *rules, struct cs_error *err)
                        "%.*s; build it with Open MPI's mpicc to tune that library",
                        (int)strcspn(version, " ,\n"), version);
     setenv("OMPI_MCA_" DYNAMIC, "1", 1);
-    setenv("OMPI_MCA_coll_tuned_dynamic_rules_filename", rules ? rules : "", 1);
-    if (rules) {
-        const int64_t given = cs_env_number("OMPI_MCA_" PRIORITY);
-        hidden_priority = given < 0 ? USUAL_PRIORITY : given;
-        setenv("OMPI_MCA_" PRIORITY, "1", 1);
-    }
+    setenv("OMPI_MCA_" RULES, "", 1);
     return 0;
 }
 
@@ -74,17 +65,14 @@ static int get(const char *name)
     return find(name, &variable) && transfer(&variable, false, &value) ? value : 0;
 }
 
-/* Where Open MPI keeps a variable's value, from the function that its own components use. */
-static void *storage_of(const struct variable *variable)
+/* NULL unless the variable exists with that type, and the library tells where. */
+static void *storage_of(const char *name, MPI_Datatype type)
 {
-    int (*locate)(int index, void *storage, void *source, void *file);
-    void *symbol = dlsym(RTLD_DEFAULT, "mca_base_var_get_value"), *storage = NULL;
-    memcpy(&locate, &symbol, sizeof locate);
-    return symbol && locate(variable->index, &storage, NULL, NULL) == 0 ? storage : NULL;
+    struct variable variable;
+    return find(name, &variable) && variable.type == type ? cs_ompi_storage(variable.index) : NULL;
 }
 
-/* MPI_T does not write allgatherv's algorithm or the priority, although tuned reads them anew for
- * each communicator like the others. Those take the extra step through their storage. */
+/* Through MPI_T where that is allowed. Else through the storage, if MPI_T sees the same there. */
 static bool set(const char *name, int value)
 {
     struct variable variable;
@@ -92,8 +80,8 @@ static bool set(const char *name, int value)
         return false;
     if (get(name) == value || transfer(&variable, true, &value))
         return true;
-    int *storage = storage_of(&variable);
-    if (storage)
+    int *storage = storage_of(name, MPI_INT);
+    if (storage && *storage == get(name))
         *storage = value;
     return get(name) == value;
 }
@@ -101,8 +89,7 @@ static bool set(const char *name, int value)
 /* Whether new communicators follow forced algorithms and the rules file. */
 static bool set_dynamic(bool on)
 {
-    struct variable variable;
-    bool *storage = find(DYNAMIC, &variable) ? storage_of(&variable) : NULL;
+    bool *storage = storage_of(DYNAMIC, MPI_C_BOOL);
     if (storage)
         *storage = on;
     return storage || on;
@@ -130,6 +117,7 @@ static void list_algorithms(struct cs_library *library, enum cs_tuned op)
         choice.algorithm = (uint32_t)value;
         library->algorithms[op].at[library->algorithms[op].count++] = choice;
     }
+    library->algorithms[op].forced = get(variable.name) != 0;
     set(variable.name, 0);
 }
 
@@ -169,8 +157,6 @@ int cs_library_open(struct cs_library *library, struct cs_error *err)
     if (!library->algorithms[CS_TUNED_BCAST].count)
         return cs_fail(err, "Open MPI's tuned component is not loaded; "
                             "check the 'coll' parameter (OMPI_MCA_coll or --mca coll)");
-    if (hidden_priority >= 0 && !set(PRIORITY, (int)hidden_priority))
-        return cs_fail(err, "this Open MPI does not let collscope switch rules on and off");
     set_dynamic(false);
     library->priority = get(PRIORITY);
     list_rivals(library);
@@ -180,6 +166,22 @@ int cs_library_open(struct cs_library *library, struct cs_error *err)
 void cs_library_close(void)
 {
     MPI_T_finalize();
+}
+
+int cs_library_load(const char *path, struct cs_error *err)
+{
+    const char **storage = storage_of(RULES, MPI_CHAR);
+    bool loaded = false;
+    if (storage) {
+        const char *former = *storage;
+        *storage = path;
+        set_dynamic(true);
+        loaded = cs_ompi_reopen_tuned();
+        *storage = former;
+    }
+    if (!set_dynamic(false) || !loaded)
+        return cs_fail(err, "this Open MPI does not let collscope switch rules on and off");
+    return 0;
 }
 
 const struct cs_choice *cs_library_find(const struct cs_library *library, enum cs_tuned op,

@@ -13,18 +13,22 @@ struct cs_library {
     struct {
         struct cs_choice at[CS_MOST_ALGORITHMS]; /* the built-in choice is not among them */
         size_t count;
+        bool forced; /* the user's parameters force one; the tuner itself ignores that */
     } algorithms[CS_TUNED_COUNT];
     char rivals[2][48]; /* components that outrank tuned on one host, and on several: "han+ucc" */
     int priority;       /* tuned's own */
 };
 
-/* Before MPI_Init: sets the parameters that tuning needs. `rules` is a file to load, or NULL;
- * MPI_COMM_WORLD never follows it. Fails unless the library is Open MPI. */
-int cs_library_prepare(const char *rules, struct cs_error *err);
+/* Before MPI_Init: sets the parameters that tuning needs. Fails unless the library is Open MPI. */
+int cs_library_prepare(struct cs_error *err);
 
 /* Asks the library through MPI_T, which needs no MPI_Init. Close it in any case. */
 int cs_library_open(struct cs_library *library, struct cs_error *err);
 void cs_library_close(void);
+
+/* Has Open MPI read a rules file as MPI_Init would, for later communicators made with CS_BY_RULES.
+ * A file that it drops is no failure. */
+int cs_library_load(const char *path, struct cs_error *err);
 
 /* The algorithm of that number, or NULL. */
 const struct cs_choice *cs_library_find(const struct cs_library *library, enum cs_tuned op,

@@ -1,7 +1,7 @@
 #include "analyzer/tuner/measure.h"
 
 #include "analyzer/cli/value.h"
-#include "analyzer/tuner/race.h"
+#include "analyzer/tuner/rescue.h"
 #include "formats/base/clock.h"
 #include "formats/base/file.h"
 #include "formats/base/hash.h"
@@ -44,18 +44,30 @@ static bool is_ignored(const struct cs_library *library, const struct cs_race *r
     return ignored;
 }
 
+/* Only rank 0 knows what failed in an earlier run, or on an earlier ring of this size. */
+static void retire_failed(const struct cs_race *race)
+{
+    struct cs_field *field = &race->ring->fields[race->what->op];
+    bool failed[CS_COUNT(field->at)];
+    for (size_t i = 0; i < field->count; i++)
+        failed[i] = cs_record_has_failed(race->record, race->what, field->at[i].choice.algorithm);
+    cs_team_copy(&race->ring->team, failed, field->count * sizeof *failed);
+    for (size_t i = 0; i < field->count; i++)
+        field->at[i].failed = failed[i];
+}
+
 static void enter_field(const struct cs_measuring *measure, const struct cs_race *race)
 {
     const struct cs_library *library = measure->arena->library;
     const enum cs_tuned op = race->what->op;
     const bool ignored = !measure->rules && is_ignored(library, race);
-    cs_ring_enter(race->ring, library, op, 0, CS_BUILT_IN);
+    cs_ring_enter(race->ring, op, 0, CS_BUILT_IN);
     if (measure->rules)
-        cs_ring_enter(race->ring, library, op, CS_BY_RULES, CS_BUILT_IN);
+        cs_ring_enter(race->ring, op, CS_BY_RULES, CS_BUILT_IN);
     for (size_t i = 0; !measure->rules && i < library->algorithms[op].count; i++) {
         const struct cs_choice *choice = &library->algorithms[op].at[i];
         if (!is_skipped(measure, op, choice))
-            cs_ring_enter(race->ring, library, op, choice->algorithm, *choice);
+            cs_ring_enter(race->ring, op, choice->algorithm, *choice);
     }
     struct cs_field *field = &race->ring->fields[op];
     for (size_t i = 1; ignored && i < field->count; i++)
@@ -63,19 +75,14 @@ static void enter_field(const struct cs_measuring *measure, const struct cs_race
     struct cs_choice rival = {.algorithm = CS_RIVAL};
     memcpy(rival.name, library->rivals[race->ring->hosts > 1], sizeof rival.name);
     if (rival.name[0])
-        cs_ring_enter(race->ring, library, op, CS_RIVAL, rival);
+        cs_ring_enter(race->ring, op, CS_RIVAL, rival);
+    retire_failed(race);
 }
 
 static void race_load(struct cs_measuring *measure, const struct cs_load *load, struct cs_race race)
 {
     const struct cs_case *what = &load->what;
     struct cs_field *field = &race.ring->fields[what->op];
-    struct cs_exercise exercise;
-    if (!cs_exercise_open(&exercise, load, &race.ring->team, measure->memory)) {
-        measure->out_of_memory++;
-        return;
-    }
-    race.exercise = &exercise;
     if (!field->count)
         enter_field(measure, &race);
     if (measure->rules) {
@@ -85,9 +92,10 @@ static void race_load(struct cs_measuring *measure, const struct cs_load *load, 
         field->at[1].choice = rule ? rule->choice : CS_BUILT_IN;
         race.timed = field->at[1].choice.algorithm != 0;
     }
-    cs_race_run(&race);
-    cs_exercise_close(&exercise);
-    measure->measured++;
+    if (cs_rescue_race(&race, load, measure->memory))
+        measure->measured++;
+    else
+        measure->out_of_memory++;
 }
 
 static int by_urgency(const void *left, const void *right)
@@ -98,12 +106,19 @@ static int by_urgency(const void *left, const void *right)
     return a->bytes != b->bytes ? CS_ORDER(a->bytes, b->bytes) : cs_case_compare(a, b);
 }
 
-static void save(const struct cs_measuring *measure, size_t first)
+uint64_t cs_measure_plan(const struct cs_measuring *measure, const struct cs_workload *workload)
 {
-    for (size_t i = first; measure->raw && i < measure->samples.count; i++)
-        cs_sample_print(&measure->samples.at[i], measure->raw);
-    if (measure->raw)
-        fflush(measure->raw);
+    const struct cs_arena *arena = measure->arena;
+    uint64_t plan = cs_hash_number(arena->seats, arena->placement);
+    CS_EACH (load, workload->loads)
+        plan = cs_hash_number(cs_case_hash(&load->what) + load->what.traced_ns, plan);
+    for (enum cs_tuned op = 0; op < CS_TUNED_COUNT; op++) {
+        CS_EACH (choice, arena->library->algorithms[op]) {
+            const uint32_t numbers[] = {choice->algorithm, choice->fanout, choice->segment};
+            plan = cs_hash_text(choice->name, cs_hash(numbers, sizeof numbers, plan));
+        }
+    }
+    return plan;
 }
 
 /* A launcher gives standard error no terminal, so progress comes as a line now and then. */
@@ -129,29 +144,30 @@ void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload)
     CS_EACH (load, workload->loads)
         weight_left += (double)load->what.traced_ns + 1;
     CS_EACH (load, workload->loads) {
-        uint64_t used = cs_now_ns() - start;
-        cs_team_copy(measure->arena->world, &used, sizeof used);
-        if (used >= measure->budget_ns) {
-            measure->out_of_time = (size_t)(workload->loads.at + workload->loads.count - load);
-            break;
+        const double weight = (double)load->what.traced_ns + 1;
+        const double share = weight / CS_MAX(weight_left, weight);
+        weight_left -= weight;
+        uint64_t state[] = {cs_now_ns() - start, cs_record_is_done(&measure->record, &load->what)};
+        if (!measure->out_of_time)
+            cs_team_copy(measure->arena->world, state, sizeof state);
+        const uint64_t used = state[0], done = state[1];
+        if (done || measure->out_of_time || used >= measure->budget_ns) {
+            ++*(done ? &measure->measured : &measure->out_of_time);
+            continue;
         }
         show_progress(measure, workload->loads.count, used, &due);
         const uint64_t left = measure->budget_ns - used;
-        const double weight = (double)load->what.traced_ns + 1;
-        const struct cs_race race = {
-            .ring = cs_arena_ring(measure->arena, load->what.ranks),
-            .what = &load->what,
-            .run = run,
-            .allowance_ns = (uint64_t)((double)left * weight / CS_MAX(weight_left, weight)),
-            .limit_ns = left,
-            .ordered = measure->ordered,
-            .timed = true,
-            .samples = &measure->samples};
-        weight_left -= weight;
-        const size_t first = measure->samples.count;
+        const struct cs_race race = {.ring = cs_arena_ring(measure->arena, load->what.ranks),
+                                     .what = &load->what,
+                                     .run = run,
+                                     .allowance_ns = (uint64_t)((double)left * share),
+                                     .limit_ns = left,
+                                     .timeout_ns = measure->timeout_ns,
+                                     .ordered = measure->ordered,
+                                     .timed = true,
+                                     .record = &measure->record};
         if (race.ring->member)
             race_load(measure, load, race);
         cs_arena_meet(measure->arena, race.ring);
-        save(measure, first);
     }
 }

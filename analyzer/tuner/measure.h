@@ -3,14 +3,14 @@
 #define CS_TUNER_MEASURE_H
 
 #include "analyzer/tuner/arena.h"
+#include "analyzer/tuner/record.h"
 #include "analyzer/tuner/workload.h"
 #include "formats/tuning/rules.h"
 
 struct cs_measuring {
     struct cs_arena *arena;
-    uint64_t budget_ns, memory;
+    uint64_t budget_ns, timeout_ns, memory;
     const char *skip; /* algorithms to leave out, as NAME or OP:NAME; may be NULL */
-    FILE *raw;        /* on rank 0, gets each case's samples as CSV; may be NULL */
 
     /* With these, the one candidate is the loaded file. Cases that no rule covers are only checked,
      * and `ordered` adds a non-commutative operation to the checks. */
@@ -18,13 +18,17 @@ struct cs_measuring {
     bool ordered;
 
     /* Results, on rank 0. */
-    struct cs_samples samples;
+    struct cs_record record; /* cases that it holds already are not measured again */
     size_t measured, out_of_time, out_of_memory; /* numbers of cases */
 };
 
 /* Collective over the world. All ranks pass the same cases, none with more ranks than seats.
  * Reorders them: the most time-consuming of a trace first, else the smallest. */
 void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload);
+
+/* A hash of the cases, the algorithms and the placement: what a run shares with one it continues.
+ */
+uint64_t cs_measure_plan(const struct cs_measuring *measure, const struct cs_workload *workload);
 
 /* Whether `item`, NAME or OP:NAME, names this algorithm. */
 bool cs_measure_names(const char *item, enum cs_tuned op, const struct cs_choice *choice);

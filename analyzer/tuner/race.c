@@ -1,6 +1,7 @@
 #include "analyzer/tuner/race.h"
 
 #include "analyzer/cli/need.h"
+#include "analyzer/tuner/guard.h"
 #include "analyzer/tuner/safety.h"
 #include "analyzer/tuner/stats.h"
 #include "formats/base/clock.h"
@@ -11,9 +12,14 @@
 enum {
     MOST_ROUNDS = 21,
     MOST_ITERATIONS = 200,
-    SLICE_NS = 1000000, /* a longer sample is no steadier than more rounds */
+    SLICE_NS = 1000000,  /* a longer sample is no steadier than more rounds */
+    FIRST_PATIENCE = 10, /* timeouts for the built-in choice, whose pace is not known yet */
+    PATIENCE = 20,       /* a candidate may take this many times as long as the built-in choice */
     MOST_LANES = CS_COUNT(((struct cs_field *)0)->at),
 };
+
+/* In place of a time, when a call returned an error. */
+#define BROKE ((uint64_t)INT64_MAX)
 
 struct lane {
     struct cs_entrant *entrant;
@@ -24,42 +30,75 @@ struct lane {
 /* Every rank holds the same times, so all take the same decisions without further talk. */
 struct heat {
     const struct cs_race *race;
+    struct cs_course *course;
     struct lane lanes[MOST_LANES];
     size_t count;
     uint32_t rounds;
     uint64_t started_ns, elapsed_ns;
 };
 
-static void record(const struct cs_race *race, const struct cs_entrant *entrant,
-                   struct cs_sample sample)
+static struct cs_sample sample_of(const struct cs_race *race, const struct cs_entrant *entrant,
+                                  const char *failure)
 {
-    sample.what = *race->what;
-    sample.choice = entrant->choice;
-    sample.run = race->run;
-    sample.hosts = race->ring->hosts;
-    if (race->ring->team.rank == 0)
-        CS_ADD(*race->samples, sample);
+    struct cs_sample sample = {*race->what, entrant->choice, race->run, .hosts = race->ring->hosts};
+    snprintf(sample.failure, sizeof sample.failure, "%.*s", (int)sizeof sample.failure - 1,
+             failure);
+    return sample;
 }
 
 void cs_race_fail(const struct cs_race *race, struct cs_entrant *entrant, const char *reason)
 {
-    struct cs_sample sample = {0};
-    snprintf(sample.failure, sizeof sample.failure, "%.*s", (int)sizeof sample.failure - 1, reason);
-    record(race, entrant, sample);
+    const struct cs_sample sample = sample_of(race, entrant, reason);
+    if (race->ring->team.rank == 0)
+        cs_record_add(race->record, &sample, 1);
     entrant->failed = true;
+}
+
+/* Between two barriers, so that whatever happens on any rank is put down to the right candidate. */
+static void give_turn(const struct heat *heat, const struct cs_entrant *entrant)
+{
+    const struct cs_race *race = heat->race;
+    const struct cs_sample failure = sample_of(race, entrant, "the job ended during its call");
+    PMPI_Barrier(race->ring->team.comm);
+    heat->course->turns++;
+    heat->course->suspect = (size_t)(entrant - race->ring->fields[race->what->op].at);
+    cs_ledger_suspect(&race->record->ledger, &failure);
+    cs_guard_allow(heat->course->allowed_ns);
+    PMPI_Barrier(race->ring->team.comm);
 }
 
 /* Each call starts from a barrier; else the root of a bcast would run many calls ahead. */
 static uint64_t time_calls(const struct cs_race *race, const struct lane *lane, uint32_t calls)
 {
     uint64_t total = 0;
+    bool broke = false;
     for (uint32_t i = 0; i < calls; i++) {
         PMPI_Barrier(race->ring->team.comm);
         const uint64_t start = cs_now_ns();
-        cs_exercise_call(race->exercise, lane->entrant->comm);
+        broke |= cs_exercise_call(race->exercise, lane->entrant->comm) != MPI_SUCCESS;
         total += cs_now_ns() - start;
     }
-    return total;
+    return broke ? BROKE : total;
+}
+
+/* The built-in choice comes first, and shows how long a call of this case can rightly take. */
+static int check(const struct heat *heat, const struct cs_entrant *entrant, struct cs_error *err)
+{
+    const struct cs_race *race = heat->race;
+    const bool first = entrant == race->ring->fields[race->what->op].at;
+    if (entrant->comm == MPI_COMM_NULL)
+        return cs_fail(err, "this Open MPI does not let collscope select it");
+    if (first)
+        heat->course->allowed_ns = FIRST_PATIENCE * race->timeout_ns;
+    give_turn(heat, entrant);
+    const uint64_t start = cs_now_ns();
+    const int status = cs_exercise_check(race->exercise, entrant->comm, race->ordered, err);
+    if (first) {
+        uint64_t took = cs_now_ns() - start;
+        cs_team_fold(&race->ring->team, CS_FOLD_MAX, &took, 1);
+        heat->course->allowed_ns = CS_MAX(race->timeout_ns, PATIENCE * took);
+    }
+    return status;
 }
 
 static void admit(struct heat *heat)
@@ -70,9 +109,7 @@ static void admit(struct heat *heat)
         struct cs_error err;
         if (entrant->failed)
             continue;
-        if (entrant->comm == MPI_COMM_NULL)
-            cs_race_fail(race, entrant, "this Open MPI does not let collscope select it");
-        else if (cs_exercise_check(race->exercise, entrant->comm, race->ordered, &err) < 0)
+        if (check(heat, entrant, &err) < 0)
             cs_race_fail(race, entrant, err.text);
         else
             heat->lanes[heat->count++].entrant = entrant;
@@ -92,6 +129,7 @@ static void choose_iterations(struct heat *heat)
     uint64_t costs[MOST_LANES + 1];
     for (size_t i = 0; i < heat->count; i++) {
         costs[i] = UINT64_MAX;
+        give_turn(heat, heat->lanes[i].entrant);
         for (int attempt = 0; attempt < 2; attempt++) {
             const uint64_t start = cs_now_ns();
             time_calls(heat->race, &heat->lanes[i], 1);
@@ -116,16 +154,21 @@ static void run_round(struct heat *heat)
     }
     for (size_t i = 0; i < heat->count; i++) {
         const struct lane *lane = &heat->lanes[order[i]];
+        give_turn(heat, lane->entrant);
         totals[order[i]] = time_calls(heat->race, lane, lane->iterations);
     }
     agree(heat, totals);
     for (size_t i = 0; i < heat->count; i++) {
         struct lane *lane = &heat->lanes[i];
         lane->ns[heat->rounds] = (double)CS_MAX(totals[i], 1) / lane->iterations;
-        record(heat->race, lane->entrant,
-               (struct cs_sample){.round = heat->rounds,
-                                  .iterations = lane->iterations,
-                                  .ns = lane->ns[heat->rounds]});
+        struct cs_sample sample = sample_of(heat->race, lane->entrant, "");
+        sample.round = heat->rounds;
+        sample.iterations = lane->iterations;
+        sample.ns = lane->ns[heat->rounds];
+        if (totals[i] == BROKE)
+            cs_race_fail(heat->race, lane->entrant, "returned an error in a repeated call");
+        else if (heat->race->ring->team.rank == 0)
+            CS_ADD(heat->course->times, sample);
     }
     heat->rounds++;
 }
@@ -157,20 +200,22 @@ static bool is_out(const struct heat *heat, const struct lane *lane)
 static void drop_losers(struct heat *heat)
 {
     for (size_t i = heat->count - 1; i > 0; i--)
-        if (is_out(heat, &heat->lanes[i]))
+        if (heat->lanes[i].entrant->failed || is_out(heat, &heat->lanes[i]))
             heat->lanes[i] = heat->lanes[--heat->count];
 }
 
 static bool goes_on(const struct heat *heat)
 {
+    if (heat->count < 2 || heat->lanes[0].entrant->failed)
+        return false;
     if (heat->rounds < CS_LEAST_ROUNDS)
         return heat->elapsed_ns < heat->race->limit_ns;
     return heat->rounds < MOST_ROUNDS && heat->elapsed_ns < heat->race->allowance_ns;
 }
 
-void cs_race_run(const struct cs_race *race)
+void cs_race_run(const struct cs_race *race, struct cs_course *course)
 {
-    struct heat heat = {race, .started_ns = cs_now_ns()};
+    struct heat heat = {race, course, .started_ns = cs_now_ns()};
     admit(&heat);
     if (!race->timed || heat.count < 2 || heat.lanes[0].entrant->choice.algorithm)
         return;
@@ -178,5 +223,5 @@ void cs_race_run(const struct cs_race *race)
     do {
         run_round(&heat);
         drop_losers(&heat);
-    } while (heat.count > 1 && goes_on(&heat));
+    } while (goes_on(&heat));
 }

@@ -4,22 +4,32 @@
 
 #include "analyzer/tuner/arena.h"
 #include "analyzer/tuner/exercise.h"
+#include "analyzer/tuner/record.h"
 
 struct cs_race {
     struct cs_ring *ring;
     struct cs_exercise *exercise;
     const struct cs_case *what;
     uint64_t run;
-    uint64_t allowance_ns;      /* what the race should take; the least rounds are run regardless */
-    uint64_t limit_ns;          /* after this, not even those */
-    bool ordered;               /* also check with a non-commutative operation */
-    bool timed;                 /* else only check */
-    struct cs_samples *samples; /* gets the results, on the ring's rank 0 */
+    uint64_t allowance_ns;    /* what the race should take; the least rounds are run regardless */
+    uint64_t limit_ns;        /* after this, not even those */
+    uint64_t timeout_ns;      /* the least time after which a call counts as hung */
+    bool ordered;             /* also check with a non-commutative operation */
+    bool timed;               /* else only check */
+    struct cs_record *record; /* gets each failure at once, on the ring's rank 0 */
 };
 
-/* Collective over the ring. Checks each candidate's results, then times them in rounds, in
- * changing order, and drops those that clearly lose. */
-void cs_race_run(const struct cs_race *race);
+/* How far a race has come. It outlasts one that is cut short. */
+struct cs_course {
+    uint64_t turns;          /* how often the candidate has changed */
+    size_t suspect;          /* the last one, as its place in the field */
+    uint64_t allowed_ns;     /* for one call */
+    struct cs_samples times; /* on the ring's rank 0 */
+};
+
+/* Collective over the ring, and only inside cs_guard_run(). Checks each candidate's results, then
+ * times them in rounds, in changing order, and drops those that clearly lose. */
+void cs_race_run(const struct cs_race *race, struct cs_course *course);
 
 /* Records why a candidate takes no further part. */
 void cs_race_fail(const struct cs_race *race, struct cs_entrant *entrant, const char *reason);

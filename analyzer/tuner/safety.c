@@ -69,7 +69,7 @@ static void lint_algorithm(const struct lint *lint, const struct cs_rules_block 
     const struct cs_choice *known =
         choice->algorithm ? cs_library_find(lint->library, block->op, choice->algorithm)
                           : &CS_BUILT_IN;
-    const uint32_t line = rule->place.line;
+    const uint32_t line = rule->line;
     if (!known) {
         cs_remark(lint->remarks, line, true,
                   "this Open MPI has no %s algorithm %u: such a call fails with MPI_ERR_ARG", name,
@@ -120,11 +120,17 @@ void cs_safety_lint(struct cs_rules *rules, const struct cs_library *library,
             chooses |= rule->choice.algorithm != 0;
             if (i && !varies && cs_choice_compare(&rule->choice, &rule[-1].choice)) {
                 varies = true;
-                lint_sizes(&lint, block->op, rule->place.line);
+                lint_sizes(&lint, block->op, rule->line);
             }
         }
-        if (chooses && block->ranks > 2 && (block == rules->blocks.at || block[-1].op != block->op))
-            cs_remark(remarks, block->place.line, false,
+        const bool leads = cs_rules_block_leads(rules, block);
+        if (leads && library->algorithms[block->op].forced)
+            cs_remark(
+                remarks, block->line, false,
+                "coll_tuned_%s_algorithm is set, which overrides these rules from Open MPI 5 on",
+                cs_tuned[block->op].name);
+        if (chooses && leads && block->ranks > 2)
+            cs_remark(remarks, block->line, false,
                       "%s's first block, for %u ranks, also applies to all smaller communicators: "
                       "put the block '1 1 0 0 0 0' before it",
                       cs_tuned[block->op].name, block->ranks);

@@ -89,7 +89,7 @@ int cs_tune_settings_read(struct cs_tune_settings *settings, const struct cs_arg
         .detail = cs_args_text(args, "detail")};
     const char *sizes = cs_args_text(args, "sizes"), *ranks = cs_args_text(args, "ranks");
     const char *memory = cs_args_text(args, "memory"), *at = memory;
-    double seconds = 60;
+    double seconds = 60, timeout = 10;
     if (memory && (!scan_bytes(&at, &settings->memory) || *at))
         return cs_fail_usage(err, "--memory: '%s' is not a size up to 1G, such as 64M", memory);
     if (ranks && cs_ranges_parse(&settings->ranks, ranks, err) < 0)
@@ -99,9 +99,11 @@ int cs_tune_settings_read(struct cs_tune_settings *settings, const struct cs_arg
     if (read_ops(settings, args, err) < 0 ||
         read_sizes(settings, sizes ? sizes : "4-4M", err) < 0 ||
         cs_args_number(args, "per-host", 1, CS_MAX_RANKS, &settings->per_host, err) < 0 ||
-        cs_args_real(args, "time", 0.01, 1e6, &seconds, err) < 0)
+        cs_args_real(args, "time", 0.01, 1e6, &seconds, err) < 0 ||
+        cs_args_real(args, "timeout", 0.01, 1e6, &timeout, err) < 0)
         return -1;
     settings->budget_ns = (uint64_t)(seconds * CS_SECOND);
+    settings->timeout_ns = (uint64_t)(timeout * CS_SECOND);
     return 0;
 }
 
@@ -134,8 +136,8 @@ int cs_tune_settings_apply(const struct cs_tune_settings *settings,
                            struct cs_error *err)
 {
     cs_arena_open(arena, library, world, (uint32_t)settings->per_host);
-    *measure =
-        (struct cs_measuring){arena, settings->budget_ns, settings->memory, .skip = settings->skip};
+    *measure = (struct cs_measuring){arena, settings->budget_ns, settings->timeout_ns,
+                                     settings->memory, .skip = settings->skip};
     if (arena->seats < 2)
         return cs_fail_usage(err, "--per-host 1 leaves one rank, since the job is on one host");
     CS_EACH (range, settings->ranks) {

@@ -11,7 +11,7 @@ struct cs_tune_settings {
     bool ops[CS_TUNED_COUNT];
     struct cs_ranges ranks; /* empty: all seats */
     CS_ARRAY(uint64_t) sizes;
-    uint64_t per_host, budget_ns, memory;
+    uint64_t per_host, budget_ns, timeout_ns, memory;
     const char *skip;
     struct cs_promises promises;
     bool detail;

@@ -1,12 +1,10 @@
 #include "analyzer/tuner/verify.h"
 
 #include "analyzer/cli/need.h"
-#include "analyzer/tuner/exercise.h"
+#include "analyzer/tuner/proof.h"
 #include "analyzer/tuner/report.h"
 #include "formats/base/file.h"
 #include "formats/base/hash.h"
-
-#include <unistd.h>
 
 enum { MOST_FILE_BYTES = 16 << 20 };
 
@@ -18,49 +16,11 @@ struct subject {
     bool whole; /* it was read to its end */
 };
 
-/* The copy that this process gave to Open MPI. */
-static struct cs_path wired_copy;
-
-static void remove_copy(void)
-{
-    if (wired_copy.text[0])
-        unlink(wired_copy.text);
-    wired_copy.text[0] = '\0';
-}
-
-/* The smallest communicator that uses the block, or 0 if none does. */
-static uint32_t least_ranks(const struct cs_rules *rules, const struct cs_rules_block *block)
-{
-    const bool first = block == rules->blocks.at || block[-1].op != block->op;
-    const uint32_t ranks = first ? 2 : CS_MAX(block->ranks, 2);
-    return ranks < cs_rules_block_end(rules, block) ? ranks : 0;
-}
-
-/* How much the lookup size grows with each byte of a block, or of a scan's datatype. */
-static uint64_t key_step(enum cs_tuned op, uint32_t ranks)
-{
-    return cs_tuned_key(op, ranks, 1, 1);
-}
-
-static void place_tripwires(struct cs_rules *rules)
-{
-    CS_EACH (block, rules->blocks) {
-        const uint32_t ranks = least_ranks(rules, block);
-        const uint64_t step = ranks ? key_step(block->op, ranks) : 0;
-        for (size_t i = 0; step && i < block->count; i++) {
-            struct cs_rule *rule = &rules->rules.at[block->first + i];
-            const uint64_t key = ((rule->from + step - 1) / step | 1) * step;
-            rule->trip = key < cs_rules_rule_end(rules, block, rule) && key < INT64_MAX ? key : 0;
-        }
-    }
-}
-
 static int subject_read(struct subject *subject, struct cs_error *err)
 {
     if (cs_read_file(subject->path, MOST_FILE_BYTES, &subject->text, err) < 0)
         return -1;
     subject->whole = cs_rules_parse(&subject->rules, &subject->text, &subject->remarks);
-    place_tripwires(&subject->rules);
     return 0;
 }
 
@@ -68,32 +28,6 @@ static void subject_free(struct subject *subject)
 {
     cs_buf_free(&subject->text);
     cs_rules_free(&subject->rules);
-}
-
-static void write_copy(struct subject *subject)
-{
-    const char *folder = getenv("TMPDIR");
-    struct cs_path path = cs_path("%s/collscope-rules-XXXXXX", folder && *folder ? folder : "/tmp");
-    struct cs_buf copy = {0};
-    cs_rules_wire(&subject->rules, cs_buf_text(&subject->text), &copy);
-    const int fd = copy.failed ? -1 : mkstemp(path.text);
-    if (fd >= 0) {
-        wired_copy = path;
-        const bool written = cs_write_at(fd, copy.at, copy.count, 0);
-        if (close(fd) != 0 || !written || atexit(remove_copy) != 0)
-            remove_copy();
-    }
-    cs_buf_free(&copy);
-}
-
-int cs_verify_prepare(const char *path, struct cs_error *err)
-{
-    struct subject subject = {.path = path};
-    struct cs_error later;
-    if (subject_read(&subject, &later) == 0 && !subject.remarks.faults)
-        write_copy(&subject);
-    subject_free(&subject);
-    return cs_library_prepare(wired_copy.text[0] ? wired_copy.text : NULL, err);
 }
 
 static int check_same_everywhere(const struct cs_team *team, const struct subject *subject,
@@ -133,94 +67,12 @@ static int lint(struct cs_out *out, struct subject *subject, const struct cs_lib
     return 0;
 }
 
-enum proof { OBEYED, IGNORED, INFERRED, UNREACHABLE, NARROW, FEW_RANKS, LARGE };
-static const char *const proof_names[] = {
-    "obeyed",
-    "ignored",
-    "loaded; has no size for a tripwire",
-    "never used",
-    "untested: too narrow for a tripwire",
-    "untested: needs more ranks",
-    "untested: over --memory",
-};
-
-/* Collective over the world. */
-static enum proof trip(const struct cs_measuring *measure, enum cs_tuned op, uint32_t ranks,
-                       uint64_t key)
-{
-    const struct cs_ring *ring = cs_arena_ring(measure->arena, ranks);
-    const struct cs_load load = {.what = {op, ranks, .bytes = key / key_step(op, ranks)}};
-    struct cs_exercise exercise;
-    enum proof proof = LARGE;
-    if (ring->member && load.what.bytes <= measure->memory &&
-        cs_exercise_open(&exercise, &load, &ring->team, measure->memory)) {
-        MPI_Comm comm =
-            cs_library_switch(measure->arena->library, ring->team.comm, op, CS_BY_RULES);
-        proof = comm != MPI_COMM_NULL && cs_exercise_trips(&exercise, comm) ? OBEYED : IGNORED;
-        if (comm != MPI_COMM_NULL)
-            MPI_Comm_free(&comm);
-        cs_exercise_close(&exercise);
-    }
-    cs_team_copy(measure->arena->world, &proof, sizeof proof);
-    return proof;
-}
-
-static enum proof prove(const struct cs_measuring *measure, const struct cs_rules_block *block,
-                        const struct cs_rule *rule)
-{
-    const uint32_t ranks = least_ranks(measure->rules, block);
-    if (!ranks || (!key_step(block->op, ranks) && rule->from))
-        return UNREACHABLE;
-    if (ranks > measure->arena->seats)
-        return FEW_RANKS;
-    if (!rule->trip)
-        return key_step(block->op, ranks) ? NARROW : INFERRED;
-    return trip(measure, block->op, ranks, rule->trip);
-}
-
-/* The file has, or its copy was given, rules for bcast on 2 ranks. */
-static bool is_loaded(const struct cs_measuring *measure)
-{
-    const struct cs_rules_block *block = cs_rules_block_for(measure->rules, CS_TUNED_BCAST, 2);
-    bool loaded = !block && trip(measure, CS_TUNED_BCAST, 2, 1) == OBEYED;
-    CS_EACH (other, measure->rules->blocks)
-        for (size_t i = 0; !loaded && i < other->count; i++)
-            loaded = prove(measure, other, &measure->rules->rules.at[other->first + i]) == OBEYED;
-    return loaded;
-}
-
-static int prove_rules(struct cs_out *out, const struct cs_measuring *measure, struct cs_error *err)
-{
-    const bool loaded = is_loaded(measure);
-    cs_out_field(out, "loaded", "loaded", cs_flag(loaded));
-    if (!loaded)
-        return cs_fail(err, "this Open MPI applies none of the rules");
-    size_t ignored = 0;
-    cs_out_table(
-        out, "rules", "Rules",
-        "line:line|collective:collective|ranks:ranks|from:from|name:algorithm|proof:proof");
-    CS_EACH (block, measure->rules->blocks) {
-        for (size_t i = 0; i < block->count; i++) {
-            const struct cs_rule *rule = &measure->rules->rules.at[block->first + i];
-            if (!rule->choice.algorithm)
-                continue;
-            const enum proof proof = prove(measure, block, rule);
-            ignored += proof == IGNORED;
-            CS_ROW(out, cs_id(rule->place.line), cs_text(cs_tuned[block->op].name),
-                   cs_count(block->ranks), cs_bytes(rule->from), cs_text(rule->choice.name),
-                   cs_text(proof_names[proof]));
-        }
-    }
-    cs_out_table_end(out);
-    return ignored ? cs_fail(err, "Open MPI ignores %zu of the rules", ignored) : 0;
-}
-
 /* Adds a case for each rule that the sweep's sizes miss. */
 static void cover_block(const struct cs_tune_settings *settings, const struct cs_rules *rules,
                         const struct cs_rules_block *block, uint32_t ranks,
                         struct cs_workload *workload)
 {
-    const uint64_t step = key_step(block->op, ranks) * CS_ELEMENT;
+    const uint64_t step = cs_tuned_key(block->op, ranks, CS_ELEMENT, CS_ELEMENT);
     for (size_t i = 0; step && i < block->count; i++) {
         const struct cs_rule *rule = &rules->rules.at[block->first + i];
         const uint64_t bytes = CS_MAX((rule->from + step - 1) / step, 1) * CS_ELEMENT;
@@ -262,7 +114,7 @@ static int report_gain(struct cs_out *out, const struct cs_tune_settings *settin
     struct cs_arena *arena = measure->arena;
     const char *rival = arena->library->rivals[cs_arena_ring(arena, arena->seats)->hosts > 1];
     struct cs_results results;
-    int status = cs_results_build(&results, &measure->samples, err);
+    int status = cs_results_build(&results, &measure->record.samples, err);
     CS_EACH (point, results.points)
         CS_EACH (entry, point->entries)
             if (entry->rounds && entry->choice.algorithm && entry->choice.algorithm != CS_RIVAL)
@@ -281,7 +133,7 @@ static int report_gain(struct cs_out *out, const struct cs_tune_settings *settin
 }
 
 static int run_rules(const struct cs_job *job, const struct cs_tune_settings *settings,
-                     const struct cs_library *library, const struct subject *subject,
+                     const struct cs_library *library, struct subject *subject,
                      struct cs_error *err)
 {
     struct cs_arena arena;
@@ -290,13 +142,17 @@ static int run_rules(const struct cs_job *job, const struct cs_tune_settings *se
     int status = cs_tune_settings_apply(settings, library, &job->team, &arena, &measure, err);
     measure.rules = &subject->rules;
     measure.ordered = !settings->promises.commutative;
-    if (status == 0 && (status = prove_rules(job->out, &measure, err)) == 0) {
+    if (status == 0)
+        status = cs_proof_run(&measure, cs_buf_text(&subject->text), job->out, err);
+    if (status == 0)
+        status = cs_team_agree(&job->team, cs_library_load(subject->path, err), err);
+    if (status == 0) {
         plan(settings, &subject->rules, arena.seats, &workload);
         cs_measure_run(&measure, &workload);
         status = report_gain(job->out, settings, &measure, subject->path, err);
     }
     cs_workload_free(&workload);
-    free(measure.samples.at);
+    cs_record_free(&measure.record);
     cs_arena_close(&arena);
     return status < 0 && !err->usage ? cs_fail_in(err, "%s", subject->path) : status;
 }
@@ -306,8 +162,6 @@ int cs_verify_run(const struct cs_job *job, const struct cs_tune_settings *setti
 {
     const struct cs_team *team = &job->team;
     struct subject subject = {.path = path};
-    const bool wired = wired_copy.text[0];
-    remove_copy();
     int status = -1;
     if (cs_team_agree(team, subject_read(&subject, err), err) == 0 &&
         check_same_everywhere(team, &subject, err) == 0)
@@ -316,9 +170,7 @@ int cs_verify_run(const struct cs_job *job, const struct cs_tune_settings *setti
         cs_out_gap(job->out);
         cs_out_say(job->out, "The file was only read. Under a launcher it is also run and timed.");
     } else if (status == 0) {
-        status = wired ? 0 : cs_fail(err, "cannot write a copy of the rules in $TMPDIR or /tmp");
-        if ((status = cs_team_agree(team, status, err)) == 0)
-            status = run_rules(job, settings, library, &subject, err);
+        status = run_rules(job, settings, library, &subject, err);
     }
     subject_free(&subject);
     return status;

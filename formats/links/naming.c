@@ -1,5 +1,7 @@
 #include "formats/links/naming.h"
 
+#include "formats/links/component.h"
+
 #include <dlfcn.h>
 #include <stdio.h>
 
@@ -17,16 +19,6 @@
 #pragma GCC diagnostic pop
 #endif
 
-/* How every Open MPI component begins under version 2.1 of its component architecture. */
-struct component {
-    int architecture[3];
-    char project[16];
-    int project_version[3];
-    char framework[32];
-    int framework_version[3];
-    char name[64];
-};
-
 struct version {
     char text[MPI_MAX_LIBRARY_VERSION_STRING];
 };
@@ -37,13 +29,6 @@ static struct version library_version(void)
     int length;
     PMPI_Get_library_version(version.text, &length);
     return version;
-}
-
-static const char *component_name(const struct component *component, const char *framework)
-{
-    const bool known = component && component->architecture[0] == 2 &&
-                       component->architecture[1] == 1 && !strcmp(component->framework, framework);
-    return known ? component->name : "";
 }
 
 /* MPICH lists its properties as lines of "KEY:  value". */
@@ -57,11 +42,11 @@ static const char *property(const struct version *version, const char *key)
 static struct cs_route messaging_layer(const struct version *version)
 {
     const char *name =
-        component_name(dlsym(RTLD_DEFAULT, "mca_pml_base_selected_component"), "pml");
+        cs_component_name(dlsym(RTLD_DEFAULT, "mca_pml_base_selected_component"), "pml");
     if (strcmp(name, "cm") == 0) {
-        const struct component *const *mtl =
+        const struct cs_component *const *mtl =
             dlsym(RTLD_DEFAULT, "ompi_mtl_base_selected_component");
-        name = component_name(mtl ? *mtl : NULL, "mtl");
+        name = cs_component_name(mtl ? *mtl : NULL, "mtl");
     }
     if (!*name)
         name = property(version, "MPICH Device:");

@@ -75,12 +75,6 @@ uint64_t cs_rules_rule_end(const struct cs_rules *rules, const struct cs_rules_b
     return rule + 1 < rules->rules.at + block->first + block->count ? rule[1].from : UINT64_MAX;
 }
 
-static void print_rule(uint64_t from, const struct cs_choice *choice, struct cs_buf *text)
-{
-    cs_buf_printf(text, "\n    %" PRIu64 " %u %u %u", from, choice->algorithm, choice->fanout,
-                  choice->segment);
-}
-
 void cs_rules_print(const struct cs_rules *rules, struct cs_buf *text)
 {
     size_t blocks[CS_TUNED_COUNT] = {0}, sections = 0;
@@ -89,66 +83,30 @@ void cs_rules_print(const struct cs_rules *rules, struct cs_buf *text)
     cs_buf_printf(text, "# A rule is: lookup size, algorithm, fan-out, segment size.\n");
     cs_buf_printf(text, "%zu # collectives", sections);
     CS_EACH (block, rules->blocks) {
-        if (block == rules->blocks.at || block[-1].op != block->op)
+        if (cs_rules_block_leads(rules, block))
             cs_buf_printf(text, "\n%u # %s\n%zu # communicator sizes", cs_tuned[block->op].id,
                           cs_tuned[block->op].name, blocks[block->op]);
         cs_buf_printf(text, "\n  %u # ranks and more\n  %zu # rules", block->ranks, block->count);
         for (size_t i = 0; i < block->count; i++) {
             const struct cs_rule *rule = &rules->rules.at[block->first + i];
-            print_rule(rule->from, &rule->choice, text);
-            cs_buf_printf(text, " # %s", rule->choice.name);
+            cs_buf_printf(text, "\n    %" PRIu64 " %u %u %u # %s", rule->from,
+                          rule->choice.algorithm, rule->choice.fanout, rule->choice.segment,
+                          rule->choice.name);
         }
     }
     cs_buf_printf(text, "\n");
 }
 
-struct splice {
-    const char *text;
-    size_t done;
-    struct cs_buf *copy;
-};
-
-static void copy_up_to(struct splice *splice, size_t end)
+void cs_rules_wire(const struct cs_rules *rules, const char *text, const bool *wired,
+                   struct cs_buf *copy)
 {
-    cs_put_bytes(splice->copy, splice->text + splice->done, end - splice->done);
-    splice->done = end;
-}
-
-static void replace_number(struct splice *splice, struct cs_rules_place place, uint64_t number)
-{
-    copy_up_to(splice, place.start);
-    cs_buf_printf(splice->copy, "%" PRIu64, number);
-    splice->done = place.end;
-}
-
-static void print_tripwire(uint64_t key, const struct cs_choice *around, struct cs_buf *text)
-{
-    print_rule(key, &(struct cs_choice){.algorithm = CS_TRIPWIRE}, text);
-    print_rule(key + 1, around, text);
-}
-
-void cs_rules_wire(const struct cs_rules *rules, const char *text, struct cs_buf *copy)
-{
-    struct splice splice = {text, 0, copy};
-    const bool add_bcast = !cs_rules_block_for(rules, CS_TUNED_BCAST, 2);
-    replace_number(&splice, rules->place, rules->sections + add_bcast);
-    CS_EACH (block, rules->blocks) {
-        size_t count = block->count;
-        for (size_t i = 0; i < block->count; i++)
-            count += rules->rules.at[block->first + i].trip ? 2 : 0;
-        replace_number(&splice, block->place, count);
-        for (size_t i = 0; i < block->count; i++) {
-            const struct cs_rule *rule = &rules->rules.at[block->first + i];
-            copy_up_to(&splice, rule->place.end);
-            if (rule->trip)
-                print_tripwire(rule->trip, &rule->choice, copy);
-        }
+    size_t done = 0;
+    for (size_t i = 0; i < rules->rules.count; i++) {
+        if (!wired[i])
+            continue;
+        cs_put_bytes(copy, text + done, rules->rules.at[i].start - done);
+        cs_buf_printf(copy, "%d", CS_TRIPWIRE);
+        done = rules->rules.at[i].end;
     }
-    copy_up_to(&splice, rules->end);
-    if (add_bcast) {
-        cs_buf_printf(copy, "\n%u\n1\n1\n3", cs_tuned[CS_TUNED_BCAST].id);
-        print_rule(0, &CS_BUILT_IN, copy);
-        print_tripwire(1, &CS_BUILT_IN, copy);
-    }
-    cs_buf_printf(copy, "%s", text + splice.done);
+    cs_buf_printf(copy, "%s", text + done);
 }

@@ -8,34 +8,25 @@
 /* An algorithm that no library has: a call that reaches it returns MPI_ERR_ARG. */
 enum { CS_TRIPWIRE = 99 };
 
-/* Where something stands in the text that was read. */
-struct cs_rules_place {
-    uint32_t line;
-    size_t start, end;
-};
-
 struct cs_rule {
     uint64_t from; /* lookup size */
     struct cs_choice choice;
-    struct cs_rules_place place;
-    uint64_t trip; /* a lookup size for cs_rules_wire(), or 0 */
+    uint32_t line;     /* in the text that was read */
+    size_t start, end; /* of the algorithm's number in that text */
 };
 
 /* The rules for communicators of `ranks` and more. A collective's blocks stand together. */
 struct cs_rules_block {
     enum cs_tuned op;
     uint32_t ranks;
-    size_t first, count;         /* in the array of rules */
-    struct cs_rules_place place; /* of the number of rules */
+    size_t first, count; /* in the array of rules */
+    uint32_t line;
 };
 
 /* A zeroed one is empty. */
 struct cs_rules {
     CS_ARRAY(struct cs_rules_block) blocks;
     CS_ARRAY(struct cs_rule) rules;
-    uint64_t sections;           /* how many collectives a text that was read announces */
-    struct cs_rules_place place; /* of that number */
-    size_t end;                  /* of the last number that was read */
 };
 
 struct cs_remark {
@@ -66,6 +57,13 @@ const struct cs_rules_block *cs_rules_block_for(const struct cs_rules *rules, en
 const struct cs_rule *cs_rules_find(const struct cs_rules *rules, enum cs_tuned op, uint32_t ranks,
                                     uint64_t key);
 
+/* Whether it is its collective's first block, which also serves all smaller communicators. */
+static inline bool cs_rules_block_leads(const struct cs_rules *rules,
+                                        const struct cs_rules_block *block)
+{
+    return block == rules->blocks.at || block[-1].op != block->op;
+}
+
 /* The first communicator size, and lookup size, past a block's or rule's reach; else UINT64_MAX. */
 uint64_t cs_rules_block_end(const struct cs_rules *rules, const struct cs_rules_block *block);
 uint64_t cs_rules_rule_end(const struct cs_rules *rules, const struct cs_rules_block *block,
@@ -78,8 +76,9 @@ void cs_rules_print(const struct cs_rules *rules, struct cs_buf *text);
  * False if the text could not be read to its end. */
 bool cs_rules_parse(struct cs_rules *rules, struct cs_buf *text, struct cs_remarks *remarks);
 
-/* Copies the text that `rules` came from, with a tripwire at each rule's `trip` size alone. A text
- * without bcast rules gains a tripwire for a bcast of one byte, so that every copy can hold one. */
-void cs_rules_wire(const struct cs_rules *rules, const char *text, struct cs_buf *copy);
+/* Copies the text that `rules` came from, with a tripwire as the algorithm of each rule that is
+ * marked in `wired`. */
+void cs_rules_wire(const struct cs_rules *rules, const char *text, const bool *wired,
+                   struct cs_buf *copy);
 
 #endif

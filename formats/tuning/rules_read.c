@@ -9,11 +9,16 @@
 
 enum { COLLECTIVE_IDS = 22, MOST_ITEMS = 100000 };
 
+struct place {
+    uint32_t line;
+    size_t start, end;
+};
+
 struct reader {
     const char *text, *at;
     struct cs_rules *rules;
     struct cs_remarks *remarks;
-    struct cs_rules_place place; /* of the last number */
+    struct place place; /* of the last number */
     uint32_t line;
     bool fifth_column;
     bool seen[COLLECTIVE_IDS];
@@ -62,8 +67,7 @@ static bool take(struct reader *in, const char *what, uint64_t most, uint64_t *n
     if (in->at[0] == '0' && isdigit((unsigned char)in->at[1]) && value != strtoll(in->at, NULL, 10))
         cs_remark(in->remarks, in->line, true, "with its leading 0, %s is read as octal: %lld",
                   what, value);
-    in->place =
-        (struct cs_rules_place){in->line, (size_t)(in->at - in->text), (size_t)(end - in->text)};
+    in->place = (struct place){in->line, (size_t)(in->at - in->text), (size_t)(end - in->text)};
     in->at = end;
     *number = (uint64_t)value;
     return true;
@@ -83,15 +87,17 @@ static bool read_rule(struct reader *in, struct cs_rule *rule)
     uint64_t algorithm, fanout, segment, requests;
     if (!take(in, "a rule's message size", INT64_MAX, &rule->from))
         return false;
-    rule->place = in->place;
-    if (!take(in, "a rule's algorithm", INT32_MAX, &algorithm) ||
-        !take(in, "a rule's fan-out", INT32_MAX, &fanout) ||
+    rule->line = in->place.line;
+    if (!take(in, "a rule's algorithm", INT32_MAX, &algorithm))
+        return false;
+    rule->start = in->place.start;
+    rule->end = in->place.end;
+    if (!take(in, "a rule's fan-out", INT32_MAX, &fanout) ||
         !take(in, "a rule's segment size", INT32_MAX, &segment))
         return false;
     if (in->fifth_column && at_number(in->at + strspn(in->at, " \t")) &&
         !take(in, "a rule's request limit", INT32_MAX, &requests))
         return false;
-    rule->place.end = in->place.end;
     rule->choice = (struct cs_choice){(uint32_t)algorithm, (uint32_t)fanout, (uint32_t)segment, ""};
     return true;
 }
@@ -105,18 +111,18 @@ static bool read_block(struct reader *in, enum cs_tuned op, uint32_t ranks)
     if (kept) {
         if (!stored(in, cs_rules_add_block(in->rules, op, ranks)))
             return false;
-        in->rules->blocks.at[in->rules->blocks.count - 1].place = in->place;
+        in->rules->blocks.at[in->rules->blocks.count - 1].line = in->place.line;
     }
     for (uint64_t i = 0; i < count; i++) {
         struct cs_rule rule = {0};
         if (!read_rule(in, &rule) || (kept && !stored(in, cs_rules_add(in->rules, rule))))
             return false;
         if (i == 0 && rule.from)
-            cs_remark(in->remarks, rule.place.line, true,
+            cs_remark(in->remarks, rule.line, true,
                       "a block's first rule has message size %" PRIu64 ", not 0" DROPPED,
                       rule.from);
         else if (i && rule.from <= before)
-            cs_remark(in->remarks, rule.place.line, rule.from < before,
+            cs_remark(in->remarks, rule.line, rule.from < before,
                       "message size %" PRIu64 " follows %" PRIu64 ": sizes must rise", rule.from,
                       before);
         before = rule.from;
@@ -176,14 +182,13 @@ bool cs_rules_parse(struct cs_rules *rules, struct cs_buf *text, struct cs_remar
 {
     const char *start = cs_buf_text(text);
     struct reader in = {start, start, rules, remarks, .place.line = 1, .line = 1};
+    uint64_t sections;
     if (!read_start(&in, text->count) ||
-        !take(&in, "the number of collectives", COLLECTIVE_IDS, &rules->sections))
+        !take(&in, "the number of collectives", COLLECTIVE_IDS, &sections))
         return false;
-    rules->place = in.place;
-    for (uint64_t i = 0; i < rules->sections; i++)
+    for (uint64_t i = 0; i < sections; i++)
         if (!read_section(&in))
             return false;
-    rules->end = in.place.end;
     if (skip_to_number(&in))
         cs_remark(remarks, in.line, true,
                   "Open MPI stops reading before this line: a count above is too small");

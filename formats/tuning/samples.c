@@ -1,6 +1,7 @@
 #include "formats/tuning/samples.h"
 
 #include "formats/base/file.h"
+#include "formats/base/hash.h"
 #include "formats/base/text.h"
 
 #include <ctype.h>
@@ -27,6 +28,12 @@ int cs_case_compare(const struct cs_case *a, const struct cs_case *b)
     if (a->ranks != b->ranks)
         return CS_ORDER(a->ranks, b->ranks);
     return a->bytes != b->bytes ? CS_ORDER(a->bytes, b->bytes) : CS_ORDER(a->matrix, b->matrix);
+}
+
+uint64_t cs_case_hash(const struct cs_case *what)
+{
+    const uint64_t key[] = {what->op, what->ranks, what->bytes, what->matrix};
+    return cs_hash(key, sizeof key, 0);
 }
 
 void cs_samples_print_header(FILE *file)
@@ -155,7 +162,8 @@ static int read_lines(char *rest, struct cs_samples *samples, struct cs_error *e
     rest += strncmp(rest, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     for (size_t number = 1; rest; number++) {
         char *line = strsep(&rest, "\n"), *cells[MOST_CELLS];
-        if (!line[strspn(line, BLANK ",\"")])
+        const char first = line[strspn(line, BLANK ",\"")];
+        if (!first || first == '#')
             continue;
         const size_t count = split(line, cells);
         int status = 0;
@@ -178,15 +186,12 @@ static int read_lines(char *rest, struct cs_samples *samples, struct cs_error *e
 int cs_samples_read(struct cs_samples *samples, const char *path, struct cs_error *err)
 {
     struct cs_buf text = {0};
-    const size_t before = samples->count;
     int status = cs_read_file(path, MOST_BYTES, &text, err);
     if (status == 0) {
         if (strlen(cs_buf_text(&text)) != text.count)
             status = cs_fail(err, "%s: not plain text: it holds zero bytes, as UTF-16 does", path);
         else if (text.count && read_lines((char *)text.at, samples, err) < 0)
             status = cs_fail_in(err, "%s", path);
-        else if (samples->count == before)
-            status = cs_fail(err, "%s: holds no measurements", path);
     }
     cs_buf_free(&text);
     return status;

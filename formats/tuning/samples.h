@@ -21,6 +21,9 @@ struct cs_case {
 /* Orders by collective, ranks, bytes and matrix. */
 int cs_case_compare(const struct cs_case *a, const struct cs_case *b);
 
+/* The same for cases that compare equal. */
+uint64_t cs_case_hash(const struct cs_case *what);
+
 struct cs_sample {
     struct cs_case what;
     struct cs_choice choice;
@@ -38,7 +41,7 @@ struct cs_samples {
 void cs_samples_print_header(FILE *file);
 void cs_sample_print(const struct cs_sample *sample, FILE *file);
 
-/* Appends a file's samples. A last line that a killed job left unfinished is dropped. */
+/* Appends a file's samples, if any. A last line that a killed job left unfinished is dropped. */
 int cs_samples_read(struct cs_samples *samples, const char *path, struct cs_error *err);
 
 #endif

@@ -57,18 +57,18 @@ static void the_matrix_is_replayed(CS_UNUSED void **state)
         CS_EACH (flow, load->flows)
             assert_true(flow->from == arena.seat || flow->to == arena.seat);
 
-    struct cs_measuring measure = {&arena, CS_SECOND / 2, .memory = 1 << 20};
+    struct cs_measuring measure = {&arena, CS_SECOND / 2, 60ULL * CS_SECOND, .memory = 1 << 20};
     cs_measure_run(&measure, &workload);
     assert_int_equal(replays > 0, world.rank < ranks);
     if (world.size > 1) { /* tuned leaves a single rank alone */
         assert_int_equal(mismatches, 0);
-        assert_int_equal(measure.samples.count > 0, world.rank == 0);
-        CS_EACH (sample, measure.samples) {
+        assert_int_equal(measure.record.samples.count > 0, world.rank == 0);
+        CS_EACH (sample, measure.record.samples) {
             assert_string_equal(sample->failure, "");
             assert_int_equal(sample->what.calls, 40);
         }
     }
-    free(measure.samples.at);
+    cs_record_free(&measure.record);
     cs_workload_free(&workload);
     cs_arena_close(&arena);
     cs_library_close();
@@ -78,7 +78,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_matrix_is_replayed)};
     struct cs_error err;
-    if (cs_library_prepare(NULL, &err) < 0)
+    if (cs_library_prepare(&err) < 0)
         return 1;
     MPI_Init(NULL, NULL);
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,60 @@
+#include "analyzer/tuner/record.h"
+
+#include "analyzer/cli/need.h"
+#include "formats/base/hash.h"
+
+static uint64_t candidate_key(const struct cs_case *what, uint32_t algorithm)
+{
+    const uint64_t key[] = {what->op, what->ranks, algorithm};
+    return cs_hash(key, sizeof key, 0);
+}
+
+/* A failure of the built-in choice costs only its case, since all others are compared with it. */
+static void settle(struct cs_record *record, const struct cs_sample *sample)
+{
+    const uint32_t algorithm = sample->choice.algorithm;
+    cs_need(cs_map_at(&record->settled,
+                      sample->failure[0] && algorithm ? candidate_key(&sample->what, algorithm)
+                                                      : cs_case_hash(&sample->what),
+                      0));
+}
+
+int cs_record_open(struct cs_record *record, const char *path, uint64_t plan, struct cs_error *err)
+{
+    if (cs_ledger_open(&record->ledger, path, plan, &record->samples, err) < 0)
+        return -1;
+    CS_EACH (sample, record->samples)
+        settle(record, sample);
+    if (record->samples.count)
+        cs_note("continuing the unfinished run in %s; remove that file to start afresh", path);
+    if (record->ledger.aside.text[0])
+        cs_note("%s held an unfinished run with other settings, which is now %s", path,
+                record->ledger.aside.text);
+    return 0;
+}
+
+void cs_record_free(struct cs_record *record)
+{
+    free(record->samples.at);
+    cs_map_free(&record->settled);
+}
+
+void cs_record_add(struct cs_record *record, const struct cs_sample *samples, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        CS_ADD(record->samples, samples[i]);
+        settle(record, &samples[i]);
+    }
+    cs_ledger_add(&record->ledger, samples, count);
+}
+
+bool cs_record_is_done(const struct cs_record *record, const struct cs_case *what)
+{
+    return cs_map_find(&record->settled, cs_case_hash(what));
+}
+
+bool cs_record_has_failed(const struct cs_record *record, const struct cs_case *what,
+                          uint32_t algorithm)
+{
+    return cs_map_find(&record->settled, candidate_key(what, algorithm));
+}
