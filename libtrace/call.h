@@ -43,6 +43,7 @@ struct cs_call {
     struct cs_checked *checked;
     uint64_t entered, number;
     uint32_t site;
+    uint32_t slot; /* of a collective's description, or CS_NONE until it is known */
     bool recorded;
 };
 

@@ -1,7 +1,5 @@
 /* Collectives: blocking, nonblocking and persistent. */
 #include "libtrace/memo.h"
-#include "libtrace/request.h"
-#include "libtrace/site.h"
 
 bool cs_collective_before(struct cs_call *c)
 {
@@ -10,6 +8,7 @@ bool cs_collective_before(struct cs_call *c)
     c->communicator = cs_communicator(c->thread, c->comm);
     c->counter = c->communicator ? cs_counter(c->communicator, c->op) : NULL;
     c->checked = NULL;
+    c->slot = CS_NONE;
     c->recorded = false;
     if (CS_UNLIKELY(!c->counter))
         return true;
@@ -51,16 +50,15 @@ static void encode(const struct cs_shape *shape, const struct cs_head *head, str
     cs_body_put(bytes, &shape->sides[CS_SEND], &shape->sides[CS_RECV]);
 }
 
-static __attribute__((noinline)) uint32_t describe(const struct cs_call *c)
+static __attribute__((noinline)) uint32_t describe(struct cs_call *c)
 {
     struct cs_shape shape;
     if (!cs_shape_of(c, &shape))
         return CS_NONE;
     const struct cs_digest digest = cs_shape_digest(c, &shape);
-    uint32_t slot = cs_thread_find(c->thread, digest);
-    if (slot != CS_NONE) { /* worth remembering only once it has repeated */
-        cs_memo_keep(c, &shape, slot);
-        return slot;
+    if ((c->slot = cs_thread_find(c->thread, digest)) != CS_NONE) {
+        cs_memo_keep(c, &shape); /* worth it only once the call has repeated */
+        return c->slot;
     }
     const struct cs_head head = cs_shape_head(c, &shape);
     encode(&shape, &head, &c->thread->scratch);
@@ -115,7 +113,7 @@ static inline uint32_t mark(struct cs_call *c)
         follow_persistent(c);
         return CS_NONE;
     }
-    uint32_t slot = cs_memo_find(c);
+    uint32_t slot = c->slot;
     if (CS_UNLIKELY(slot == CS_NONE) && (slot = describe(c)) == CS_NONE)
         return CS_NONE;
     if (traits & CS_NONBLOCKING) {
@@ -132,7 +130,7 @@ static inline uint32_t mark(struct cs_call *c)
     return slot;
 }
 
-static inline void record(struct cs_call *c, int result)
+static __attribute__((noinline)) void record(struct cs_call *c, int result)
 {
     const uint64_t left = cs_ticks();
     const bool known = (CS_LIKELY(result == MPI_SUCCESS) || took_place(c, result)) &&
@@ -151,6 +149,14 @@ void cs_collective_after(struct cs_call *c, int result)
         record(c, result);
     else if (result != MPI_SUCCESS && c->counter)
         took_place(c, result);
+    c->thread->busy = false;
+}
+
+void cs_collective_after_repeat(struct cs_call *c)
+{
+    const uint64_t left = cs_ticks();
+    cs_counter_journal(c->counter, c->thread, c->number);
+    cs_thread_record(c, c->slot, left);
     c->thread->busy = false;
 }
 

@@ -28,7 +28,8 @@ struct cs_communicator {
     uint8_t counter_of[CS_OPS]; /* index + 1 */
 };
 
-/* Rises whenever a communicator is freed, which empties the threads' caches. */
+/* Rises whenever a communicator is freed or its counters move, which empties the threads' caches.
+ */
 extern _Atomic uint64_t cs_comm_epoch;
 
 void cs_communicators_open(void);
@@ -56,6 +57,7 @@ static inline struct cs_counter *cs_counter(struct cs_communicator *communicator
             return NULL;
         }
         communicator->counter_of[op] = (uint8_t)communicator->counters.count;
+        cs_comm_epoch++;
     }
     return &communicator->counters.at[communicator->counter_of[op] - 1];
 }

@@ -1,5 +1,8 @@
 #include "libtrace/memo.h"
 
+/* A thread's memos take this much, and the arrays of a few calls on all ranks. */
+enum { BUDGET_BYTES = 1 << 19, BUDGET_BYTES_PER_RANK = 128 };
+
 static bool is_lasting(const struct cs_call *c, const struct cs_shape *shape)
 {
     for (size_t d = 0; d < 2; d++) {
@@ -12,29 +15,52 @@ static bool is_lasting(const struct cs_call *c, const struct cs_shape *shape)
            cs_reduction_is_common(c->reduction);
 }
 
-void cs_memo_keep(const struct cs_call *c, const struct cs_shape *shape, uint32_t slot)
+/* Only arrays that the shape uses may be read, now and when comparing. */
+static size_t row_size(const struct cs_call *c, const struct cs_shape *shape, size_t row)
 {
-    struct cs_memo *memo = cs_memo_of(c);
-    const void *const arrays[] = {c->send.counts, c->send.displs, c->recv.counts, c->recv.displs};
-    size_t sizes[CS_MEMO_ARRAYS] = {0};
-    if (!is_lasting(c, shape))
+    const struct cs_side *side = &shape->sides[row / 2];
+    const struct cs_series *series = row % 2 ? &side->displs : &side->counts;
+    const struct cs_buffer *own = row / 2 == CS_SEND ? &c->send : &c->recv;
+    const bool used = side->blocks && series->array &&
+                      (shape->places[row / 2].buffer == own || !cs_op_has_matrix(c->op));
+    return used ? (size_t)side->blocks * series->width : 0;
+}
+
+/* The call's memo, with at least `size` bytes in all; NULL if that is not to be had. */
+static struct cs_memo *make_room(const struct cs_call *c, size_t size)
+{
+    struct cs_memo **place = cs_memo_of(c->thread, c), *memo = *place;
+    const size_t old = memo ? memo->size : 0, total = c->thread->memo_bytes - old + size;
+    if (size <= old)
+        return memo;
+    if (total > BUDGET_BYTES + (size_t)cs_capture.size * BUDGET_BYTES_PER_RANK ||
+        !(memo = realloc(memo, size)))
+        return NULL;
+    c->thread->memo_bytes = total;
+    memo->size = size;
+    return *place = memo;
+}
+
+void cs_memo_keep(const struct cs_call *c, const struct cs_shape *shape)
+{
+    /* With a stack, the caller does not decide the site. */
+    if (cs_capture.settings.stack > 1 || cs_capture.settings.checksums || !is_lasting(c, shape))
         return;
-    /* Only arrays that the shape uses may be read, now and when comparing. */
-    for (size_t i = 0; i < CS_MEMO_ARRAYS; i++) {
-        const struct cs_side *side = &shape->sides[i / 2];
-        const struct cs_series *series = i % 2 ? &side->displs : &side->counts;
-        const struct cs_buffer *own = i / 2 == CS_SEND ? &c->send : &c->recv;
-        const bool in_turn = shape->places[i / 2].buffer == own || !cs_op_has_matrix(c->op);
-        if (side->blocks && in_turn && series->array)
-            sizes[i] = (size_t)side->blocks * series->width;
-        if (sizes[i] > sizeof memo->arrays[i])
-            return;
-    }
-    for (size_t i = 0; i < CS_MEMO_ARRAYS; i++) {
-        memo->words[i] = (uint8_t)(sizes[i] / sizeof(uint32_t));
+    const void *const arrays[] = {c->send.counts, c->send.displs, c->recv.counts, c->recv.displs};
+    size_t sizes[CS_COUNT(arrays)], total = sizeof(struct cs_memo);
+    for (size_t i = 0; i < CS_COUNT(arrays); i++)
+        total += sizes[i] = row_size(c, shape, i);
+    struct cs_memo *memo = make_room(c, total);
+    if (!memo)
+        return;
+    memo->epoch = cs_comm_epoch;
+    memo->comm = c->communicator->id;
+    memo->call = *c;
+    memo->call.caller = cs_caller(c);
+    uint8_t *to = memo->bytes;
+    for (size_t i = 0; i < CS_COUNT(arrays); i++) {
+        memo->rows[i] = (struct cs_memo_row){to, sizes[i]};
         if (sizes[i])
-            memcpy(memo->arrays[i], arrays[i], sizes[i]);
+            to = mempcpy(to, arrays[i], sizes[i]);
     }
-    cs_memo_key(c, memo->key);
-    memo->slot = slot;
 }

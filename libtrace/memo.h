@@ -1,63 +1,93 @@
-/* Remembers the arguments of the last collective at each call site. Most calls repeat them, and
- * comparing is far cheaper than working out and hashing the description. */
+/* Remembers recent collectives. Most calls repeat an earlier one, and one comparison then stands in
+ * for finding the site, the communicator and the description. It is inlined into the wrapper, where
+ * the arguments stay in registers and those that the call lacks are constants. */
 #ifndef CS_MEMO_H
 #define CS_MEMO_H
 
-#include "libtrace/shape.h"
+#include "libtrace/request.h"
+#include "libtrace/site.h"
 
-enum { CS_MEMO_ARRAYS = 4 };
-
-static inline struct cs_memo *cs_memo_of(const struct cs_call *c)
+/* One routine often makes all of a program's calls, so the caller alone would be a poor place. */
+CS_INLINE struct cs_memo **cs_memo_of(struct cs_thread *thread, const struct cs_call *c)
 {
-    return &c->thread->memos[c->site % CS_COUNT(c->thread->memos)];
+    const uintptr_t mixed = (uintptr_t)cs_caller(c) + (uintptr_t)c->comm +
+                            (uintptr_t)c->send.counts + (uintptr_t)c->recv.counts +
+                            (uintptr_t)c->send.count;
+    return &thread->memos[cs_handle_place(mixed, CS_COUNT(thread->memos))];
 }
 
-/* All arguments that a description depends on, but for the arrays. */
-static inline void cs_memo_key(const struct cs_call *c, uint64_t key[CS_MEMO_KEY])
+CS_INLINE bool cs_memo_has_buffer(const struct cs_buffer *kept, const struct cs_buffer *buffer)
 {
-    const uint64_t in_place =
-        (uint64_t)(c->send.address == MPI_IN_PLACE) << 1 | (c->recv.address == MPI_IN_PLACE);
-    key[0] = (uint64_t)c->communicator->id << 32 | c->site;
-    key[1] =
-        (uint64_t)(uint32_t)c->root << 32 | in_place << 24 | (uint64_t)c->count_width << 16 | c->op;
-    key[2] = (uint64_t)c->send.count;
-    key[3] = (uint64_t)c->recv.count;
-    key[4] = (uintptr_t)c->send.type;
-    key[5] = (uintptr_t)c->recv.type;
-    key[6] = (uintptr_t)c->reduction;
-    key[7] = c->thread->era + 1;
+    return kept->count == buffer->count && kept->type == buffer->type &&
+           CS_LIKELY(kept->address == buffer->address ||
+                     (kept->address != MPI_IN_PLACE && buffer->address != MPI_IN_PLACE));
 }
 
-static inline uint32_t cs_memo_differs(const uint32_t *kept, const void *array, size_t words)
+/* MPI has not seen the array yet, and would refuse NULL with an error. */
+CS_INLINE bool cs_memo_has_row(const struct cs_memo_row *row, const void *array)
 {
-    uint32_t difference = 0;
-    for (size_t i = 0; i < words; i++) {
-        uint32_t word;
-        memcpy(&word, (const char *)array + i * sizeof word, sizeof word);
-        difference |= word ^ kept[i];
-    }
-    return difference;
+    enum { WORD = 4, MOST_INLINE = 4 * WORD };
+    size_t left = row->size;
+    if (!left || !array)
+        return !left;
+    if (left > MOST_INLINE)
+        return memcmp(row->at, array, left) == 0;
+    do {
+        left -= WORD;
+        if (CS_UNLIKELY(memcmp(row->at + left, (const char *)array + left, WORD) != 0))
+            return false;
+    } while (left);
+    return true;
 }
 
-/* The slot of the call's description, or CS_NONE. */
-static inline uint32_t cs_memo_find(const struct cs_call *c)
+/* Compares all that a description depends on. The arrays come last: only then is it known that MPI
+ * would read them too. */
+CS_INLINE bool cs_memo_has(const struct cs_memo *memo, const struct cs_call *c, unsigned traits)
 {
-    const struct cs_memo *memo = cs_memo_of(c);
-    uint64_t key[CS_MEMO_KEY], difference = 0;
-    cs_memo_key(c, key);
-#pragma GCC unroll 8
-    for (size_t i = 0; i < CS_MEMO_KEY; i++)
-        difference |= key[i] ^ memo->key[i];
-    if (difference)
-        return CS_NONE;
-    const void *const arrays[] = {c->send.counts, c->send.displs, c->recv.counts, c->recv.displs};
-#pragma GCC unroll 4
-    for (size_t i = 0; i < CS_MEMO_ARRAYS; i++)
-        difference |= cs_memo_differs(memo->arrays[i], arrays[i], memo->words[i]);
-    return difference ? CS_NONE : memo->slot;
+    const struct cs_call *kept = &memo->call;
+    return memo->epoch == atomic_load_explicit(&cs_comm_epoch, memory_order_relaxed) &&
+           kept->caller == cs_caller(c) && kept->op == c->op && kept->binding == c->binding &&
+           kept->comm == c->comm && kept->root == c->root && kept->reduction == c->reduction &&
+           cs_memo_has_buffer(&kept->send, &c->send) && cs_memo_has_buffer(&kept->recv, &c->recv) &&
+           (!(traits & CS_VECTOR) || (kept->count_width == c->count_width &&
+                                      cs_memo_has_row(&memo->rows[0], c->send.counts) &&
+                                      cs_memo_has_row(&memo->rows[1], c->send.displs) &&
+                                      cs_memo_has_row(&memo->rows[2], c->recv.counts) &&
+                                      cs_memo_has_row(&memo->rows[3], c->recv.displs)));
 }
 
-/* Remembers the call, unless it has long arrays, or handles that could be freed and reused. */
-void cs_memo_keep(const struct cs_call *c, const struct cs_shape *shape, uint32_t slot);
+/* Stands in for cs_collective_before() if the call is a remembered one, and returns what to give to
+ * cs_memo_after(). Otherwise it does nothing, and returns NULL. `traits` are the call's. */
+CS_INLINE struct cs_call *cs_memo_repeat(const struct cs_call *c, unsigned traits)
+{
+    struct cs_thread *thread = cs_this_thread;
+    struct cs_memo *memo = CS_LIKELY(thread && !thread->busy) ? *cs_memo_of(thread, c) : NULL;
+    if (CS_UNLIKELY(!memo || !cs_memo_has(memo, c, traits) ||
+                    !cs_number_is_wanted(memo->call.counter->next)))
+        return NULL;
+    struct cs_call *kept = &memo->call;
+    thread->busy = true;
+    if (traits & CS_NONBLOCKING)
+        kept->requests = c->requests;
+    kept->number = kept->counter->next++;
+    kept->entered = cs_ticks();
+    cs_journal_enter(&thread->journal, c->op, memo->comm, kept->site, kept->number, kept->entered);
+    return kept;
+}
+
+/* cs_collective_after() for the commonest case: a repeated blocking call that succeeded. */
+void cs_collective_after_repeat(struct cs_call *c);
+
+CS_INLINE void cs_memo_after(struct cs_call *kept, unsigned traits, int result)
+{
+    if (!(traits & CS_NONBLOCKING) && CS_LIKELY(result == MPI_SUCCESS))
+        cs_collective_after_repeat(kept);
+    else
+        cs_collective_after(kept, result);
+}
+
+/* Remembers a call whose `slot` is set, unless it has handles that could be freed and reused, or
+ * does not fit the thread's budget. */
+void cs_memo_keep(const struct cs_call *c, const struct cs_shape *shape);
 
 #endif

@@ -9,10 +9,15 @@ void cs_sites_open(void);
 
 uint32_t cs_site_slowly(struct cs_thread *thread, void *caller);
 
+static inline void *cs_caller(const struct cs_call *c)
+{
+    return CS_UNLIKELY(cs_forwarded_caller) ? cs_forwarded_caller : c->caller;
+}
+
 /* The site's number in this process, or CS_NONE. */
 static inline uint32_t cs_site(const struct cs_call *c)
 {
-    void *caller = cs_forwarded_caller ? cs_forwarded_caller : c->caller;
+    void *caller = cs_caller(c);
     const uint64_t *site = cs_map_find(&c->thread->sites, (uintptr_t)caller);
     return CS_LIKELY(site) ? (uint32_t)*site : cs_site_slowly(c->thread, caller);
 }

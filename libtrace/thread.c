@@ -90,6 +90,9 @@ uint32_t cs_thread_slot(struct cs_thread *thread, struct cs_digest digest,
         memset(thread->by_digest, 0, sizeof thread->by_digest);
         thread->known_count = 0;
         thread->era++;
+        for (size_t i = 0; i < CS_COUNT(thread->memos); i++)
+            if (thread->memos[i])
+                thread->memos[i]->epoch = 0;
         cs_stream_put(stream, CS_RECORD_FORGET);
     }
     cs_journal_bytes(stream, CS_RECORD_DESCRIPTION, bytes);

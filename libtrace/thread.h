@@ -17,12 +17,16 @@ struct cs_known {
 };
 
 /* See memo.h. */
-enum { CS_MEMO_KEY = 8 };
 struct cs_memo {
-    uint64_t key[CS_MEMO_KEY];
-    uint32_t slot;
-    uint8_t words[4];
-    uint32_t arrays[4][32];
+    uint64_t epoch; /* it holds while this is cs_comm_epoch, which is never 0 */
+    uint32_t comm;
+    struct cs_call call;
+    struct cs_memo_row {
+        const uint8_t *at;
+        size_t size;
+    } rows[4];   /* the send counts and displacements, then those of the receive */
+    size_t size; /* as allocated */
+    uint8_t bytes[];
 };
 
 struct cs_thread {
@@ -52,7 +56,8 @@ struct cs_thread {
     struct cs_buf scratch;
     struct cs_thread *next, *next_idle;
 
-    struct cs_memo memos[256];
+    struct cs_memo *memos[256];
+    size_t memo_bytes;
 
     /* When all slots are taken they are forgotten, which starts a new era. */
     uint32_t known_count, era;

@@ -27,6 +27,7 @@
 
 #define CS_LIKELY(x) __builtin_expect(!!(x), 1)
 #define CS_UNLIKELY(x) __builtin_expect(!!(x), 0)
+#define CS_INLINE static inline __attribute__((always_inline)) /* for the hottest paths */
 #define CS_UNUSED __attribute__((unused))
 #define CS_PRINTF(text, first) __attribute__((format(printf, text, first)))
 

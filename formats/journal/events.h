@@ -60,8 +60,8 @@ static inline void cs_journal_forget_entry(struct cs_journal *journal)
 }
 
 /* Adds the call, and commits it with its marks. */
-static inline void cs_journal_call(struct cs_journal *journal, uint32_t slot, uint64_t enter,
-                                   uint64_t leave)
+CS_INLINE void cs_journal_call(struct cs_journal *journal, uint32_t slot, uint64_t enter,
+                               uint64_t leave)
 {
     struct cs_stream *stream = &journal->stream;
     const uint64_t gap = enter - journal->last_leave, duration = leave - enter;

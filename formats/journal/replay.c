@@ -117,20 +117,26 @@ static inline bool deliver(struct player *p, const struct cs_visit *visit)
     return p->status == 0;
 }
 
-static inline bool play_visit(struct player *p, struct slot *slot, uint64_t enter, uint64_t leave)
+CS_INLINE bool play_visit(struct player *p, struct slot *slot, uint64_t enter, uint64_t leave)
 {
     struct cs_visit *visit = &p->visit;
-    if (slot->blocking)
-        number_mark(p, slot, &slot->mark);
-    visit->marks = slot->blocking ? &slot->mark : p->marks.at;
-    visit->mark_count = slot->blocking ? 1 : p->marks.count;
-    visit->region = slot->mark.head.op;
-    visit->description = slot->mark.description;
-    visit->enter = time_of(p, enter);
-    visit->leave = time_of(p, leave);
+    const size_t mark_count = p->marks.count;
     p->last_enter = enter;
     p->last_leave = leave;
+    enter = time_of(p, enter);
+    leave = time_of(p, leave);
+    if (slot->blocking)
+        number_mark(p, slot, &slot->mark);
     p->number = p->marks.count = 0;
+    if (CS_LIKELY(slot->blocking && p->how.writer && !visit->unfinished))
+        return (p->status =
+                    cs_writer_collective(p->how.writer, &slot->mark, enter, leave, p->err)) == 0;
+    visit->marks = slot->blocking ? &slot->mark : p->marks.at;
+    visit->mark_count = slot->blocking ? 1 : mark_count;
+    visit->region = slot->mark.head.op;
+    visit->description = slot->mark.description;
+    visit->enter = enter;
+    visit->leave = leave;
     return deliver(p, visit);
 }
 
@@ -163,20 +169,32 @@ static inline bool add_message(struct player *p, uint32_t kind, uint64_t request
     return p->status == 0;
 }
 
+static inline enum cs_record kind_of(uint64_t word)
+{
+    return word & ((1U << CS_KIND_BITS) - 1);
+}
+
+static inline uint32_t index_of(uint64_t word)
+{
+    return word >> CS_KIND_BITS & (CS_SLOTS - 1);
+}
+
+static inline bool play_short_call(struct player *p, uint64_t word)
+{
+    const uint64_t rest = word >> CS_REST_SHIFT;
+    const uint64_t enter = p->last_leave + (rest & ((1U << CS_GAP_BITS) - 1));
+    return index_of(word) < p->slots.count &&
+           play_visit(p, &p->slots.at[index_of(word)], enter, enter + (rest >> CS_GAP_BITS));
+}
+
 static inline bool play_record(struct player *p, const uint64_t *words)
 {
-    const uint32_t index = words[0] >> CS_KIND_BITS & (CS_SLOTS - 1);
+    const uint32_t index = index_of(words[0]);
     const uint64_t rest = words[0] >> CS_REST_SHIFT;
     struct slot *slot = index < p->slots.count ? &p->slots.at[index] : NULL;
-    uint64_t enter = p->last_leave + (rest & ((1U << CS_GAP_BITS) - 1));
-    uint64_t leave = enter + (rest >> CS_GAP_BITS);
-    switch (words[0] & ((1U << CS_KIND_BITS) - 1)) {
+    switch (kind_of(words[0])) {
     case CS_RECORD_CALL:
-        enter = words[1];
-        leave = words[2];
-        /* fall through */
-    case CS_RECORD_SHORT_CALL:
-        return slot && play_visit(p, slot, enter, leave);
+        return slot && play_visit(p, slot, words[1], words[2]);
     case CS_RECORD_NUMBER:
         p->number = rest + 1;
         return true;
@@ -207,7 +225,7 @@ static inline size_t record_words(uint64_t first)
                                                        [CS_RECORD_COMPLETED] = 1,
                                                        [CS_RECORD_MESSAGE] = 2,
                                                        [CS_RECORD_TOOL] = 2};
-    const uint64_t kind = first & ((1U << CS_KIND_BITS) - 1);
+    const enum cs_record kind = kind_of(first);
     return 1 + (kind == CS_RECORD_DESCRIPTION ? ((first >> CS_REST_SHIFT) + 7) / 8 : further[kind]);
 }
 
@@ -239,6 +257,10 @@ int cs_replay_thread(const struct cs_replay *replay, const char *path, bool *dam
         return -1;
     bool going = true;
     while (going && cs_stream_need(&p->in, 1)) {
+        if (CS_LIKELY(kind_of(p->in.at[0]) == CS_RECORD_SHORT_CALL)) {
+            going = play_short_call(p, *p->in.at++);
+            continue;
+        }
         const size_t words = record_words(p->in.at[0]);
         if (!cs_stream_need(&p->in, words))
             break;

@@ -162,14 +162,14 @@ static __attribute__((noinline)) bool write_marks(struct cs_writer *w, const str
     return true;
 }
 
-static inline bool write_collective(struct cs_writer *w, const struct cs_visit *visit)
+static inline bool write_collective(OTF2_EvtWriter *to, const struct cs_mark *mark, uint64_t enter,
+                                    uint64_t leave)
 {
-    const struct cs_head *head = &visit->marks->head;
-    return is_plain(visit->marks) ||
-           (!OTF2_EvtWriter_MpiCollectiveBegin(w->events, NULL, visit->enter) &&
-            !OTF2_EvtWriter_MpiCollectiveEnd(w->events, NULL, visit->leave, cs_otf2_ops[head->op],
-                                             head->comm, (uint32_t)head->root, head->sent,
-                                             head->received));
+    const struct cs_head *head = &mark->head;
+    return is_plain(mark) ||
+           (!OTF2_EvtWriter_MpiCollectiveBegin(to, NULL, enter) &&
+            !OTF2_EvtWriter_MpiCollectiveEnd(to, NULL, leave, cs_otf2_ops[head->op], head->comm,
+                                             (uint32_t)head->root, head->sent, head->received));
 }
 
 static __attribute__((cold)) bool write_pause(struct cs_writer *w, const struct cs_visit *visit)
@@ -193,7 +193,8 @@ static inline bool write_call(struct cs_writer *w, const struct cs_visit *visit)
     if (attributes && visit->unfinished)
         OTF2_AttributeList_AddUint8(attributes, CS_ATTRIBUTE_UNFINISHED, 1);
     return !OTF2_EvtWriter_Enter(w->events, attributes, visit->enter, visit->region) &&
-           (blocking ? write_collective(w, visit) : write_marks(w, visit)) &&
+           (blocking ? write_collective(w->events, visit->marks, visit->enter, visit->leave)
+                     : write_marks(w, visit)) &&
            !OTF2_EvtWriter_Leave(w->events, NULL, visit->leave, visit->region);
 }
 
@@ -206,6 +207,29 @@ int cs_writer_visit(void *writer, const struct cs_visit *visit, struct cs_error 
                   (visit->region < CS_OPS ? write_call(w, visit) : write_pause(w, visit))))
         return 0;
     return fail_location(w, err);
+}
+
+static __attribute__((noinline)) int visit_collective(struct cs_writer *w,
+                                                      const struct cs_mark *mark, uint64_t enter,
+                                                      uint64_t leave, struct cs_error *err)
+{
+    const struct cs_visit visit = {enter, leave, mark->head.op, mark->description, CS_NONE,
+                                   false, 1,     mark};
+    return cs_writer_visit(w, &visit, err);
+}
+
+int cs_writer_collective(struct cs_writer *w, const struct cs_mark *mark, uint64_t enter,
+                         uint64_t leave, struct cs_error *err)
+{
+    if (w->visits <= READABLE_VISITS || !mark->follows ||
+        w->last_descriptions[mark->head.op] != mark->description)
+        return visit_collective(w, mark, enter, leave, err);
+    w->last_time = CS_MAX(w->last_time, leave);
+    if (CS_UNLIKELY(w->broken || OTF2_EvtWriter_Enter(w->events, NULL, enter, mark->head.op) ||
+                    !write_collective(w->events, mark, enter, leave) ||
+                    OTF2_EvtWriter_Leave(w->events, NULL, leave, mark->head.op)))
+        return fail_location(w, err);
+    return 0;
 }
 
 int cs_writer_end(struct cs_writer *w, struct cs_error *err)

@@ -23,6 +23,10 @@ uint32_t cs_writer_describe(struct cs_writer *writer, const struct cs_head *head
 /* A cs_visitor. Times must not go back. */
 int cs_writer_visit(void *writer, const struct cs_visit *visit, struct cs_error *err);
 
+/* A cheaper cs_writer_visit() for the commonest call: a blocking collective that returned. */
+int cs_writer_collective(struct cs_writer *writer, const struct cs_mark *mark, uint64_t enter,
+                         uint64_t leave, struct cs_error *err);
+
 int cs_writer_end(struct cs_writer *writer, struct cs_error *err);
 
 /* Collective, and releases the writer. If `status` is 0 on all, writes rank 0's defs and replaces

@@ -123,9 +123,8 @@ static void print_parameters(const struct entry *entry)
 }
 
 /* With `watched`, statuses go where the handler wants them. */
-static void print_call(const struct entry *entry, bool watched)
+static void print_arguments(const struct entry *entry, bool watched)
 {
-    printf("next(");
     for (size_t i = 0; i < entry->count + entry->hidden; i++) {
         printf("%s", i ? ", " : "");
         if (watched && i < entry->count && strstr(entry->params[i]->name, "status"))
@@ -133,6 +132,12 @@ static void print_call(const struct entry *entry, bool watched)
         else
             printf("p%zu", i);
     }
+}
+
+static void print_call(const struct entry *entry, bool watched)
+{
+    printf("next(");
+    print_arguments(entry, watched);
     printf(");\n");
 }
 
@@ -153,10 +158,10 @@ static void print_assignments(const struct entry *entry)
     }
 }
 
-static void print_opening(const struct entry *entry, size_t index)
+static void print_opening(const struct entry *entry, const char *prefix, size_t index)
 {
     const bool fortran = entry->binding >= FORTRAN;
-    printf("\nstatic %s wrap_%s(", fortran ? "void" : "int", entry->symbol);
+    printf("static %s %s_%s(", fortran ? "void" : "int", prefix, entry->symbol);
     print_parameters(entry);
     printf("void *caller)\n{\n");
     if (!fortran) {
@@ -176,32 +181,37 @@ static void print_forwarder(const struct entry *entry)
     printf("    cs_forwarded_caller = NULL;\n}\n");
 }
 
-static void print_pass(const struct entry *entry)
+/* Hands the call on, to MPI or to the full wrapper, and returns. */
+static void print_pass(const struct entry *entry, bool to_full)
 {
-    printf(" {\n        %s", entry->binding >= FORTRAN ? "" : "return ");
-    print_call(entry, false);
-    printf("%s    }\n", entry->binding >= FORTRAN ? "        return;\n" : "");
+    printf(" {\n        %s%s%s(", entry->binding >= FORTRAN ? "" : "return ",
+           to_full ? "full_" : "next", to_full ? entry->symbol : "");
+    print_arguments(entry, false);
+    printf("%s);\n%s    }\n", to_full ? ", caller" : "",
+           entry->binding >= FORTRAN ? "        return;\n" : "");
 }
 
-static void print_wrapper(const struct entry *entry)
+static void print_gathering(const struct entry *entry)
 {
     const struct cs_op_info *op = &cs_ops[entry->op];
     static const char *const bindings[] = {"CS_C", "CS_C", "CS_FORTRAN", "CS_F08"};
     printf("    if (!cs_is_watched(CS_OP_%s))", op->name);
-    print_pass(entry);
+    print_pass(entry, false);
     printf("    struct cs_call c;\n    cs_call_clear(&c, CS_OP_%s, %d, %s, caller);\n", op->name,
            op->role, bindings[entry->binding]);
     print_assignments(entry);
-    printf("    if (!cs_%s_before(&c))", roles[op->role]);
-    print_pass(entry);
+}
+
+/* Makes the real call, which sets `result`. */
+static void print_watched_call(const struct entry *entry)
+{
     if (entry->binding < FORTRAN) {
         printf("    const int result = ");
         print_call(entry, true);
-        printf("    cs_%s_after(&c, result);\n    return result;\n}\n", roles[op->role]);
         return;
     }
     /* mpi_f08 may leave the error code out, and MPI_Pcontrol has none. */
-    const bool coded = op->role != CS_ROLE_PCONTROL;
+    const bool coded = cs_ops[entry->op].role != CS_ROLE_PCONTROL;
     printf("    MPI_Fint result = MPI_SUCCESS;\n");
     if (coded)
         printf("    p%zu = p%zu ? p%zu : &result;\n", entry->count, entry->count, entry->count);
@@ -209,18 +219,57 @@ static void print_wrapper(const struct entry *entry)
     print_call(entry, true);
     if (coded)
         printf("    result = *p%zu;\n", entry->count);
-    printf("    cs_%s_after(&c, result);\n}\n", roles[op->role]);
+}
+
+static void print_closing(const struct entry *entry)
+{
+    printf("%s}\n", entry->binding < FORTRAN ? "    return result;\n" : "");
+}
+
+static void print_wrapper(const struct entry *entry)
+{
+    const char *role = roles[cs_ops[entry->op].role];
+    print_gathering(entry);
+    printf("    if (!cs_%s_before(&c))", role);
+    print_pass(entry, false);
+    print_watched_call(entry);
+    printf("    cs_%s_after(&c, result);\n", role);
+    print_closing(entry);
+}
+
+/* Stands before a collective's full wrapper: see libtrace/memo.h. */
+static void print_shortcut(const struct entry *entry)
+{
+    const int traits = cs_ops[entry->op].traits;
+    print_gathering(entry);
+    printf("    struct cs_call *const kept = cs_memo_repeat(&c, %d);\n    if (!kept)", traits);
+    print_pass(entry, true);
+    print_watched_call(entry);
+    printf("    cs_memo_after(kept, %d, result);\n", traits);
+    print_closing(entry);
+}
+
+static void print_entry(const struct entry *entry, size_t index)
+{
+    const bool shortcut = cs_op_is_collective(entry->op) && entry->binding != F08_ARRAYS &&
+                          !(cs_ops[entry->op].traits & CS_PERSISTENT);
+    printf("\n%s", shortcut ? "__attribute__((noinline))\n" : "");
+    print_opening(entry, shortcut ? "full" : "wrap", index);
+    (entry->binding == F08_ARRAYS ? print_forwarder : print_wrapper)(entry);
+    if (shortcut) {
+        printf("\n");
+        print_opening(entry, "wrap", index);
+        print_shortcut(entry);
+    }
 }
 
 static void print_core(void)
 {
-    printf("#include \"libtrace/call.h\"\n#include \"libtrace/fortran.h\"\n\n"
+    printf("#include \"libtrace/fortran.h\"\n#include \"libtrace/memo.h\"\n\n"
            "#ifdef OPEN_MPI\n#include <mpi-ext.h>\n#endif\n\nvoid *cs_next[%zu];\n",
            entry_count);
-    for (size_t i = 0; i < entry_count; i++) {
-        print_opening(&entries[i], i);
-        (entries[i].binding == F08_ARRAYS ? print_forwarder : print_wrapper)(&entries[i]);
-    }
+    for (size_t i = 0; i < entry_count; i++)
+        print_entry(&entries[i], i);
     printf("\nvoid *const cs_wrappers[] = {\n");
     for (size_t i = 0; i < entry_count; i++)
         printf("    wrap_%s,\n", entries[i].symbol);
