@@ -1,6 +1,7 @@
 #include "formats/base/file.h"
 
 #include "formats/base/text.h"
+#include "formats/base/undo.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -51,10 +52,18 @@ bool cs_exists(const char *path)
     return lstat(path, &status) == 0;
 }
 
+static bool make_one_folder(const char *path)
+{
+    if (mkdir(path, 0777) < 0)
+        return false;
+    cs_undo_made(path);
+    return true;
+}
+
 int cs_make_folder(const char *path, struct cs_error *err)
 {
     struct stat status;
-    if (mkdir(path, 0777) == 0 || (stat(path, &status) == 0 && S_ISDIR(status.st_mode)))
+    if (make_one_folder(path) || (stat(path, &status) == 0 && S_ISDIR(status.st_mode)))
         return 0;
     const int parent = (int)(cs_base_name(path) - path) - 1;
     if (errno != ENOENT || parent <= 0) {
@@ -63,7 +72,7 @@ int cs_make_folder(const char *path, struct cs_error *err)
     }
     if (cs_make_folder(cs_path("%.*s", parent, path).text, err) < 0)
         return -1;
-    return mkdir(path, 0777) == 0 || errno == EEXIST ? 0 : cs_fail_errno(err, path);
+    return make_one_folder(path) || errno == EEXIST ? 0 : cs_fail_errno(err, path);
 }
 
 static int remove_entry(const char *path, CS_UNUSED const struct stat *status, CS_UNUSED int type,
@@ -105,37 +114,90 @@ bool cs_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
     return !size || transfer(fd, NULL, bytes, size, offset);
 }
 
+static int lock_byte(int fd, int command, struct flock *lock)
+{
+    lock->l_len = 1;
+    int status;
+    while ((status = fcntl(fd, command, lock)) < 0 && errno == EINTR)
+        continue;
+    return status;
+}
+
+void cs_lock(int fd, short type)
+{
+    lock_byte(fd, F_OFD_SETLKW, &(struct flock){.l_type = type});
+}
+
+int cs_is_locked(const char *path)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    struct flock lock = {.l_type = F_WRLCK};
+    const int locked = lock_byte(fd, F_OFD_GETLK, &lock) < 0 ? -1 : lock.l_type != F_UNLCK;
+    close(fd);
+    return locked;
+}
+
 int cs_read_file(const char *path, size_t limit, struct cs_buf *buf, struct cs_error *err)
 {
     enum { STEP = 1 << 16 };
     FILE *file = fopen(path, "re");
     if (!file)
         return cs_fail_errno(err, path);
+    struct stat about;
+    bool large =
+        fstat(fileno(file), &about) == 0 && S_ISREG(about.st_mode) && (size_t)about.st_size > limit;
     const size_t start = buf->count;
-    for (uint8_t *to; !feof(file) && !ferror(file) && buf->count - start <= limit &&
-                      (to = cs_buf_room(buf, STEP));)
+    for (uint8_t *to; !large && !feof(file) && !ferror(file) && (to = cs_buf_room(buf, STEP));) {
         buf->count += fread(to, 1, STEP, file);
+        large = buf->count - start > limit;
+    }
     int status = ferror(file) ? cs_fail_errno(err, path) : 0;
     if (buf->failed)
         status = cs_fail(err, "%s: out of memory", path);
-    else if (buf->count - start > limit)
+    else if (large)
         status = cs_fail(err, "%s: larger than the limit of %zu bytes", path, limit);
     fclose(file);
     return status;
 }
 
+/* Whether a new file can take the place of `path`. If that is a link, it becomes the link's target.
+ * The links in /dev and /proc stand for open descriptors, which must be kept. */
+static bool find_replaceable(struct cs_path *path)
+{
+    struct stat about;
+    if (lstat(path->text, &about) < 0 || S_ISREG(about.st_mode))
+        return true;
+    char target[PATH_MAX];
+    if (strncmp(path->text, "/dev/fd/", 8) == 0 || strncmp(path->text, "/dev/std", 8) == 0 ||
+        strncmp(path->text, "/proc/", 6) == 0 || !realpath(path->text, target) ||
+        stat(target, &about) < 0 || !S_ISREG(about.st_mode))
+        return false;
+    *path = cs_path("%s", target);
+    return true;
+}
+
+/* Opening standard output anew would empty a file that is appended to, and fails for a socket. */
+static FILE *open_direct(const char *path)
+{
+    return strcmp(path, CS_STDOUT_PATH) == 0 ? fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w")
+                                             : fopen(path, "we");
+}
+
 int cs_draft_open(struct cs_draft *draft, const char *path, struct cs_error *err)
 {
-    struct stat status;
-    const bool direct = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
     draft->path = cs_path("%s", path);
     draft->temporary.text[0] = '\0';
-    if (!direct)
-        draft->temporary = cs_path("%s.%s-%ld.part", path, host, (long)getpid());
-    draft->file = fopen(direct ? path : draft->temporary.text, "we");
-    return draft->file ? 0 : cs_fail_errno(err, path);
+    if (!find_replaceable(&draft->path))
+        return (draft->file = open_direct(path)) ? 0 : cs_fail_errno(err, path);
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    draft->temporary = cs_path("%s.%s-%ld.part", draft->path.text, host, (long)getpid());
+    if (!(draft->file = fopen(draft->temporary.text, "we")))
+        return cs_fail_errno(err, path);
+    cs_undo_add(draft->temporary.text, CS_UNDO_ENTRY);
+    return 0;
 }
 
 int cs_draft_close(struct cs_draft *draft, int status, struct cs_error *err)
@@ -148,8 +210,11 @@ int cs_draft_close(struct cs_draft *draft, int status, struct cs_error *err)
         return status;
     if (status == 0 && rename(draft->temporary.text, draft->path.text) < 0)
         status = cs_fail_errno(err, draft->path.text);
+    cs_undo_drop(draft->temporary.text);
     if (status < 0)
         unlink(draft->temporary.text);
+    else
+        cs_undo_made(draft->path.text);
     return status;
 }
 

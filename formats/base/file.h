@@ -33,10 +33,20 @@ int cs_remove_tree(const char *path, struct cs_error *err);
 bool cs_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 bool cs_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 
+/* Locks an open file until it is closed, and waits for that; `type` is F_RDLCK or F_WRLCK. Does
+ * nothing where the file system has no locks. */
+void cs_lock(int fd, short type);
+
+/* 1 if someone holds such a lock; 0 if not, or if there is no such file; -1 if nobody can tell. */
+int cs_is_locked(const char *path);
+
 /* Appends a file of at most `limit` bytes to buf. */
 int cs_read_file(const char *path, size_t limit, struct cs_buf *buf, struct cs_error *err);
 
-/* A file that gets its name only once it is whole. A link, device or pipe is written directly. */
+#define CS_STDOUT_PATH "/dev/stdout"
+
+/* A file that gets its name only once it is whole. A link stays, and its target is replaced. A
+ * device, a pipe or a link that leads nowhere is written directly. */
 struct cs_draft {
     FILE *file;
     struct cs_path path, temporary;

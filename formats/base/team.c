@@ -1,9 +1,59 @@
 #include "formats/base/team.h"
 
+#include "formats/base/undo.h"
+
 #include <limits.h>
 
 /* MPI counts are ints, so longer transfers go in pieces. */
 enum { PIECE = 1 << 30, TAG_GATHER = 1, TAG_EXCHANGE = 2 };
+
+static struct cs_team watched;
+static struct {
+    void (*call)(void *data);
+    void *data;
+} last_duty;
+
+/* Returns only if nobody deserts. `why` is NULL on the ranks that do not. */
+static void roll_call(const struct cs_team *team, const char *why)
+{
+    if (team->size == 1 || watched.size <= 1 || team->comm != watched.comm)
+        return;
+    int first = (int)(why ? team->rank : team->size);
+    PMPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, team->comm);
+    if (first == (int)team->size)
+        return;
+    if (why && first == (int)team->rank)
+        cs_note("%s on rank %d of %" PRIu32, why, first, team->size);
+    cs_undo_all();
+    PMPI_Barrier(team->comm); /* a launcher kills the rest as soon as one has exited */
+    PMPI_Finalize();
+    exit(1);
+}
+
+void cs_team_watch(const struct cs_team *team)
+{
+    watched = *team;
+}
+
+void cs_team_before_desertion(void (*release)(void *data), void *data)
+{
+    last_duty.call = release;
+    last_duty.data = data;
+}
+
+void cs_team_desert(const char *why)
+{
+    if (last_duty.call && watched.size > 1)
+        last_duty.call(last_duty.data);
+    roll_call(&watched, why);
+    cs_note("%s", why);
+    cs_undo_all();
+    int started = 0;
+    PMPI_Initialized(&started);
+    if (started)
+        PMPI_Abort(MPI_COMM_WORLD, 1);
+    exit(1);
+}
 
 struct cs_team cs_team_of(MPI_Comm comm)
 {
@@ -28,6 +78,7 @@ void cs_team_fold(const struct cs_team *team, enum cs_fold fold, uint64_t *value
 {
     if (team->size == 1)
         return;
+    roll_call(team, NULL);
     MPI_Op op = fold == CS_FOLD_SUM ? MPI_SUM : fold == CS_FOLD_MIN ? MPI_MIN : MPI_MAX;
     /* Signed, because MPICH 4.0 orders unsigned 64-bit values as signed ones anyway. */
     for (size_t done = 0; done < count; done += PIECE / 8)
@@ -37,6 +88,7 @@ void cs_team_fold(const struct cs_team *team, enum cs_fold fold, uint64_t *value
 
 void cs_team_copy(const struct cs_team *team, void *bytes, size_t size)
 {
+    roll_call(team, NULL);
     for (size_t done = 0; team->size > 1 && done < size; done += PIECE)
         PMPI_Bcast((char *)bytes + done, (int)CS_MIN(size - done, PIECE), MPI_BYTE, 0, team->comm);
 }
@@ -63,6 +115,7 @@ int cs_team_spread(const struct cs_team *team, struct cs_buf *buf, struct cs_err
 /* A binomial tree: each rank receives the ranks just above it, so that order is kept. */
 int cs_team_gather(const struct cs_team *team, struct cs_buf *buf, struct cs_error *err)
 {
+    roll_call(team, NULL);
     for (uint32_t step = 1; step < team->size; step *= 2) {
         const bool sends = team->rank % (2 * step) == step;
         const bool gets = team->rank % (2 * step) == 0 && team->rank + step < team->size;

@@ -47,4 +47,17 @@ int cs_team_gather(const struct cs_team *team, struct cs_buf *buf, struct cs_err
 int cs_team_exchange(const struct cs_team *team, struct cs_buf *out, struct cs_buf *in,
                      struct cs_error *err);
 
+/* Lets a rank of `team`, which is the whole job, desert: from now on, each function above starts
+ * with a roll call. */
+void cs_team_watch(const struct cs_team *team);
+
+/* Code in which ranks wait for each other in some other way must set `release` for that time. A
+ * deserter calls it, so that the others get to the roll call. NULL takes it back. */
+void cs_team_before_desertion(void (*release)(void *data), void *data);
+
+/* Not collective: for a failure that cannot be returned. Ends all ranks with status 1, after
+ * cs_undo_all(). A watched team stops at its next roll call, and `why` is printed once; any other
+ * job is aborted. */
+_Noreturn void cs_team_desert(const char *why);
+
 #endif
