@@ -5,6 +5,7 @@
 #   make setup GOAL install the Debian or Ubuntu packages that GOAL needs, then make it
 #   make demo       profile a bundled program
 #   make check      run the tests
+#   make fuzz       fuzz the parsers with clang's libFuzzer; SECONDS=60 for each
 #   make lint       run the formatters' and linters' checks
 #   make bench      measure speed against other tools; ONLY=capture picks benchmarks
 #   make install    copy to $(DESTDIR)$(PREFIX)
@@ -206,6 +207,20 @@ check-sanitized:
 	$(MAKE) CFLAGS='$(SANITIZE)' MPICC=mpicc.mpich BUILD=$(BUILD)/asan/mpich capture-programs
 	ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 BUILD=$(BUILD)/asan \
 		$(PYTHON) -m pytest tests/test_capture*.py
+
+# Each of tests/fuzz/fuzz_*.c runs for SECONDS; ONLY=journal picks some.
+SECONDS ?= 60
+FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_FLAGS = -O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+$(FUZZERS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/tests/fuzz/support.o $(ANALYZER) $(FORMATS)
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer -Wl,--wrap=cs_trace_guard,--wrap=cs_store_read $^ $(ANALYZER_LIBS) -o $@
+
+.PHONY: fuzz fuzzers
+fuzzers: $(FUZZERS)
+fuzz: all $(BUILD)/bench/generate $(addprefix $(BUILD)/tests/,tools/fuzz_seeds programs/chunked programs/chunked_threads)
+	OMPI_CC=clang MPICH_CC=clang $(MAKE) CFLAGS='$(FUZZ_FLAGS)' BUILD=$(BUILD)/fuzz fuzzers
+	BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/fuzz/run.py --seconds $(SECONDS) $(ONLY)
 
 clean:
 	rm -rf $(BUILD)

@@ -2,7 +2,7 @@
 
 enum { LISTED_DISPLS = 1, PACKED_DISPLS = 2, CHECKSUMS = 4, SIDE_FLAGS = 8 };
 
-/* No block is this large; the limit keeps sums over a row from overflowing. */
+/* No block is this large. */
 #define MAX_BLOCK_BYTES ((uint64_t)1 << 48)
 
 _Static_assert(CS_OPS < 256, "cs_series_key() has 8 bits for the operation");
@@ -255,9 +255,12 @@ bool cs_side_spans(struct cs_cursor in, uint32_t peers, uint32_t offset, struct 
             next = side.peers.value;
         }
         const uint64_t peer = side.peers.value, size = side.sizes.value;
-        if (!block_bytes(side.counts.value, size, &bytes))
+        uint64_t together;
+        if (!block_bytes(side.counts.value, size, &bytes) ||
+            __builtin_mul_overflow(count, bytes, &together) ||
+            (together | found.bytes | (found.bytes + together)) > INT64_MAX)
             return false;
-        found.bytes += count * bytes;
+        found.bytes += together;
         if (size) {
             found.least_size = CS_MIN(found.least_size, size);
             found.most_size = CS_MAX(found.most_size, size);

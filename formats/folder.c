@@ -4,6 +4,7 @@
 #include "formats/base/hash.h"
 #include "formats/base/launch.h"
 #include "formats/base/text.h"
+#include "formats/base/undo.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -46,33 +47,27 @@ uint64_t cs_fresh_id(void)
     return cs_hash_number(cs_clock_ns(CLOCK_REALTIME), seed) | 1;
 }
 
-static int lock_byte(int fd, int command, struct flock *lock)
-{
-    lock->l_len = 1;
-    int status;
-    while ((status = fcntl(fd, command, lock)) < 0 && errno == EINTR)
-        continue;
-    return status;
-}
-
 bool cs_folder_is_live(const char *folder)
 {
-    const int fd = open(in(folder, RUN_FILE).text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    struct flock lock = {.l_type = F_WRLCK};
-    const bool live = lock_byte(fd, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK;
-    close(fd);
-    return live;
+    return cs_is_locked(in(folder, RUN_FILE).text) != 0;
+}
+
+static int hold_lock(const char *folder, const char *what, int flags, short type)
+{
+    const int fd = open(cs_path("%s/%s.lock", folder, what).text, flags | O_CLOEXEC, 0666);
+    if (fd >= 0)
+        cs_lock(fd, type);
+    return fd;
 }
 
 int cs_folder_take_turn(const char *folder, const char *what)
 {
-    const int fd =
-        open(cs_path("%s/%s.lock", folder, what).text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (fd >= 0)
-        lock_byte(fd, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK});
-    return fd;
+    return hold_lock(folder, what, O_RDWR | O_CREAT, F_WRLCK);
+}
+
+int cs_folder_hold_off(const char *folder, const char *what)
+{
+    return hold_lock(folder, what, O_RDONLY, F_RDLCK);
 }
 
 static uint64_t read_run(int fd)
@@ -95,7 +90,7 @@ static int join(const char *folder, uint64_t run_id)
 {
     const int fd = open(in(folder, RUN_FILE).text, O_RDONLY | O_CLOEXEC);
     if (run_id && read_run(fd) == run_id) {
-        lock_byte(fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
+        cs_lock(fd, F_RDLCK);
         return fd;
     }
     if (fd >= 0)
@@ -221,9 +216,12 @@ static int settle(struct cs_claim *claim, uint64_t run_id, const char **obstacle
     char id[32];
     snprintf(id, sizeof id, "%016" PRIx64 "\n", run_id);
     if ((holds_trace(folder) && move_aside(folder, err) < 0) ||
-        cs_make_folder(in(folder, CS_JOURNAL_NAME).text, err) < 0 ||
-        cs_write_file(in(folder, RUN_FILE).text, id, strlen(id), err) < 0)
+        cs_make_folder(in(folder, CS_JOURNAL_NAME).text, err) < 0)
         return -1;
+    if (cs_write_file(in(folder, RUN_FILE).text, id, strlen(id), err) < 0) {
+        rmdir(in(folder, CS_JOURNAL_NAME).text);
+        return -1;
+    }
     claim->first = true;
     claim->lock = join(folder, run_id);
     return claim->lock < 0 ? cs_fail_errno(err, in(folder, RUN_FILE).text) : 0;
@@ -275,6 +273,36 @@ void cs_folder_release(struct cs_claim *claim, bool done)
     claim->lock = -1;
     if (done)
         cs_remove_tree(trash.text, &ignored);
+}
+
+int cs_output_claim(const char *wanted, struct cs_claim *claim, struct cs_error *err)
+{
+    const struct cs_path folder = cs_path_absolute(wanted);
+    const bool existed = cs_exists(folder.text);
+    const int status = cs_folder_claim(wanted, cs_fresh_id(), claim, err);
+    claim->made = !existed || strcmp(folder.text, claim->folder.text) != 0;
+    if (status < 0) {
+        if (!existed)
+            rmdir(folder.text);
+        return -1;
+    }
+    if (claim->made)
+        cs_undo_add(claim->folder.text, CS_UNDO_ENTRY);
+    cs_undo_add(in(claim->folder.text, CS_JOURNAL_NAME).text, CS_UNDO_TREE);
+    cs_undo_add(in(claim->folder.text, CS_UNFINISHED_NAME).text, CS_UNDO_TREE);
+    return 0;
+}
+
+void cs_output_release(struct cs_claim *claim, int status)
+{
+    if (claim->lock < 0)
+        return;
+    cs_undo_drop(in(claim->folder.text, CS_UNFINISHED_NAME).text);
+    cs_undo_drop(in(claim->folder.text, CS_JOURNAL_NAME).text);
+    cs_undo_drop(claim->folder.text);
+    cs_folder_release(claim, true);
+    if (status < 0 && claim->made)
+        rmdir(claim->folder.text);
 }
 
 int cs_folder_publish(const char *folder, struct cs_error *err)

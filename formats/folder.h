@@ -22,6 +22,7 @@ struct cs_claim {
     struct cs_path folder;
     int lock;
     bool first; /* of the processes of its run */
+    bool made;  /* by cs_output_claim() */
 };
 
 /* Makes `wanted` the folder of this run, with an empty journal folder in it. An earlier trace is
@@ -32,6 +33,11 @@ int cs_folder_claim(const char *wanted, uint64_t run_id, struct cs_claim *claim,
 
 /* Drops the lock. With `done`, also removes the journal folder: call it so on one process only. */
 void cs_folder_release(struct cs_claim *claim, bool done);
+
+/* The same two for the output of a command, on one process. If the command fails or deserts,
+ * nothing of it stays. The second accepts a claim whose lock is -1. */
+int cs_output_claim(const char *wanted, struct cs_claim *claim, struct cs_error *err);
+void cs_output_release(struct cs_claim *claim, int status);
 
 /* Moves an earlier trace aside, unless it belongs to `run_id` or to a running job. */
 int cs_folder_retire(const char *folder, uint64_t run_id, struct cs_error *err);
@@ -45,6 +51,10 @@ bool cs_folder_is_live(const char *folder);
 /* Waits until no other process works on `what` in the folder. Returns a descriptor to close, or
  * -1 where the folder is read-only. */
 int cs_folder_take_turn(const char *folder, const char *what);
+
+/* Waits likewise, and then lets nobody take the turn; many can do this at once. Returns a
+ * descriptor to close, or -1 if the turn has never been taken. */
+int cs_folder_hold_off(const char *folder, const char *what);
 
 /* Moves the archive out of CS_UNFINISHED_NAME, its anchor last. */
 int cs_folder_publish(const char *folder, struct cs_error *err);

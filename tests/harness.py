@@ -46,6 +46,12 @@ def run(*command, status=0, timeout=120, **options):
     return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
 
+def message(done):
+    """The one thing that collscope said; a launcher may add its own lines."""
+    [line] = [line for line in done.stderr.splitlines() if "collscope:" in line or "OTF2]" in line]
+    return line
+
+
 def shared(relative):
     """A sample that another tool wrote. Skips the test where the samples are absent."""
     if not (SHARED / relative).exists():

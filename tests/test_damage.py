@@ -9,7 +9,7 @@ import otf2
 import pytest
 
 from forge import Run, random_run, square
-from harness import OPENMPI, collscope, query
+from harness import OPENMPI, collscope, message, query
 
 FILES = ["traces.otf2", "traces.def", "traces/0.def", "traces/0.evt", "traces/4.def",
          "traces/4.evt"]
@@ -29,12 +29,6 @@ def original(tmp_path_factory):
 @pytest.fixture
 def trace(original, tmp_path):
     return shutil.copytree(original, tmp_path / "T")
-
-
-def message(done):
-    """The one thing that collscope said; a launcher may add its own lines."""
-    [line] = [line for line in done.stderr.splitlines() if "collscope:" in line or "OTF2]" in line]
-    return line
 
 
 def answers(trace, **options):

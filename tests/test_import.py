@@ -262,6 +262,21 @@ def test_chunks_are_joined(tmp_path):
     assert len(query("calls", tmp_path / "T")["calls"]) == 3
 
 
+def test_chunks_may_time_a_call_again(tmp_path):
+    again = write(tmp_path / "again", {DURATIONS: timings({1: [9, 9]})})
+    report = query("import", write(tmp_path / "in", FULL), again, "-o", tmp_path / "T")
+    assert "the first times count" in report["note"]
+    assert export(tmp_path / "T", tmp_path / "out") == FULL
+
+
+def test_merge_sends_imported_chunks_back_to_import(tmp_path):
+    for call in 0, 1:
+        data = write(tmp_path / f"in{call}", compact(0, [([call], A)], first=call))
+        collscope("import", data, "-o", tmp_path / f"T{call}")
+    said = collscope("merge", "-o", tmp_path / "M", tmp_path / "T0", tmp_path / "T1", status=1)
+    assert "import the folders together" in said.stderr and not (tmp_path / "M").exists()
+
+
 def test_an_early_commit_counts_once(tmp_path):
     early = compact(0, [([0], A), ([1], B)])
     trace = imported(tmp_path, {name: early[name] + FULL[name] for name in early})
@@ -303,6 +318,7 @@ def test_other_ways_of_saving_change_nothing(tmp_path, save):
     (DURATIONS, "0.500000", "0,500000", "4: expected a time"),
     (DURATIONS, "2\n0.500000\n", "2\n", "11: call 2 has 1 times, but should have 2"),
     (DURATIONS, "2\n0.500000\n0.125000\n\n", "2\n0.500000\n0.1", "13: .*cut short"),
+    (DURATIONS, "Call 2", "Call 0", "11: call 0 is listed twice"),
     (BARRIERS, "0.250000\n", "", "3: call 0 has 1 ranks here, but 2 elsewhere"),
     (LOCATIONS, "ranks: 0-1", "ranks: 0, 0", "5: a rank is listed twice"),
     (LOCATIONS, "100-101", "100", "6: there are 1 PIDs for 2 ranks"),

@@ -1,21 +1,26 @@
 /* `collscope export`: writes a trace in another tool's format. */
+#include "analyzer/cli/need.h"
 #include "analyzer/exchange/chrome.h"
 #include "analyzer/exchange/profiler.h"
 #include "analyzer/query/filter.h"
+#include "formats/base/file.h"
+#include "formats/base/undo.h"
 
 #include <strings.h>
+#include <sys/stat.h>
 
 static const struct format {
     const char *name;
     int (*write)(const struct cs_job *job, struct cs_error *err);
+    bool folder; /* of many files */
 } formats[] = {
-    {"chrome", cs_export_chrome},
-    {"collective-profiler", cs_export_profiler},
+    {"chrome", cs_export_chrome, false},
+    {"collective-profiler", cs_export_profiler, true},
 };
 
 static const struct cs_option options[] = {
     {"format", 0, "NAME", "what to write (default: chrome)"},
-    {"output", 'o', "OUT", "where to write it"},
+    {"output", 'o', "OUT", "where to write it; - is standard output"},
     {0},
 };
 
@@ -33,22 +38,68 @@ static const struct format *format_of(const struct cs_args *args, struct cs_erro
     return NULL;
 }
 
+static bool is_trace_file(const char *path)
+{
+    const char *suffix = strrchr(path, '.');
+    return suffix && (strcmp(suffix, ".otf2") == 0 || strcmp(suffix, ".def") == 0 ||
+                      strcmp(suffix, ".evt") == 0);
+}
+
+static bool is_stdout(const char *output)
+{
+    return strcmp(output, "-") == 0 || strcmp(output, CS_STDOUT_PATH) == 0;
+}
+
 static int prepare(const struct cs_args *args, struct cs_error *err)
 {
     const char *output = cs_args_text(args, "output");
+    char target[PATH_MAX];
     if (!output || !*output)
         return cs_fail_usage(err, "name the output: export TRACE --format NAME -o OUT");
-    const char *suffix = strrchr(output, '.');
-    if (suffix && (strcmp(suffix, ".otf2") == 0 || strcmp(suffix, ".def") == 0 ||
-                   strcmp(suffix, ".evt") == 0))
+    if (is_trace_file(output) || (realpath(output, target) && is_trace_file(target)))
         return cs_fail_usage(err, "%s: could be part of a trace; name another output", output);
-    return format_of(args, err) ? 0 : -1;
+    const struct format *format = format_of(args, err);
+    if (format && is_stdout(output) && format->folder)
+        return cs_fail_usage(err, "name a folder for the data set with -o FOLDER");
+    if (format && is_stdout(output) && cs_args_text(args, "json"))
+        return cs_fail_usage(err, "--json and -o %s would both write to standard output", output);
+    return format ? 0 : -1;
+}
+
+static int write_whole(const struct format *format, const struct cs_job *job, struct cs_error *err)
+{
+    if (!format->folder)
+        return cs_team_agree(&job->team, format->write(job, err), err);
+    cs_undo_begin(cs_args_text(job->args, "output"));
+    return cs_undo_end(cs_team_agree(&job->team, format->write(job, err), err));
+}
+
+/* Collective. What has gone into a pipe or device cannot be taken back. */
+static bool can_start_over(const struct cs_team *team, const char *output)
+{
+    struct stat about;
+    bool can = !is_stdout(output) &&
+               (stat(output, &about) < 0 || S_ISREG(about.st_mode) || S_ISDIR(about.st_mode));
+    cs_team_copy(team, &can, sizeof can);
+    return can;
 }
 
 static int run(const struct cs_job *job, struct cs_error *err)
 {
     const struct format *format = format_of(job->args, err);
-    return format ? format->write(job, err) : -1;
+    if (!format)
+        return -1;
+    const char *output = cs_args_text(job->args, "output");
+    struct cs_args args = {.words = job->args->words};
+    CS_EACH (given, job->args->options)
+        CS_ADD(args.options, *given);
+    CS_ADD(args.options, (struct cs_given){"output", is_stdout(output) ? CS_STDOUT_PATH : output});
+    const struct cs_job resolved = {&args, job->team, job->out, job->command};
+    int status = write_whole(format, &resolved, err);
+    if (status < 0 && err->again && can_start_over(&job->team, output))
+        status = write_whole(format, &resolved, err);
+    free(args.options.at);
+    return status;
 }
 
 const struct cs_command cs_command_export = {

@@ -33,10 +33,10 @@ static int run(const struct cs_job *job, struct cs_error *err)
     /* All is read first, so that bad input leaves an earlier trace where it is. */
     struct cs_dataset *set = cs_dataset_read(job->args->words.at, job->args->words.count, op, err);
     struct cs_claim claim;
-    int status = set ? cs_folder_claim(output, cs_fresh_id(), &claim, err) : -1;
+    int status = set ? cs_output_claim(output, &claim, err) : -1;
     if (status == 0) {
         status = cs_dataset_write(set, claim.folder.text, err);
-        cs_folder_release(&claim, true);
+        cs_output_release(&claim, status);
     }
     if (status == 0)
         report(set, claim.folder.text, job->out);

@@ -5,8 +5,6 @@
 #include "analyzer/query/names.h"
 #include "formats/folder.h"
 
-#include <unistd.h>
-
 static const struct cs_option options[] = {
     {"output", 'o', "FOLDER", "write the merged trace here"},
     {0},
@@ -31,7 +29,7 @@ static int claim_output(const struct cs_merge *merge, const char *output, struct
             strcmp(anchor, cs_path("%s/" CS_SNAPSHOT_NAME "/" CS_ANCHOR_NAME, folder).text) == 0)
             return cs_fail_usage(err, "%s: the output is one of the chunks", output);
     }
-    return cs_folder_claim(output, cs_fresh_id(), claim, err);
+    return cs_output_claim(output, claim, err);
 }
 
 static int compare_overlaps(const struct cs_merge *merge, struct cs_locations own,
@@ -95,11 +93,9 @@ static int write_and_report(const struct cs_job *job, struct cs_merge *merge, st
         return -1;
     cs_team_copy(team, &claim.folder, sizeof claim.folder);
     const int status = cs_merge_write(merge, team, own, claim.folder.text, err);
-    cs_folder_release(&claim, team->rank == 0);
+    cs_output_release(&claim, status);
     if (status == 0)
         report(job->out, merge, claim.folder.text);
-    else if (team->rank == 0)
-        rmdir(claim.folder.text);
     return status;
 }
 

@@ -25,7 +25,9 @@ static int run(const struct cs_job *job, struct cs_error *err)
                  : cs_trace_find(&job->team, folder.text, &anchor, err))
         return -1;
     struct cs_defs defs = {0};
+    const int hold = cs_trace_hold(&job->team, anchor.text);
     struct cs_reader *reader = cs_reader_open(&job->team, anchor.text, false, &defs, err);
+    cs_trace_let_go(hold);
     if (reader) {
         const bool complete = cs_defs_complete(&defs);
         cs_out_say(job->out, "%s%s: %s ranks, %s.",

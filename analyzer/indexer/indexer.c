@@ -146,7 +146,9 @@ int cs_index_build(const struct cs_team *team, const char *anchor, const char *f
         status = cs_index_publish(folder, &head, err);
     if (status < 0 && err->text[0] != '/')
         cs_error_prefix(err, "%s", anchor);
+    status = cs_team_agree(team, status, err);
+    cs_part_settle(folder, head.generation, team->rank, status);
     cs_collection_free(&collection);
     cs_index_head_free(&head);
-    return cs_team_agree(team, status, err);
+    return status;
 }

@@ -118,8 +118,10 @@ int cs_page_build(struct cs_page_builder *b, const struct cs_segment *segments, 
         call.number = b->walk.number;
         if ((key != last_key || !partners) &&
             !(partners = find_kind(b, key, listed, entry, &call.kind)))
-            return cs_fail(err, "the description of call %s is malformed",
-                           cs_call_id(b->defs, entry, call.number).text);
+            return cs_fail(
+                err,
+                "the description of call %s is malformed, or has a block of 2^48 bytes or more",
+                cs_call_id(b->defs, entry, call.number).text);
         last_key = key;
         cs_find_waits(partners, b->walk.members.at, &b->arrivals, &call);
         cs_rank_stats_add(b->stats, partners, b->walk.members.at, &call);

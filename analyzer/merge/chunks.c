@@ -3,6 +3,7 @@
 
 #include "analyzer/cli/need.h"
 #include "analyzer/query/trace.h"
+#include "formats/profiler/import.h"
 
 /* A chunk is read once for each leg, so windows that take turns finely would take for ever. */
 enum { MOST_LEGS_EACH = 64, SEAM_NS = 1000 };
@@ -22,6 +23,11 @@ int cs_merge_add(struct cs_merge *merge, const struct cs_team *team, const char 
         return -1;
     if (chunk->defs.foreign)
         return cs_fail(err, "%s: another tool wrote it, so it is no chunk of 'run --calls'", name);
+    if (cs_is_imported(&chunk->defs))
+        return cs_fail(err,
+                       "%s: it was imported, so it is no chunk of 'run --calls'; import the "
+                       "folders together: collscope import A B -o TRACE",
+                       name);
     chunk->complete = cs_defs_complete(&chunk->defs);
     CS_EACH (location, chunk->defs.locations)
         chunk->events += location->events;

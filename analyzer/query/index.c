@@ -30,8 +30,9 @@ static int find_place(struct cs_index *index, enum cs_freshness freshness, struc
         cs_path("%.*s.index", (int)(strrchr(anchor, '.') - anchor), anchor);
     if (cs_archive_stamp(anchor, &place->stamp, err) < 0)
         return -1;
+    /* The cache comes first: it may stand in for a damaged index that cannot be replaced. */
     if (freshness == CS_REUSE &&
-        (try_folder(index, place, beside) || try_folder(index, place, cs_cache_path(beside.text))))
+        (try_folder(index, place, cs_cache_path(beside.text)) || try_folder(index, place, beside)))
         return 0;
     if (cs_make_derived(beside.text, &place->folder, err) < 0)
         return -1;
@@ -45,6 +46,7 @@ static int open_anchor(const struct cs_team *team, struct cs_index *index,
                        enum cs_freshness freshness, struct cs_error *err)
 {
     struct place place = {0};
+    const int hold = cs_trace_hold(team, index->anchor.text);
     int turn = -1;
     int status = cs_team_agree(
         team, team->rank == 0 ? find_place(index, freshness, &place, &turn, err) : 0, err);
@@ -60,6 +62,7 @@ static int open_anchor(const struct cs_team *team, struct cs_index *index,
     status = cs_team_agree(team, status, err);
     if (turn >= 0)
         close(turn);
+    cs_trace_let_go(hold);
     index->head = &index->store.head;
     index->defs = &index->store.head.defs;
     return status;

@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define RECOVERY "recover" /* the name of its turn */
+
 static struct cs_path folder_of(const char *path)
 {
     return cs_path("%.*s", CS_MAX((int)(cs_base_name(path) - path) - 1, 1), path);
@@ -62,7 +64,7 @@ static int plan_recovery(const char *folder, const char *output, bool again, str
     plan->live = cs_folder_is_live(folder);
     plan->target = cs_path("%s", folder);
     if (output) {
-        if (cs_folder_claim(output, cs_fresh_id(), claim, err) < 0)
+        if (cs_output_claim(output, claim, err) < 0)
             return -1;
         plan->target = claim->folder;
         return 0;
@@ -75,7 +77,7 @@ static int plan_recovery(const char *folder, const char *output, bool again, str
     if (apart && cs_make_derived(beside.text, &plan->target, err) < 0)
         return -1;
     claim->lock = cs_folder_take_turn(
-        apart ? plan->target.text : cs_path("%s/" CS_JOURNAL_NAME, folder).text, "recover");
+        apart ? plan->target.text : cs_path("%s/" CS_JOURNAL_NAME, folder).text, RECOVERY);
     plan->done =
         !again && !plan->live && cs_exists(cs_path("%s/" CS_ANCHOR_NAME, plan->target.text).text);
     return 0;
@@ -135,9 +137,34 @@ int cs_trace_recover(const struct cs_team *team, const char *folder, const char 
     cs_team_copy(team, &plan, sizeof plan);
     if (status == 0 && !plan.done)
         status = convert(team, folder, &plan, err);
-    cs_folder_release(&claim, output && claim.lock >= 0);
+    if (output)
+        cs_output_release(&claim, status);
+    else
+        cs_folder_release(&claim, false);
     *anchor = cs_path("%s/" CS_ANCHOR_NAME, plan.target.text);
     return status;
+}
+
+static int hold_off_recovery(const char *anchor)
+{
+    const struct cs_path folder = folder_of(anchor);
+    const int snapshot = cs_folder_hold_off(folder.text, RECOVERY);
+    return snapshot >= 0
+               ? snapshot
+               : cs_folder_hold_off(cs_path("%s/" CS_JOURNAL_NAME, folder.text).text, RECOVERY);
+}
+
+int cs_trace_hold(const struct cs_team *team, const char *anchor)
+{
+    const int hold = team->rank == 0 ? hold_off_recovery(anchor) : -1;
+    cs_team_copy(team, &(char){0}, 1); /* nobody starts to read before rank 0 has it */
+    return hold;
+}
+
+void cs_trace_let_go(int hold)
+{
+    if (hold >= 0)
+        close(hold);
 }
 
 struct found {

@@ -15,6 +15,10 @@ int cs_trace_find(const struct cs_team *team, const char *path, struct cs_path *
 int cs_trace_recover(const struct cs_team *team, const char *folder, const char *output, bool again,
                      struct cs_path *anchor, struct cs_error *err);
 
+/* Between these two, no recovery replaces the archive. The first is collective. */
+int cs_trace_hold(const struct cs_team *team, const char *anchor);
+void cs_trace_let_go(int hold);
+
 /* The two places for what is derived from a trace: `beside` it, and in the user's cache. */
 struct cs_path cs_cache_path(const char *beside);
 

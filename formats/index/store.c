@@ -1,6 +1,7 @@
 #include "formats/index/store.h"
 
 #include "formats/base/hash.h"
+#include "formats/base/undo.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -9,7 +10,7 @@
 /* Seeds the head's hash, so that an index of another layout or analysis counts as stale. */
 #define LAYOUT "collscope index 1 of " CS_VERSION
 
-static struct cs_path part_path(const char *folder, uint64_t generation, uint64_t number)
+struct cs_path cs_part_path(const char *folder, uint64_t generation, uint64_t number)
 {
     return cs_path("%s/part-%016" PRIx64 "-%" PRIu64, folder, generation, number);
 }
@@ -17,8 +18,10 @@ static struct cs_path part_path(const char *folder, uint64_t generation, uint64_
 int cs_part_open(struct cs_part_writer *part, const char *folder, uint64_t generation,
                  uint32_t number, struct cs_error *err)
 {
+    const struct cs_path path = cs_part_path(folder, generation, number);
     part->size = 0;
-    return cs_draft_open(&part->draft, part_path(folder, generation, number).text, err);
+    cs_undo_add(path.text, CS_UNDO_ENTRY);
+    return cs_draft_open(&part->draft, path.text, err);
 }
 
 struct cs_extent cs_part_add(struct cs_part_writer *part, const struct cs_buf *bytes)
@@ -28,6 +31,33 @@ struct cs_extent cs_part_add(struct cs_part_writer *part, const struct cs_buf *b
         fwrite(bytes->at, bytes->count, 1, part->draft.file);
     part->size += bytes->count;
     return extent;
+}
+
+void cs_part_settle(const char *folder, uint64_t generation, uint32_t number, int status)
+{
+    const struct cs_path path = cs_part_path(folder, generation, number);
+    cs_undo_drop(path.text);
+    if (status < 0)
+        unlink(path.text);
+}
+
+/* A reader locks the first part of its generation, which is then left to a later publisher. */
+static void remove_old_parts(const char *folder, uint64_t current)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        if (strncmp(entry->d_name, "part-", 5) != 0)
+            continue;
+        const uint64_t generation = strtoull(entry->d_name + 5, NULL, 16);
+        const struct cs_path first = cs_part_path(folder, generation, 0);
+        if (generation == current || cs_is_locked(first.text) > 0)
+            continue;
+        unlink(first.text);
+        unlinkat(dirfd(listing), entry->d_name, 0);
+    }
+    closedir(listing);
 }
 
 int cs_index_publish(const char *folder, const struct cs_index_head *head, struct cs_error *err)
@@ -40,32 +70,42 @@ int cs_index_publish(const char *folder, const struct cs_index_head *head, struc
         bytes.failed ? cs_fail_memory(err)
                      : cs_write_file(cs_path("%s/head", folder).text, bytes.at, bytes.count, err);
     cs_buf_free(&bytes);
-    const struct cs_path current = cs_path("part-%016" PRIx64, head->generation);
-    DIR *listing = status == 0 ? opendir(folder) : NULL;
-    for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        if (strncmp(entry->d_name, "part-", 5) == 0 &&
-            strncmp(entry->d_name, current.text, strlen(current.text)) != 0)
-            unlinkat(dirfd(listing), entry->d_name, 0);
-    if (listing)
-        closedir(listing);
+    if (status == 0)
+        remove_old_parts(folder, head->generation);
     return status;
 }
 
-bool cs_store_open(struct cs_store *store, const char *folder, uint64_t stamp)
+static bool read_head(struct cs_store *store)
 {
-    *store = (struct cs_store){.folder = cs_path("%s", folder)};
     struct cs_buf bytes = {0};
     struct cs_error ignored;
     uint64_t hash;
-    bool good = cs_read_file(cs_path("%s/head", folder).text, UINT32_MAX, &bytes, &ignored) == 0 &&
+    bool good = cs_read_file(cs_path("%s/head", store->folder.text).text, UINT32_MAX, &bytes,
+                             &ignored) == 0 &&
                 bytes.count > sizeof hash;
     if (good) {
         bytes.count -= sizeof hash;
         memcpy(&hash, bytes.at + bytes.count, sizeof hash);
         good = hash == cs_hash(bytes.at, bytes.count, cs_hash_text(LAYOUT, 0)) &&
-               cs_index_head_get(cs_cursor_of(&bytes), &store->head) && store->head.stamp == stamp;
+               cs_index_head_get(cs_cursor_of(&bytes), &store->head);
     }
     cs_buf_free(&bytes);
+    return good;
+}
+
+static bool pin(struct cs_store *store)
+{
+    const struct cs_path path = cs_part_path(store->folder.text, store->head.generation, 0);
+    if (!(store->pin = fopen(path.text, "re")))
+        return false;
+    cs_lock(fileno(store->pin), F_RDLCK);
+    return cs_exists(path.text);
+}
+
+bool cs_store_open(struct cs_store *store, const char *folder, uint64_t stamp)
+{
+    *store = (struct cs_store){.folder = cs_path("%s", folder)};
+    const bool good = read_head(store) && store->head.stamp == stamp && pin(store);
     if (!good)
         cs_store_close(store);
     return good;
@@ -76,6 +116,8 @@ void cs_store_close(struct cs_store *store)
     for (size_t i = 0; i < CS_COUNT(store->files); i++)
         if (store->files[i].part)
             close(store->files[i].fd);
+    if (store->pin)
+        fclose(store->pin);
     cs_index_head_free(&store->head);
     *store = (struct cs_store){0};
 }
@@ -83,8 +125,11 @@ void cs_store_close(struct cs_store *store)
 int cs_store_fail(struct cs_store *store, struct cs_error *err)
 {
     store->damaged = true;
-    return cs_fail(err, "%s: the index is damaged or was just replaced; run the command again",
-                   store->folder.text);
+    unlink(cs_part_path(store->folder.text, store->head.generation, 0).text);
+    cs_error_set(err, false, "%s: the index is damaged or was just replaced; run the command again",
+                 store->folder.text);
+    err->again = true;
+    return -1;
 }
 
 int cs_store_read(struct cs_store *store, uint64_t part, struct cs_extent extent,
@@ -94,7 +139,7 @@ int cs_store_read(struct cs_store *store, uint64_t part, struct cs_extent extent
     if (file->part != part + 1) {
         if (file->part)
             close(file->fd);
-        file->fd = open(part_path(store->folder.text, store->head.generation, part).text,
+        file->fd = open(cs_part_path(store->folder.text, store->head.generation, part).text,
                         O_RDONLY | O_CLOEXEC);
         file->part = file->fd < 0 ? 0 : part + 1;
     }

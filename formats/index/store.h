@@ -11,19 +11,26 @@ struct cs_part_writer {
     uint64_t size;
 };
 
+struct cs_path cs_part_path(const char *folder, uint64_t generation, uint64_t number);
+
 int cs_part_open(struct cs_part_writer *part, const char *folder, uint64_t generation,
                  uint32_t number, struct cs_error *err);
 
 /* A failure shows when the draft is closed. */
 struct cs_extent cs_part_add(struct cs_part_writer *part, const struct cs_buf *bytes);
 
-/* Writes the head, and removes the parts of other generations. */
+/* Once the head is published or has failed: keeps the part, or with a negative `status` removes it.
+ * A part that was never opened is fine. */
+void cs_part_settle(const char *folder, uint64_t generation, uint32_t number, int status);
+
+/* Writes the head, and removes the parts of other generations that nobody has open. */
 int cs_index_publish(const char *folder, const struct cs_index_head *head, struct cs_error *err);
 
 struct cs_store {
     struct cs_path folder;
     struct cs_index_head head;
     bool damaged; /* a read has failed: the index must be built again */
+    FILE *pin;    /* keeps this generation's parts from being removed */
     struct {
         uint64_t part; /* plus one */
         int fd;
@@ -38,7 +45,7 @@ void cs_store_close(struct cs_store *store);
 int cs_store_read(struct cs_store *store, uint64_t part, struct cs_extent extent,
                   struct cs_buf *bytes, struct cs_error *err);
 
-/* Marks the store damaged, and fails. */
+/* Marks the store damaged, on disk too where that can be written, and fails. */
 int cs_store_fail(struct cs_store *store, struct cs_error *err);
 
 #endif

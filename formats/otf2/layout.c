@@ -73,6 +73,7 @@ bool cs_piece_get(const char *text, struct cs_buf *bytes)
     uLongf size = CS_PIECE_BYTES;
     const bool good = packed && to && uncompress(to, &size, packed, 3 * groups) == Z_OK;
     bytes->count += good ? size : 0;
+    bytes->failed = bytes->failed || !packed;
     free(packed);
     return good;
 }

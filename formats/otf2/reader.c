@@ -7,8 +7,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-/* A location's descriptions are held in memory while it is read. */
-#define MAX_INFLATED ((size_t)1 << 32)
+/* A location's descriptions are held in memory while it is read: 4 GiB at most. */
+enum { MOST_PIECES = (1ULL << 32) / CS_PIECE_BYTES };
 
 const char cs_otf2_version[] = OTF2_VERSION;
 
@@ -109,9 +109,12 @@ static int read_global(struct cs_reader *r, const char *anchor, struct cs_defs *
 static OTF2_CallbackCode on_string(void *data, OTF2_StringRef id, const char *text)
 {
     struct cs_reader *r = data;
+    if (r->defs->foreign)
+        return OTF2_CALLBACK_SUCCESS;
+    /* Once memory is out the pieces are only counted, to tell whether more memory would help. */
     const bool good =
-        r->defs->foreign || (id == CS_FIRST_PIECE + r->pieces++ &&
-                             r->inflated.count < MAX_INFLATED && cs_piece_get(text, &r->inflated));
+        id == CS_FIRST_PIECE + r->pieces++ && r->pieces <= MOST_PIECES &&
+        (r->inflated.failed || cs_piece_get(text, &r->inflated) || r->inflated.failed);
     return good ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
 }
 
@@ -268,11 +271,14 @@ static bool list_descriptions(struct cs_reader *r)
         cs_head_get(&in, (uint32_t)r->defs->comms.count, (uint32_t)r->defs->sites.count,
                     &found.head);
         found.body = cs_get_blob(&in);
-        if (!in.failed && cs_op_is_collective(found.head.op) && found.head.comm != CS_NONE &&
-            (found.series = cs_reader_series(r, &found.head)) == CS_NONE)
+        if (in.failed)
             return false;
-        if (in.failed || !CS_PUSH(r->descriptions, found))
+        const bool numbered = cs_op_is_collective(found.head.op) && found.head.comm != CS_NONE;
+        if ((numbered && (found.series = cs_reader_series(r, &found.head)) == CS_NONE) ||
+            !CS_PUSH(r->descriptions, found)) {
+            r->inflated.failed = true;
             return false;
+        }
     }
     return true;
 }
@@ -291,13 +297,16 @@ static int read_local(struct cs_reader *r, struct cs_error *err)
     OTF2_Reader_RegisterDefCallbacks(r->otf2, from, r->def_callbacks, r);
     const OTF2_ErrorCode code = OTF2_Reader_ReadAllLocalDefinitions(r->otf2, from, &count);
     OTF2_Reader_CloseDefReader(r->otf2, from);
-    if (r->inflated.failed || r->inflated.count >= MAX_INFLATED)
-        return cs_fail(err, "%s: the descriptions take more than 4 GiB, or all memory", path.text);
+    if (r->pieces > MOST_PIECES)
+        return cs_fail(err, "%s: the descriptions inflate to more than the limit of 4 GiB",
+                       path.text);
     if (code && code != OTF2_ERROR_INTERRUPTED_BY_CALLBACK)
         return cs_fail_otf2(err, path.text);
-    if (code || !list_descriptions(r))
-        return cs_fail(err, "%s: the descriptions of the calls are malformed", path.text);
-    return 0;
+    if (!code && !r->inflated.failed && list_descriptions(r))
+        return 0;
+    return cs_fail(err, "%s: %s", path.text,
+                   r->inflated.failed ? "out of memory for the descriptions"
+                                      : "the descriptions of the calls are malformed");
 }
 
 const struct cs_descriptions *
@@ -311,6 +320,7 @@ cs_reader_begin(struct cs_reader *r, const struct cs_location *location, struct 
     r->shift = r->defs->foreign && offset != CS_UNKNOWN ? (uint64_t)offset : 0;
     r->location = location;
     r->pieces = 0;
+    r->inflated.failed = false;
     r->inflated.count = r->descriptions.count = r->next_numbers.count = 0;
     cs_map_clear(&r->series_by_key);
     cs_otf2_hush();

@@ -8,6 +8,7 @@
 
 enum { CS_DATASET_MOST_CALLS = 50000000 };
 #define CS_DATASET_MOST_ID (((uint64_t)1 << 40) - 1)
+#define CS_DATASET_MOST_PARTS ((uint64_t)1 << 36) /* a part is one rank's in one call */
 
 /* A row of counts, as one side of a description. */
 struct cs_dataset_row {
@@ -43,7 +44,7 @@ struct cs_dataset {
     CS_ARRAY(uint64_t) times;   /* ns */
     struct cs_buf sides;
     uint32_t world; /* its size, if a file states that */
-    uint64_t outdated, retimed;
+    uint64_t parts, outdated, retimed;
 
     /* while reading */
     uint32_t folder, folder_ops; /* the present one, and a bit for each collective seen in it */
@@ -65,6 +66,9 @@ struct cs_dataset_call *cs_dataset_call(struct cs_dataset *set, struct cs_lines 
 
 /* Reads a list of call ids into set->list, and returns how many there are. */
 uint64_t cs_dataset_ids(struct cs_dataset *set, struct cs_lines *in);
+
+/* Fails `in` if so many calls of `size` ranks are past the limit on parts. */
+void cs_dataset_admit(struct cs_lines *in, uint64_t calls, uint64_t size);
 
 /* The communicator that a file of the present folder names, added if it is new. With `numbered`
  * false, it stands for all that have this size. NULL when memory is out. */

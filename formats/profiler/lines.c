@@ -42,14 +42,12 @@ int cs_lines_close(struct cs_lines *in)
 bool cs_lines_fail(struct cs_lines *in, const char *format, ...)
 {
     if (!in->failed) {
-        struct cs_buf text = {0};
+        char text[sizeof in->err->text];
         va_list list;
         va_start(list, format);
-        cs_buf_vprintf(&text, format, list);
+        vsnprintf(text, sizeof text, format, list);
         va_end(list);
-        cs_error_set(in->err, false, "%s:%" PRIu64 ": %s", in->path, CS_MAX(in->number, 1),
-                     cs_buf_text(&text));
-        cs_buf_free(&text);
+        cs_error_set(in->err, false, "%s:%" PRIu64 ": %s", in->path, CS_MAX(in->number, 1), text);
     }
     stop(in, true);
     return false;

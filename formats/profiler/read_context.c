@@ -117,8 +117,7 @@ void cs_read_locations(struct cs_dataset *set, const struct cs_profiler_file *fi
     read_version(in);
     cs_lines_field(in, "Communicator ID:", file->comm, file->comm);
     cs_lines_expect(in, "Calls:");
-    cs_dataset_ids(set, in);
-    const uint64_t calls_line = in->number;
+    const uint64_t calls = cs_dataset_ids(set, in), calls_line = in->number;
     cs_lines_next(in);
     const uint32_t index = read_group(set, file, in);
     if (in->failed)
@@ -141,6 +140,7 @@ void cs_read_locations(struct cs_dataset *set, const struct cs_profiler_file *fi
         return;
     origin->group = index;
     in->number = calls_line;
+    cs_dataset_admit(in, calls, group.size);
     CS_EACH (range, set->list)
         for (uint64_t id = range->first; id <= range->last && !in->failed; id++)
             place_call(set, file, in, id, group.size);
@@ -163,6 +163,7 @@ void cs_read_timings(struct cs_dataset *set, const struct cs_profiler_file *file
                      struct cs_lines *in)
 {
     const size_t which = file->kind == CS_PROFILER_BARRIERS;
+    struct cs_map listed = {0};
     size_t size = 0;
     read_version(in);
     do {
@@ -178,12 +179,16 @@ void cs_read_timings(struct cs_dataset *set, const struct cs_profiler_file *file
             cs_lines_fail(in, "call %" PRIu64 " has %zu times, but should have %zu", id, count,
                           size);
         struct cs_dataset_call *call = place_call(set, file, in, id, (uint32_t)size);
+        if (cs_map_find(&listed, id))
+            cs_lines_fail(in, "call %" PRIu64 " is listed twice", id);
+        cs_lines_need(in, cs_map_at(&listed, id, 0));
         if (call && call->times[which])
             set->retimed++;
         else if (call)
             call->times[which] = start + 1;
         in->number = end;
     } while (!in->ended);
+    cs_map_free(&listed);
 }
 
 /* A frame is "MODULE(FUNCTION+0xOFFSET) [0xADDRESS]", where all but the address may be missing. */

@@ -219,6 +219,7 @@ static void read_block(struct cs_dataset *set, const struct cs_profiler_file *fi
     if (listed != count)
         cs_lines_fail(in, "the count is %" PRIu64 " calls, but the list has %" PRIu64, count,
                       listed);
+    cs_dataset_admit(in, count, matrix.size);
     batch->found += count;
     (cs_lines_take(in, "(") ? cs_lines_skip : cs_lines_next)(in);
     read_data(set, in, &matrix);

@@ -1,0 +1,24 @@
+/* Open MPI's rules file: read, looked up, printed, and copied with tripwires. */
+#include "tests/fuzz/support.h"
+
+#include "formats/tuning/rules.h"
+
+FUZZ_TARGET
+{
+    struct cs_buf text = {0}, copy = {0};
+    struct cs_rules rules = {0};
+    struct cs_remarks remarks = {0};
+    cs_put_bytes(&text, data, size);
+    if (cs_rules_parse(&rules, &text, &remarks) && !remarks.faults) {
+        CS_EACH (block, rules.blocks)
+            cs_rules_find(&rules, block->op, block->ranks, size);
+        CS_EACH (rule, rules.rules)
+            rule->trip = rule->from < INT64_MAX - 1 ? rule->from + 1 : 0;
+        cs_rules_wire(&rules, cs_buf_text(&text), &copy);
+        cs_rules_print(&rules, &copy);
+    }
+    cs_rules_free(&rules);
+    cs_buf_free(&text);
+    cs_buf_free(&copy);
+    return 0;
+}

@@ -1,0 +1,56 @@
+/* The Makefile has the linker put the two __wrap_ functions in the place of the product's. */
+#include "tests/fuzz/support.h"
+
+#include "analyzer/cli/need.h"
+
+void fuzz_fail(const char *what, const char *file, int line)
+{
+    fprintf(stderr, "%s:%d: does not hold: %s\n", file, line, what);
+    abort();
+}
+
+const char *fuzz_folder(void)
+{
+    static struct cs_path folder;
+    struct cs_error err;
+    folder = cs_path_absolute("scratch");
+    REQUIRE(cs_remove_tree(folder.text, &err) == 0 && cs_make_folder(folder.text, &err) == 0);
+    return folder.text;
+}
+
+char *fuzz_text(struct cs_cursor bytes)
+{
+    return memcpy(CS_NEW(char, cs_left(&bytes)), bytes.at, cs_left(&bytes));
+}
+
+static struct cs_cursor served;
+
+void fuzz_serve_part(struct cs_cursor bytes)
+{
+    served = bytes;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__typeof__(cs_store_read) __real_cs_store_read, __wrap_cs_store_read;
+void __wrap_cs_trace_guard(const char *anchor);
+
+int __wrap_cs_store_read(struct cs_store *store, uint64_t part, struct cs_extent extent,
+                         struct cs_buf *bytes, struct cs_error *err)
+{
+    if (!served.at)
+        return __real_cs_store_read(store, part, extent, bytes, err);
+    struct cs_cursor in = served;
+    cs_get_bytes(&in, extent.offset);
+    in = cs_get_bytes(&in, extent.size);
+    if (in.failed)
+        return cs_fail(err, "past the end");
+    cs_buf_free(bytes);
+    cs_put_bytes(bytes, in.at, cs_left(&in));
+    return 0;
+}
+
+/* A crash must reach the sanitizer. */
+void __wrap_cs_trace_guard(CS_UNUSED const char *anchor)
+{
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
