@@ -88,7 +88,7 @@ $(BUILD)/bin/collscope: $(call objects,analyzer/main.c) $(ANALYZER) $(FORMATS)
 
 # The web page is one file inside the command. Its modules are joined in this order into one scope.
 PAGE = analyzer/web/page
-PAGE_CODE = $(patsubst %,$(PAGE)/%.js,units data dom bars grid matrix summaries ranks calls call timeline main)
+PAGE_CODE = $(patsubst %,$(PAGE)/%.js,units data dom bars grid matrix summaries links ranks calls call timeline main)
 
 $(BUILD)/gen/page.html: $(PAGE)/page.html $(PAGE)/page.css $(PAGE_CODE)
 	@mkdir -p $(@D)

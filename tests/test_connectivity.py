@@ -11,6 +11,7 @@ import pytest
 from harness import MPICH, OPENMPI, ROOT, collscope, query, run
 
 HOSTS = ROOT / "tests/testbed/hosts.sh"
+FORCE_TCP = '[ "$(hostname)" = h1 ] || export OMPI_MCA_btl=self,tcp'
 
 
 def probe(mpi, hosts, per_host, *options, first=":", **more):
@@ -52,8 +53,7 @@ def test_the_library_names_its_transports():
 
 
 def test_tcp_inside_one_host_is_flagged():
-    force = '[ "$(hostname)" = h1 ] || export OMPI_MCA_btl=self,tcp'
-    result = probe_json(OPENMPI, 2, 2, first=force)
+    result = probe_json(OPENMPI, 2, 2, first=FORCE_TCP)
     assert result["transport"] == [["shm", "tcp"], ["tcp", "tcp"]]
     assert faults(result) == [("tcp-inside", "h2")]
 
@@ -98,6 +98,20 @@ def test_csv_lists_the_links():
     text = OPENMPI.run(3, OPENMPI.collscope, "connectivity", "--csv").stdout
     assert [(row["rank_a"], row["rank_b"], row["transport"])
             for row in csv.DictReader(text.splitlines())] == [("0", "2", "shm")]
+
+
+def test_the_web_page_shows_the_stored_map(tmp_path):
+    if not (shutil.which("node") and shutil.which(os.environ.get("CHROMIUM", "chromium"))
+            and (ROOT / "tests/web/node_modules/playwright-core").exists()):
+        pytest.skip("needs node, chromium and 'make setup check'")
+    OPENMPI.run_on_hosts(2, 2, "sh", "-c", f'{FORCE_TCP}; exec "$@"', "sh", OPENMPI.collscope,
+                         "run", "--connectivity=init", "-o", tmp_path / "T",
+                         OPENMPI.program("steps"), 1)
+    collscope("report", tmp_path / "T", "-o", tmp_path / "run.html")
+    shown = json.loads(run("node", ROOT / "tests/web/links.js", tmp_path / "run.html").stdout)
+    assert shown["grid"] == [["0 h1", "shm", "tcp"], ["1 h2", "tcp", "tcp*"]]
+    assert shown["links"][1][:4] == ["h1", "h2", "tcp", "observed"]
+    assert ["inside h2" in text for text in shown["odd"]] == [True]
 
 
 def test_one_rank_and_wrong_usage():

@@ -182,7 +182,7 @@ def test_a_call_that_fails_later_does_not_count_as_fast(tmp_path):
 
 @pytest.mark.parametrize("fault", ["kill", "freeze"])
 def test_a_run_that_died_continues_without_the_culprit(tmp_path, fault):
-    words = ["-o", tmp_path / "rules", "--op", "bcast", "--sizes", "8,2K,16K", "--timeout", 1]
+    words = ["-o", tmp_path / "rules", "--op", "bcast", "--sizes", "8,2K,16K", "--timeout", 0.5]
     rigged = faulty(4, chain=fault)
     died = launch(2, OPENMPI.collscope, "tune", *words, env=rigged, status=None)
     assert died.returncode and (fault == "kill" or "not recover from bcast chain" in died.stderr)
@@ -214,8 +214,24 @@ def test_the_budget_ends_the_run_and_keeps_its_results(tmp_path):
     report = tune(2, "--raw", tmp_path / "raw.csv", "--time", 0.05)
     assert report["out_of_time"] > 0 and report["cases"] + report["out_of_time"] == 13 * 21 + 1
     with open(tmp_path / "raw.csv") as raw:
-        assert len({(row["collective"], row["bytes"]) for row in csv.DictReader(raw)}) \
-            == report["cases"]
+        assert len({(row["collective"], row["bytes"]) for row in csv.DictReader(raw)
+                    if row["seconds"]}) == report["cases"]
+
+
+def test_small_sizes_alone_decide_no_rule_for_all_sizes(tmp_path):
+    cut = tune(2, "--raw", tmp_path / "cut.csv", "--op", "scatter", "--sizes", "4-64M", "--time",
+               0.02)
+    [gap] = cut["failures"]
+    assert "--time" in gap["reason"] and gap["bytes"] == 4 << cut["cases"]
+
+    def won(size):
+        return (rows("scatter", 2, size, 0, "built-in", 2, run_id=size)
+                + rows("scatter", 2, size, 2, "binomial", 1, run_id=size))
+
+    line = (tmp_path / "cut.csv").read_text().splitlines(True)[-1]
+    raw = tmp_path / "raw.csv"
+    assert query("tune", write(raw, HEADER + won(4) + line))["rules"] == 0
+    assert query("tune", write(raw, HEADER + won(4) + line + won(gap["bytes"])))["rules"] == 1
 
 
 @pytest.mark.skipif("TUNE_MPIEXEC" in os.environ, reason="the hosts use the system's launcher")

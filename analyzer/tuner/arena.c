@@ -8,6 +8,8 @@
 void cs_arena_open(struct cs_arena *arena, const struct cs_library *library,
                    const struct cs_team *world, uint32_t per_host)
 {
+    /* Ranks now wait for each other in rings, so one that runs out of memory has to abort. */
+    cs_team_watch(&CS_TEAM_ALONE);
     MPI_Comm host;
     MPI_Comm_split_type(world->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
     const uint32_t local = cs_team_of(host).rank;
@@ -39,6 +41,7 @@ void cs_arena_close(struct cs_arena *arena)
 {
     for (size_t i = 0; i < CS_COUNT(arena->rings); i++)
         close_ring(arena->rings[i]);
+    cs_team_watch(arena->world);
 }
 
 void cs_ring_renew(struct cs_ring *ring)

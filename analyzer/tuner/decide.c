@@ -55,7 +55,7 @@ double cs_saving_ns(const struct cs_point *point)
 }
 
 /* One choice over all the points that a rule must serve. A trace says how much each point counts;
- * without one any may matter, so the choice must lose at none. */
+ * without one any may matter, so the choice must have been timed at all, and lose at none. */
 static struct cs_contrast judge(struct span group, const struct cs_choice *choice)
 {
     const struct cs_contrast refused = {0, INFINITY};
@@ -63,7 +63,7 @@ static struct cs_contrast judge(struct span group, const struct cs_choice *choic
     for (const struct cs_point *point = group.at; point < group.end; point++) {
         const struct cs_entry *built_in = cs_point_timed(point, 0);
         const struct cs_entry *entry = entry_for(point, choice);
-        if (!built_in || built_in->rounds < CS_LEAST_ROUNDS)
+        if (point->what.calls && (!built_in || built_in->rounds < CS_LEAST_ROUNDS))
             continue;
         if (!entry || isinf(entry->contrast.noise) ||
             (!point->what.calls && cs_slower(entry->contrast)))

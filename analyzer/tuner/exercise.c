@@ -68,18 +68,22 @@ bool cs_exercise_open(struct cs_exercise *x, const struct cs_load *load, const s
     }
     /* In place, a reduction's whole input lies in the receive buffer. */
     const size_t room = CS_MAX(x->receive_size, cs_tuned[op].reduces ? x->send_size : 0);
-    uint64_t needed = x->send_size + room;
-    cs_team_fold(team, CS_FOLD_MAX, &needed, 1);
-    if (needed > memory)
+    if (x->send_size + room <= memory) {
+        x->send = calloc(x->send_size + 1, 1);
+        x->receive = calloc(room + 1, 1);
+    }
+    uint64_t fits = x->send && x->receive;
+    cs_team_fold(team, CS_FOLD_MIN, &fits, 1);
+    if (!fits) {
+        cs_exercise_close(x);
         return false;
+    }
     x->count = (int)block;
     if (cs_tuned[op].reduces && block % CS_ELEMENT == 0) {
         x->count /= CS_ELEMENT;
         x->type = MPI_UINT32_T;
         x->reduction = MPI_SUM;
     }
-    x->send = CS_NEW(uint8_t, x->send_size);
-    x->receive = CS_NEW(uint8_t, room);
     lay_out(x, load);
     return true;
 }

@@ -16,7 +16,7 @@ struct cs_exercise {
 };
 
 /* Collective. False on all ranks, and nothing to close, if any needs more than `memory` bytes of
- * buffers. `memory` is at most INT_MAX. */
+ * buffers, or cannot get them. `memory` is at most INT_MAX. */
 bool cs_exercise_open(struct cs_exercise *exercise, const struct cs_load *load,
                       const struct cs_team *team, uint64_t memory);
 void cs_exercise_close(struct cs_exercise *exercise);

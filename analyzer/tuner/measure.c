@@ -1,7 +1,9 @@
 #include "analyzer/tuner/measure.h"
 
+#include "analyzer/cli/need.h"
 #include "analyzer/cli/value.h"
 #include "analyzer/tuner/rescue.h"
+#include "analyzer/tuner/safety.h"
 #include "formats/base/clock.h"
 #include "formats/base/file.h"
 #include "formats/base/hash.h"
@@ -121,6 +123,41 @@ uint64_t cs_measure_plan(const struct cs_measuring *measure, const struct cs_wor
     return plan;
 }
 
+/* Where one rule serves all sizes, the small ones alone must not decide it. So the first size that
+ * the budget left out is recorded as such. */
+static void record_gaps(struct cs_measuring *measure, const struct cs_workload *workload,
+                        size_t first)
+{
+    struct cs_map hosts = {0}; /* by collective and ranks, until its gap is recorded */
+    CS_EACH (sample, measure->record.samples)
+        cs_need(
+            cs_map_at(&hosts, (uint64_t)sample->what.op << 32 | sample->what.ranks, sample->hosts));
+    for (size_t i = first; i < workload->loads.count; i++) {
+        const struct cs_case *what = &workload->loads.at[i].what;
+        const uint64_t *known = cs_map_find(&hosts, (uint64_t)what->op << 32 | what->ranks);
+        if (!known || what->calls || cs_safety_allows_sizes(what->op, (struct cs_promises){0}) ||
+            cs_record_is_done(&measure->record, what))
+            continue;
+        const struct cs_sample gap = {*what, CS_BUILT_IN, .hosts = (uint32_t)*known,
+                                      .failure = "left out by --time, so no rule for all sizes"};
+        cs_record_add(&measure->record, &gap, 1);
+        cs_map_remove(&hosts, known);
+    }
+    cs_map_free(&hosts);
+}
+
+static void leave_out(struct cs_measuring *measure, const struct cs_workload *workload,
+                      size_t first)
+{
+    for (size_t i = first; i < workload->loads.count; i++) {
+        const bool done = cs_record_is_done(&measure->record, &workload->loads.at[i].what);
+        measure->measured += done;
+        measure->out_of_time += !done;
+    }
+    if (!measure->rules)
+        record_gaps(measure, workload, first);
+}
+
 /* A launcher gives standard error no terminal, so progress comes as a line now and then. */
 static void show_progress(const struct cs_measuring *measure, size_t total, uint64_t used_ns,
                           uint64_t *due_ns)
@@ -148,12 +185,14 @@ void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload)
         const double share = weight / CS_MAX(weight_left, weight);
         weight_left -= weight;
         uint64_t state[] = {cs_now_ns() - start, cs_record_is_done(&measure->record, &load->what)};
-        if (!measure->out_of_time)
-            cs_team_copy(measure->arena->world, state, sizeof state);
+        cs_team_copy(measure->arena->world, state, sizeof state);
         const uint64_t used = state[0], done = state[1];
-        if (done || measure->out_of_time || used >= measure->budget_ns) {
-            ++*(done ? &measure->measured : &measure->out_of_time);
+        measure->measured += done;
+        if (done)
             continue;
+        if (used >= measure->budget_ns) {
+            leave_out(measure, workload, (size_t)(load - workload->loads.at));
+            break;
         }
         show_progress(measure, workload->loads.count, used, &due);
         const uint64_t left = measure->budget_ns - used;
