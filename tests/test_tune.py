@@ -383,6 +383,7 @@ def test_verify_notices_wrong_results_and_rules_that_are_not_loaded(tmp_path):
     ("1\n15 1\n2 2\n0 1 0 0\n1000 2 0 0\n", 5, "fault", "--regular"),
     ('{"rule_file_version": 3}', 1, "fault", "JSON"),
     ("1\n7 1\n64 1\n0 6 0 0\n", 3, "warning", "smaller communicators"),
+    ("0\r# none\r", 1, "warning", "CR alone"),
     ("1\n10 1\n2 1\n0 1 0 0\n", 2, "warning", "no tuned algorithms"),
     ("\ufeff1\r\n\r\n7 1 # bcast\r\n2 1\r\n0 2 0 0", 5, "warning", "is a pipeline"),
 ])
@@ -400,8 +401,18 @@ def test_runs_combine(tmp_path):
     assert (best["name"], best["speedup"], best["latency_s"]) == ("binomial", 2, 1e-6)
 
 
+@pytest.mark.parametrize("plain, saved", [(",", ";"), (",", "\t"), ("\n", "\r"),
+                                          ("run,", "\ufeffrun,")])
+def test_measurements_as_spreadsheets_save_them(tmp_path, plain, saved):
+    text = bcast_won(rounds=3) + bcast_won(rounds=3, run_id=2)
+    assert query("tune", write(tmp_path / "a.csv", text.replace(plain, saved)))["rules"] == 1
+
+
 @pytest.mark.parametrize("text, words", [
-    (bcast_won().replace(",", ";"), "line 1: no column 'run'"),
+    ("Monday\n" + bcast_won(), "line 1: no column 'run'"),
+    (bcast_won().replace(",\n", ",NA\n"), "line 2: a time, and also the failure 'NA'"),
+    (bcast_won().replace("failure", "failure,seconds"), "two columns are named 'seconds'"),
+    (bcast_won().replace(",", ";").replace("2e-06", "0,000002"), "'0,000002' is not valid"),
     (bcast_won().replace("2e-06", "fast"), "line 2: 'fast' is not valid in column 'seconds'"),
     (bcast_won().replace("binomial", "$(x)"), "column 'name'"),
     (HEADER, "no measurements"),

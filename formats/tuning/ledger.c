@@ -1,5 +1,6 @@
 #include "formats/tuning/ledger.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -39,6 +40,23 @@ static off_t find_unfinished(const char *path, uint64_t *plan)
     return start + (line + 1 - tail);
 }
 
+/* The buffer holds a whole case, so that no kill falls between its samples and the new tail. */
+static int open_file(struct cs_ledger *ledger, bool keep, struct cs_error *err)
+{
+    static char buffer[1 << 18];
+    struct stat facts;
+    const int fd = open(ledger->path, O_WRONLY | O_CREAT | O_CLOEXEC | (keep ? 0 : O_TRUNC), 0666);
+    if (fd < 0)
+        return cs_fail_errno(err, ledger->path);
+    if (!(ledger->file = fdopen(fd, "w"))) {
+        close(fd);
+        return cs_fail_memory(err);
+    }
+    setvbuf(ledger->file, buffer, _IOFBF, sizeof buffer);
+    ledger->regular = fstat(fd, &facts) == 0 && S_ISREG(facts.st_mode);
+    return 0;
+}
+
 int cs_ledger_open(struct cs_ledger *ledger, const char *path, uint64_t plan,
                    struct cs_samples *earlier, struct cs_error *err)
 {
@@ -53,10 +71,8 @@ int cs_ledger_open(struct cs_ledger *ledger, const char *path, uint64_t plan,
     }
     if (end && cs_samples_read(earlier, path, err) < 0)
         return -1;
-    if (!(ledger->file = fopen(path, end ? "r+" : "w")))
-        return cs_fail_errno(err, path);
-    struct stat facts;
-    ledger->regular = fstat(fileno(ledger->file), &facts) == 0 && S_ISREG(facts.st_mode);
+    if (open_file(ledger, end > 0, err) < 0)
+        return -1;
     if (end)
         fseeko(ledger->file, end, SEEK_SET);
     else

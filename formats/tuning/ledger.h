@@ -7,7 +7,7 @@
 #include "formats/base/file.h"
 #include "formats/tuning/samples.h"
 
-/* A zeroed one drops all that it is given. */
+/* A zeroed one drops all that it is given. A process has one open at a time. */
 struct cs_ledger {
     FILE *file;
     const char *path;

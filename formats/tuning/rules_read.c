@@ -169,6 +169,9 @@ static bool read_start(struct reader *in, size_t size)
                        : "this is not plain text: it holds zero bytes, as UTF-16 does");
         return false;
     }
+    if (strchr(in->at, '\r') && !strchr(in->at, '\n') && strchr(in->at, '#'))
+        cs_remark(in->remarks, 1, false,
+                  "lines end in CR alone, so the first comment hides the rest");
     if (strncmp(in->at, HEADER, strlen(HEADER)) == 0) {
         in->at += strlen(HEADER);
         in->fifth_column = true;

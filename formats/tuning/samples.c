@@ -8,7 +8,7 @@
 #include <math.h>
 #include <strings.h>
 
-#define BLANK " \t\r"
+#define BLANK " \t"
 #define RIVAL "other"
 
 enum { MOST_BYTES = 1 << 28, MOST_CELLS = 64 };
@@ -58,16 +58,16 @@ void cs_sample_print(const struct cs_sample *sample, FILE *file)
         fprintf(file, "%.12f", sample->ns / 1e9);
     fputc(',', file);
     for (const char *at = sample->failure; *at; at++)
-        fputc(strchr(",\"\n", *at) ? ' ' : *at, file);
+        fputc(strchr(",;\"\n", *at) ? ' ' : *at, file);
     fputc('\n', file);
 }
 
-/* Cuts a line into trimmed cells. No cell that we write holds a comma or a quote. */
-static size_t split(char *line, char *cells[MOST_CELLS])
+/* Cuts a line into trimmed cells. No cell that we write holds a separator or a quote. */
+static size_t split(char *line, const char *separator, char *cells[MOST_CELLS])
 {
     size_t count = 0;
     while (line && count < MOST_CELLS) {
-        char *cell = strsep(&line, ",");
+        char *cell = strsep(&line, separator);
         cell += strspn(cell, BLANK "\"");
         for (size_t n = strlen(cell); n && strchr(BLANK "\"", cell[n - 1]);)
             cell[--n] = '\0';
@@ -84,10 +84,13 @@ static int read_header(char *const *cells, size_t count, size_t *places, struct 
             i++;
         if (i == count)
             return cs_fail(err,
-                           "no column '%s': expected the comma-separated header of "
+                           "no column '%s': expected the header of "
                            "measurements from 'collscope tune'",
                            names[column]);
         places[column] = i;
+        while (++i < count)
+            if (strcasecmp(cells[i], names[column]) == 0)
+                return cs_fail(err, "two columns are named '%s'", names[column]);
     }
     return 0;
 }
@@ -150,22 +153,41 @@ static int read_row(struct row *row, struct cs_samples *samples, struct cs_error
     snprintf(sample.failure, sizeof sample.failure, "%s", row->cells[FAILURE]);
     if (!sample.failure[0])
         sample.ns = nanoseconds(row, SECONDS, 1e-12);
+    else if (row->bad < 0 && isdigit((unsigned char)row->cells[SECONDS][0]))
+        return cs_fail(err, "a time, and also the failure '%.40s': leave one of them empty",
+                       sample.failure);
     if (row->bad >= 0)
         return cs_fail(err, "'%.40s' is not valid in column '%s'", row->cells[row->bad],
                        names[row->bad]);
     return CS_PUSH(*samples, sample) ? 0 : cs_fail_memory(err);
 }
 
+/* Spreadsheets also save with semicolons or tabs. */
+static const char *separator_of(const char *header)
+{
+    return strchr(header, ',') ? "," : strchr(header, ';') ? ";" : "\t";
+}
+
+/* Cuts off the next line, however it ends. *rest becomes NULL after one that does not. */
+static char *next_line(char **rest)
+{
+    char *line = *rest, *end = line + strcspn(line, "\r\n");
+    *rest = *end ? end + 1 + (end[0] == '\r' && end[1] == '\n') : NULL;
+    *end = '\0';
+    return line + (strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
+}
+
 static int read_lines(char *rest, struct cs_samples *samples, struct cs_error *err)
 {
     size_t places[COLUMNS], width = 0;
-    rest += strncmp(rest, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    const char *separator = NULL;
     for (size_t number = 1; rest; number++) {
-        char *line = strsep(&rest, "\n"), *cells[MOST_CELLS];
-        const char first = line[strspn(line, BLANK ",\"")];
+        char *line = next_line(&rest), *cells[MOST_CELLS];
+        const char first = line[strspn(line, BLANK ",;\"")];
         if (!first || first == '#')
             continue;
-        const size_t count = split(line, cells);
+        separator = separator ? separator : separator_of(line);
+        const size_t count = split(line, separator, cells);
         int status = 0;
         if (!width || strcasecmp(cells[0], names[RUN]) == 0) { /* files may be joined by cat */
             status = read_header(cells, width = count, places, err);
