@@ -4,7 +4,7 @@
 #include "libtrace/request.h"
 #include "libtrace/site.h"
 
-/* Open MPI takes O(ranks) to translate one rank, so a process translates only this many. */
+/* Open MPI takes O(ranks) to translate one rank, so a process names only this many. */
 enum { WITNESSES = 16 };
 
 _Atomic uint64_t cs_comm_epoch = 1;
@@ -41,18 +41,44 @@ static struct cs_communicator *out_of_memory(struct cs_communicator *communicato
     return NULL;
 }
 
-/* Replaces ranks of the group by those of the trace. False if one is outside the job. */
+/* Looks for members among `width` world ranks from `first` on. False unless all are there. */
+static bool find_members(MPI_Group group, int count, const int *members, int first, int64_t width,
+                         int *ranks)
+{
+    int size;
+    PMPI_Group_size(world_group, &size);
+    MPI_Group window = world_group;
+    if (first || width < size)
+        PMPI_Group_range_incl(
+            world_group, 1, (int[][3]){{first, (int)CS_MIN(first + width, size) - 1, 1}}, &window);
+    bool found = PMPI_Group_translate_ranks(group, count, members, window, ranks) == MPI_SUCCESS;
+    for (int i = 0; i < count && found; i++) {
+        found = ranks[i] != MPI_UNDEFINED;
+        ranks[i] += first;
+    }
+    if (window != world_group)
+        PMPI_Group_free(&window);
+    return found;
+}
+
+/* Replaces ranks of the group by those of the trace. False if one is outside the job. Members
+ * mostly rise, so in a long list each batch is first looked for just past the last. */
 static bool translate(MPI_Comm handle, bool remote, int count, int *ranks)
 {
     MPI_Group group;
     (remote ? PMPI_Comm_remote_group : PMPI_Comm_group)(handle, &group);
-    bool inside =
-        PMPI_Group_translate_ranks(group, count, ranks, world_group, ranks + count) == MPI_SUCCESS;
-    PMPI_Group_free(&group);
-    for (int i = 0; i < count && inside; i++) {
-        inside = ranks[count + i] != MPI_UNDEFINED;
-        ranks[i] = ranks[count + i] + (int)cs_capture.rank_base;
+    enum { BATCH = WITNESSES + 1 };
+    const int64_t width = 4 * BATCH * (1 + (int64_t)cs_capture.size / count);
+    int *const found = ranks + count;
+    bool inside = true;
+    for (int i = 0; i < count && inside; i += BATCH) {
+        const int batch = CS_MIN(count - i, BATCH);
+        inside = (i && find_members(group, batch, ranks + i, found[i - 1], width, found + i)) ||
+                 find_members(group, batch, ranks + i, 0, INT_MAX, found + i);
     }
+    PMPI_Group_free(&group);
+    for (int i = 0; i < count && inside; i++)
+        ranks[i] = found[i] + (int)cs_capture.rank_base;
     return inside;
 }
 

@@ -222,6 +222,13 @@ def test_one_changed_argument_is_noticed_after_repeats(mpi, tmp_path):
         [[1, 1], [1, 2]]
 
 
+def test_repeats_outlast_what_happens_between_them(mpi, tmp_path):
+    run = Capture(mpi, tmp_path, 1, "cases disturbed")
+    assert [c["bytes"] for c in run.calls if c["op"] == "neighbor_alltoallv"] == \
+        [4 * ints for ints in (30, 31, 30, 20, 21, 20) for _ in range(3)]
+    assert run.series("alltoallv") == dict.fromkeys(range(23), 4)
+
+
 @pytest.mark.parametrize("options", [[], ["--checksums"]], ids=["plain", "checksums"])
 def test_datatypes(mpi, tmp_path, options):
     run = Capture(mpi, tmp_path, 2, "cases datatypes", *options)
@@ -304,6 +311,17 @@ def test_every_constructor(mpi, tmp_path):
     assert not told
     again = Capture(mpi, tmp_path / "second", 4, "comms constructors")
     collscope("check", run.trace, "--against", again.trace)
+
+
+@pytest.mark.parametrize("silent", [False, True], ids=["together", "no-messages"])
+def test_groups_of_many_members(tmp_path, silent):
+    OPENMPI.run(24, OPENMPI.collscope, "run", "-o", "T", *["--no-messages"] * silent,
+                OPENMPI.program("capture_comms"), "crowd", cwd=tmp_path)
+    told = told_members(read_truth(tmp_path, 24))
+    assert len(told) == 4
+    for call in query("calls", tmp_path / "T")["calls"]:
+        assert_members(query("show", tmp_path / "T", call["id"]), told)
+    assert not told
 
 
 def test_ten_thousand_communicators(mpi, tmp_path):

@@ -87,24 +87,31 @@ int cs_team_gather(const struct cs_team *team, struct cs_buf *buf, struct cs_err
     return reserve(team, buf, 0, err);
 }
 
-/* Only pairs that have something to say talk, so a large job opens few connections. */
+/* Only pairs that have something to say talk, so a large job opens few connections. Parts are taken
+ * as they come: MPI would search a list of posted receives for each. */
 static void swap_parts(const struct cs_team *team, const struct cs_buf *out, const int *sizes,
-                       MPI_Request *requests, struct cs_buf *in)
+                       size_t *places, MPI_Request *requests, struct cs_buf *in)
 {
     int pending = 0;
-    for (uint32_t r = 0; r < team->size; r++) {
-        if (sizes[r] && r == team->rank)
-            memcpy(in->at + in->count, out[r].at, out[r].count);
-        else if (sizes[r])
-            PMPI_Irecv(in->at + in->count, sizes[r], MPI_BYTE, (int)r, TAG_EXCHANGE, team->comm,
-                       &requests[pending++]);
-        in->count += (size_t)sizes[r];
-    }
     for (uint32_t step = 1; step < team->size; step++) {
         const uint32_t r = (team->rank + step) % team->size;
         if (out[r].count)
             PMPI_Isend(out[r].at, (int)out[r].count, MPI_BYTE, (int)r, TAG_EXCHANGE, team->comm,
                        &requests[pending++]);
+    }
+    uint32_t senders = 0;
+    for (uint32_t r = 0; r < team->size; r++) {
+        places[r] = in->count;
+        in->count += (size_t)sizes[r];
+        senders += sizes[r] && r != team->rank;
+    }
+    if (sizes[team->rank])
+        memcpy(in->at + places[team->rank], out[team->rank].at, out[team->rank].count);
+    for (; senders; senders--) {
+        MPI_Status from;
+        PMPI_Probe(MPI_ANY_SOURCE, TAG_EXCHANGE, team->comm, &from);
+        PMPI_Irecv(in->at + places[from.MPI_SOURCE], sizes[from.MPI_SOURCE], MPI_BYTE,
+                   from.MPI_SOURCE, TAG_EXCHANGE, team->comm, &requests[pending++]);
     }
     for (int i = 0; i < pending; i++)
         PMPI_Wait(&requests[i], MPI_STATUS_IGNORE);
@@ -122,23 +129,25 @@ int cs_team_exchange(const struct cs_team *team, struct cs_buf *out, struct cs_b
     }
     int *sizes = calloc(team->size, sizeof *sizes);
     MPI_Request *requests = calloc(team->size, 2 * sizeof *requests);
-    int status = sizes && requests ? 0 : cs_fail_memory(err);
+    size_t *places = calloc(team->size, sizeof *places);
+    int status = sizes && requests && places ? 0 : cs_fail_memory(err);
     for (uint32_t r = 0; status == 0 && r < team->size; r++) {
         if (out[r].failed || out[r].count > INT_MAX)
             status = cs_fail(err, "out of memory: use more ranks");
         sizes[r] = (int)out[r].count;
     }
-    if ((status = cs_team_agree(team, status, err)) == 0 && sizes && requests) {
+    if ((status = cs_team_agree(team, status, err)) == 0 && sizes && requests && places) {
         PMPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT, sizes, 1, MPI_INT, team->comm);
         size_t total = 0;
         for (uint32_t r = 0; r < team->size; r++)
             total += (size_t)sizes[r];
         if ((status = reserve(team, in, total, err)) == 0)
-            swap_parts(team, out, sizes, requests, in);
+            swap_parts(team, out, sizes, places, requests, in);
     }
     for (uint32_t r = 0; r < team->size; r++)
         out[r].count = 0;
     free(sizes);
+    free(places);
     free(requests);
     return status;
 }

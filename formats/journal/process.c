@@ -62,15 +62,29 @@ void cs_tell_thread(struct cs_stream *stream)
     tell(stream, start(THREAD));
 }
 
+static struct cs_witness_run longest_run(const struct cs_witness *at, uint32_t left)
+{
+    struct cs_witness_run run = {*at, 1, left > 1 ? (int32_t)(at[1].rank - at->rank) : 0};
+    while (run.count < left && at[run.count].member == at->member + run.count &&
+           at[run.count].rank == at[run.count - 1].rank + (uint32_t)run.step)
+        run.count++;
+    return run;
+}
+
 void cs_comm_fact_put(struct cs_buf *buf, const struct cs_comm_fact *comm)
 {
-    const uint64_t numbers[] = {comm->key,      comm->parent,   comm->kind,         comm->depth,
-                                comm->sizes[0], comm->sizes[1], comm->witness_count};
+    const uint64_t numbers[] = {comm->key,   comm->parent,   comm->kind,
+                                comm->depth, comm->sizes[0], comm->sizes[1]};
     for (size_t i = 0; i < CS_COUNT(numbers); i++)
         cs_put(buf, numbers[i]);
-    for (size_t i = 0; i < comm->witness_count; i++) {
-        cs_put(buf, comm->witnesses[i].member);
-        cs_put(buf, comm->witnesses[i].rank);
+    for (uint32_t i = 0; i < comm->witness_count;) {
+        const struct cs_witness_run run = longest_run(comm->witnesses + i, comm->witness_count - i);
+        cs_put(buf, run.first.member);
+        cs_put(buf, run.first.rank);
+        cs_put(buf, run.count - 1);
+        if (run.count > 1)
+            cs_put_signed(buf, run.step);
+        i += run.count;
     }
 }
 
@@ -82,16 +96,20 @@ struct cs_comm_fact cs_comm_fact_get(struct cs_cursor *in)
     comm.depth = cs_get_below(in, UINT32_MAX);
     comm.sizes[0] = cs_get_below(in, CS_MAX_RANKS + 1);
     comm.sizes[1] = cs_get_below(in, CS_MAX_RANKS + 1);
-    comm.witness_count = cs_get_below(in, cs_left(in));
     return comm;
 }
 
-struct cs_witness cs_witness_get(struct cs_cursor *in, const struct cs_comm_fact *comm,
-                                 uint32_t ranks)
+struct cs_witness_run cs_witness_run_get(struct cs_cursor *in, const struct cs_comm_fact *comm,
+                                         uint32_t ranks)
 {
-    struct cs_witness witness = {.member = cs_get_below(in, comm->sizes[0] + comm->sizes[1])};
-    witness.rank = cs_get_below(in, ranks);
-    return witness;
+    const uint32_t members = comm->sizes[0] + comm->sizes[1];
+    struct cs_witness_run run = {.first.member = cs_get_below(in, members)};
+    run.first.rank = cs_get_below(in, ranks);
+    run.count = 1 + cs_get_below(in, members - run.first.member);
+    run.step = run.count > 1 ? (int32_t)cs_get_signed(in) : 0;
+    if ((uint64_t)(run.first.rank + (int64_t)run.step * (run.count - 1)) >= ranks)
+        cs_cursor_fail(in);
+    return run;
 }
 
 void cs_tell_comm(struct cs_stream *stream, const struct cs_comm_fact *comm)

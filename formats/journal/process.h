@@ -45,10 +45,19 @@ struct cs_comm_fact {
 };
 void cs_comm_fact_put(struct cs_buf *buf, const struct cs_comm_fact *comm);
 
-/* Leaves `in` at the witnesses, for cs_witness_get(). */
+/* Leaves `in` at the witnesses, for cs_witness_run_get(). They are not in the result. */
 struct cs_comm_fact cs_comm_fact_get(struct cs_cursor *in);
-struct cs_witness cs_witness_get(struct cs_cursor *in, const struct cs_comm_fact *comm,
-                                 uint32_t ranks);
+
+/* Witnesses are stored as runs of consecutive members whose ranks are `step` apart. */
+struct cs_witness_run {
+    struct cs_witness first;
+    uint32_t count;
+    int32_t step;
+};
+
+/* Fails the cursor unless the whole run lies within the communicator and the job. */
+struct cs_witness_run cs_witness_run_get(struct cs_cursor *in, const struct cs_comm_fact *comm,
+                                         uint32_t ranks);
 
 /* Each of these commits one fact. Communicators, sites and threads are numbered from 0 in the
  * order in which they are told. A failure shows in stream->error. */

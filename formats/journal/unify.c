@@ -94,7 +94,7 @@ static void add_comm(struct cs_unifier *u, struct cs_cursor fact, const char *na
 {
     struct cs_cursor in = fact;
     struct cs_comm_fact comm = cs_comm_fact_get(&in);
-    const struct cs_witness self = cs_witness_get(&in, &comm, u->ranks);
+    const struct cs_witness self = cs_witness_run_get(&in, &comm, u->ranks).first;
     if (in.failed || (comm.kind == CS_COMM_WORLD && !*name))
         return;
     struct cs_buf bytes = {0};
@@ -147,6 +147,20 @@ void cs_unifier_add_calls(struct cs_unifier *u, uint64_t series_key, uint32_t me
     put_item(owner(u, series_key), SERIES, series_key, 0, &bytes);
 }
 
+/* `ranks` has each member's rank plus 1, or 0. False if the run contradicts it. */
+static bool enter_run(struct cs_witness_run run, uint32_t *ranks, uint32_t *known)
+{
+    for (uint32_t i = 0; i < run.count; i++) {
+        uint32_t *place = &ranks[run.first.member + i];
+        const uint32_t rank = run.first.rank + i * (uint32_t)run.step + 1;
+        if (*place && *place != rank)
+            return false;
+        *known += !*place;
+        *place = rank;
+    }
+    return true;
+}
+
 /* Writes nothing, and returns false, unless every member is known beyond doubt. */
 static bool merge_comm(const struct cs_unifier *u, const struct item *items, size_t count,
                        struct cs_buf *merged)
@@ -166,17 +180,15 @@ static bool merge_comm(const struct cs_unifier *u, const struct item *items, siz
             merged->failed = !ranks;
         }
         good = ranks && told.sizes[0] == comm.sizes[0] && told.sizes[1] == comm.sizes[1];
-        for (uint32_t k = 0; k < told.witness_count && good; k++) {
-            const struct cs_witness witness = cs_witness_get(&in, &comm, u->ranks);
-            good =
-                !in.failed && (!ranks[witness.member] || ranks[witness.member] == witness.rank + 1);
-            known += !ranks[witness.member];
-            ranks[witness.member] = witness.rank + 1;
+        while (good && cs_left(&in)) {
+            struct cs_witness_run run = cs_witness_run_get(&in, &comm, u->ranks);
+            /* Every member may name all others, and to hear them all out would be quadratic. */
+            run.count = known == comm.sizes[0] + comm.sizes[1] ? 1 : run.count;
+            good = !in.failed && enter_run(run, ranks, &known);
         }
     }
     good = good && (comm.kind == CS_COMM_WORLD || known == comm.sizes[0] + comm.sizes[1]);
     if (good) {
-        comm.witness_count = 0;
         cs_put_text(merged, name);
         cs_comm_fact_put(merged, &comm);
     }

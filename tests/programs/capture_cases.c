@@ -48,6 +48,65 @@ static void repeats(void)
                            MPI_COMM_WORLD);
 }
 
+static void start_many_series(void)
+{
+    MPI_Comm all = MPI_COMM_WORLD;
+    MPI_Request r[9];
+    MPI_Barrier(all);
+    MPI_Bcast(in, 0, MPI_INT, 0, all);
+    MPI_Gather(out, 0, MPI_INT, in, 0, MPI_INT, 0, all);
+    MPI_Scatter(out, 0, MPI_INT, in, 0, MPI_INT, 0, all);
+    MPI_Allgather(out, 0, MPI_INT, in, 0, MPI_INT, all);
+    MPI_Alltoall(out, 0, MPI_INT, in, 0, MPI_INT, all);
+    MPI_Reduce(out, in, 0, MPI_INT, MPI_SUM, 0, all);
+    MPI_Allreduce(out, in, 0, MPI_INT, MPI_SUM, all);
+    MPI_Scan(out, in, 0, MPI_INT, MPI_SUM, all);
+    MPI_Ibarrier(all, &r[0]);
+    MPI_Ibcast(in, 0, MPI_INT, 0, all, &r[1]);
+    MPI_Igather(out, 0, MPI_INT, in, 0, MPI_INT, 0, all, &r[2]);
+    MPI_Iscatter(out, 0, MPI_INT, in, 0, MPI_INT, 0, all, &r[3]);
+    MPI_Iallgather(out, 0, MPI_INT, in, 0, MPI_INT, all, &r[4]);
+    MPI_Ialltoall(out, 0, MPI_INT, in, 0, MPI_INT, all, &r[5]);
+    MPI_Ireduce(out, in, 0, MPI_INT, MPI_SUM, 0, all, &r[6]);
+    MPI_Iallreduce(out, in, 0, MPI_INT, MPI_SUM, all, &r[7]);
+    MPI_Iscan(out, in, 0, MPI_INT, MPI_SUM, all, &r[8]);
+    for (int i = 0; i < COUNT(r); i++)
+        MPI_Wait(&r[i], MPI_STATUS_IGNORE);
+}
+
+/* On 1 rank. Between repeats, a long row changes at its end, a call is refused, other operations
+ * get their first call, and a new communicator gets the handle. */
+static void disturbed(void)
+{
+    int zeros[30] = {0}, counts[30], displs[30];
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    for (int edges = 30; edges >= 20; edges -= 10) {
+        MPI_Comm graph;
+        for (int i = 0; i < COUNT(counts); i++)
+            counts[i] = 1, displs[i] = 2 * i;
+        MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, edges, zeros, counts, edges, zeros, counts,
+                                       MPI_INFO_NULL, 0, &graph);
+        for (int i = 0; i < 9; i++) {
+            counts[edges - 1] = i / 3 == 1 ? 2 : 1;
+            MPI_Neighbor_alltoallv(out, counts, displs, MPI_INT, in, counts, displs, MPI_INT,
+                                   graph);
+        }
+        MPI_Comm_free(&graph);
+    }
+    for (int i = 0; i < 24; i++) {
+#ifdef OPEN_MPI
+        const int *const buffer = out, *const given = i == 4 ? NULL : counts;
+#else
+        const int *const buffer = i == 4 ? NULL : out, *const given = counts;
+#endif
+        const int result = MPI_Alltoallv(buffer, given, displs, MPI_INT, in, counts, displs,
+                                         MPI_INT, MPI_COMM_WORLD);
+        REQUIRE((result == MPI_SUCCESS) == (i != 4));
+        if (i == 12)
+            start_many_series();
+    }
+}
+
 /* On 2 ranks. */
 static void datatypes(void)
 {
@@ -214,8 +273,8 @@ static void traffic(void)
 int main(int argc, char **argv)
 {
     const struct scenario scenarios[] = {
-        {"repeats", repeats}, {"datatypes", datatypes}, {"errors", errors},
-        {"huge", huge},       {"trivial", trivial},     {"many", many},
-        {"pauses", pauses},   {"faults", faults},       {"traffic", traffic}};
+        {"repeats", repeats}, {"datatypes", datatypes}, {"errors", errors}, {"huge", huge},
+        {"trivial", trivial}, {"many", many},           {"pauses", pauses}, {"faults", faults},
+        {"traffic", traffic}, {"disturbed", disturbed}};
     return play(argc, argv, scenarios, COUNT(scenarios), MPI_THREAD_SINGLE);
 }

@@ -158,6 +158,28 @@ static void thousands(void)
     }
 }
 
+/* Groups of many members: rising, falling, with gaps, and in no order. */
+static void crowd(void)
+{
+    int ranks[64];
+    REQUIRE(world_size <= COUNT(ranks) && world_size % 7);
+    for (int kind = 0; kind < 4; kind++) {
+        int count = 0, mine;
+        for (int r = 0; r < world_size; r++)
+            if (kind != 2 || r % 5)
+                ranks[count++] = kind == 1   ? world_size - 1 - r
+                                 : kind == 3 ? r * 7 % world_size
+                                             : r;
+        MPI_Group group = group_of(count, ranks);
+        MPI_Comm comm = MPI_COMM_NULL;
+        MPI_Group_rank(group, &mine);
+        if (mine != MPI_UNDEFINED)
+            MPI_Comm_create_group(MPI_COMM_WORLD, group, kind, &comm);
+        use_once(&comm, 1 + kind);
+        MPI_Group_free(&group);
+    }
+}
+
 enum { THREADS = 4, OWN_CALLS = 1000, SHARED_CALLS = 10 };
 
 static struct worker {
@@ -212,8 +234,10 @@ static void threads(void)
 
 int main(int argc, char **argv)
 {
-    const struct scenario scenarios[] = {
-        {"constructors", constructors}, {"thousands", thousands}, {"threads", threads}};
+    const struct scenario scenarios[] = {{"constructors", constructors},
+                                         {"thousands", thousands},
+                                         {"crowd", crowd},
+                                         {"threads", threads}};
     const bool threaded = argc > 1 && strcmp(argv[1], "threads") == 0;
     return play(argc, argv, scenarios, COUNT(scenarios),
                 threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
