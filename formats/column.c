@@ -9,7 +9,7 @@ static uint8_t *put_run(uint8_t *to, size_t count, int64_t first, uint64_t step)
     return cs_number_store(to, cs_zigzag(first));
 }
 
-static uint8_t *put_literals(uint8_t *to, const struct cs_series *values, size_t from, size_t end)
+CS_INLINE uint8_t *put_literals(uint8_t *to, const struct cs_series *values, size_t from, size_t end)
 {
     if (from < end)
         to = cs_number_store(to, 2 * (end - from - 1) + 1);
@@ -18,12 +18,12 @@ static uint8_t *put_literals(uint8_t *to, const struct cs_series *values, size_t
     return to;
 }
 
-static uint64_t step_at(const struct cs_series *values, size_t i)
+CS_INLINE uint64_t step_at(const struct cs_series *values, size_t i)
 {
     return (uint64_t)cs_series_at(values, i + 1) - (uint64_t)cs_series_at(values, i);
 }
 
-static uint8_t *put_array(uint8_t *to, const struct cs_series series, size_t count)
+CS_INLINE uint8_t *put_array(uint8_t *to, const struct cs_series series, size_t count)
 {
     size_t written = 0;
     for (size_t i = 0; i + SHORTEST_RUN <= count;) {
@@ -48,8 +48,10 @@ void cs_column_put(struct cs_buf *buf, const struct cs_series *values, size_t co
     if (!start)
         return;
     uint8_t *const tokens = start + CS_NUMBER_MAX, *end = tokens;
-    if (values->array)
-        end = put_array(tokens, *values, count);
+    if (values->array && values->width == 4) /* a loop for each width */
+        end = put_array(tokens, (struct cs_series){.array = values->array, .width = 4}, count);
+    else if (values->array)
+        end = put_array(tokens, (struct cs_series){.array = values->array, .width = 8}, count);
     else if (count == 1)
         end = put_literals(tokens, values, 0, 1);
     else if (count)
