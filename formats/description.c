@@ -281,27 +281,37 @@ bool cs_side_spans(struct cs_cursor in, uint32_t peers, uint32_t offset, struct 
     return !in.failed && side_done(&side) && (rising || sort_row(spans, start));
 }
 
+/* Takes the next counts for as long as they are equal, and returns how many. */
+static uint64_t take_equal(struct cs_column_reader *counts, uint64_t most, int64_t *count)
+{
+    cs_column_load(counts);
+    *count = (int64_t)counts->value;
+    uint64_t taken = 0;
+    while (taken < most && (int64_t)counts->value == *count && !counts->in.failed) {
+        const uint64_t run = counts->step ? 1 : CS_MIN(counts->left, most - taken);
+        cs_column_skip(counts, run);
+        if ((taken += run) < most)
+            cs_column_load(counts);
+    }
+    return taken;
+}
+
 static void print_counts(struct cs_cursor in, size_t most, struct cs_buf *text)
 {
     struct side_reader side = open_side(&in);
     const size_t end = text->count + most;
     if (!side.blocks)
         cs_buf_printf(text, " none");
-    int64_t count = side.blocks ? cs_column_next(&side.counts) : 0;
-    for (uint32_t i = 1, repeats = 1; i <= side.blocks; i++, repeats++) {
-        const int64_t next = i < side.blocks ? cs_column_next(&side.counts) : -1;
-        if (next == count)
-            continue;
-        if (text->count >= end) {
+    int64_t count;
+    for (uint64_t left = side.blocks, repeats; left; left -= repeats) {
+        if (text->count >= end || !(repeats = take_equal(&side.counts, left, &count))) {
             cs_buf_printf(text, " ...");
             return;
         }
         if (repeats > 1)
-            cs_buf_printf(text, " %" PRIu32 "*%" PRId64, repeats, count);
+            cs_buf_printf(text, " %" PRIu64 "*%" PRId64, repeats, count);
         else
             cs_buf_printf(text, " %" PRId64, count);
-        count = next;
-        repeats = 0;
     }
 }
 

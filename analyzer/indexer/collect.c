@@ -179,8 +179,8 @@ static __attribute__((noinline)) int add_marks(struct collector *c, const struct
     uint64_t bytes = 0;
     for (size_t i = 0; i < visit->mark_count; i++)
         completions += visit->marks[i].kind == CS_MARK_COMPLETED;
-    for (const struct cs_mark *mark = visit->marks; mark < visit->marks + visit->mark_count;
-         mark++) {
+    for (size_t i = 0; i < visit->mark_count; i++) {
+        const struct cs_mark *mark = &visit->marks[i];
         if (mark->kind == CS_MARK_COLLECTIVE)
             return add_blocking(c, visit, mark, err);
         if (mark->kind == CS_MARK_STARTED)

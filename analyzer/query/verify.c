@@ -2,6 +2,7 @@
 
 #include "analyzer/cli/need.h"
 #include "analyzer/query/names.h"
+#include "formats/base/hash.h"
 
 enum { MOST_FAULTS = 100 };
 
@@ -56,26 +57,49 @@ static bool find_size_fault(const struct cs_matrix *m, struct cs_buf *fault)
     return false;
 }
 
+/* The first member whose sends are not what the others expect, or CS_NONE. Each receiver has a
+ * random weight, so that weighted sums tell this in time for the spans, not for the cells. */
+static uint32_t find_odd_sender(const struct cs_matrix *m)
+{
+    uint64_t *weight_before = CS_NEW(uint64_t, m->size + 1), *steps = CS_NEW(uint64_t, m->size + 1);
+    for (uint32_t to = 0; to < m->size; to++) {
+        const uint64_t weight = m->rows.at[to].counted ? cs_hash_number(to, 0) | 1 : 0;
+        const struct cs_row_spans row = cs_matrix_row(m, to, CS_RECV);
+        weight_before[to + 1] = weight_before[to] + weight;
+        CS_EACH (span, row) {
+            steps[span->first] += weight * span->bytes;
+            steps[span->first + span->count] -= weight * span->bytes;
+        }
+    }
+    uint32_t odd = CS_NONE;
+    uint64_t expected = 0;
+    for (uint32_t from = 0; from < m->size && odd == CS_NONE; from++) {
+        const struct cs_row_spans row = cs_matrix_row(m, from, CS_SEND);
+        uint64_t sent = 0;
+        CS_EACH (span, row)
+            sent += span->bytes *
+                    (weight_before[span->first + span->count] - weight_before[span->first]);
+        expected += steps[from];
+        odd = m->rows.at[from].counted && sent != expected ? from : CS_NONE;
+    }
+    free(weight_before);
+    free(steps);
+    return odd;
+}
+
 static bool find_cell_fault(const struct cs_matrix *m, struct cs_buf *fault)
 {
-    for (uint32_t k = 0; k < 2 * m->size; k++) {
-        const enum cs_direction direction = k / m->size;
-        const struct cs_row_spans row = cs_matrix_row(m, k % m->size, direction);
-        CS_EACH (span, row) {
-            for (uint32_t peer = span->first; peer < span->first + span->count; peer++) {
-                const uint32_t from = direction == CS_SEND ? k : peer,
-                               to = direction == CS_SEND ? peer : k % m->size;
-                const uint64_t sent = cs_matrix_cell(m, from, CS_SEND, to),
-                               expected = cs_matrix_cell(m, to, CS_RECV, from);
-                if (sent == expected || !m->rows.at[peer].counted)
-                    continue;
-                cs_buf_printf(fault,
-                              "rank %" PRIu32 " sends %" PRIu64 " bytes to rank %" PRIu32
-                              ", which expects %" PRIu64,
-                              cs_matrix_rank(m, from), sent, cs_matrix_rank(m, to), expected);
-                return true;
-            }
-        }
+    const uint32_t from = find_odd_sender(m);
+    for (uint32_t to = 0; from != CS_NONE && to < m->size; to++) {
+        const uint64_t sent = cs_matrix_cell(m, from, CS_SEND, to),
+                       expected = cs_matrix_cell(m, to, CS_RECV, from);
+        if (sent == expected || !m->rows.at[to].counted)
+            continue;
+        cs_buf_printf(fault,
+                      "rank %" PRIu32 " sends %" PRIu64 " bytes to rank %" PRIu32
+                      ", which expects %" PRIu64,
+                      cs_matrix_rank(m, from), sent, cs_matrix_rank(m, to), expected);
+        return true;
     }
     return false;
 }

@@ -11,6 +11,10 @@ void cs_map_free(struct cs_map *map)
 
 void cs_map_clear(struct cs_map *map)
 {
+    /* Or else one use with many keys would make every later clearing as slow. */
+    enum { SMALL = 1024, SPARSE = 64 };
+    if (map->count && map->mask >= SMALL && map->count < map->mask / SPARSE)
+        cs_map_free(map);
     if (map->count)
         memset(map->slots, 0, (map->mask + 1) * sizeof *map->slots);
     map->count = 0;

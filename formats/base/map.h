@@ -16,7 +16,7 @@ struct cs_map {
 
 void cs_map_free(struct cs_map *map);
 
-/* Forgets all keys and keeps the memory. */
+/* Forgets all keys, and keeps the memory unless it was hardly used. */
 void cs_map_clear(struct cs_map *map);
 
 static inline size_t cs_map_home(const struct cs_map *map, uint64_t key)

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* Seeds the head's hash, so that an index of another layout or analysis counts as stale. */
-#define LAYOUT "collscope index 1 of " CS_VERSION
+#define LAYOUT "collscope index 2 of " CS_VERSION
 
 struct cs_path cs_part_path(const char *folder, uint64_t generation, uint64_t number)
 {
@@ -132,7 +132,7 @@ int cs_store_fail(struct cs_store *store, struct cs_error *err)
     return -1;
 }
 
-int cs_store_read(struct cs_store *store, uint64_t part, struct cs_extent extent,
+int cs_store_peek(struct cs_store *store, uint64_t part, uint64_t offset, uint64_t size,
                   struct cs_buf *bytes, struct cs_error *err)
 {
     __typeof__(&*store->files) file = &store->files[part % CS_COUNT(store->files)];
@@ -144,11 +144,18 @@ int cs_store_read(struct cs_store *store, uint64_t part, struct cs_extent extent
         file->part = file->fd < 0 ? 0 : part + 1;
     }
     bytes->count = 0;
-    if (!cs_buf_room(bytes, extent.size))
+    if (!cs_buf_room(bytes, size))
         return cs_fail_memory(err);
-    if (file->fd < 0 || !cs_read_at(file->fd, bytes->at, extent.size, extent.offset) ||
-        cs_hash(bytes->at, extent.size, 0) != extent.hash)
+    if (file->fd < 0 || !cs_read_at(file->fd, bytes->at, size, offset))
         return cs_store_fail(store, err);
-    bytes->count = extent.size;
+    bytes->count = size;
     return 0;
+}
+
+int cs_store_read(struct cs_store *store, uint64_t part, struct cs_extent extent,
+                  struct cs_buf *bytes, struct cs_error *err)
+{
+    if (cs_store_peek(store, part, extent.offset, extent.size, bytes, err) < 0)
+        return -1;
+    return cs_hash(bytes->at, extent.size, 0) == extent.hash ? 0 : cs_store_fail(store, err);
 }

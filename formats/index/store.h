@@ -45,6 +45,10 @@ void cs_store_close(struct cs_store *store);
 int cs_store_read(struct cs_store *store, uint64_t part, struct cs_extent extent,
                   struct cs_buf *bytes, struct cs_error *err);
 
+/* Replaces `bytes` with a piece of a part. No hash covers a piece: the caller must check it. */
+int cs_store_peek(struct cs_store *store, uint64_t part, uint64_t offset, uint64_t size,
+                  struct cs_buf *bytes, struct cs_error *err);
+
 /* Marks the store damaged, on disk too where that can be written, and fails. */
 int cs_store_fail(struct cs_store *store, struct cs_error *err);
 

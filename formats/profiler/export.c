@@ -41,53 +41,40 @@ struct distinct_row {
 struct rows {
     enum cs_direction direction;
     const struct cs_cursor *bodies;
-    uint32_t width;
-    uint64_t type_size, *counts;
-    struct cs_blocks blocks;
+    uint32_t size, width;
+    uint64_t type_size;
+    struct cs_spans spans; /* of one member */
     CS_ARRAY(struct distinct_row) distinct;
 };
 
-static bool load_blocks(struct rows *rows, uint32_t member)
+/* Loads as much of a member's row as the file has, and takes its datatype into rows->type_size. */
+static bool load_row(struct rows *rows, uint32_t member)
 {
-    return cs_side_blocks(cs_body_side(rows->bodies[member], rows->direction), &rows->blocks);
-}
-
-static bool load_counts(struct rows *rows, uint32_t member)
-{
-    if (!load_blocks(rows, member))
+    struct cs_side_facts facts;
+    struct cs_spans *spans = &rows->spans;
+    spans->count = 0;
+    if (!cs_side_spans(cs_body_side(rows->bodies[member], rows->direction), rows->size, 0, spans,
+                       &facts))
         return false;
-    memset(rows->counts, 0, rows->width * sizeof *rows->counts);
-    CS_EACH (block, rows->blocks)
-        if ((uint64_t)block->peer < rows->width)
-            rows->counts[block->peer] =
-                (uint64_t)block->count *
-                ((uint64_t)block->size == rows->type_size ? 1 : block->size / rows->type_size);
-    return true;
-}
-
-static bool find_type_size(struct rows *rows, uint32_t size)
-{
-    for (uint32_t member = 0; member < size; member++) {
-        if (!load_blocks(rows, member))
-            return false;
-        CS_EACH (block, rows->blocks)
-            if ((uint64_t)block->size != rows->type_size)
-                rows->type_size = common_divisor(rows->type_size, (uint64_t)block->size);
+    /* These collectives have one datatype for each side. */
+    rows->type_size = common_divisor(rows->type_size, facts.most_size);
+    if (rows->width == 1 && spans->count) {
+        spans->count = spans->at->first == 0;
+        spans->at->count = 1;
     }
-    rows->type_size = CS_MAX(rows->type_size, 1); /* its tools refuse 0 */
     return true;
 }
 
-static bool merge_rows(struct rows *rows, uint32_t size)
+static bool merge_rows(struct rows *rows)
 {
     struct cs_map by_hash = {0};
+    const struct cs_spans *spans = &rows->spans;
     bool good = true;
-    for (uint32_t member = 0; member < size && good; member++) {
+    for (uint32_t member = 0; member < rows->size && good; member++) {
         const uint64_t *index = NULL;
-        if (load_counts(rows, member))
-            index =
-                cs_map_at(&by_hash, cs_hash(rows->counts, rows->width * sizeof *rows->counts, 0),
-                          rows->distinct.count);
+        if (load_row(rows, member))
+            index = cs_map_at(&by_hash, cs_hash(spans->at, spans->count * sizeof *spans->at, 0),
+                              rows->distinct.count);
         good = index &&
                (*index < rows->distinct.count ||
                 CS_PUSH(rows->distinct, (struct distinct_row){.member = member})) &&
@@ -97,25 +84,37 @@ static bool merge_rows(struct rows *rows, uint32_t size)
     return good;
 }
 
+static void put_row(struct cs_buf *text, const struct rows *rows)
+{
+    uint32_t peer = 0;
+    CS_EACH (span, rows->spans) {
+        const uint64_t count = span->bytes / rows->type_size;
+        for (; peer < span->first + span->count; peer++)
+            put_count(text, peer < span->first ? 0 : count);
+    }
+    for (; peer < rows->width; peer++)
+        put_count(text, 0);
+}
+
 bool cs_profiler_put_rows(struct cs_buf *text, uint32_t op, enum cs_direction direction,
                           const struct cs_cursor *bodies, uint32_t size, uint64_t *type_size)
 {
-    struct rows rows = {
-        .direction = direction, .bodies = bodies, .width = cs_profiler_width(op, direction, size)};
-    rows.counts = calloc(rows.width + 1, sizeof *rows.counts);
-    bool good = rows.counts && find_type_size(&rows, size) && merge_rows(&rows, size);
+    struct rows rows = {.direction = direction,
+                        .bodies = bodies,
+                        .size = size,
+                        .width = cs_profiler_width(op, direction, size)};
+    bool good = merge_rows(&rows);
+    *type_size = rows.type_size = CS_MAX(rows.type_size, 1); /* its tools refuse 0 */
     CS_EACH (row, rows.distinct) {
-        good = good && load_counts(&rows, row->member);
-        put_list(text, "Rank(s) ", &row->ranks);
-        cs_buf_printf(text, ": ");
-        for (uint32_t i = 0; i < rows.width && good; i++)
-            put_count(text, rows.counts[i]);
-        cs_buf_printf(text, "\n");
+        if ((good = good && load_row(&rows, row->member))) {
+            put_list(text, "Rank(s) ", &row->ranks);
+            cs_buf_printf(text, ": ");
+            put_row(text, &rows);
+            cs_buf_printf(text, "\n");
+        }
         cs_ranges_free(&row->ranks);
     }
-    *type_size = rows.type_size;
-    free(rows.counts);
-    free(rows.blocks.at);
+    free(rows.spans.at);
     free(rows.distinct.at);
     return good && !text->failed;
 }

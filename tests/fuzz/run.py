@@ -68,7 +68,8 @@ def fuzz(target, seconds, work):
         folder.mkdir(parents=True, exist_ok=True)
     (work / "leaks").write_text(KNOWN_LEAKS)
     # Refusing large blocks also tries the paths that handle a lack of memory.
-    env = {"ASAN_OPTIONS": "allocator_may_return_null=1:max_allocation_size_mb=32",
+    env = {"ASAN_OPTIONS": "allocator_may_return_null=1:max_allocation_size_mb=32:"
+                           "quarantine_size_mb=16",
            "LSAN_OPTIONS": f"suppressions={work}/leaks:print_suppressions=0",
            "UBSAN_OPTIONS": "print_stacktrace=1"}
     with log.open("w") as file:

@@ -137,12 +137,30 @@ static void a_regular_row_is_small_and_readable(CS_UNUSED void **state)
     cs_buf_free(&text);
 }
 
+static void a_row_whose_sum_overflows_is_refused(CS_UNUSED void **state)
+{
+    for (uint32_t blocks = 1 << 15; blocks <= 1 << 18; blocks *= 2) {
+        const struct cs_side side = {blocks, {.step = 1}, {.first = 1}, {.first = 1LL << 47},
+                                     {0},    NULL};
+        struct cs_buf body = {0};
+        struct cs_spans spans = {0};
+        struct cs_side_facts facts;
+        cs_body_put(&body, &side, &side);
+        assert_int_equal(
+            cs_side_spans(cs_body_side(cs_cursor_of(&body), CS_SEND), blocks, 0, &spans, &facts),
+            blocks < 1 << 16);
+        free(spans.at);
+        cs_buf_free(&body);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sides_come_back),
         cmocka_unit_test(a_cut_side_is_refused_and_a_damaged_one_stays_in_bounds),
         cmocka_unit_test(a_regular_row_is_small_and_readable),
+        cmocka_unit_test(a_row_whose_sum_overflows_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
