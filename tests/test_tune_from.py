@@ -43,7 +43,14 @@ def test_cases_are_those_of_the_application(trace, tmp_path):
     assert report["commutative"] and "--commutative" in (tmp_path / "rules").read_text()
 
 
-def test_the_real_matrix_is_replayed(trace, tmp_path):
+@pytest.mark.parametrize("damaged", [False, True])
+def test_the_real_matrix_is_replayed(trace, tmp_path, damaged):
+    if damaged:
+        query("analyze", trace)
+        parts = list(trace.rglob("part-*"))
+        assert parts
+        for part in parts:
+            part.write_bytes(bytes(part.stat().st_size))
     tune(RANKS, trace, tmp_path / "rules", "--op", "alltoallv", "--time", 0.3,
          preload=["env", f"LD_PRELOAD={BUILD}/tests/testbed/log_alltoallv.so",
                   f"ALLTOALLV_LOG={tmp_path}/log"])

@@ -3,7 +3,7 @@
 #include "analyzer/tuner/traced.h"
 
 #include "analyzer/cli/need.h"
-#include "analyzer/query/index.h"
+#include "analyzer/tuner/rows.h"
 #include "formats/base/hash.h"
 
 /* Its sums are over all members. */
@@ -11,8 +11,7 @@ struct group {
     struct cs_case what;
     uint64_t calls, time;
     uint64_t most_time; /* of one kind in one page, which is the following */
-    const struct cs_page_entry *entry;
-    size_t kind;
+    struct cs_rows_source source;
 };
 
 enum fate { TUNED, NO_RULES, NOT_CHOSEN, TOO_WIDE, NO_COUNTS, FATES };
@@ -73,9 +72,12 @@ static void add_kind(struct survey *s, const struct cs_page *page, enum cs_tuned
     if (*found == s->groups.count)
         CS_ADD(s->groups, (struct group){0});
     struct group *group = &s->groups.at[*found];
-    if (!group->entry || kind->totals.time > group->most_time)
-        *group =
-            (struct group){what, group->calls, group->time, kind->totals.time, page->entry, place};
+    if (!group->calls || kind->totals.time > group->most_time)
+        *group = (struct group){what,
+                                group->calls,
+                                group->time,
+                                kind->totals.time,
+                                {page->entry->part, kind->facts.descriptions, kind->facts.bytes}};
     group->calls += kind->totals.calls * page->size;
     group->time += kind->totals.time;
 }
@@ -114,25 +116,8 @@ static bool has_every_call(const struct cs_index *index)
     return finalized;
 }
 
-static int add_flows(struct cs_index *index, const struct group *group, struct cs_load *load,
-                     struct cs_error *err)
-{
-    struct cs_page page = {0};
-    const struct cs_matrix *matrix =
-        cs_page_load(index, group->entry, &(struct cs_filter){0}, CS_KINDS_ONLY, &page, err) > 0
-            ? cs_page_matrix(index, &page, &page.kinds.at[group->kind], err)
-            : NULL;
-    for (uint32_t from = 0; matrix && from < matrix->size; from++) {
-        const struct cs_row_spans row = cs_matrix_row(matrix, from, CS_SEND);
-        CS_EACH (span, row)
-            for (uint32_t k = 0; k < span->count; k++)
-                CS_ADD(load->flows, (struct cs_load_cell){from, span->first + k, span->bytes});
-    }
-    cs_page_free(&page);
-    return matrix ? 0 : -1;
-}
-
-static int add_loads(const struct survey *s, struct cs_workload *workload, struct cs_error *err)
+/* One for each group, in their order. */
+static void add_loads(const struct survey *s, struct cs_workload *workload)
 {
     const uint64_t ranks = s->index->defs->ranks.count;
     uint32_t matrices = 0;
@@ -142,12 +127,23 @@ static int add_loads(const struct survey *s, struct cs_workload *workload, struc
         what.calls = (group->calls + ranks - 1) / ranks;
         what.traced_ns = group->time / ranks;
         cs_workload_add(workload, what);
-        if (what.matrix &&
-            add_flows(s->index, group, &workload->loads.at[workload->loads.count - 1], err) < 0)
-            return -1;
     }
     workload->commutative = s->commutative;
-    return 0;
+}
+
+/* Collective. Only rank 0 has the groups. */
+static int add_flows(const struct survey *s, const struct cs_arena *arena,
+                     struct cs_workload *workload, struct cs_error *err)
+{
+    for (size_t i = 0; i < workload->loads.count; i++) {
+        struct cs_load *load = &workload->loads.at[i];
+        const struct cs_rows_source source =
+            i < s->groups.count ? s->groups.at[i].source : (struct cs_rows_source){0};
+        if (load->what.matrix &&
+            cs_rows_read(s->index, arena->world, source, arena->seat, load, err) < 0)
+            return -1;
+    }
+    return cs_workload_route(workload, arena->world, arena->seat, err);
 }
 
 static void report(const struct survey *s, struct cs_out *out)
@@ -174,7 +170,7 @@ static void report(const struct survey *s, struct cs_out *out)
 }
 
 static int read_trace(struct survey *s, const char *trace, struct cs_workload *workload,
-                      struct cs_out *out, struct cs_error *err)
+                      struct cs_error *err)
 {
     s->commutative = has_every_call(s->index);
     if (cs_index_scan(s->index, &(struct cs_filter){0}, CS_KINDS_ONLY, survey_page, s, err) < 0)
@@ -188,23 +184,41 @@ static int read_trace(struct survey *s, const char *trace, struct cs_workload *w
         return cs_fail(err,
                        "%s: nothing to tune: it has no blocking collective%s with known counts",
                        trace, s->fates[NOT_CHOSEN].calls ? " that the options choose," : "");
-    report(s, out);
-    return add_loads(s, workload, err);
+    add_loads(s, workload);
+    return 0;
+}
+
+/* Collective. Returns 1, with the workload empty, if it failed because the index is damaged. */
+static int load(const char *trace, enum cs_freshness freshness,
+                const struct cs_tune_settings *settings, const struct cs_arena *arena,
+                struct cs_workload *workload, struct cs_out *out, struct cs_error *err)
+{
+    const struct cs_team *team = arena->world;
+    struct survey s = {cs_index_open(team, trace, freshness, err), settings, .seats = arena->seats};
+    if (!s.index)
+        return -1;
+    int status = team->rank ? 0 : read_trace(&s, trace, workload, err);
+    if (cs_team_agree(team, status, err) < 0 || cs_workload_share(workload, team, err) < 0 ||
+        add_flows(&s, arena, workload, err) < 0) {
+        uint64_t damaged = s.index->store.damaged;
+        cs_team_fold(team, CS_FOLD_MAX, &damaged, 1);
+        cs_workload_free(workload);
+        status = damaged ? 1 : -1;
+    } else if (team->rank == 0) {
+        report(&s, out);
+    }
+    cs_index_close(s.index);
+    cs_map_free(&s.by_key);
+    free(s.groups.at);
+    return status;
 }
 
 int cs_traced_workload(const char *trace, const struct cs_tune_settings *settings,
                        const struct cs_arena *arena, struct cs_workload *workload,
                        struct cs_out *out, struct cs_error *err)
 {
-    const struct cs_team *team = arena->world;
-    struct survey s = {cs_index_open(team, trace, CS_REUSE, err), settings, .seats = arena->seats};
-    if (!s.index)
-        return -1;
-    const int status = team->rank ? 0 : read_trace(&s, trace, workload, out, err);
-    cs_index_close(s.index);
-    cs_map_free(&s.by_key);
-    free(s.groups.at);
-    return cs_team_agree(team, status, err) < 0
-               ? -1
-               : cs_workload_share(workload, team, arena->seat, err);
+    int status = load(trace, CS_REUSE, settings, arena, workload, out, err);
+    if (status > 0)
+        status = load(trace, CS_REBUILD, settings, arena, workload, out, err);
+    return status ? -1 : 0;
 }

@@ -35,8 +35,8 @@ void cs_workload_tidy(struct cs_workload *workload)
     workload->loads.count = kept;
 }
 
-static int share_cases(struct cs_workload *workload, const struct cs_team *team,
-                       struct cs_error *err)
+int cs_workload_share(struct cs_workload *workload, const struct cs_team *team,
+                      struct cs_error *err)
 {
     struct cs_buf cases = {0};
     CS_EACH (load, workload->loads)
@@ -54,7 +54,7 @@ static int share_cases(struct cs_workload *workload, const struct cs_team *team,
 }
 
 /* `holders` gives the team rank of each seat. */
-static int share_flows(struct cs_load *load, const struct cs_team *team, const uint64_t *holders,
+static int route_flows(struct cs_load *load, const struct cs_team *team, const uint64_t *holders,
                        struct cs_error *err)
 {
     struct cs_buf *out = CS_NEW(struct cs_buf, team->size), in = {0};
@@ -73,17 +73,17 @@ static int share_flows(struct cs_load *load, const struct cs_team *team, const u
     return status;
 }
 
-int cs_workload_share(struct cs_workload *workload, const struct cs_team *team, uint32_t seat,
+int cs_workload_route(struct cs_workload *workload, const struct cs_team *team, uint32_t seat,
                       struct cs_error *err)
 {
     uint64_t *holders = CS_NEW(uint64_t, team->size);
     if (seat != CS_NONE)
         holders[seat] = team->rank;
     cs_team_fold(team, CS_FOLD_SUM, holders, team->size);
-    int status = share_cases(workload, team, err);
+    int status = 0;
     CS_EACH (load, workload->loads)
         if (status == 0 && load->what.matrix)
-            status = share_flows(load, team, holders, err);
+            status = route_flows(load, team, holders, err);
     free(holders);
     return status;
 }

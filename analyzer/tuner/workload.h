@@ -32,9 +32,13 @@ void cs_workload_add(struct cs_workload *workload, struct cs_case what);
 /* Sorts the cases, and keeps one of those that are the same. */
 void cs_workload_tidy(struct cs_workload *workload);
 
-/* Collective. Gives rank 0's workload to all. Of a matrix, each rank gets only the row and column
+/* Collective. Gives rank 0's cases to all, without their flows. */
+int cs_workload_share(struct cs_workload *workload, const struct cs_team *team,
+                      struct cs_error *err);
+
+/* Collective. Moves each flow, whoever has it, to its two ends. So a rank gets the row and column
  * numbered `seat`, its place among the measuring ranks (CS_NONE for one that has none). */
-int cs_workload_share(struct cs_workload *workload, const struct cs_team *team, uint32_t seat,
+int cs_workload_route(struct cs_workload *workload, const struct cs_team *team, uint32_t seat,
                       struct cs_error *err);
 
 #endif

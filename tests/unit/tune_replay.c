@@ -51,7 +51,8 @@ static void the_matrix_is_replayed(CS_UNUSED void **state)
     cs_arena_open(&arena, &library, &world, world.size);
     if (world.rank == 0)
         describe(&workload, ranks);
-    assert_int_equal(cs_workload_share(&workload, &world, arena.seat, &err), 0);
+    assert_int_equal(cs_workload_share(&workload, &world, &err), 0);
+    assert_int_equal(cs_workload_route(&workload, &world, arena.seat, &err), 0);
     assert_true(workload.commutative);
     CS_EACH (load, workload.loads)
         CS_EACH (flow, load->flows)
