@@ -165,7 +165,7 @@ def reasons(report):
 def test_candidates_that_hang_or_crash_do_not_end_the_run(tmp_path, algorithms, after, faults,
                                                           expected):
     report = tune(3, "-o", tmp_path / "rules", "--op", "bcast,scan", "--sizes", "8,2K,16K",
-                  "--timeout", 1, env=faulty(after, **faults))
+                  "--timeout", 0.5, env=faulty(after, **faults))
     assert {name: reason[:len(expected.get(name, ""))]
             for name, reason in reasons(report).items()} == expected
     assert timed(report) == {(op, size, name) for op in ("bcast", "scan")

@@ -51,7 +51,7 @@ static void on_signal(int number)
         raise(number);
     } else if (!ours) {
         pthread_kill(guard.thread, number);
-    } else if (number == SIGALRM && !guard.overdue) {
+    } else if (guard.running && number == SIGALRM && !guard.overdue) {
         guard.overdue = true;
         alarm(GRACE_S);
     } else if (guard.running) {
