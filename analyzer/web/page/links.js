@@ -1,5 +1,5 @@
 // The connectivity map that `run --connectivity` stores.
-import {columns, html, note, plainTable, section, table} from './dom.js';
+import {html, note, plainTable, section, table} from './dom.js';
 import {count, counted, rate, seconds, text} from './units.js';
 
 /** @typedef {import('./data.js').Answer} Answer */
@@ -51,17 +51,15 @@ export const connectivity = map =>
     map.pairs_probed < map.pairs &&
       note(`A sample: ${count(map.pairs_probed)} of ${counted(map.pairs, 'pair')} of hosts.`),
     ...oddLinks(map),
-    columns(
-      map.host_count <= MOST_GRID_HOSTS && transportGrid(map),
-      table(
-        'kinds',
-        [
-          ['inside', 'Where', text, row => (row.inside ? 'inside hosts' : 'between hosts')],
-          ['links', 'Links', count],
-          ...LINK_COLUMNS,
-        ],
-        map.kinds,
-      ),
+    map.host_count <= MOST_GRID_HOSTS && transportGrid(map),
+    table(
+      'kinds',
+      [
+        ['inside', 'Where', text, row => (row.inside ? 'inside hosts' : 'between hosts')],
+        ['links', 'Links', count],
+        ...LINK_COLUMNS,
+      ],
+      map.kinds,
     ),
     table(
       'links',
