@@ -120,7 +120,8 @@ def test_one_job_measures_every_algorithm_and_its_file_verifies(tmp_path, algori
     collscope("tune", "-o", tmp_path / "again", report["raw"])
     assert read_rules(tmp_path / "again") == read_rules(rules)
     checked = tune(3, "--verify", rules, "--sizes", "64", "--time", 1)
-    assert checked["loaded"] and checked["results_right"] and not checked["remarks"]
+    assert checked["loaded"] is (True if report["rules"] else None)  # noise can hide every gain
+    assert checked["results_right"] and not checked["remarks"]
     assert len(checked["rules"]) == report["rules"]
     assert shlex.split(checked["job_line"])[2].split("=", 1)[1] == str(rules)
 
