@@ -1,25 +1,16 @@
 /* bare_read ANCHOR: the least that any analysis must do. It has libotf2 read the definitions, and
  * every event with its attributes, one location at a time, on as many ranks as it is started on. */
-#include "formats/base/array.h"
+#include "bench/bare.h"
 #include "formats/base/launch.h"
 
 #include <mpi.h>
-#include <otf2/otf2.h>
 #include <stdio.h>
 
 #define EVENT                                                                                      \
     CS_UNUSED OTF2_LocationRef location, OTF2_TimeStamp time, CS_UNUSED uint64_t position,         \
         CS_UNUSED void *data, CS_UNUSED OTF2_AttributeList *attributes
 
-static CS_ARRAY(uint64_t) locations;
 static uint64_t sum;
-
-static OTF2_CallbackCode on_location(CS_UNUSED void *data, uint64_t id, CS_UNUSED uint32_t name,
-                                     CS_UNUSED OTF2_LocationType type, CS_UNUSED uint64_t events,
-                                     CS_UNUSED uint32_t group)
-{
-    return CS_PUSH(locations, id) ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
-}
 
 static OTF2_CallbackCode on_begin(EVENT)
 {
@@ -78,12 +69,8 @@ int main(int argc, char **argv)
     OTF2_Reader *reader = argc == 2 ? OTF2_Reader_Open(argv[1]) : NULL;
     if (!reader || OTF2_Reader_SetSerialCollectiveCallbacks(reader))
         return 1;
-    uint64_t count = 0, events = 0;
-    OTF2_GlobalDefReader *global = OTF2_Reader_GetGlobalDefReader(reader);
-    OTF2_GlobalDefReaderCallbacks *defining = OTF2_GlobalDefReaderCallbacks_New();
-    OTF2_GlobalDefReaderCallbacks_SetLocationCallback(defining, on_location);
-    OTF2_Reader_RegisterGlobalDefCallbacks(reader, global, defining, NULL);
-    OTF2_Reader_ReadAllGlobalDefinitions(reader, global, &count);
+    uint64_t events = 0;
+    list_locations(reader);
 
     OTF2_EvtReaderCallbacks *on = OTF2_EvtReaderCallbacks_New();
     OTF2_EvtReaderCallbacks_SetEnterCallback(on, on_enter);

@@ -1,8 +1,7 @@
 /* bare_rewrite ANCHOR FOLDER: the least that merging must do. It has libotf2 read each location's
  * local strings and collective events, with their attributes, and write them to a new archive. */
-#include "formats/base/array.h"
+#include "bench/bare.h"
 
-#include <otf2/otf2.h>
 #include <stdio.h>
 
 #define EVENT                                                                                      \
@@ -13,15 +12,6 @@
 #define COPY(Event, ...)                                                                           \
     (OTF2_EvtWriter_##Event(to, attributes, __VA_ARGS__) ? OTF2_CALLBACK_INTERRUPT                 \
                                                          : OTF2_CALLBACK_SUCCESS)
-
-static CS_ARRAY(uint64_t) ids;
-
-static OTF2_CallbackCode note_location(CS_UNUSED void *data, uint64_t id, CS_UNUSED uint32_t name,
-                                       CS_UNUSED OTF2_LocationType type, CS_UNUSED uint64_t events,
-                                       CS_UNUSED uint32_t group)
-{
-    return CS_PUSH(ids, id) ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
-}
 
 static OTF2_CallbackCode copy_string(void *to, OTF2_StringRef id, const char *text)
 {
@@ -130,12 +120,8 @@ int main(int argc, char **argv)
         OTF2_Reader_OpenEvtFiles(reader))
         return 1;
     uint64_t count = 0, events = 0;
-    OTF2_GlobalDefReader *global = OTF2_Reader_GetGlobalDefReader(reader);
-    OTF2_GlobalDefReaderCallbacks *on = OTF2_GlobalDefReaderCallbacks_New();
-    OTF2_GlobalDefReaderCallbacks_SetLocationCallback(on, note_location);
-    OTF2_Reader_RegisterGlobalDefCallbacks(reader, global, on, NULL);
-    OTF2_Reader_ReadAllGlobalDefinitions(reader, global, &count);
-    CS_EACH (id, ids) {
+    list_locations(reader);
+    CS_EACH (id, locations) {
         if (OTF2_Reader_SelectLocation(reader, *id) || !copy_strings(reader, archive, *id) ||
             !copy_events(reader, archive, *id, &count))
             return 1;
