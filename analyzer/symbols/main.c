@@ -27,6 +27,63 @@ static Dwfl_Module *open_module(const struct cs_frame *frame)
     return same ? module : NULL;
 }
 
+struct function {
+    uint64_t start, size;
+    const char *name;
+    int precedence; /* among the names of one address */
+};
+
+struct module {
+    Dwfl_Module *handle;
+    CS_ARRAY(struct function) functions; /* by address */
+};
+
+static int compare_functions(const void *a, const void *b)
+{
+    const struct function *x = a, *y = b;
+    return x->start != y->start             ? CS_ORDER(x->start, y->start)
+           : x->precedence != y->precedence ? CS_ORDER(x->precedence, y->precedence)
+                                            : strcmp(y->name, x->name);
+}
+
+/* libdw would read the whole symbol table for each address. NULL if the module cannot be used. */
+static struct module *load_module(const struct cs_frame *frame)
+{
+    Dwfl_Module *handle = open_module(frame);
+    struct module *module = handle ? calloc(1, sizeof *module) : NULL;
+    if (!module)
+        return NULL;
+    module->handle = handle;
+    for (int i = 1, count = dwfl_module_getsymtab(handle); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr start;
+        const char *name = dwfl_module_getsym_info(handle, i, &symbol, &start, NULL, NULL, NULL);
+        if (!name || !symbol.st_size || GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
+            continue;
+        const int binding = GELF_ST_BIND(symbol.st_info);
+        (void)CS_PUSH(module->functions,
+                      (struct function){start, symbol.st_size, name,
+                                        (binding == STB_GLOBAL) + (binding != STB_LOCAL)});
+    }
+    CS_SORT(module->functions, compare_functions);
+    return module;
+}
+
+/* In a stripped file the nearest symbol may belong to another function: that gives NULL. */
+static const char *symbol_at(const struct module *module, uint64_t address)
+{
+    size_t below = 0;
+    for (size_t above = module->functions.count; below < above;) {
+        const size_t middle = (below + above) / 2;
+        if (module->functions.at[middle].start <= address)
+            below = middle + 1;
+        else
+            above = middle;
+    }
+    const struct function *nearest = below ? &module->functions.at[below - 1] : NULL;
+    return nearest && address - nearest->start < nearest->size ? nearest->name : NULL;
+}
+
 /* Clang writes no table of address ranges, and libdw before 0.191 finds nothing without one. */
 static Dwarf_Die *find_unit(Dwfl_Module *module, Dwarf_Addr address, Dwarf_Addr *bias)
 {
@@ -99,17 +156,12 @@ static char *demangle(const char *name)
     return plain;
 }
 
-static void answer(Dwfl_Module *module, struct cs_frame frame, struct cs_buf *out)
+static void answer(const struct module *module, struct cs_frame frame, struct cs_buf *out)
 {
     const Dwarf_Addr call = frame.offset - 1; /* the return address may be on the next line */
-    GElf_Off inside;
-    GElf_Sym symbol;
-    const char *name = dwfl_module_addrinfo(module, call, &inside, &symbol, NULL, NULL, NULL);
-    /* In a stripped file, the nearest symbol may belong to another function. */
-    if (name && inside >= symbol.st_size)
-        name = NULL;
+    const char *name = symbol_at(module, call);
     Dwarf_Addr bias;
-    Dwarf_Die *unit = find_unit(module, call, &bias);
+    Dwarf_Die *unit = find_unit(module->handle, call, &bias);
     Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, call - bias) : NULL;
     name = unit ? source_function(unit, call - bias, name) : name;
     char *plain = demangle(name);
@@ -134,10 +186,10 @@ int main(void)
     CS_EACH (frame, asked.frames) {
         const uint64_t key = cs_hash_text(frame->module, cs_hash_text(frame->build_id, 0));
         const uint64_t *module = cs_map_find(&modules, key);
-        module = module ? module : cs_map_add(&modules, key, (uintptr_t)open_module(frame));
+        module = module ? module : cs_map_add(&modules, key, (uintptr_t)load_module(frame));
         out.count = 0;
         if (module && *module)
-            answer((Dwfl_Module *)(uintptr_t)*module, *frame, &out);
+            answer((const struct module *)(uintptr_t)*module, *frame, &out);
         /* One by one, so that a crash on bad debug information loses only the rest. */
         if (out.count && (fwrite(out.at, out.count, 1, stdout) != 1 || fflush(stdout) != 0))
             return 1;
