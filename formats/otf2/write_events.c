@@ -19,8 +19,10 @@ int cs_writer_begin(struct cs_writer *w, uint32_t rank, uint32_t thread, struct 
     w->strings_left = w->strings_each;
     w->visits = 0;
     memset(w->last_descriptions, 0xff, sizeof w->last_descriptions);
-    w->events = OTF2_Archive_GetEvtWriter(w->archive, w->location.id);
-    w->definitions = OTF2_Archive_GetDefWriter(w->archive, w->location.id);
+    if (!cs_writer_prepare_local(w))
+        return fail_location(w, err);
+    w->events = OTF2_Archive_GetEvtWriter(w->local, w->location.id);
+    w->definitions = OTF2_Archive_GetDefWriter(w->local, w->location.id);
     return w->events && w->definitions ? 0 : fail_location(w, err);
 }
 
@@ -238,8 +240,8 @@ int cs_writer_end(struct cs_writer *w, struct cs_error *err)
     if (w->pending.failed || w->scratch.failed)
         return cs_fail_memory(err);
     if (w->broken || OTF2_EvtWriter_GetNumberOfEvents(w->events, &w->location.events) ||
-        OTF2_Archive_CloseEvtWriter(w->archive, w->events) ||
-        OTF2_Archive_CloseDefWriter(w->archive, w->definitions))
+        OTF2_Archive_CloseEvtWriter(w->local, w->events) ||
+        OTF2_Archive_CloseDefWriter(w->local, w->definitions))
         return fail_location(w, err);
     for (size_t file = 0; file < 2; file++)
         if (cs_seal_file(cs_location_path(w->stem.text, w->location.id, file).text, true,

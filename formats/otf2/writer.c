@@ -45,27 +45,28 @@ static void return_chunk(void *writer, OTF2_FileType type, CS_UNUSED OTF2_Locati
     }
 }
 
-static OTF2_CallbackCode team_size(void *team, CS_UNUSED OTF2_CollectiveContext *context,
-                                   uint32_t *size)
+/* With one file per location, libotf2's processes share nothing but whether its rank 0 made the
+ * folder. So locations go through handles that take themselves for rank 1, and hear that it did. */
+static OTF2_CallbackCode say_two(CS_UNUSED void *data, CS_UNUSED OTF2_CollectiveContext *context,
+                                 uint32_t *size)
 {
-    *size = ((const struct cs_team *)team)->size;
+    *size = 2;
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static OTF2_CallbackCode team_rank(void *team, CS_UNUSED OTF2_CollectiveContext *context,
-                                   uint32_t *rank)
+static OTF2_CallbackCode say_one(CS_UNUSED void *data, CS_UNUSED OTF2_CollectiveContext *context,
+                                 uint32_t *rank)
 {
-    *rank = ((const struct cs_team *)team)->rank;
+    *rank = 1;
     return OTF2_CALLBACK_SUCCESS;
 }
 
-/* With one file per location, libotf2 broadcasts only whether rank 0 made the folder. */
-static OTF2_CallbackCode team_bcast(void *team, CS_UNUSED OTF2_CollectiveContext *context,
-                                    void *data, uint32_t count, OTF2_Type type,
-                                    CS_UNUSED uint32_t root)
+static OTF2_CallbackCode say_success(CS_UNUSED void *data,
+                                     CS_UNUSED OTF2_CollectiveContext *context, void *status,
+                                     uint32_t count, OTF2_Type type, CS_UNUSED uint32_t root)
 {
     const bool wide = type == OTF2_TYPE_UINT64 || type == OTF2_TYPE_INT64;
-    cs_team_copy(team, data, count * (wide ? sizeof(int64_t) : sizeof(int32_t)));
+    memset(status, 0, count * (wide ? sizeof(int64_t) : sizeof(int32_t)));
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -75,9 +76,9 @@ static void never_called(void)
 }
 
 static const OTF2_CollectiveCallbacks collectives = {
-    .otf2_get_size = team_size,
-    .otf2_get_rank = team_rank,
-    .otf2_bcast = team_bcast,
+    .otf2_get_size = say_two,
+    .otf2_get_rank = say_one,
+    .otf2_bcast = say_success,
     .otf2_barrier = (OTF2_Collectives_Barrier)never_called,
     .otf2_gather = (OTF2_Collectives_Gather)never_called,
     .otf2_gatherv = (OTF2_Collectives_Gatherv)never_called,
@@ -85,26 +86,44 @@ static const OTF2_CollectiveCallbacks collectives = {
     .otf2_scatterv = (OTF2_Collectives_Scatterv)never_called,
 };
 
-static int open_archive(struct cs_writer *w, uint64_t locations, struct cs_error *err)
+/* NULL on failure. */
+static OTF2_Archive *open_handle(struct cs_writer *w)
 {
     static const OTF2_FlushCallbacks flushing = {always_flush, NULL};
     static const OTF2_MemoryCallbacks memory = {lend_chunk, return_chunk};
-    const struct cs_path side = cs_path("%s/" CS_UNFINISHED_NAME, w->folder.text);
-    w->stem = cs_path("%s/" CS_ARCHIVE_NAME, side.text);
-    if (w->team.rank == 0 &&
-        (cs_remove_tree(side.text, err) < 0 || cs_make_folder(side.text, err) < 0))
+    OTF2_Archive *handle =
+        OTF2_Archive_Open(w->side.text, CS_ARCHIVE_NAME, OTF2_FILEMODE_WRITE, CS_SEAL_STEP,
+                          w->definitions_chunk, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
+    return handle && !OTF2_Archive_SetFlushCallbacks(handle, &flushing, w) &&
+                   !OTF2_Archive_SetMemoryCallbacks(handle, &memory, w)
+               ? handle
+               : NULL;
+}
+
+static bool close_local(struct cs_writer *w)
+{
+    OTF2_Archive *local = w->local;
+    w->local = NULL;
+    return !local || (!OTF2_Archive_CloseEvtFiles(local) && !OTF2_Archive_CloseDefFiles(local) &&
+                      !OTF2_Archive_Close(local));
+}
+
+/* A handle searches all the locations that it has had for each new one, so it gets few. */
+bool cs_writer_prepare_local(struct cs_writer *w)
+{
+    enum { LOCATIONS_PER_HANDLE = 1024 };
+    return w->begun++ % LOCATIONS_PER_HANDLE ||
+           (close_local(w) && (w->local = open_handle(w)) &&
+            !OTF2_Archive_SetCollectiveCallbacks(w->local, &collectives, NULL, NULL, NULL) &&
+            !OTF2_Archive_OpenEvtFiles(w->local) && !OTF2_Archive_OpenDefFiles(w->local));
+}
+
+static int open_root(struct cs_writer *w, struct cs_error *err)
+{
+    if (cs_remove_tree(w->side.text, err) < 0 || cs_make_folder(w->side.text, err) < 0)
         return -1;
-    /* The group of all ranks must fit one chunk. */
-    uint64_t chunk = OTF2_CHUNK_SIZE_MIN;
-    while (chunk < 10 * locations && chunk < OTF2_CHUNK_SIZE_MAX)
-        chunk *= 2;
-    cs_otf2_hush();
-    w->attributes = OTF2_AttributeList_New();
-    w->archive = OTF2_Archive_Open(side.text, CS_ARCHIVE_NAME, OTF2_FILEMODE_WRITE, CS_SEAL_STEP,
-                                   chunk, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
-    if (!w->attributes || !w->archive || OTF2_Archive_SetFlushCallbacks(w->archive, &flushing, w) ||
-        OTF2_Archive_SetMemoryCallbacks(w->archive, &memory, w))
-        return cs_fail_otf2(err, side.text);
+    if (!(w->root = open_handle(w)) || OTF2_Archive_SetSerialCollectiveCallbacks(w->root))
+        return cs_fail_otf2(err, w->stem.text);
     return 0;
 }
 
@@ -122,11 +141,15 @@ struct cs_writer *cs_writer_open(const struct cs_team *team, const char *folder,
     w->first_time = INT64_MAX;
     w->next_string = 1 + team->rank;
     w->strings_each = READABLE_STRINGS / CS_MAX(locations, team->size);
-    int status = cs_team_agree(team, open_archive(w, locations, err), err);
-    if (status == 0 &&
-        (OTF2_Archive_SetCollectiveCallbacks(w->archive, &collectives, &w->team, NULL, NULL) ||
-         OTF2_Archive_OpenEvtFiles(w->archive) || OTF2_Archive_OpenDefFiles(w->archive)))
-        status = cs_fail_otf2(err, w->stem.text);
+    w->side = cs_path("%s/" CS_UNFINISHED_NAME, folder);
+    w->stem = cs_path("%s/" CS_ARCHIVE_NAME, w->side.text);
+    /* The group of all ranks must fit one chunk. */
+    w->definitions_chunk = OTF2_CHUNK_SIZE_MIN;
+    while (w->definitions_chunk < 10 * locations && w->definitions_chunk < OTF2_CHUNK_SIZE_MAX)
+        w->definitions_chunk *= 2;
+    cs_otf2_hush();
+    w->attributes = OTF2_AttributeList_New();
+    const int status = !w->attributes ? cs_fail_memory(err) : team->rank ? 0 : open_root(w, err);
     if (cs_team_agree(team, status, err) == 0)
         return w;
     cs_writer_close(w, &(struct cs_defs){0}, -1, err);
@@ -144,16 +167,16 @@ static bool write_definitions(struct cs_writer *w, const struct cs_defs *defs)
         if (good && readable.at)
             readable.at[id - 1] = cs_get_text(&in);
     }
-    OTF2_GlobalDefWriter *to = OTF2_Archive_GetGlobalDefWriter(w->archive);
+    OTF2_GlobalDefWriter *to = OTF2_Archive_GetGlobalDefWriter(w->root);
     good = good && to && cs_write_definitions(to, defs, readable.at, readable.count) &&
-           !OTF2_Archive_CloseGlobalDefWriter(w->archive, to);
+           !OTF2_Archive_CloseGlobalDefWriter(w->root, to);
     free(readable.at);
     return good;
 }
 
 static bool set_property(struct cs_writer *w, const char *name, const char *value)
 {
-    return !*value || !OTF2_Archive_SetProperty(w->archive, name, value, true);
+    return !*value || !OTF2_Archive_SetProperty(w->root, name, value, true);
 }
 
 static int write_root(struct cs_writer *w, struct cs_defs *defs, struct cs_error *err)
@@ -178,7 +201,7 @@ static int write_root(struct cs_writer *w, struct cs_defs *defs, struct cs_error
     char version[16], hash[24];
     snprintf(version, sizeof version, "%d", CS_FORMAT_VERSION);
     snprintf(hash, sizeof hash, "%016" PRIx64, cs_seal_archive(seal, defs));
-    bool good = !OTF2_Archive_SetCreator(w->archive, CS_CREATOR " " CS_VERSION) &&
+    bool good = !OTF2_Archive_SetCreator(w->root, CS_CREATOR " " CS_VERSION) &&
                 set_property(w, CS_VERSION_PROPERTY, version) &&
                 set_property(w, CS_SEAL_PROPERTY, hash);
     CS_EACH (property, defs->properties)
@@ -194,19 +217,22 @@ static int finish(struct cs_writer *w, struct cs_defs *defs, struct cs_error *er
     if (cs_team_gather(&w->team, &w->finished, err) < 0 ||
         cs_team_gather(&w->team, &w->strings, err) < 0)
         return -1;
-    if (w->team.rank == 0 && write_root(w, defs, err) < 0)
+    if (!close_local(w))
+        return cs_fail_otf2(err, w->stem.text);
+    if (w->team.rank)
+        return 0;
+    if (write_root(w, defs, err) < 0)
         return -1;
     const struct cs_path anchor = cs_path("%s.otf2", w->stem.text);
-    if (OTF2_Archive_CloseEvtFiles(w->archive) || OTF2_Archive_CloseDefFiles(w->archive) ||
-        OTF2_Archive_Close(w->archive))
+    if (OTF2_Archive_Close(w->root))
         return cs_fail_otf2(err, anchor.text);
     struct cs_seal seal = {0};
-    if (w->team.rank == 0 && cs_seal_file(anchor.text, false, &seal, err) < 0)
+    if (cs_seal_file(anchor.text, false, &seal, err) < 0)
         return cs_fail_in(err, "the disk may be full");
     return 0;
 }
 
-/* After a failure the OTF2_Archive is left open on purpose: once a write has failed, libotf2 3.0
+/* After a failure the handles are left open on purpose: once a write has failed, libotf2 3.0
  * frees its file buffer a second time on closing. */
 int cs_writer_close(struct cs_writer *w, struct cs_defs *defs, int status, struct cs_error *err)
 {
@@ -217,7 +243,7 @@ int cs_writer_close(struct cs_writer *w, struct cs_defs *defs, int status, struc
         struct cs_error ignored;
         if (status == 0)
             status = cs_folder_publish(w->folder.text, err);
-        cs_remove_tree(cs_path("%s/" CS_UNFINISHED_NAME, w->folder.text).text, &ignored);
+        cs_remove_tree(w->side.text, &ignored);
     }
     if (w->attributes)
         OTF2_AttributeList_Delete(w->attributes);

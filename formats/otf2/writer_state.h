@@ -12,8 +12,10 @@ struct cs_readable {
 
 struct cs_writer {
     struct cs_team team;
-    struct cs_path folder, stem;
-    OTF2_Archive *archive;
+    struct cs_path folder, side, stem;
+    OTF2_Archive *root;  /* on rank 0, for the anchor and the global definitions */
+    OTF2_Archive *local; /* for locations */
+    uint64_t definitions_chunk, begun;
     OTF2_AttributeList *attributes;
     uint64_t first_time, last_time;
     struct cs_buf finished; /* the locations written */
@@ -36,5 +38,8 @@ struct cs_writer {
     bool last_flush;
     bool broken; /* libotf2 failed */
 };
+
+/* Makes `local` ready for one more location. False if libotf2 failed. */
+bool cs_writer_prepare_local(struct cs_writer *w);
 
 #endif
