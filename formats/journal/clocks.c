@@ -72,6 +72,8 @@ static void solve_synced(struct cs_clock *clock)
 
 uint64_t cs_clocks_solve(struct cs_clock *clocks, size_t count)
 {
+    if (!count)
+        return 0;
     const struct cs_clock *base = NULL;
     for (struct cs_clock *clock = clocks; clock < clocks + count; clock++) {
         clock->line = own_line(clock);
@@ -80,8 +82,6 @@ uint64_t cs_clocks_solve(struct cs_clock *clocks, size_t count)
             solve_synced(clock);
         base = base || !clock->sync_count ? base : clock;
     }
-    if (!count)
-        return 0;
     if (base && !clocks->sync_count)
         clocks->drift_ppb = clocks->error_ns = CS_UNKNOWN;
     for (size_t i = 0; i < count && !base; i++)

@@ -280,7 +280,9 @@ static int copy_file(const char *from, const char *to, struct cs_error *err)
     int status = cs_draft_open(&draft, to, err);
     if (status == 0) {
         char block[1 << 16];
-        for (size_t size; (size = fread(block, 1, sizeof block, file));)
+        size_t size = fread(block, 1, sizeof block, file);
+        cs_stream_mend_copy(block, size);
+        for (; size; size = fread(block, 1, sizeof block, file))
             fwrite(block, 1, size, draft.file);
         status = cs_draft_close(&draft, ferror(file) ? cs_fail_errno(err, from) : 0, err);
     }

@@ -50,7 +50,11 @@ static inline void cs_journal_enter(struct cs_journal *journal, uint32_t op, uin
 {
     struct cs_entry entry = {ticks, (uint64_t)comm << 32 | site, number, op, 0};
     entry.check = cs_entry_check(&entry);
+    /* With its ticks stored last, an entry that has ticks and a wrong check is damaged. */
+    entry.ticks = 0;
     journal->stream.header->entry = entry;
+    atomic_signal_fence(memory_order_release);
+    journal->stream.header->entry.ticks = ticks;
 }
 
 static inline void cs_journal_forget_entry(struct cs_journal *journal)

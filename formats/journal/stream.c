@@ -166,7 +166,20 @@ static size_t read_window(struct cs_stream_reader *reader, uint64_t *to)
     }
     if (reader->header.entry.check == cs_entry_check(&reader->header.entry))
         reader->entry = reader->header.entry;
+    else
+        reader->damaged = reader->header.entry.ticks != 0;
     return used;
+}
+
+void cs_stream_mend_copy(void *start, size_t size)
+{
+    struct cs_entry entry;
+    const size_t offset = offsetof(struct cs_stream_header, entry);
+    if (size < offset + sizeof entry)
+        return;
+    memcpy(&entry, (char *)start + offset, sizeof entry);
+    if (entry.check != cs_entry_check(&entry))
+        memset((char *)start + offset, 0, sizeof entry);
 }
 
 bool cs_stream_fill(struct cs_stream_reader *reader, size_t count)

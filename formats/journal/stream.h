@@ -89,6 +89,9 @@ static inline uint64_t cs_entry_check(const struct cs_entry *entry)
     return cs_check_word(entry->ticks + entry->number, entry->comm_and_site + (entry->op << 20));
 }
 
+/* Takes the first bytes read from a live stream, and drops an entry that changed meanwhile. */
+void cs_stream_mend_copy(void *start, size_t size);
+
 struct cs_stream_reader {
     const uint64_t *at, *end;
     bool damaged;          /* words are missing at the end; known once they have run out */

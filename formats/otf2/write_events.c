@@ -26,6 +26,12 @@ int cs_writer_begin(struct cs_writer *w, uint32_t rank, uint32_t thread, struct 
     return w->events && w->definitions ? 0 : fail_location(w, err);
 }
 
+static void write_piece(struct cs_writer *w, const char *text)
+{
+    w->broken = OTF2_DefWriter_WriteString(w->definitions, CS_FIRST_PIECE + w->pieces++, text) !=
+                OTF2_SUCCESS;
+}
+
 static void write_pieces(struct cs_writer *w, size_t least)
 {
     size_t done = 0;
@@ -33,8 +39,7 @@ static void write_pieces(struct cs_writer *w, size_t least)
         const size_t size = CS_MIN(w->pending.count - done, CS_PIECE_BYTES);
         w->scratch.count = 0;
         cs_piece_put(&w->scratch, w->pending.at + done, size);
-        w->broken = OTF2_DefWriter_WriteString(w->definitions, CS_FIRST_PIECE + w->pieces++,
-                                               cs_buf_text(&w->scratch)) != OTF2_SUCCESS;
+        write_piece(w, cs_buf_text(&w->scratch));
         done += size;
     }
     w->pending.count -= done;
@@ -65,6 +70,18 @@ uint32_t cs_writer_describe(struct cs_writer *w, const struct cs_head *head, str
     cs_put_blob(&w->pending, body.at, cs_left(&body));
     if (w->pending.count >= CS_PIECE_BYTES)
         write_pieces(w, CS_PIECE_BYTES);
+    return cs_writer_enrol(w, head, body);
+}
+
+void cs_writer_adopt(struct cs_writer *w, struct cs_cursor stored)
+{
+    write_pieces(w, 1);
+    while (cs_left(&stored) && !w->broken)
+        write_piece(w, cs_get_text(&stored));
+}
+
+uint32_t cs_writer_enrol(struct cs_writer *w, const struct cs_head *head, struct cs_cursor body)
+{
     if (w->readable.count == w->descriptions && w->descriptions < READABLE_DESCRIPTIONS &&
         w->visits < READABLE_VISITS) {
         const bool counted =
@@ -158,8 +175,8 @@ static inline OTF2_ErrorCode write_mark(struct cs_writer *w, const struct cs_vis
 
 static __attribute__((noinline)) bool write_marks(struct cs_writer *w, const struct cs_visit *visit)
 {
-    for (const struct cs_mark *mark = visit->marks; mark < visit->marks + visit->mark_count; mark++)
-        if (write_mark(w, visit, mark))
+    for (size_t i = 0; i < visit->mark_count; i++)
+        if (write_mark(w, visit, &visit->marks[i]))
             return false;
     return true;
 }

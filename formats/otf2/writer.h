@@ -20,6 +20,12 @@ int cs_writer_begin(struct cs_writer *writer, uint32_t rank, uint32_t thread, st
 uint32_t cs_writer_describe(struct cs_writer *writer, const struct cs_head *head,
                             struct cs_cursor body);
 
+/* Takes over descriptions as a reader found them stored, which saves deflating them again. Each of
+ * them must then be enrolled, in order; that returns its number. */
+void cs_writer_adopt(struct cs_writer *writer, struct cs_cursor stored);
+uint32_t cs_writer_enrol(struct cs_writer *writer, const struct cs_head *head,
+                         struct cs_cursor body);
+
 /* A cs_visitor. Times must not go back. */
 int cs_writer_visit(void *writer, const struct cs_visit *visit, struct cs_error *err);
 
