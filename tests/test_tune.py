@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -119,9 +120,9 @@ def test_one_job_measures_every_algorithm_and_its_file_verifies(tmp_path, algori
 
     collscope("tune", "-o", tmp_path / "again", report["raw"])
     assert read_rules(tmp_path / "again") == read_rules(rules)
-    checked = tune(3, "--verify", rules, "--sizes", "64", "--time", 1)
-    assert checked["loaded"] is (True if report["rules"] else None)  # noise can hide every gain
-    assert checked["results_right"] and not checked["remarks"]
+    checked = tune(3, "--verify", rules, "--sizes", "64", "--time", 0.1)
+    proved = True if report["rules"] else None  # noise can hide every gain
+    assert (checked["loaded"], checked["results_right"], checked["remarks"]) == (proved, proved, [])
     assert len(checked["rules"]) == report["rules"]
     assert shlex.split(checked["job_line"])[2].split("=", 1)[1] == str(rules)
 
@@ -157,16 +158,44 @@ def reasons(report):
     return {row["name"]: row["reason"] for row in report["failures"]}
 
 
-@pytest.mark.parametrize("after, faults, expected", [
-    (0, {"basic_linear": "deadlock", "chain": "segv", "pipeline": "late"},
+BCAST_FEW = ["--op", "bcast", "--skip", "basic_linear,pipeline,split_binary_tree,binary_tree,"
+             "knomial,scatter_allgather,scatter_allgather_ring"]
+TROUBLES = {
+    "checked": (3, ["--op", "bcast,scan"],
+                faulty(0, basic_linear="deadlock", chain="segv", pipeline="late")),
+    "timed": (3, ["--op", "bcast,scan"], faulty(3, binary_tree="stall", knomial="abort")),
+    "kill": (2, BCAST_FEW, faulty(4, chain="kill")),
+    "freeze": (2, BCAST_FEW, faulty(4, chain="freeze")),
+}
+
+
+def run_into(trouble, folder):
+    ranks, words, rigged = TROUBLES[trouble]
+    return launch(ranks, OPENMPI.collscope, "tune", "--json", "-o", folder / "rules", *words,
+                  "--sizes", "8,2K,16K", "--timeout", 0.5, status=None,
+                  env={**rigged, "TMPDIR": folder})  # launchers race to make a shared one
+
+
+@pytest.fixture(scope="module")
+def troubled(tmp_path_factory):
+    """{trouble: (folder, ended job)}. These jobs mostly wait for timeouts, so they run at once."""
+    folders = [tmp_path_factory.mktemp(trouble) for trouble in TROUBLES]
+    with ThreadPoolExecutor(len(TROUBLES)) as pool:
+        return dict(zip(TROUBLES, zip(folders, pool.map(run_into, TROUBLES, folders))))
+
+
+def report_of(done):
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize("trouble, expected", [
+    ("checked",
      {"basic_linear": "hung", "chain": "crashed on rank 2: Segmentation", "pipeline": "hung"}),
-    (3, {"binary_tree": "stall", "knomial": "abort"},
-     {"binary_tree": "hung", "knomial": "crashed on rank 2: Abort"}),
+    ("timed", {"binary_tree": "hung", "knomial": "crashed on rank 2: Abort"}),
 ], ids=["checked", "timed"])
-def test_candidates_that_hang_or_crash_do_not_end_the_run(tmp_path, algorithms, after, faults,
-                                                          expected):
-    report = tune(3, "-o", tmp_path / "rules", "--op", "bcast,scan", "--sizes", "8,2K,16K",
-                  "--timeout", 0.5, env=faulty(after, **faults))
+def test_candidates_that_hang_or_crash_do_not_end_the_run(troubled, algorithms, trouble, expected):
+    report = report_of(troubled[trouble][1])
     assert {name: reason[:len(expected.get(name, ""))]
             for name, reason in reasons(report).items()} == expected
     assert timed(report) == {(op, size, name) for op in ("bcast", "scan")
@@ -176,24 +205,22 @@ def test_candidates_that_hang_or_crash_do_not_end_the_run(tmp_path, algorithms, 
 
 
 def test_a_call_that_fails_later_does_not_count_as_fast(tmp_path):
-    report = tune(2, "--raw", tmp_path / "raw", "--op", "bcast", "--sizes", "2K",
+    report = tune(2, "--raw", tmp_path / "raw", *BCAST_FEW, "--sizes", "2K",
                   env=faulty(3, chain="error"))
     assert reasons(report) == {"chain": "returned an error in a repeated call"}
 
 
 @pytest.mark.parametrize("fault", ["kill", "freeze"])
-def test_a_run_that_died_continues_without_the_culprit(tmp_path, fault):
-    words = ["-o", tmp_path / "rules", "--op", "bcast", "--sizes", "8,2K,16K", "--timeout", 0.5]
-    rigged = faulty(4, chain=fault)
-    died = launch(2, OPENMPI.collscope, "tune", *words, env=rigged, status=None)
+def test_a_run_that_died_continues_without_the_culprit(troubled, fault):
+    folder, died = troubled[fault]
     assert died.returncode and (fault == "kill" or "not recover from bcast chain" in died.stderr)
-    kept = (tmp_path / "rules.csv").read_text().partition("# unfinished")[0]
-    assert {size for _, size, _ in timed(query("tune", tmp_path / "rules.csv"))} == {8}
+    kept = (folder / "rules.csv").read_text().partition("# unfinished")[0]
+    assert {size for _, size, _ in timed(query("tune", folder / "rules.csv"))} == {8}
 
-    report = tune(2, *words, env=rigged)
+    report = report_of(run_into(fault, folder))
     assert reasons(report) == {"chain": "the job ended during its call"}
     assert {size for _, size, _ in timed(report)} == {8, 2048, 16384} and report["cases"] == 3
-    text = (tmp_path / "rules.csv").read_text()
+    text = (folder / "rules.csv").read_text()
     assert text.startswith(kept) and "#" not in text and ",2,1,8," not in text[len(kept):]
 
 
@@ -205,8 +232,11 @@ def test_an_unfinished_run_of_another_plan_is_put_aside(tmp_path):
 
 
 def test_more_communicator_sizes_than_are_kept_open(tmp_path):
-    report = tune(10, "--raw", tmp_path / "raw", "--op", "allgather", "--sizes", "4,8", "--ranks",
-                  "2-10", "--skip", "linear,bruck,recursive_doubling,neighbor", "--time", 1000)
+    done = launch(10, OPENMPI.collscope, "tune", "--json", "--raw", tmp_path / "raw", "--op",
+                  "allgather", "--sizes", "4,8", "--ranks", "2-10", "--time", 1000, "--skip",
+                  "linear,bruck,recursive_doubling,neighbor")
+    report = report_of(done)
+    assert ("more ranks than processors" in done.stderr) == (os.cpu_count() < 10)
     assert report["cases"] == 18
     assert [row["ranks"] for row in report["failures"]] == list(range(3, 11))
 
@@ -222,8 +252,8 @@ def test_the_budget_ends_the_run_and_keeps_its_results(tmp_path):
 def test_small_sizes_alone_decide_no_rule_for_all_sizes(tmp_path):
     cut = tune(2, "--raw", tmp_path / "cut.csv", "--op", "scatter", "--sizes", "4-64M", "--time",
                0.02)
-    [gap] = cut["failures"]
-    assert "--time" in gap["reason"] and gap["bytes"] == 4 << cut["cases"]
+    [gap] = cut["undecided"]
+    assert not cut["failures"] and gap["bytes"] == 4 << cut["cases"]
 
     def won(size):
         return (rows("scatter", 2, size, 0, "built-in", 2, run_id=size)
@@ -231,8 +261,10 @@ def test_small_sizes_alone_decide_no_rule_for_all_sizes(tmp_path):
 
     line = (tmp_path / "cut.csv").read_text().splitlines(True)[-1]
     raw = tmp_path / "raw.csv"
-    assert query("tune", write(raw, HEADER + won(4) + line))["rules"] == 0
-    assert query("tune", write(raw, HEADER + won(4) + line + won(gap["bytes"])))["rules"] == 1
+    alone = query("tune", write(raw, HEADER + won(4) + line))
+    assert (alone["rules"], alone["undecided"]) == (0, [gap])
+    filled = query("tune", write(raw, HEADER + won(4) + line + won(gap["bytes"])))
+    assert (filled["rules"], filled["undecided"], filled["failures"]) == (1, [], [])
 
 
 @pytest.mark.skipif("TUNE_MPIEXEC" in os.environ, reason="the hosts use the system's launcher")
@@ -320,7 +352,7 @@ def test_rules_stand_at_the_lookup_size_of_what_was_measured(tmp_path):
 
 def test_verify_proves_each_rule_and_times_it(tmp_path, algorithms):
     rules = tempting_rules(tmp_path, algorithms, 1, ranks=(2, 3, 7))
-    report = tune(3, "--verify", rules, "--sizes", 8, "--time", 1)
+    report = tune(3, "--verify", rules, "--sizes", 8, "--time", 0.3)
     for row in report["rules"]:
         assert row["proof"] == ("untested: needs more ranks" if row["ranks"] == 7 else "obeyed")
     assert {row["collective"] for row in report["rules"] if row["ranks"] == 3} == set(IDS)
@@ -346,6 +378,30 @@ def test_verify_tries_both_edges_of_a_rule(tmp_path):
                   env={"LD_PRELOAD": BUILD / "tests/testbed/bypass_tuned.so", "BYPASS": "1001"})
     assert [row["proof"] for row in report["rules"]] \
         == ["obeyed", "obeyed", "ignored", "untested: over --memory"]
+
+
+def test_verify_checks_every_case_whatever_the_budget(tmp_path):
+    report = tune(2, "--verify", write(tmp_path / "rules", "1 7 1 2 1 0 6 0 0"), "--op", "bcast",
+                  "--sizes", "4-64", "--time", 0.01,
+                  env={"LD_PRELOAD": BUILD / "tests/testbed/rigged_bcast.so"})  # 2 ms a call
+    assert (report["cases"], report["results_right"]) == (5, True) and report["out_of_time"] >= 4
+
+
+def test_verify_does_not_vouch_for_rules_that_it_did_not_run(tmp_path):
+    rules = write(tmp_path / "rules", "1 7 2  1 1 0 0 0 0  64 1 0 6 0 0")
+    report = tune(2, "--verify", rules, "--sizes", 8)
+    assert report["cases"] == len(IDS) and report["results_right"] is None
+
+
+@pytest.mark.parametrize("op, promises, told", [
+    ("scatter", [], True), ("alltoall", [], True), ("scatter", ["--regular"], False),
+    ("bcast", [], False)])
+def test_rules_that_read_an_ignored_datatype_say_so(tmp_path, op, promises, told):
+    raw = write(tmp_path / "raw.csv", HEADER + rows(op, 4, 8, 0, "built-in", 2)
+                + rows(op, 4, 8, 1, "first", 1))
+    said = collscope("tune", "-o", tmp_path / "rules", raw, *promises).stdout
+    assert ["MPI_DATATYPE_NULL" in text for text in (said, (tmp_path / "rules").read_text())] \
+        == [told, told]
 
 
 def test_verify_warns_of_a_forced_algorithm(tmp_path):
@@ -382,6 +438,7 @@ def test_verify_notices_wrong_results_and_rules_that_are_not_loaded(tmp_path):
     ("1\n3 2\n2 1\n0 5 0 0\n4 1\n0 0 0 0\n", 4, "fault", "add a block for 3"),
     ("1\n11 1\n2 1\n0 5 0 0\n", 4, "fault", "--commutative"),
     ("1\n15 1\n2 2\n0 1 0 0\n1000 2 0 0\n", 5, "fault", "--regular"),
+    ("1\n9 1\n2 1\n0 3 0 1024\n", 4, "fault", "mix datatypes"),
     ('{"rule_file_version": 3}', 1, "fault", "JSON"),
     ("1\n7 1\n64 1\n0 6 0 0\n", 3, "warning", "smaller communicators"),
     ("0\r# none\r", 1, "warning", "CR alone"),

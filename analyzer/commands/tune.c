@@ -79,6 +79,8 @@ static int write_rules(const char *path, const struct cs_rules *rules, struct cs
         cs_buf_printf(&text, "# Only for programs whose reductions commute (--commutative).\n");
     if (promises.regular)
         cs_buf_printf(&text, "# Only for programs with plain, complete arguments (--regular).\n");
+    if (cs_safety_caveat(rules, promises))
+        cs_buf_printf(&text, "# %s\n", cs_safety_caveat(rules, promises));
     cs_rules_print(rules, &text);
     const int status =
         text.failed ? cs_fail_memory(err) : cs_write_file(path, text.at, text.count, err);
@@ -116,6 +118,8 @@ static int conclude(const struct cs_job *job, const struct cs_tune_settings *set
     if (status == 0) {
         cs_report_results(job->out, &results, settings->promises, settings->detail);
         cs_report_failures(job->out, &results);
+        cs_report_undecided(job->out, &results);
+        cs_report_caveat(job->out, &rules, settings->promises);
         report_rules(job->out, &results, &rules, path);
     }
     if (status == 0 && cs_args_text(job->args, "plots"))

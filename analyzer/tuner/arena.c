@@ -4,6 +4,7 @@
 #include "formats/base/hash.h"
 
 #include <time.h>
+#include <unistd.h>
 
 void cs_arena_open(struct cs_arena *arena, const struct cs_library *library,
                    const struct cs_team *world, uint32_t per_host)
@@ -17,11 +18,16 @@ void cs_arena_open(struct cs_arena *arena, const struct cs_library *library,
     uint32_t seated = local < per_host, through, seats;
     MPI_Scan(&seated, &through, 1, MPI_UINT32_T, MPI_SUM, world->comm);
     MPI_Allreduce(&seated, &seats, 1, MPI_UINT32_T, MPI_SUM, world->comm);
-    uint64_t placement = (uint32_t)cs_hash_number(world->rank, local);
-    cs_team_fold(world, CS_FOLD_SUM, &placement, 1);
-    *arena = (struct cs_arena){
-        library,  world, seated ? through - 1 : CS_NONE, seats, .first_on_host = local == 0,
-        placement};
+    uint64_t sums[] = {(uint32_t)cs_hash_number(world->rank, local),
+                       seated && local == sysconf(_SC_NPROCESSORS_ONLN)};
+    cs_team_fold(world, CS_FOLD_SUM, sums, CS_COUNT(sums));
+    *arena = (struct cs_arena){.library = library,
+                               .world = world,
+                               .seat = seated ? through - 1 : CS_NONE,
+                               .seats = seats,
+                               .first_on_host = local == 0,
+                               .crowded = sums[1],
+                               .placement = sums[0]};
 }
 
 static void close_ring(struct cs_ring *ring)

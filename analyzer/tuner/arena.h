@@ -32,6 +32,7 @@ struct cs_arena {
     const struct cs_team *world; /* its rank 0 has seat 0 */
     uint32_t seat, seats;        /* seat is CS_NONE on a rank that only waits */
     bool first_on_host;
+    bool crowded;             /* some host has more seats than processors */
     uint64_t placement;       /* a hash of which ranks share a host */
     struct cs_ring *rings[8]; /* the latest only, since each holds up to 100 communicators */
     size_t rings_made;

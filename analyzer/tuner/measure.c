@@ -92,12 +92,16 @@ static void race_load(struct cs_measuring *measure, const struct cs_load *load, 
             cs_rules_find(measure->rules, what->op, what->ranks,
                           cs_tuned_key(what->op, what->ranks, what->bytes, CS_ELEMENT));
         field->at[1].choice = rule ? rule->choice : CS_BUILT_IN;
-        race.timed = field->at[1].choice.algorithm != 0;
     }
-    if (cs_rescue_race(&race, load, measure->memory))
-        measure->measured++;
-    else
+    const bool ruled = measure->rules && field->at[1].choice.algorithm;
+    race.timed = race.limit_ns && (ruled || !measure->rules);
+    if (!cs_rescue_race(&race, load, measure->memory)) {
         measure->out_of_memory++;
+        return;
+    }
+    measure->measured++;
+    measure->ruled += ruled;
+    measure->out_of_time += ruled && !race.timed;
 }
 
 static int by_urgency(const void *left, const void *right)
@@ -139,7 +143,7 @@ static void record_gaps(struct cs_measuring *measure, const struct cs_workload *
             cs_record_is_done(&measure->record, what))
             continue;
         const struct cs_sample gap = {*what, CS_BUILT_IN, .hosts = (uint32_t)*known,
-                                      .failure = "left out by --time, so no rule for all sizes"};
+                                      .failure = CS_LEFT_OUT};
         cs_record_add(&measure->record, &gap, 1);
         cs_map_remove(&hosts, known);
     }
@@ -154,8 +158,7 @@ static void leave_out(struct cs_measuring *measure, const struct cs_workload *wo
         measure->measured += done;
         measure->out_of_time += !done;
     }
-    if (!measure->rules)
-        record_gaps(measure, workload, first);
+    record_gaps(measure, workload, first);
 }
 
 /* A launcher gives standard error no terminal, so progress comes as a line now and then. */
@@ -165,7 +168,7 @@ static void show_progress(const struct cs_measuring *measure, size_t total, uint
     if (used_ns < *due_ns || measure->arena->world->rank)
         return;
     *due_ns = used_ns + CS_MAX(measure->budget_ns / 20, 2ULL * CS_SECOND);
-    cs_note("measured %zu of %zu cases in %s of at most %s", measure->measured, total,
+    cs_note("measured %zu of %zu cases in %s; the budget is %s", measure->measured, total,
             CS_WORD(cs_ns(used_ns)), CS_WORD(cs_ns(measure->budget_ns)));
 }
 
@@ -176,6 +179,9 @@ void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload)
     const uint64_t run = cs_hash_number(cs_clock_ns(CLOCK_REALTIME), getpid()) % 1000000000;
     uint64_t due = 2ULL * CS_SECOND;
     double weight_left = 0;
+    if (measure->arena->crowded && measure->arena->world->rank == 0)
+        cs_note(
+            "a host has more ranks than processors, so the times will mostly show its scheduler");
     cs_workload_tidy(workload);
     CS_SORT(workload->loads, by_urgency);
     CS_EACH (load, workload->loads)
@@ -190,12 +196,12 @@ void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload)
         measure->measured += done;
         if (done)
             continue;
-        if (used >= measure->budget_ns) {
+        if (used >= measure->budget_ns && !measure->rules) {
             leave_out(measure, workload, (size_t)(load - workload->loads.at));
             break;
         }
         show_progress(measure, workload->loads.count, used, &due);
-        const uint64_t left = measure->budget_ns - used;
+        const uint64_t left = measure->budget_ns - CS_MIN(used, measure->budget_ns);
         const struct cs_race race = {.ring = cs_arena_ring(measure->arena, load->what.ranks),
                                      .what = &load->what,
                                      .run = run,
@@ -203,7 +209,6 @@ void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload)
                                      .limit_ns = left,
                                      .timeout_ns = measure->timeout_ns,
                                      .ordered = measure->ordered,
-                                     .timed = true,
                                      .record = &measure->record};
         if (race.ring->member)
             race_load(measure, load, race);

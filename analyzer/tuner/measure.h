@@ -13,13 +13,15 @@ struct cs_measuring {
     const char *skip; /* algorithms to leave out, as NAME or OP:NAME; may be NULL */
 
     /* With these, the one candidate is the loaded file. Cases that no rule covers are only checked,
-     * and `ordered` adds a non-commutative operation to the checks. */
+     * as are all once the budget is spent, and `ordered` adds a non-commutative operation to the
+     * checks. */
     const struct cs_rules *rules;
     bool ordered;
 
     /* Results, on rank 0. */
     struct cs_record record; /* cases that it holds already are not measured again */
     size_t measured, out_of_time, out_of_memory; /* numbers of cases */
+    size_t ruled; /* of those measured, the ones that selected a rule's algorithm */
 };
 
 /* Collective over the world. All ranks pass the same cases, none with more ranks than seats.

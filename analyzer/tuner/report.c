@@ -14,7 +14,8 @@
 void cs_report_coverage(struct cs_out *out, const struct cs_measuring *measure)
 {
     cs_out_field(out, "cases", "cases", cs_count(measure->measured));
-    cs_out_field(out, "out_of_time", measure->out_of_time ? "left out by --time" : NULL,
+    const char *late = measure->rules ? "not timed" : CS_LEFT_OUT;
+    cs_out_field(out, "out_of_time", measure->out_of_time ? late : NULL,
                  cs_count(measure->out_of_time));
     cs_out_field(out, "out_of_memory", measure->out_of_memory ? "over --memory" : NULL,
                  cs_count(measure->out_of_memory));
@@ -99,6 +100,27 @@ size_t cs_report_failures(struct cs_out *out, const struct cs_results *results)
     }
     cs_out_table_end(out);
     return count;
+}
+
+void cs_report_undecided(struct cs_out *out, const struct cs_results *results)
+{
+    cs_out_table(out, "undecided", "No rule, since one must serve all sizes: raise --time",
+                 "collective:collective|ranks:ranks|bytes:not measured from");
+    CS_EACH (point, results->points)
+        if (point->left_out)
+            CS_ROW(out, cs_text(cs_tuned[point->what.op].name), cs_count(point->what.ranks),
+                   cs_bytes(point->what.bytes));
+    cs_out_table_end(out);
+}
+
+void cs_report_caveat(struct cs_out *out, const struct cs_rules *rules, struct cs_promises promises)
+{
+    const char *caveat = cs_safety_caveat(rules, promises);
+    cs_out_field(out, "caveat", NULL, cs_text(caveat));
+    if (caveat) {
+        cs_out_gap(out);
+        cs_out_paragraph(out, "", caveat);
+    }
 }
 
 void cs_report_saving(struct cs_out *out, const struct cs_results *results)

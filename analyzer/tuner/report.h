@@ -18,6 +18,13 @@ void cs_report_results(struct cs_out *out, const struct cs_results *results,
 /* The table "failures". Returns its length. */
 size_t cs_report_failures(struct cs_out *out, const struct cs_results *results);
 
+/* The table "undecided": collectives that get no rule because the budget left sizes out. */
+void cs_report_undecided(struct cs_out *out, const struct cs_results *results);
+
+/* cs_safety_caveat(), if there is one. */
+void cs_report_caveat(struct cs_out *out, const struct cs_rules *rules,
+                      struct cs_promises promises);
+
 /* What the rules should save a traced application; nothing without a trace. */
 void cs_report_saving(struct cs_out *out, const struct cs_results *results);
 

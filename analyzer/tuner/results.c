@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 static int by_round(const void *left, const void *right)
 {
@@ -33,7 +34,8 @@ static struct cs_entry sum_up(struct span own, struct span built_in)
     size_t pairs = 0;
     for (const struct cs_sample *sample = own.at; sample < own.at + own.count; sample++) {
         if (sample->failure[0]) {
-            entry.failure = sample->failure;
+            if (strcasecmp(sample->failure, CS_LEFT_OUT) != 0)
+                entry.failure = sample->failure;
             continue;
         }
         if (sample > own.at && by_round(sample, sample - 1) == 0)
@@ -93,6 +95,7 @@ static size_t add_point(struct cs_results *results, const struct cs_samples *sam
             built_in = own;
         CS_ADD(point.entries, sum_up(own, built_in));
     }
+    point.left_out = built_in.count && !cs_point_timed(&point, 0) && !point.entries.at->failure;
     CS_ADD(results->points, point);
     return (size_t)(at - samples->at);
 }

@@ -18,6 +18,7 @@ struct cs_point {
     struct cs_case what;
     uint32_t hosts;
     CS_ARRAY(struct cs_entry) entries; /* by algorithm */
+    bool left_out;                     /* by the budget, in every run that came to it */
     const struct cs_entry *chosen;     /* what the rules select; NULL for the built-in choice */
 };
 

@@ -31,6 +31,13 @@ static bool is_among(const char *names, const struct cs_choice *choice)
     return names && strstr(names, cs_path(" %s ", choice->name).text);
 }
 
+/* A segment is a whole number of the rank's own elements, so ranks can disagree on its length. */
+static bool is_segmented(enum cs_tuned op, const struct cs_choice *choice)
+{
+    return choice->segment &&
+           (op == CS_TUNED_BCAST || (op == CS_TUNED_GATHER && is_among(" linear_sync ", choice)));
+}
+
 const char *cs_safety_needs(enum cs_tuned op, const struct cs_choice *choice,
                             struct cs_promises promises)
 {
@@ -38,8 +45,8 @@ const char *cs_safety_needs(enum cs_tuned op, const struct cs_choice *choice,
         return NULL;
     if (keep_order[op] && !promises.commutative && !is_among(keep_order[op], choice))
         return COMMUTATIVE;
-    const bool segmented = op == CS_TUNED_BCAST && choice->segment;
-    return !promises.regular && (segmented || is_among(need_one_type[op], choice)) ? REGULAR : NULL;
+    const bool one_type = is_segmented(op, choice) || is_among(need_one_type[op], choice);
+    return one_type && !promises.regular ? REGULAR : NULL;
 }
 
 bool cs_safety_allows_sizes(enum cs_tuned op, struct cs_promises promises)
@@ -52,6 +59,17 @@ bool cs_safety_allows_sizes(enum cs_tuned op, struct cs_promises promises)
 bool cs_safety_two_only(const struct cs_choice *choice)
 {
     return strcmp(choice->name, "two_proc") == 0;
+}
+
+const char *cs_safety_caveat(const struct cs_rules *rules, struct cs_promises promises)
+{
+    CS_EACH (block, rules->blocks)
+        if (!promises.regular && (cs_tuned[block->op].fragile || block->op == CS_TUNED_ALLTOALL))
+            return "With rules for allgather(v), alltoall, gather or scatter, Open MPI reads the "
+                   "send type even where MPI ignores it. MPI_DATATYPE_NULL is safe there; 0 or an "
+                   "unset variable crashes. For such a program, tune with an --op that leaves "
+                   "these out.";
+    return NULL;
 }
 
 struct lint {

@@ -19,6 +19,9 @@ bool cs_safety_allows_sizes(enum cs_tuned op, struct cs_promises promises);
 
 bool cs_safety_two_only(const struct cs_choice *choice);
 
+/* What the rules ask of a program whichever algorithms they select, as a paragraph; or NULL. */
+const char *cs_safety_caveat(const struct cs_rules *rules, struct cs_promises promises);
+
 /* Names the rules' algorithms, and remarks on each rule that is unknown or unsafe. */
 void cs_safety_lint(struct cs_rules *rules, const struct cs_library *library,
                     struct cs_promises promises, struct cs_remarks *remarks);

@@ -61,6 +61,7 @@ static int lint(struct cs_out *out, struct subject *subject, const struct cs_lib
     for (const struct cs_remark *at = remarks->at; at < remarks->at + remarks->count; at++)
         CS_ROW(out, cs_id(at->line), cs_text(at->fault ? "fault" : "warning"), cs_text(at->text));
     cs_out_table_end(out);
+    cs_report_caveat(out, &subject->rules, promises);
     if (remarks->faults)
         return cs_fail(err, "%s: %zu fault%s", subject->path, remarks->faults,
                        remarks->faults == 1 ? "" : "s");
@@ -123,7 +124,11 @@ static int report_gain(struct cs_out *out, const struct cs_tune_settings *settin
     const size_t failures = cs_report_failures(out, &results);
     cs_out_gap(out);
     cs_report_coverage(out, measure);
-    cs_out_field(out, "results_right", "results right", cs_flag(!failures));
+    cs_out_field(out, "results_right", "results right",
+                 cs_if(failures || measure->ruled, cs_flag(!failures)));
+    if (!failures && !measure->ruled)
+        cs_out_say(out, "No result was checked under a rule: none applies to this job's ranks, "
+                        "--op and --memory.");
     if (status == 0 && failures)
         status = cs_fail(err, "%zu of the checked calls failed", failures);
     if (status == 0)

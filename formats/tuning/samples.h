@@ -24,6 +24,9 @@ int cs_case_compare(const struct cs_case *a, const struct cs_case *b);
 /* The same for cases that compare equal. */
 uint64_t cs_case_hash(const struct cs_case *what);
 
+/* The failure that marks where the budget ended a collective's sizes. */
+#define CS_LEFT_OUT "left out by --time"
+
 struct cs_sample {
     struct cs_case what;
     struct cs_choice choice;

@@ -1,6 +1,6 @@
 /* Legal calls that careless tuning rules break: non-commutative reductions, in-place buffers,
  * ignored arguments that differ between ranks, and matching but different datatypes. Runs them on
- * the first 2, 3, 4 and 7 ranks, and prints "right" or what was wrong. */
+ * the first 2, 3, 4 and 7 ranks with changing roots, and prints "right" or what was wrong. */
 #include <mpi.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 enum { MOST_RANKS = 7, MOST_COUNT = 4096 };
 
 static uint64_t in[MOST_RANKS * MOST_COUNT], out[MOST_RANKS * MOST_COUNT];
-static int rank, ranks, count, counts[MOST_RANKS], starts[MOST_RANKS], wrong;
+static int rank, ranks, root, count, counts[MOST_RANKS], starts[MOST_RANKS], wrong;
 static MPI_Comm comm;
 static MPI_Op chain;
 
@@ -66,12 +66,10 @@ static void reductions(int in_place)
     const int last = ranks - 1;
     MPI_Allreduce(input(in_place), out, count, type, chain, comm);
     expect("allreduce", out, 0, last, 0);
-    for (int root = 0; root < ranks; root += last) {
-        MPI_Reduce(input(in_place && rank == root), rank == root ? out : NULL, count, type, chain,
-                   root, comm);
-        if (rank == root)
-            expect("reduce", out, 0, last, 0);
-    }
+    MPI_Reduce(input(in_place && rank == root), rank == root ? out : NULL, count, type, chain, root,
+               comm);
+    if (rank == root)
+        expect("reduce", out, 0, last, 0);
     MPI_Reduce_scatter(input(in_place), out, counts, type, chain, comm);
     expect("reduce_scatter", out, 0, last, rank * count);
     MPI_Reduce_scatter_block(input(in_place), out, count, type, chain, comm);
@@ -108,14 +106,14 @@ static void ignored_arguments(void)
     MPI_Alltoall(input(1), ignored_count, ignored, out, count, type, comm);
     expect_blocks("alltoall", rank * count);
     keep_own_block();
-    if (rank == 0) {
-        MPI_Gather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, out, count, type, 0, comm);
+    if (rank == root) {
+        MPI_Gather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, out, count, type, root, comm);
         expect_blocks("gather", 0);
-        MPI_Scatter(input(0), count, type, MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, 0, comm);
+        MPI_Scatter(input(0), count, type, MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, root, comm);
     } else {
-        MPI_Gather(input(0), count, type, NULL, 0, MPI_DATATYPE_NULL, 0, comm);
-        MPI_Scatter(NULL, 0, MPI_DATATYPE_NULL, out, count, type, 0, comm);
-        expect("scatter", out, 0, 0, rank * count);
+        MPI_Gather(input(0), count, type, NULL, 0, MPI_DATATYPE_NULL, root, comm);
+        MPI_Scatter(NULL, 0, MPI_DATATYPE_NULL, out, count, type, root, comm);
+        expect("scatter", out, root, root, rank * count);
     }
 }
 
@@ -127,8 +125,15 @@ static void other_calls(void)
     const int n = rank ? count : 1;
     MPI_Datatype own = rank ? type : block;
     input(1);
-    MPI_Bcast(out, n, own, 0, comm);
-    expect("bcast", out, 0, 0, 0);
+    MPI_Bcast(out, n, own, root, comm);
+    expect("bcast", out, root, root, 0);
+    MPI_Gather(input(0), n, own, out, count, type, root, comm);
+    if (rank == root)
+        expect_blocks("mixed gather", 0);
+    MPI_Scatter(input(0), count, type, out, n, own, root, comm);
+    expect("mixed scatter", out, root, root, rank * count);
+    MPI_Allgatherv(input(0), n, own, out, counts, starts, type, comm);
+    expect_blocks("mixed allgatherv", 0);
     MPI_Allgather(input(0), n, own, out, count, type, comm);
     expect_blocks("allgather", 0);
     MPI_Alltoall(input(0), n, own, out, count, type, comm);
@@ -154,11 +159,11 @@ static void strided_sends(void)
     expect_blocks("strided allgather", 0);
     MPI_Alltoall(from, count, own, out, count, type, comm);
     expect_blocks("strided alltoall", rank * count);
-    MPI_Gather(from, count, own, out, count, type, 0, comm);
-    if (rank == 0)
+    MPI_Gather(from, count, own, out, count, type, root, comm);
+    if (rank == root)
         expect_blocks("strided gather", 0);
-    MPI_Scatter(from, count, own, out, count, type, 0, comm);
-    expect("strided scatter", out, 0, 0, rank * count);
+    MPI_Scatter(from, count, own, out, count, type, root, comm);
+    expect("strided scatter", out, root, root, rank * count);
     MPI_Type_free(&strided);
 }
 
@@ -189,7 +194,9 @@ int main(int argc, char **argv)
         if (comm == MPI_COMM_NULL)
             continue;
         MPI_Comm_size(comm, &ranks);
+        root = 0;
         for (count = 1; count <= MOST_COUNT; count *= 8) {
+            root = (root + 1) % ranks;
             for (int r = 0; r < ranks; r++) {
                 counts[r] = count;
                 starts[r] = r * count;
