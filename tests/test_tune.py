@@ -224,8 +224,9 @@ def test_a_run_that_died_continues_without_the_culprit(troubled, fault):
     assert text.startswith(kept) and "#" not in text and ",2,1,8," not in text[len(kept):]
 
 
-def test_an_unfinished_run_of_another_plan_is_put_aside(tmp_path):
-    text = bcast_won() + "# unfinished 0123\n"
+@pytest.mark.parametrize("tail", ["# unfinished 0123\n", ""], ids=["unfinished", "finished"])
+def test_another_runs_measurements_are_put_aside(tmp_path, tail):
+    text = bcast_won() + tail
     report = tune(2, "--raw", write(tmp_path / "raw", text), "--op", "barrier")
     assert {row["collective"] for row in report["detail"]} == {"barrier"}
     assert (tmp_path / "raw.old").read_text() == text

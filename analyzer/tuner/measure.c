@@ -168,8 +168,12 @@ static void show_progress(const struct cs_measuring *measure, size_t total, uint
     if (used_ns < *due_ns || measure->arena->world->rank)
         return;
     *due_ns = used_ns + CS_MAX(measure->budget_ns / 20, 2ULL * CS_SECOND);
-    cs_note("measured %zu of %zu cases in %s; the budget is %s", measure->measured, total,
-            CS_WORD(cs_ns(used_ns)), CS_WORD(cs_ns(measure->budget_ns)));
+    if (measure->rules)
+        cs_note("checked %zu of %zu cases in %s", measure->measured, total,
+                CS_WORD(cs_ns(used_ns)));
+    else
+        cs_note("measured %zu of %zu cases in %s of at most %s", measure->measured, total,
+                CS_WORD(cs_ns(used_ns)), CS_WORD(cs_ns(measure->budget_ns)));
 }
 
 void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload)

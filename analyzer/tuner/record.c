@@ -28,8 +28,7 @@ int cs_record_open(struct cs_record *record, const char *path, uint64_t plan, st
     if (record->samples.count)
         cs_note("continuing the unfinished run in %s; remove that file to start afresh", path);
     if (record->ledger.aside.text[0])
-        cs_note("%s held an unfinished run with other settings, which is now %s", path,
-                record->ledger.aside.text);
+        cs_note("starting afresh; what was in %s is now in %s", path, record->ledger.aside.text);
     return 0;
 }
 

@@ -171,8 +171,9 @@ int cs_verify_run(const struct cs_job *job, const struct cs_tune_settings *setti
     if (cs_team_agree(team, subject_read(&subject, err), err) == 0 &&
         check_same_everywhere(team, &subject, err) == 0)
         status = lint(job->out, &subject, library, settings->promises, err);
-    if (status == 0 && team->size == 1) {
+    if (status == 0)
         cs_out_gap(job->out);
+    if (status == 0 && team->size == 1) {
         cs_out_say(job->out, "The file was only read. Under a launcher it is also run and timed.");
     } else if (status == 0) {
         status = run_rules(job, settings, library, &subject, err);

@@ -40,6 +40,12 @@ static off_t find_unfinished(const char *path, uint64_t *plan)
     return start + (line + 1 - tail);
 }
 
+static bool holds_data(const char *path)
+{
+    struct stat facts;
+    return lstat(path, &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size > 0;
+}
+
 /* The buffer holds a whole case, so that no kill falls between its samples and the new tail. */
 static int open_file(struct cs_ledger *ledger, bool keep, struct cs_error *err)
 {
@@ -63,7 +69,7 @@ int cs_ledger_open(struct cs_ledger *ledger, const char *path, uint64_t plan,
     *ledger = (struct cs_ledger){.path = path, .plan = plan};
     uint64_t former = plan;
     off_t end = find_unfinished(path, &former);
-    if (former != plan) {
+    if (end ? former != plan : holds_data(path)) {
         ledger->aside = cs_path("%s.old", path);
         if (rename(path, ledger->aside.text) < 0)
             return cs_fail_errno(err, ledger->aside.text);

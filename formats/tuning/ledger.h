@@ -13,11 +13,11 @@ struct cs_ledger {
     const char *path;
     uint64_t plan;
     bool regular;         /* a pipe or device only gets the samples */
-    struct cs_path aside; /* where an unfinished run of another plan went, or empty */
+    struct cs_path aside; /* where the former file went, or empty */
 };
 
 /* `plan` stands for what is to be measured, and where. If the file holds an unfinished run of that
- * plan, it is continued and `earlier` gets its samples. A finished one is replaced. */
+ * plan, it is continued and `earlier` gets its samples. Any other file is put aside. */
 int cs_ledger_open(struct cs_ledger *ledger, const char *path, uint64_t plan,
                    struct cs_samples *earlier, struct cs_error *err);
 
