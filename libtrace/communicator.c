@@ -2,15 +2,12 @@
 
 #include "libtrace/fortran.h"
 #include "libtrace/request.h"
+#include "libtrace/roster.h"
 #include "libtrace/site.h"
-
-/* Open MPI takes O(ranks) to translate one rank, so a process names only this many. */
-enum { WITNESSES = 16 };
 
 _Atomic uint64_t cs_comm_epoch = 1;
 
 static int keyval = MPI_KEYVAL_INVALID;
-static MPI_Group world_group;
 static pthread_mutex_t adopting = PTHREAD_MUTEX_INITIALIZER;
 
 /* Guarded by the lock of the process's journal. */
@@ -41,75 +38,6 @@ static struct cs_communicator *out_of_memory(struct cs_communicator *communicato
     return NULL;
 }
 
-/* Looks for members among `width` world ranks from `first` on. False unless all are there. */
-static bool find_members(MPI_Group group, int count, const int *members, int first, int64_t width,
-                         int *ranks)
-{
-    int size;
-    PMPI_Group_size(world_group, &size);
-    MPI_Group window = world_group;
-    if (first || width < size)
-        PMPI_Group_range_incl(
-            world_group, 1, (int[][3]){{first, (int)CS_MIN(first + width, size) - 1, 1}}, &window);
-    bool found = PMPI_Group_translate_ranks(group, count, members, window, ranks) == MPI_SUCCESS;
-    for (int i = 0; i < count && found; i++) {
-        found = ranks[i] != MPI_UNDEFINED;
-        ranks[i] += first;
-    }
-    if (window != world_group)
-        PMPI_Group_free(&window);
-    return found;
-}
-
-/* Replaces ranks of the group by those of the trace. False if one is outside the job. Members
- * mostly rise, so in a long list each batch is first looked for just past the last. */
-static bool translate(MPI_Comm handle, bool remote, int count, int *ranks)
-{
-    MPI_Group group;
-    (remote ? PMPI_Comm_remote_group : PMPI_Comm_group)(handle, &group);
-    enum { BATCH = WITNESSES + 1 };
-    const int64_t width = 4 * BATCH * (1 + (int64_t)cs_capture.size / count);
-    int *const found = ranks + count;
-    bool inside = true;
-    for (int i = 0; i < count && inside; i += BATCH) {
-        const int batch = CS_MIN(count - i, BATCH);
-        inside = (i && find_members(group, batch, ranks + i, found[i - 1], width, found + i)) ||
-                 find_members(group, batch, ranks + i, 0, INT_MAX, found + i);
-    }
-    PMPI_Group_free(&group);
-    for (int i = 0; i < count && inside; i++)
-        ranks[i] = found[i] + (int)cs_capture.rank_base;
-    return inside;
-}
-
-/* Members of one group: rank 0's place in the trace, and a hash of all that were asked for. */
-struct roster {
-    uint64_t hash;
-    uint32_t leader, count;
-    bool inside;
-};
-
-/* Translates `count` members, spread evenly from `first` on, and the leader. Keeps up to WITNESSES
- * of them, or all if the process stands alone. */
-static struct roster take_roster(MPI_Comm handle, bool remote, int size, int first, int count,
-                                 int *ranks, struct cs_witness *witnesses)
-{
-    for (int i = 0; i < count; i++)
-        ranks[i] = (int)((first + (int64_t)i * size / count) % size);
-    ranks[count] = 0;
-    struct roster roster = {.inside = translate(handle, remote, count + 1, ranks)};
-    roster.leader = (uint32_t)ranks[count];
-    roster.count = (uint32_t)(cs_capture.alone ? count : CS_MIN(count, WITNESSES));
-    for (int i = 0, kept = 0; i < count; i++) {
-        const struct cs_witness witness = {(uint32_t)((first + (int64_t)i * size / count) % size),
-                                           (uint32_t)ranks[i]};
-        roster.hash += cs_hash_number(witness.member, witness.rank);
-        if (kept < (int)roster.count && i == (int)((int64_t)kept * count / roster.count))
-            witnesses[kept++] = witness;
-    }
-    return roster;
-}
-
 /* Fills in all but key, parent and depth. *mark tells this communicator from its siblings: it
  * stands for all members if `thorough`, and else for the leaders. */
 static struct cs_communicator *inspect(MPI_Comm handle, bool thorough, uint64_t *mark)
@@ -124,16 +52,16 @@ static struct cs_communicator *inspect(MPI_Comm handle, bool thorough, uint64_t 
     (inter ? PMPI_Comm_remote_size : PMPI_Comm_size)(handle, &c->peers);
     c->inter = inter;
     const int sizes[2] = {c->size, inter ? c->peers : 0};
-    const int most = thorough || cs_capture.alone ? CS_MAX(c->size, c->peers) : WITNESSES;
+    const int most = thorough || cs_capture.alone ? CS_MAX(c->size, c->peers) : CS_WITNESSES;
     struct cs_witness *witnesses =
-        calloc(2 * (size_t)(cs_capture.alone ? most : WITNESSES), sizeof *witnesses);
+        calloc(2 * (size_t)(cs_capture.alone ? most : CS_WITNESSES), sizeof *witnesses);
     int *ranks = calloc(2 * ((size_t)most + 1), sizeof *ranks);
     c->fact = (struct cs_comm_fact){.kind = CS_COMM_MADE, .witnesses = witnesses};
-    struct roster rosters[2] = {{.inside = true}, {.inside = true}};
+    struct cs_roster rosters[2] = {{.inside = true}, {.inside = true}};
     for (int side = 0; side <= c->inter && witnesses && ranks; side++) {
         rosters[side] =
-            take_roster(handle, side, sizes[side], c->rank % sizes[side], CS_MIN(sizes[side], most),
-                        ranks, witnesses + c->fact.witness_count);
+            cs_roster_take(handle, side, sizes[side], c->rank % sizes[side],
+                           CS_MIN(sizes[side], most), ranks, witnesses + c->fact.witness_count);
         c->fact.witness_count += rosters[side].count;
     }
     const bool allocated = ranks && witnesses;
@@ -223,7 +151,8 @@ void cs_communicator_attach(struct cs_communicator *communicator, MPI_Comm handl
 static struct cs_communicator *predefined(MPI_Comm handle)
 {
     const struct cs_team members = cs_team_of(handle);
-    const uint32_t size = members.size, count = cs_capture.alone ? size : CS_MIN(size, WITNESSES);
+    const uint32_t size = members.size,
+                   count = cs_capture.alone ? size : CS_MIN(size, CS_WITNESSES);
     struct cs_communicator *c = calloc(1, sizeof *c);
     struct cs_witness *witnesses = c ? calloc(count, sizeof *witnesses) : NULL;
     if (!witnesses)
@@ -280,13 +209,7 @@ struct cs_communicator *cs_communicator_slowly(MPI_Comm handle)
 
 void cs_communicators_open(void)
 {
-    PMPI_Comm_group(MPI_COMM_WORLD, &world_group);
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_free, &keyval, NULL);
-}
-
-void cs_communicators_close(void)
-{
-    PMPI_Group_free(&world_group);
 }
 
 bool cs_constructor_before(struct cs_call *c)

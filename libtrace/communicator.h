@@ -33,7 +33,6 @@ struct cs_communicator {
 extern _Atomic uint64_t cs_comm_epoch;
 
 void cs_communicators_open(void);
-void cs_communicators_close(void);
 
 struct cs_communicator *cs_communicator_slowly(MPI_Comm handle);
 

@@ -5,6 +5,7 @@
 #include "libtrace/fortran.h"
 #include "libtrace/job.h"
 #include "libtrace/request.h"
+#include "libtrace/roster.h"
 #include "libtrace/site.h"
 
 #include <ctype.h>
@@ -55,7 +56,7 @@ static int end_capture(CS_UNUSED MPI_Comm comm, CS_UNUSED int key, CS_UNUSED voi
         cs_capture_note_gaps();
     cs_job_end();
     cs_checksums_close();
-    cs_communicators_close();
+    cs_rosters_close();
     cs_shield_lower(&shield);
     return MPI_SUCCESS;
 }
@@ -101,6 +102,7 @@ void cs_init_after(struct cs_call *c, int result)
     cs_capture.threaded = level == MPI_THREAD_MULTIPLE;
     if ((capturing = cs_job_begin(before_init))) {
         cs_sites_open();
+        cs_rosters_open();
         cs_communicators_open();
         if (cs_capture.settings.checksums)
             cs_checksums_open();

@@ -1,20 +1,5 @@
-#include "formats/journal/unify.h"
-
 #include "formats/base/hash.h"
-#include "formats/column.h"
-
-enum kind { COMM, SITE, SERIES, CLOCK };
-
-struct item {
-    uint64_t key;
-    uint32_t kind, depth;
-    struct cs_cursor bytes;
-};
-
-struct items {
-    struct item *at;
-    size_t count, room;
-};
+#include "formats/journal/unify_items.h"
 
 bool cs_unifier_init(struct cs_unifier *u, const struct cs_team *team, uint32_t ranks)
 {
@@ -39,9 +24,8 @@ void cs_unifier_free(struct cs_unifier *u)
     free(u->whole.at);
 }
 
-/* Appends an item, and empties `bytes`. */
-static void put_item(struct cs_buf *to, enum kind kind, uint64_t key, uint32_t depth,
-                     struct cs_buf *bytes)
+void cs_item_put(struct cs_buf *to, enum cs_item_kind kind, uint64_t key, uint32_t depth,
+                 struct cs_buf *bytes)
 {
     cs_put(to, key);
     cs_put(to, kind);
@@ -54,17 +38,17 @@ static void put_item(struct cs_buf *to, enum kind kind, uint64_t key, uint32_t d
 /* Parents before children, and otherwise an order that does not depend on the team's size. */
 static int compare_items(const void *a, const void *b)
 {
-    const struct item *x = a, *y = b;
+    const struct cs_item *x = a, *y = b;
     if (x->kind != y->kind || x->depth != y->depth)
         return x->kind != y->kind ? CS_ORDER(x->kind, y->kind) : CS_ORDER(x->depth, y->depth);
     return x->key != y->key ? CS_ORDER(x->key, y->key) : CS_ORDER(x->bytes.at, y->bytes.at);
 }
 
-static bool list_items(const struct cs_buf *bytes, struct items *items)
+static bool list_items(const struct cs_buf *bytes, struct cs_items *items)
 {
     items->count = 0;
     for (struct cs_cursor in = cs_cursor_of(bytes); cs_left(&in);) {
-        struct item item = {.key = cs_get(&in)};
+        struct cs_item item = {.key = cs_get(&in)};
         item.kind = (uint32_t)cs_get(&in);
         item.depth = (uint32_t)cs_get(&in);
         item.bytes = cs_get_blob(&in);
@@ -105,7 +89,7 @@ static void add_comm(struct cs_unifier *u, struct cs_cursor fact, const char *na
         cs_put_bytes(&bytes, fact.at, cs_left(&fact));
     else
         cs_comm_fact_put(&bytes, &comm);
-    put_item(owner(u, comm.key), COMM, comm.key, comm.depth, &bytes);
+    cs_item_put(owner(u, comm.key), CS_ITEM_COMM, comm.key, comm.depth, &bytes);
 }
 
 void cs_unifier_add(struct cs_unifier *u, uint32_t rank, const struct cs_process *process,
@@ -134,7 +118,7 @@ void cs_unifier_add(struct cs_unifier *u, uint32_t rank, const struct cs_process
             continue;
         struct cs_buf bytes = {.failed = !cs_map_add(&u->sites_offered, key, 0)};
         cs_put_bytes(&bytes, site->at, cs_left(site));
-        put_item(owner(u, key), SITE, key, 0, &bytes);
+        cs_item_put(owner(u, key), CS_ITEM_SITE, key, 0, &bytes);
     }
 }
 
@@ -144,7 +128,7 @@ void cs_unifier_add_calls(struct cs_unifier *u, uint64_t series_key, uint32_t me
     struct cs_buf bytes = {0};
     cs_put(&bytes, members);
     cs_ranges_put(&bytes, calls);
-    put_item(owner(u, series_key), SERIES, series_key, 0, &bytes);
+    cs_item_put(owner(u, series_key), CS_ITEM_SERIES, series_key, 0, &bytes);
 }
 
 /* `ranks` has each member's rank plus 1, or 0. False if the run contradicts it. */
@@ -162,7 +146,7 @@ static bool enter_run(struct cs_witness_run run, uint32_t *ranks, uint32_t *know
 }
 
 /* Writes nothing, and returns false, unless every member is known beyond doubt. */
-static bool merge_comm(const struct cs_unifier *u, const struct item *items, size_t count,
+static bool merge_comm(const struct cs_unifier *u, const struct cs_item *items, size_t count,
                        struct cs_buf *merged)
 {
     const char *name = "";
@@ -203,7 +187,7 @@ static bool merge_comm(const struct cs_unifier *u, const struct item *items, siz
 }
 
 /* The calls that as many threads have as the communicator has members. */
-static void merge_series(const struct item *items, size_t count, struct cs_buf *merged)
+static void merge_series(const struct cs_item *items, size_t count, struct cs_buf *merged)
 {
     struct cs_ranges offered = {0}, whole = {0};
     CS_ARRAY(uint64_t) edges = {0}; /* twice a number, plus 1 where a range starts */
@@ -231,180 +215,29 @@ static void merge_series(const struct item *items, size_t count, struct cs_buf *
     free(edges.at);
 }
 
-static void merge_items(struct cs_unifier *u, const struct items *items)
+static void merge_items(struct cs_unifier *u, const struct cs_items *items)
 {
     for (size_t first = 0, end = 0; first < items->count; first = end) {
-        const struct item *item = &items->at[first];
+        const struct cs_item *item = &items->at[first];
         while (end < items->count && items->at[end].key == item->key &&
                items->at[end].kind == item->kind)
             end++;
         struct cs_buf bytes = {0};
-        if (item->kind == SITE)
+        if (item->kind == CS_ITEM_SITE)
             cs_put_bytes(&bytes, item->bytes.at, cs_left(&item->bytes));
-        if (item->kind == SERIES)
+        if (item->kind == CS_ITEM_SERIES)
             merge_series(item, end - first, &bytes);
-        if (item->kind != COMM || merge_comm(u, item, end - first, &bytes))
-            put_item(&u->merged, item->kind, item->key, item->depth, &bytes);
+        if (item->kind != CS_ITEM_COMM || merge_comm(u, item, end - first, &bytes))
+            cs_item_put(&u->merged, item->kind, item->key, item->depth, &bytes);
     }
 }
 
-static void put_number(struct cs_buf *results, enum kind kind, uint64_t key, uint64_t number)
+static bool learn_result(struct cs_unifier *u, struct cs_item item)
 {
-    struct cs_buf bytes = {0};
-    cs_put(&bytes, number);
-    put_item(results, kind, key, 0, &bytes);
-}
-
-/* The place of a key in the map, which is `next` if it is new. */
-static uint64_t place_of(struct cs_defs *defs, struct cs_map *map, uint64_t key, uint64_t next)
-{
-    const uint64_t *place = cs_map_at(map, key, next);
-    defs->failed = defs->failed || !place;
-    return place ? *place : 0;
-}
-
-struct clocks {
-    CS_ARRAY(struct cs_clock) list;
-    struct cs_map by_key;
-    uint32_t *of_rank; /* plus one */
-};
-
-static void define_person(struct cs_defs *defs, struct cs_cursor *in, struct cs_map *hosts,
-                          struct clocks *clocks)
-{
-    const uint32_t rank = cs_get_below(in, defs->ranks.count);
-    struct cs_rank about = cs_rank_get(in);
-    const char *host = cs_get_text(in);
-    about.host = (uint32_t)place_of(defs, hosts, cs_get(in), defs->hosts.count);
-    if (about.host == defs->hosts.count)
-        CS_DEFINE(defs, hosts, host);
-    defs->ranks.at[rank] = about;
-    const uint64_t clock = place_of(defs, &clocks->by_key, cs_get(in), clocks->list.count);
-    if (clock == clocks->list.count && !CS_PUSH(clocks->list, (struct cs_clock){0}))
-        defs->failed = true;
-    if (defs->failed)
-        return;
-    clocks->of_rank[rank] = (uint32_t)clock + 1;
-    cs_clock_add(&clocks->list.at[clock], in);
-    for (uint64_t left = cs_get(in); left; left--) {
-        const char *name = cs_get_text(in), *value = cs_get_text(in);
-        if (!cs_defs_property(defs, name))
-            cs_defs_set(defs, name, value);
-    }
-}
-
-static void define_clocks(struct cs_defs *defs, const struct clocks *clocks, struct cs_buf *results)
-{
-    defs->date = cs_clocks_solve(clocks->list.at, clocks->list.count);
-    for (size_t i = 0; clocks->by_key.slots && i <= clocks->by_key.mask; i++) {
-        const struct cs_map_slot *slot = &clocks->by_key.slots[i];
-        struct cs_buf bytes = {0};
-        if (!slot->used)
-            continue;
-        cs_put_bytes(&bytes, &clocks->list.at[slot->value].line, sizeof(struct cs_clock_line));
-        put_item(results, CLOCK, slot->key, 0, &bytes);
-    }
-    uint32_t nowhere = CS_NONE;
-    for (size_t i = 0; i < defs->ranks.count; i++) {
-        struct cs_rank *rank = &defs->ranks.at[i];
-        if (clocks->of_rank[i]) {
-            const struct cs_clock *clock = &clocks->list.at[clocks->of_rank[i] - 1];
-            rank->number[CS_RANK_CLOCK_OFFSET] = clock->offset_ns;
-            rank->number[CS_RANK_CLOCK_DRIFT] = clock->drift_ppb;
-            rank->number[CS_RANK_CLOCK_ERROR] = clock->error_ns;
-            continue;
-        }
-        if (nowhere == CS_NONE) {
-            nowhere = (uint32_t)defs->hosts.count;
-            CS_DEFINE(defs, hosts, CS_NO_HOST);
-        }
-        rank->host = nowhere;
-        rank->number[CS_RANK_ENDING] = CS_ABSENT;
-    }
-}
-
-static void define_people(struct cs_unifier *u, struct cs_defs *defs, struct cs_buf *results)
-{
-    struct cs_map hosts = {0};
-    struct clocks clocks = {.of_rank = calloc(u->ranks, sizeof *clocks.of_rank)};
-    defs->failed = !clocks.of_rank;
-    for (uint32_t i = 0; i < u->ranks; i++)
-        CS_DEFINE(defs, ranks, cs_rank_unknown(0));
-    for (struct cs_cursor in = cs_cursor_of(&u->people); cs_left(&in) && !defs->failed;)
-        define_person(defs, &in, &hosts, &clocks);
-    if (!defs->failed)
-        define_clocks(defs, &clocks, results);
-    cs_defs_add_world(defs);
-    cs_map_free(&hosts);
-    cs_map_free(&clocks.by_key);
-    free(clocks.list.at);
-    free(clocks.of_rank);
-}
-
-/* Eight digits of the key, or all sixteen where those are taken. */
-static const char *comm_id(struct cs_defs *defs, const struct cs_comm_fact *fact, uint32_t group,
-                           struct cs_map *ids)
-{
-    char id[32];
-    if (fact->kind != CS_COMM_MADE)
-        snprintf(id, sizeof id, "%s%" PRIu32, fact->kind == CS_COMM_SELF ? "self" : "world",
-                 defs->groups.at[group].ranks[0]);
-    else if (place_of(defs, ids, fact->key >> 32, fact->key) == fact->key)
-        snprintf(id, sizeof id, "c%08" PRIx64, fact->key >> 32);
-    else
-        snprintf(id, sizeof id, "c%016" PRIx64, fact->key);
-    return cs_defs_keep_text(defs, id);
-}
-
-static void define_comm(struct cs_unifier *u, struct cs_defs *defs, struct cs_cursor in,
-                        struct cs_map *ids, struct cs_buf *results)
-{
-    const char *name = cs_get_text(&in);
-    const struct cs_comm_fact fact = cs_comm_fact_get(&in);
-    if (fact.kind == CS_COMM_WORLD) {
-        defs->comms.at[0].name = name;
-        return;
-    }
-    const uint64_t *parent = cs_map_find(&u->comms, fact.parent);
-    struct cs_comm comm = {.name = name, .group = cs_defs_get_group(defs, &in)};
-    comm.second = fact.sizes[1] ? cs_defs_get_group(defs, &in) : CS_NONE;
-    comm.parent = parent ? (uint32_t)*parent : CS_NONE;
-    if (in.failed || defs->failed || !fact.sizes[0])
-        return;
-    comm.id = comm_id(defs, &fact, comm.group, ids);
-    put_number(results, COMM, fact.key, place_of(defs, &u->comms, fact.key, defs->comms.count));
-    CS_DEFINE(defs, comms, comm);
-}
-
-static void define_all(struct cs_unifier *u, const struct items *items, struct cs_defs *defs,
-                       struct cs_buf *results)
-{
-    struct cs_map ids = {0};
-    define_people(u, defs, results);
-    put_number(results, COMM, CS_WORLD_KEY, place_of(defs, &u->comms, CS_WORLD_KEY, 0));
-    for (size_t i = 0; i < items->count && !defs->failed; i++) {
-        struct item item = items->at[i];
-        if (item.kind == COMM) {
-            define_comm(u, defs, item.bytes, &ids, results);
-        } else if (item.kind == SITE) {
-            put_number(results, SITE, item.key, defs->sites.count);
-            cs_defs_get_site(defs, &item.bytes);
-            defs->failed = defs->failed || item.bytes.failed;
-        } else {
-            struct cs_buf bytes = {0};
-            cs_put_bytes(&bytes, item.bytes.at, cs_left(&item.bytes));
-            put_item(results, SERIES, item.key, 0, &bytes);
-        }
-    }
-    results->failed = results->failed || defs->failed;
-    cs_map_free(&ids);
-}
-
-static bool learn_result(struct cs_unifier *u, struct item item)
-{
-    if (item.kind == COMM || item.kind == SITE)
-        return cs_map_at(item.kind == COMM ? &u->comms : &u->sites, item.key, cs_get(&item.bytes));
-    if (item.kind == CLOCK) {
+    if (item.kind == CS_ITEM_COMM || item.kind == CS_ITEM_SITE)
+        return cs_map_at(item.kind == CS_ITEM_COMM ? &u->comms : &u->sites, item.key,
+                         cs_get(&item.bytes));
+    if (item.kind == CS_ITEM_CLOCK) {
         struct cs_clock_line line;
         memcpy(&line, item.bytes.at, sizeof line);
         return cs_map_at(&u->clocks, item.key, u->lines.count) && CS_PUSH(u->lines, line);
@@ -419,7 +252,7 @@ static bool learn_result(struct cs_unifier *u, struct item item)
 int cs_unifier_run(struct cs_unifier *u, struct cs_defs *defs, struct cs_error *err)
 {
     struct cs_buf bytes = {0};
-    struct items items = {0};
+    struct cs_items items = {0};
     int status = cs_team_exchange(&u->team, u->items, &bytes, err);
     if (status == 0) {
         u->merged.failed = !list_items(&bytes, &items);
@@ -431,7 +264,7 @@ int cs_unifier_run(struct cs_unifier *u, struct cs_defs *defs, struct cs_error *
     }
     if (status == 0 && u->team.rank == 0) {
         bytes.failed = !list_items(&u->merged, &items);
-        define_all(u, &items, defs, &bytes);
+        cs_unifier_define(u, &items, defs, &bytes);
     }
     if (status == 0 && (status = cs_team_spread(&u->team, &bytes, err)) == 0) {
         bool good = list_items(&bytes, &items);

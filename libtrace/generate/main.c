@@ -194,7 +194,7 @@ static void print_pass(const struct entry *entry, bool to_full)
 static void print_gathering(const struct entry *entry)
 {
     const struct cs_op_info *op = &cs_ops[entry->op];
-    static const char *const bindings[] = {"CS_C", "CS_C", "CS_FORTRAN", "CS_F08"};
+    static const char *const bindings[] = {"CS_C", "CS_C", "CS_FORTRAN", "CS_F08", "CS_F08"};
     printf("    if (!cs_is_watched(CS_OP_%s))", op->name);
     print_pass(entry, false);
     printf("    struct cs_call c;\n    cs_call_clear(&c, CS_OP_%s, %d, %s, caller);\n", op->name,

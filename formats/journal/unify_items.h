@@ -1,0 +1,29 @@
+/* What the unifier's processes send each other. Private to unify.c and unify_define.c. */
+#ifndef CS_JOURNAL_UNIFY_ITEMS_H
+#define CS_JOURNAL_UNIFY_ITEMS_H
+
+#include "formats/journal/unify.h"
+
+enum cs_item_kind { CS_ITEM_COMM, CS_ITEM_SITE, CS_ITEM_SERIES, CS_ITEM_CLOCK };
+
+struct cs_item {
+    uint64_t key;
+    uint32_t kind, depth;
+    struct cs_cursor bytes;
+};
+
+struct cs_items {
+    struct cs_item *at;
+    size_t count, room;
+};
+
+/* Appends an item, and empties `bytes`. */
+void cs_item_put(struct cs_buf *to, enum cs_item_kind kind, uint64_t key, uint32_t depth,
+                 struct cs_buf *bytes);
+
+/* Fills `defs` from the merged items and the people. `results` gets the items that all must learn.
+ */
+void cs_unifier_define(struct cs_unifier *u, const struct cs_items *items, struct cs_defs *defs,
+                       struct cs_buf *results);
+
+#endif
