@@ -9,7 +9,8 @@ static uint8_t *put_run(uint8_t *to, size_t count, int64_t first, uint64_t step)
     return cs_number_store(to, cs_zigzag(first));
 }
 
-CS_INLINE uint8_t *put_literals(uint8_t *to, const struct cs_series *values, size_t from, size_t end)
+CS_INLINE uint8_t *put_literals(uint8_t *to, const struct cs_series *values, size_t from,
+                                size_t end)
 {
     if (from < end)
         to = cs_number_store(to, 2 * (end - from - 1) + 1);

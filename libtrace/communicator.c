@@ -187,6 +187,15 @@ static struct cs_communicator *attached(MPI_Comm handle, bool *valid)
     return found ? c : NULL;
 }
 
+static struct cs_communicator *adopt(MPI_Comm handle)
+{
+    struct cs_communicator *c = assemble(handle, 0);
+    if (c)
+        c->adopted = true;
+    cs_communicator_attach(c, handle);
+    return c;
+}
+
 struct cs_communicator *cs_communicator_slowly(MPI_Comm handle)
 {
     /* These two get no attribute, which MPI_Finalize would delete while they are still in use. */
@@ -202,7 +211,7 @@ struct cs_communicator *cs_communicator_slowly(MPI_Comm handle)
     if (lasting && !(c = *lasting))
         *lasting = c = predefined(handle);
     else if (!lasting && !(c = attached(handle, &valid)))
-        cs_communicator_attach(c = assemble(handle, 0), handle);
+        c = adopt(handle);
     pthread_mutex_unlock(&adopting);
     return c;
 }

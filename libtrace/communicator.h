@@ -18,6 +18,9 @@ struct cs_communicator {
     int rank, size; /* in the local group */
     int peers;      /* the size of the group that this rank talks to */
     bool inter;
+    /* It was not seen being made. It may be one that is being freed, met again in another
+     * attribute's delete callback; nothing would tell of its end, so its handle is never cached. */
+    bool adopted;
     struct cs_comm_fact fact;
     _Atomic uint64_t children;
 
@@ -42,8 +45,10 @@ static inline struct cs_communicator *cs_communicator(struct cs_thread *thread, 
     const uint64_t epoch = atomic_load_explicit(&cs_comm_epoch, memory_order_relaxed);
     __typeof__(&*thread->comms) cached =
         &thread->comms[cs_handle_place((uintptr_t)handle, CS_COMM_CACHE)];
-    if (CS_UNLIKELY(cached->handle != handle || cached->epoch != epoch))
-        *cached = (__typeof__(*cached)){handle, cs_communicator_slowly(handle), epoch};
+    if (CS_UNLIKELY(cached->handle != handle || cached->epoch != epoch)) {
+        struct cs_communicator *found = cs_communicator_slowly(handle);
+        *cached = (__typeof__(*cached)){handle, found, found && !found->adopted ? epoch : 0};
+    }
     return cached->communicator;
 }
 

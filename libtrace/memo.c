@@ -11,8 +11,9 @@ static bool is_lasting(const struct cs_call *c, const struct cs_shape *shape)
             (buffer->types || !cs_type_is_cached(c->thread, buffer->type)))
             return false;
     }
-    return cs_op_has_matrix(c->op) || c->op == CS_OP_barrier || c->op == CS_OP_ibarrier ||
-           cs_reduction_is_common(c->reduction);
+    return !c->communicator->adopted &&
+           (cs_op_has_matrix(c->op) || c->op == CS_OP_barrier || c->op == CS_OP_ibarrier ||
+            cs_reduction_is_common(c->reduction));
 }
 
 /* Only arrays that the shape uses may be read, now and when comparing. */

@@ -324,6 +324,11 @@ def test_groups_of_many_members(tmp_path, silent):
     assert not told
 
 
+def test_calls_in_a_delete_callback_leave_no_stale_handle(mpi, tmp_path):
+    run = Capture(mpi, tmp_path, 2, "comms last_words")
+    assert Counter((call["size"], call["bytes"]) for call in run.calls) == {(2, 4): 6, (1, 1): 4}
+
+
 def test_ten_thousand_communicators(mpi, tmp_path):
     run = Capture(mpi, tmp_path, 3, "comms thousands")
     told = told_members(run.truth)

@@ -50,7 +50,7 @@ static inline void cs_journal_enter(struct cs_journal *journal, uint32_t op, uin
 {
     struct cs_entry entry = {ticks, (uint64_t)comm << 32 | site, number, op, 0};
     entry.check = cs_entry_check(&entry);
-    /* With its ticks stored last, an entry that has ticks and a wrong check is damaged. */
+    /* Ticks are 0 between calls and stored last, so ticks with a wrong check mean damage. */
     entry.ticks = 0;
     journal->stream.header->entry = entry;
     atomic_signal_fence(memory_order_release);

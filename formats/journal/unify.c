@@ -145,7 +145,7 @@ static bool enter_run(struct cs_witness_run run, uint32_t *ranks, uint32_t *know
     return true;
 }
 
-/* Writes nothing, and returns false, unless every member is known beyond doubt. */
+/* Writes nothing, and returns false, if a member is unknown or disputed. */
 static bool merge_comm(const struct cs_unifier *u, const struct cs_item *items, size_t count,
                        struct cs_buf *merged)
 {

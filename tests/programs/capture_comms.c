@@ -180,6 +180,30 @@ static void crowd(void)
     }
 }
 
+static int farewell(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)key, (void)value, (void)extra;
+    for (int i = 0; i < 3; i++)
+        use(comm, 1);
+    return MPI_SUCCESS;
+}
+
+/* A communicator is used while it is being freed, and a smaller one then gets its handle. */
+static void last_words(void)
+{
+    MPI_Comm parent, comm;
+    int key;
+    MPI_Comm_create_keyval(MPI_COMM_DUP_FN, farewell, &key, NULL);
+    MPI_Comm_dup(MPI_COMM_WORLD, &parent);
+    MPI_Comm_set_attr(parent, key, NULL);
+    MPI_Comm_dup(parent, &comm);
+    MPI_Comm_free(&comm);
+    MPI_Comm_dup(MPI_COMM_SELF, &comm);
+    use(comm, 1);
+    use_once(&comm, 1);
+    MPI_Comm_free(&parent);
+}
+
 enum { THREADS = 4, OWN_CALLS = 1000, SHARED_CALLS = 10 };
 
 static struct worker {
@@ -237,6 +261,7 @@ int main(int argc, char **argv)
     const struct scenario scenarios[] = {{"constructors", constructors},
                                          {"thousands", thousands},
                                          {"crowd", crowd},
+                                         {"last_words", last_words},
                                          {"threads", threads}};
     const bool threaded = argc > 1 && strcmp(argv[1], "threads") == 0;
     return play(argc, argv, scenarios, COUNT(scenarios),
