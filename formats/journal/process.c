@@ -233,11 +233,17 @@ int cs_process_read(const char *journals, uint32_t rank, struct cs_process *p, s
         reader.at += words;
     }
     cs_stream_reader_close(&reader);
-    bool good = !p->bytes.failed;
+    bool good = !p->bytes.failed && !reader.starved;
+    errno = good ? 0 : ENOMEM;
     for (struct cs_cursor in = cs_cursor_of(&p->bytes); good && cs_left(&in);)
         good = learn(p, cs_get_blob(&in));
+    if (!good && errno == ENOMEM)
+        return cs_fail_memory(err);
     if (!good || (p->ending != CS_ABSENT && (p->identity.rank != rank || rank >= p->identity.size)))
-        return cs_fail(err, "%s: the journal is malformed, or of another rank", path.text);
+        return cs_fail(err,
+                       "%s: the journal is malformed, of another rank, or past the limits of %u "
+                       "ranks and %d threads",
+                       path.text, CS_MAX_RANKS, CS_MAX_THREADS);
     if (reader.damaged && p->ending != CS_ABSENT)
         p->ending = CS_DAMAGED;
     return 0;

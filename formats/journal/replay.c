@@ -267,7 +267,9 @@ int cs_replay_thread(const struct cs_replay *replay, const char *path, bool *dam
         p->in.at += words;
         going = play_record(p, p->in.at - words);
     }
-    if (going)
+    if (p->in.starved)
+        out_of_memory(p);
+    else if (going)
         play_entry(p, &p->in.entry);
     *damaged = *damaged || !going || p->in.damaged;
     cs_stream_reader_close(&p->in);

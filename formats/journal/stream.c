@@ -164,10 +164,12 @@ static size_t read_window(struct cs_stream_reader *reader, uint64_t *to)
         reader->damaged = reader->header.blocks >= reader->block;
         return 0;
     }
-    if (reader->header.entry.check == cs_entry_check(&reader->header.entry))
-        reader->entry = reader->header.entry;
+    const struct cs_entry *entry = &reader->header.entry;
+    /* The check leaves out the operation's highest bits. */
+    if (entry->check == cs_entry_check(entry) && entry->op <= UINT32_MAX)
+        reader->entry = *entry;
     else
-        reader->damaged = reader->header.entry.ticks != 0;
+        reader->damaged = entry->ticks != 0;
     return used;
 }
 
@@ -189,7 +191,7 @@ bool cs_stream_fill(struct cs_stream_reader *reader, size_t count)
         memmove(reader->words.at, reader->at, have * sizeof *reader->at);
     while (have < count && !reader->ended) {
         if (!CS_RESERVE(reader->words, have + CS_WINDOW_WORDS + 1)) {
-            reader->ended = reader->damaged = true;
+            reader->ended = reader->starved = true;
             break;
         }
         uint64_t *to = reader->words.at + have;

@@ -96,6 +96,7 @@ struct cs_stream_reader {
     const uint64_t *at, *end;
     bool damaged;          /* words are missing at the end; known once they have run out */
     struct cs_entry entry; /* likewise */
+    bool starved;          /* they ran out because memory did */
 
     /* private */
     CS_ARRAY(uint64_t) words;
