@@ -1,13 +1,16 @@
-# collscope. Everything generated goes under $(BUILD).
+# collscope. Everything generated goes under $(BUILD). doc/install.md explains the settings.
 #
-#   make            the command and the capture library
-#   make lib        the capture library alone
-#   make setup GOAL install the Debian or Ubuntu packages that GOAL needs, then make it
-#   make demo       profile a bundled program
-#   make check      run the tests
-#   make lint       run the formatters' and linters' checks
-#   make bench      measure speed against other tools; ONLY=capture picks benchmarks
-#   make install    copy to $(DESTDIR)$(PREFIX)
+#   make                the command, the capture library, the man page and the completion
+#   make lib            the capture library alone
+#   make setup GOAL     install the Debian or Ubuntu packages that GOAL needs, then make it
+#   make demo           profile a bundled program
+#   make install        copy to $(DESTDIR)$(PREFIX); `make uninstall` takes it away
+#   make dist           pack the source
+#   make check          run the tests
+#   make check-install  build, install and use it with each compiler and MPI
+#   make lint           run the formatters' and linters' checks
+#   make references     write doc/commands.md and doc/settings.md from the option tables
+#   make bench          measure speed against other tools; ONLY=capture picks benchmarks
 
 # What is installed decides how the rest of this file reads, so the other goals get a fresh make.
 ifneq ($(filter setup,$(MAKECMDGOALS)),)
@@ -20,70 +23,180 @@ $(GOALS): setup
 	@:
 else
 
-MPICC ?= mpicc
+# ---- Settings
+
 BUILD ?= build
-CFLAGS ?= -O2 -g
 PREFIX ?= /usr/local
+
+# `make install` takes over the settings on the last make's command line, so that it installs what
+# was built.
+SETTINGS = MPICC CC CPPFLAGS CFLAGS LDFLAGS PKG_CONFIG OTF2_CONFIG WITHOUT RPATH
+ifeq ($(MAKECMDGOALS),install)
+-include $(BUILD)/obj/settings.mk
+endif
+GIVEN := $(sort $(GIVEN) $(foreach name,$(SETTINGS),$(if $(filter command,$(origin $(name))),$(name))))
+
+# CC is the compiler behind the MPI wrapper. Clusters often set it to the wrapper itself.
+ifneq ($(filter mpi%,$(notdir $(CC))),)
+MPICC ?= $(CC)
+else ifneq ($(origin CC),default)
+export OMPI_CC = $(CC)
+export MPICH_CC = $(CC)
+endif
+MPICC ?= mpicc
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
-WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
 
-INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags otf2 hwloc))
-COMPILE = $(MPICC) -std=c11 -D_GNU_SOURCE -I. $(INCLUDES) $(WARNINGS) $(WERROR) $(CPPFLAGS) $(CFLAGS)
-LINK = $(MPICC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
+# A tool of the same MPI: mpiexec.mpich for mpicc.mpich.
+beside = $(patsubst ./%,%,$(dir $(MPICC)))$(subst mpicc,$(1),$(notdir $(MPICC)))
+MPIFC ?= $(call beside,mpifort)
+MPICXX ?= $(call beside,mpicxx)
 
+quote = '$(subst ','\'',$(1))'
 sources = $(sort $(wildcard $(1)/*.c $(1)/*/*.c))
-have = $(shell pkg-config --exists $(1) && echo yes)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-FORMATS = $(BUILD)/obj/formats.a
-FORMATS_LIBS := $(shell pkg-config --silence-errors --libs otf2 zlib) -lm -ldl -lpthread
-ANALYZER = $(BUILD)/obj/analyzer.a
-ANALYZER_LIBS = $(FORMATS_LIBS)
+VERSION := $(shell sed -n 's/.*define CS_VERSION "\(.*\)"/\1/p' formats/base/common.h)
 
-.PHONY: all lib
-all: lib $(BUILD)/bin/collscope
-lib: $(BUILD)/lib/libcollscope.so $(BUILD)/lib/collscope/core.so
-ifeq ($(call have,libdw),yes)
-lib: $(BUILD)/lib/collscope/symbols
+# The project's files: what git tracks, or in a tarball what is there.
+FILES = $(sort $(wildcard $(shell { [ -e .git ] && git ls-files; } 2>/dev/null || \
+	find Makefile README.md CHANGELOG.md LICENSE .ci .clang-* .flake8 .gitignore \
+		analyzer bench doc formats libtrace tests \
+		-name node_modules -prune -o -name __pycache__ -prune -o ! -type d -print)))
+
+.PHONY: all lib clean FORCE
+.DELETE_ON_ERROR:
+all:
+
+# ---- Libraries
+
+package = $(shell $(PKG_CONFIG) $(1) 2>/dev/null)
+
+ifeq ($(OTF2_CONFIG)$(call package,--atleast-version=3 otf2 && echo yes),yes)
+OTF2_CFLAGS := $(call package,--cflags otf2)
+OTF2_LIBS := $(call package,--libs otf2)
 else
-$(info Without libdw-dev, call sites get addresses but no names.)
+otf2 = $(shell $(or $(OTF2_CONFIG),otf2-config) $(1) 2>/dev/null)
+OTF2_CFLAGS := $(call otf2,--cppflags)
+OTF2_LIBS := $(call otf2,--ldflags) $(or $(call otf2,--libs),-lotf2)
 endif
 
-# cairo is loaded when a picture is drawn, so only its headers are used here.
-ifeq ($(call have,cairo),yes)
-INCLUDES += -DCS_HAVE_CAIRO $(patsubst -I%,-isystem %,$(shell pkg-config --cflags cairo))
-else
-$(info Without libcairo2-dev, collscope draws no pictures.)
-endif
+OPTIONAL = libdw cairo libmicrohttpd
+FOUND := $(foreach name,$(filter-out $(WITHOUT),$(OPTIONAL)),$(if $(call package,--modversion $(name)),$(name)))
+without_libdw = Without libdw-dev, call sites get addresses but no names.
+without_cairo = Without libcairo2-dev, collscope draws no pictures.
+without_libmicrohttpd = Without libmicrohttpd-dev, there is no 'collscope serve'.
+if_found = $(if $(filter $(1),$(FOUND)),$(2))
+optional_libs = $(call if_found,$(1),$(call package,--libs $(1)))
 
-.PHONY: plot-picture
-plot-picture: $(BUILD)/bin/collscope $(BUILD)/bench/generate
-	rm -rf $(BUILD)/picture
-	$(BUILD)/bench/generate $(BUILD)/picture few 64 1
-	$(BUILD)/bin/collscope plot $(BUILD)/picture world:alltoallv:0 --colors log -o $(BUILD)/picture
-	cp $(BUILD)/picture/world-alltoallv-0.png doc/plot.png
+INCLUDES := $(patsubst -I%,-isystem %,$(OTF2_CFLAGS) \
+	$(foreach name,hwloc zlib libxxhash $(FOUND),$(call package,--cflags $(name)))) \
+	$(call if_found,cairo,-DCS_HAVE_CAIRO) $(call if_found,libmicrohttpd,-DCS_HAVE_MICROHTTPD)
+FORMATS_LIBS := $(OTF2_LIBS) $(or $(call package,--libs zlib),-lz) -lm -ldl -lpthread
+ANALYZER_LIBS := $(FORMATS_LIBS) $(call optional_libs,libmicrohttpd)
+CORE_LIBS := $(FORMATS_LIBS) $(or $(call package,--libs hwloc),-lhwloc)
+SYMBOLS_LIBS := $(call optional_libs,libdw) -ldl
+
+# Libraries outside the system's folders are found at run time without LD_LIBRARY_PATH. That
+# includes cairo, which is not linked but loaded when a picture is drawn.
+ALL_LIBS := $(ANALYZER_LIBS) $(CORE_LIBS) $(SYMBOLS_LIBS) $(call optional_libs,cairo)
+RPATH ?= $(patsubst -L%,%,$(sort $(filter -L%,$(ALL_LIBS))))
+
+# ---- Compiling
+
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
+LANGUAGE = -std=c11 -D_GNU_SOURCE -I. $(INCLUDES)
+COMPILE = $(MPICC) $(LANGUAGE) $(WARNINGS) $(WERROR) $(CPPFLAGS) $(CFLAGS)
+COMPILE_OBJECT = $(COMPILE) -fPIC -fno-plt -fvisibility=hidden -MMD -MP -c $< -o $@
+LINK = $(MPICC) $(CFLAGS) $(LDFLAGS) $(RPATH:%=-Wl,-rpath,%) -Wl,--as-needed
+
+# $(call require,HEADER,CONDITION,ADVICE)
+require = printf '\043include <%s>\n\043if !(%s)\n\043error too old\n\043endif\n' '$(1)' '$(2)' | \
+	$(COMPILE) -w -E -xc - >/dev/null || { echo "$(strip $(3)); see doc/install.md" >&2; exit 1; }
+keep_if_same = cmp -s $(1).new $(1) && rm $(1).new
 
 # Changes when the MPI or the flags do, so that one folder never mixes two builds.
 $(BUILD)/obj/flags: FORCE
 	@mkdir -p $(@D)
-	@pkg-config --atleast-version=3 otf2 || { echo "OTF2 3 is missing: run 'make setup', or set PKG_CONFIG_PATH" >&2; exit 1; }
-	@{ $(MPICC) -show; echo '$(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)'; } >$@.new
-	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
-FORCE:
+	@{ $(MPICC) -show 2>&1; echo $(call quote,$(MPICC) $(OMPI_CC) $(FOUND) $(INCLUDES) $(CPPFLAGS) \
+		$(CFLAGS) $(LDFLAGS) $(RPATH) $(ALL_LIBS)); } >$@.new
+	@$(call keep_if_same,$@) || { \
+		$(call require,mpi.h,MPI_VERSION >= 3,$(MPICC) compiles no MPI 3 program: set MPICC or CC); \
+		$(call require,otf2/OTF2_GeneralDefinitions.h,OTF2_VERSION_MAJOR >= 3,\
+			OTF2 3 is missing: run 'make setup' or set PKG_CONFIG_PATH or OTF2_CONFIG); \
+		$(call require,hwloc.h,HWLOC_API_VERSION >= 0x20000,hwloc 2 is missing (libhwloc-dev)); \
+		$(call require,zlib.h,1,zlib is missing (zlib1g-dev)); \
+		$(call require,xxhash.h,XXH_VERSION_NUMBER >= 800,xxHash 0.8 is missing (libxxhash-dev)); \
+		$(foreach name,$(filter-out $(FOUND),$(OPTIONAL)),echo "$(without_$(name))";) \
+		mv $@.new $@; }
+	@printf '%s\n' 'GIVEN = $(GIVEN)' $(foreach name,$(GIVEN),$(call quote,$(name) = $(value $(name)))) \
+		>$(@D)/settings.mk.new
+	@$(call keep_if_same,$(@D)/settings.mk) || mv $(@D)/settings.mk.new $(@D)/settings.mk
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	@mkdir -p $(@D)
-	$(COMPILE) -fPIC -fno-plt -fvisibility=hidden -MMD -MP -c $< -o $@
+	$(COMPILE_OBJECT)
 
+$(BUILD)/gen/%.o: $(BUILD)/gen/%.c
+	$(COMPILE_OBJECT)
+
+-include $(wildcard $(BUILD)/gen/*.d $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+
+FORMATS = $(BUILD)/obj/formats.a
+ANALYZER = $(BUILD)/obj/analyzer.a
 $(FORMATS): $(call objects,$(call sources,formats))
 $(ANALYZER): $(call objects,$(filter-out %/main.c,$(call sources,analyzer)))
 $(FORMATS) $(ANALYZER):
 	@rm -f $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/bin/collscope: $(call objects,analyzer/main.c) $(ANALYZER) $(FORMATS)
+clean:
+	rm -rf $(BUILD)
+
+# ---- The capture library
+
+LIBRARY = lib/libcollscope.so lib/collscope/core.so $(call if_found,libdw,lib/collscope/symbols)
+lib: $(LIBRARY:%=$(BUILD)/%)
+
+# The wrappers and entry points are generated for the MPI at hand.
+$(BUILD)/gen/generate: $(call objects,libtrace/generate/main.c) $(FORMATS)
 	@mkdir -p $(@D)
-	$(LINK) $^ $(ANALYZER_LIBS) -o $@
+	$(LINK) $^ -ldl -o $@
+
+$(BUILD)/gen/core.c $(BUILD)/gen/preload.c: $(BUILD)/gen/%.c: $(BUILD)/gen/generate
+	$< $* >$@
+
+$(BUILD)/lib/collscope/core.so: $(BUILD)/gen/core.o $(call objects,$(wildcard libtrace/*.c)) $(FORMATS)
+	@mkdir -p $(@D)
+	$(LINK) -shared $^ $(CORE_LIBS) -o $@
+
+# It uses nothing of MPI, so --as-needed leaves the library out.
+$(BUILD)/lib/libcollscope.so: $(BUILD)/gen/preload.o $(call objects,libtrace/preload/preload.c) $(FORMATS)
+	@mkdir -p $(@D)
+	$(LINK) -shared $^ -ldl -lpthread -o $@
+
+$(BUILD)/lib/collscope/symbols: $(call objects,analyzer/symbols/main.c) $(FORMATS)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(SYMBOLS_LIBS) -o $@
+
+# ---- The command
+
+MAN_PAGE = share/man/man1/collscope.1
+COMPLETION = share/bash-completion/completions/collscope
+all: lib $(addprefix $(BUILD)/,bin/collscope $(MAN_PAGE) $(COMPLETION))
+
+# Benchmark programs, and test tools, that use our code.
+TOOLS = $(patsubst %.c,$(BUILD)/%,$(filter-out bench/loop.c bench/no_exchange.c,$(wildcard bench/*.c tests/tools/*.c)))
+UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+
+$(BUILD)/bin/collscope: $(call objects,analyzer/main.c)
+$(BUILD)/gen/manual: $(call objects,analyzer/manual/main.c)
+$(TOOLS) $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o
+$(UNIT_TESTS): private ANALYZER_LIBS += -lcmocka
+$(BUILD)/bin/collscope $(BUILD)/gen/manual $(TOOLS) $(UNIT_TESTS): $(ANALYZER) $(FORMATS)
+	@mkdir -p $(@D)
+	$(LINK) $(filter %.o,$^) $(ANALYZER) $(FORMATS) $(ANALYZER_LIBS) -o $@
 
 # The web page is one file inside the command. Its modules are joined in this order into one scope.
 PAGE = analyzer/web/page
@@ -95,135 +208,31 @@ $(BUILD)/gen/page.html: $(PAGE)/page.html $(PAGE)/page.css $(PAGE_CODE)
 	  sed '/^import /{:more;/;$$/!{N;bmore};d}' $(PAGE_CODE); echo '</script>'; } >$@
 
 $(call objects,analyzer/web/answer.c): $(BUILD)/gen/page.html
-$(call objects,analyzer/web/answer.c): COMPILE += -Wa,-I$(BUILD)/gen
-ifeq ($(call have,libmicrohttpd),yes)
-$(call objects,analyzer/web/server.c): $(BUILD)/gen/have-microhttpd
-$(BUILD)/gen/have-microhttpd: # rebuilds the server once the library is installed
-	@mkdir -p $(@D) && touch $@
-INCLUDES += -DCS_HAVE_MICROHTTPD $(shell pkg-config --cflags libmicrohttpd)
-ANALYZER_LIBS += $(shell pkg-config --libs libmicrohttpd)
-else
-$(info Without libmicrohttpd-dev, there is no 'collscope serve'.)
-endif
+$(call objects,analyzer/web/answer.c): private COMPILE += -Wa,-I$(BUILD)/gen
 
-.PHONY: lint-web web-picture
-lint-web:
-	tests/web/node_modules/.bin/tsc -p tests/web
-	tests/web/node_modules/.bin/eslint -c tests/web/eslint.config.js $(PAGE) tests/web
-	tests/web/node_modules/.bin/prettier --config tests/web/package.json --check \
-		$(PAGE)/*.js $(PAGE)/*.css tests/web/*.js
+# ---- The manual
+
+$(BUILD)/$(MAN_PAGE): $(BUILD)/gen/manual
+	@mkdir -p $(@D)
+	$< man >$@
+
+$(BUILD)/$(COMPLETION): analyzer/manual/completion.bash $(BUILD)/gen/manual
+	@mkdir -p $(@D)
+	{ cat $<; $(BUILD)/gen/manual completion; } >$@
+
+.PHONY: references plot-picture web-picture demo
+references: $(BUILD)/gen/manual
+	$< commands >doc/commands.md
+	$< settings >doc/settings.md
+
+plot-picture: $(BUILD)/bin/collscope $(BUILD)/bench/generate
+	rm -rf $(BUILD)/picture
+	$(BUILD)/bench/generate $(BUILD)/picture few 64 1
+	$(BUILD)/bin/collscope plot $(BUILD)/picture world:alltoallv:0 --colors log -o $(BUILD)/picture
+	cp $(BUILD)/picture/world-alltoallv-0.png doc/plot.png
 
 web-picture: all $(BUILD)/bench/generate
 	node tests/web/picture.js $(BUILD) doc/web.png
-
-# The wrappers and entry points are generated for the MPI at hand.
-$(BUILD)/gen/generate: $(call objects,libtrace/generate/main.c) $(FORMATS)
-	@mkdir -p $(@D)
-	$(LINK) $^ -ldl -o $@
-
-$(BUILD)/gen/core.c $(BUILD)/gen/preload.c: $(BUILD)/gen/%.c: $(BUILD)/gen/generate
-	$< $* >$@
-
-$(BUILD)/gen/%.o: $(BUILD)/gen/%.c
-	$(COMPILE) -fPIC -fno-plt -fvisibility=hidden -MMD -MP -c $< -o $@
-
-$(BUILD)/lib/collscope/core.so: $(BUILD)/gen/core.o $(call objects,$(wildcard libtrace/*.c)) $(FORMATS)
-	@mkdir -p $(@D)
-	$(LINK) -shared $^ $(FORMATS_LIBS) $(shell pkg-config --libs hwloc) -o $@
-
-# It uses nothing of MPI, so --as-needed leaves the library out.
-$(BUILD)/lib/libcollscope.so: $(BUILD)/gen/preload.o $(call objects,libtrace/preload/preload.c) $(FORMATS)
-	@mkdir -p $(@D)
-	$(LINK) -shared $^ -ldl -lpthread -o $@
-
-$(BUILD)/lib/collscope/symbols: $(call objects,analyzer/symbols/main.c) $(FORMATS)
-	@mkdir -p $(@D)
-	$(LINK) $^ $(shell pkg-config --libs libdw) -ldl -o $@
-
-# Test programs: tests/unit/*.c use cmocka and our code; tests/programs/*.c are plain MPI programs.
-UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
-TEST_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
-
-$(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(ANALYZER) $(FORMATS)
-	@mkdir -p $(@D)
-	$(LINK) $^ $(ANALYZER_LIBS) -lcmocka -o $@
-
-$(TEST_PROGRAMS) $(BUILD)/bench/loop $(BUILD)/doc/demo: $(BUILD)/%: %.c $(wildcard tests/programs/*.h) $(BUILD)/obj/flags
-	@mkdir -p $(@D)
-	$(COMPILE) -g $(LDFLAGS) $< -o $@
-
-# Programs in other languages. bindings.F90 is built once for each Fortran binding.
-MPIFC ?= $(patsubst ./%,%,$(dir $(MPICC)))$(subst mpicc,mpifort,$(notdir $(MPICC)))
-MPICXX ?= $(patsubst ./%,%,$(dir $(MPICC)))$(subst mpicc,mpicxx,$(notdir $(MPICC)))
-BINDINGS = $(addprefix $(BUILD)/tests/programs/bindings_,mpif mpi f08)
-# mpif.h declares no interfaces, so gfortran objects to buffers of different types.
-FORTRAN = $(MPIFC) -O0 -g -w -fallow-argument-mismatch $(LDFLAGS) \
-	$(shell $(MPICC) -dM -E -include mpi.h -xc /dev/null | grep -qw OPEN_MPI && echo -DOPEN_MPI)
-
-$(BINDINGS): $(BUILD)/tests/programs/bindings_%: tests/programs/bindings.F90
-	@mkdir -p $(@D)
-	$(FORTRAN) -DBINDING_$* $< -o $@
-
-$(BUILD)/tests/programs/bindings.so: tests/programs/bindings.F90
-	@mkdir -p $(@D)
-	$(FORTRAN) -DBINDING_mpi -DPLUGIN -fPIC -shared $< -o $@
-
-$(BUILD)/tests/programs/solver: tests/programs/solver.cpp
-	@mkdir -p $(@D)
-	$(MPICXX) -O0 -g -Wall $(WERROR) -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX $(LDFLAGS) $< -o $@
-
-# It must not have MPI until it opens a plugin.
-$(BUILD)/tests/programs/plugin_host: private LDFLAGS += -Wl,--as-needed
-
-$(BUILD)/tests/testbed/other_tool_without_init.so: tests/testbed/other_tool.c
-	@mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) -DWITHOUT_INIT -fPIC -shared $< -o $@
-
-test-programs: $(BINDINGS) $(addprefix $(BUILD)/tests/,programs/bindings.so programs/solver \
-	testbed/other_tool_without_init.so)
-
-.PHONY: check-osu
-check-osu: all
-	$(if $(OSU),,$(error Name your build of the OSU micro-benchmarks: make check-osu OSU=DIR))
-	BUILD=$(BUILD) $(PYTHON) tests/osu.py "$(OSU)" $(if $(MPIEXEC),--launcher "$(MPIEXEC)")
-
-# Benchmark programs, and test tools, that use our code.
-TOOLS = $(patsubst %.c,$(BUILD)/%,$(filter-out bench/loop.c bench/no_exchange.c,$(wildcard bench/*.c tests/tools/*.c)))
-
-$(TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(ANALYZER) $(FORMATS)
-	@mkdir -p $(@D)
-	$(LINK) $^ $(ANALYZER_LIBS) -o $@
-
-.PHONY: test-programs clean
-test-programs: all $(TOOLS) $(UNIT_TESTS) $(TEST_PROGRAMS)
-
-# MPI libraries leak, and the preloaded library comes before the sanitizer's.
-SANITIZE = -O0 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-.PHONY: capture-programs check-sanitized
-capture-programs: all $(filter $(BUILD)/tests/programs/capture_%,$(TEST_PROGRAMS))
-check-sanitized:
-	$(MAKE) CFLAGS='$(SANITIZE)' MPICC=mpicc.openmpi BUILD=$(BUILD)/asan capture-programs
-	$(MAKE) CFLAGS='$(SANITIZE)' MPICC=mpicc.mpich BUILD=$(BUILD)/asan/mpich capture-programs
-	ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 BUILD=$(BUILD)/asan \
-		$(PYTHON) -m pytest tests/test_capture*.py
-
-clean:
-	rm -rf $(BUILD)
-
-.DELETE_ON_ERROR:
--include $(wildcard $(BUILD)/gen/*.d $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
-
-$(BUILD)/%.so: %.c
-	@mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) -Wl,--as-needed -fPIC -shared $< -o $@
-test-programs: $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/testbed/*.c))
-
-$(BUILD)/bench/loop_f: bench/loop.f90
-	@mkdir -p $(@D)
-	$(subst mpicc,mpif90,$(MPICC)) -O2 $< -o $@
-
-.PHONY: demo check lint bench install uninstall
-test-programs: $(BUILD)/doc/demo
 
 # Open MPI needs leave to run as root, and to put four ranks on fewer cores.
 demo: export OMPI_ALLOW_RUN_AS_ROOT = 1
@@ -232,42 +241,146 @@ demo: export OMPI_MCA_rmaps_base_oversubscribe = 1
 demo: export PRTE_MCA_rmaps_default_mapping_policy = :oversubscribe
 demo: all $(BUILD)/doc/demo
 	@rm -rf $(BUILD)/demo
-	$(subst mpicc,mpiexec,$(MPICC)) -n 4 $(BUILD)/bin/collscope run -o $(BUILD)/demo $(BUILD)/doc/demo
+	$(or $(MPIEXEC),$(call beside,mpiexec)) -n 4 $(BUILD)/bin/collscope run -o $(BUILD)/demo $(BUILD)/doc/demo
 	$(BUILD)/bin/collscope analyze $(BUILD)/demo
 
+# ---- Installing
+
+# Not every shell expands the tilde in PREFIX=~/.local.
+TREE = $(call quote,$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX)))
+OWN_FOLDERS = lib/collscope share/collscope share/doc/collscope
+# Each comes after its parent. Those that `install` has to make are listed in MADE, for `uninstall`.
+COMMON_FOLDERS = / /bin /lib /share /share/doc /share/man /share/man/man1 \
+	/share/bash-completion /share/bash-completion/completions
+MADE = $(TREE)/share/collscope/made-folders
+
+.PHONY: install uninstall dist
+install: all
+	@made=; for folder in $(COMMON_FOLDERS); do \
+		[ -d $(TREE)$$folder ] || { install -d $(TREE)$$folder && made="$$made $$folder"; } || exit; \
+	done; install -d $(TREE)/share/collscope && echo $$made >>$(MADE) && chmod 644 $(MADE)
+	for file in bin/collscope $(LIBRARY); do install -D $(BUILD)/$$file $(TREE)/$$file || exit; done
+	for file in $(MAN_PAGE) $(COMPLETION); do install -m 644 $(BUILD)/$$file $(TREE)/$$file || exit; done
+	install -m 644 doc/packaging/modulefile $(TREE)/share/collscope
+	for file in README.md CHANGELOG.md LICENSE $(filter doc/%,$(FILES)); do \
+		install -D -m 644 $$file $(TREE)/share/doc/collscope/$$file || exit; \
+	done
+	@echo Installed in $(TREE), for $$($(BUILD)/bin/collscope --version | tail -n 1)
+
+uninstall:
+	made=$$(cat $(MADE) 2>/dev/null); \
+	rm -f $(addprefix $(TREE)/,bin/collscope lib/libcollscope.so $(MAN_PAGE) $(COMPLETION)) && \
+	rm -rf $(addprefix $(TREE)/,$(OWN_FOLDERS)) && \
+	for folder in $$(printf '%s\n' $$made | LC_ALL=C sort -ru); do rmdir $(TREE)$$folder 2>/dev/null || :; done
+
+DIST = collscope-$(VERSION)
+dist:
+	@mkdir -p $(BUILD)
+	@tar -czf $(BUILD)/$(DIST).tar.gz --transform 's,^,$(DIST)/,S' --owner=0 --group=0 \
+		--numeric-owner --mode=u+w,go=rX $(FILES)
+	@echo $(BUILD)/$(DIST).tar.gz
+
+# ---- Test programs
+
+# tests/programs/*.c are plain MPI programs, and tests/testbed/*.c are preloaded into them.
+TEST_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
+TESTBED = $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/testbed/*.c))
+BINDINGS = $(addprefix $(BUILD)/tests/programs/bindings_,mpif mpi f08)
+
+.PHONY: test-programs capture-programs
+test-programs: all $(TOOLS) $(UNIT_TESTS) $(TEST_PROGRAMS) $(TESTBED) $(BINDINGS) $(BUILD)/doc/demo \
+	$(addprefix $(BUILD)/tests/,programs/bindings.so programs/solver testbed/other_tool_without_init.so)
+capture-programs: all $(filter $(BUILD)/tests/programs/capture_%,$(TEST_PROGRAMS))
+
+$(TEST_PROGRAMS) $(BUILD)/bench/loop $(BUILD)/doc/demo: $(BUILD)/%: %.c $(wildcard tests/programs/*.h) $(BUILD)/obj/flags
+	@mkdir -p $(@D)
+	$(COMPILE) -g $(LDFLAGS) $< -o $@
+
+# It must not have MPI until it opens a plugin.
+$(BUILD)/tests/programs/plugin_host: private COMPILE += -Wl,--as-needed
+
+$(BUILD)/%.so: %.c $(BUILD)/obj/flags
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) -Wl,--as-needed -fPIC -shared $< -o $@
+
+$(BUILD)/tests/testbed/other_tool_without_init.so: tests/testbed/other_tool.c $(BUILD)/obj/flags
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) -DWITHOUT_INIT -fPIC -shared $< -o $@
+
+# mpif.h declares no interfaces, so gfortran objects to buffers of different types.
+FORTRAN = $(MPIFC) -O0 -g -w -fallow-argument-mismatch $(LDFLAGS) \
+	$$($(MPICC) -dM -E -include mpi.h -xc /dev/null | grep -qw OPEN_MPI && echo -DOPEN_MPI)
+
+$(BINDINGS): $(BUILD)/tests/programs/bindings_%: tests/programs/bindings.F90 $(BUILD)/obj/flags
+	@mkdir -p $(@D)
+	$(FORTRAN) -DBINDING_$* $< -o $@
+
+$(BUILD)/tests/programs/bindings.so: tests/programs/bindings.F90 $(BUILD)/obj/flags
+	@mkdir -p $(@D)
+	$(FORTRAN) -DBINDING_mpi -DPLUGIN -fPIC -shared $< -o $@
+
+$(BUILD)/tests/programs/solver: tests/programs/solver.cpp $(BUILD)/obj/flags
+	@mkdir -p $(@D)
+	$(MPICXX) -O0 -g -Wall $(WERROR) -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX $(LDFLAGS) $< -o $@
+
+# ---- Tests
+
+PYTEST = $(PYTHON) -m pytest -q -rs -p no:cacheprovider
+
+.PHONY: check check-install check-sanitized check-osu
 check:
 	$(MAKE) MPICC=mpicc.openmpi test-programs
 	$(MAKE) MPICC=mpicc.mpich BUILD=$(BUILD)/mpich test-programs
-	BUILD=$(BUILD) $(PYTHON) -m pytest -q -rs -p no:cacheprovider tests
+	BUILD=$(BUILD) $(PYTEST) tests
 
-C_FILES = $(shell git ls-files '*.c' '*.h' '*.cpp' 2>/dev/null)
+check-install:
+	EVERY_BUILD=1 OTHER_MPICC=$(call quote,$(OTHER_MPICC)) $(PYTEST) -v tests/test_install.py
+
+# MPI libraries leak, and the preloaded library comes before the sanitizer's.
+SANITIZE = -O0 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+check-sanitized:
+	$(MAKE) CFLAGS='$(SANITIZE)' MPICC=mpicc.openmpi BUILD=$(BUILD)/asan capture-programs
+	$(MAKE) CFLAGS='$(SANITIZE)' MPICC=mpicc.mpich BUILD=$(BUILD)/asan/mpich capture-programs
+	ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 BUILD=$(BUILD)/asan $(PYTEST) tests/test_capture*.py
+
+check-osu: all
+	$(if $(OSU),,$(error Name your build of the OSU micro-benchmarks: make check-osu OSU=DIR))
+	BUILD=$(BUILD) $(PYTHON) tests/osu.py "$(OSU)" $(if $(MPIEXEC),--launcher "$(MPIEXEC)")
+
+# ---- Linters
+
+C_FILES := $(filter %.c %.h %.cpp,$(FILES))
 TIDY = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
-TIDY_FLAGS = -std=c11 -D_GNU_SOURCE -I. $(INCLUDES) \
-	$(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
+TIDY_FLAGS = $(LANGUAGE) $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)
 	clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
+.PHONY: lint lint-web
 lint: $(TIDY) lint-web
 	clang-format --dry-run -Werror $(C_FILES)
-	flake8 $(shell git ls-files '*.py' 2>/dev/null)
+	flake8 $(filter %.py,$(FILES))
 	mypy --strict --ignore-missing-imports --cache-dir=$(BUILD)/mypy bench $(wildcard doc/*.py)
-	shellcheck .ci/run .ci/setup $(shell git ls-files '*.sh')
+	shellcheck .ci/run .ci/setup $(filter %.sh %.bash %.sbatch,$(FILES))
+
+lint-web:
+	tests/web/node_modules/.bin/tsc -p tests/web
+	tests/web/node_modules/.bin/eslint -c tests/web/eslint.config.js $(PAGE) tests/web
+	tests/web/node_modules/.bin/prettier --config tests/web/package.json --check \
+		$(PAGE)/*.js $(PAGE)/*.css tests/web/*.js
+
+# ---- Benchmarks
 
 SCRATCH ?= $(BUILD)/bench/scratch
+
+.PHONY: bench
 bench: test-programs $(BUILD)/bench/loop $(BUILD)/bench/loop_f $(BUILD)/bench/no_exchange.so
 	$(PYTHON) bench/main.py --build $(BUILD) --scratch $(SCRATCH) $(ONLY)
 
-INSTALLED = bin/collscope lib/libcollscope.so lib/collscope/core.so lib/collscope/symbols
-install: all
-	for file in $(INSTALLED); do \
-		[ ! -e $(BUILD)/$$file ] || install -D $(BUILD)/$$file $(DESTDIR)$(PREFIX)/$$file || exit; \
-	done
-
-uninstall:
-	rm -f $(addprefix $(DESTDIR)$(PREFIX)/,$(INSTALLED))
-	[ ! -d $(DESTDIR)$(PREFIX)/lib/collscope ] || rmdir $(DESTDIR)$(PREFIX)/lib/collscope
+$(BUILD)/bench/loop_f: bench/loop.f90 $(BUILD)/obj/flags
+	@mkdir -p $(@D)
+	$(MPIFC) -O2 $< -o $@
 
 endif

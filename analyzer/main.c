@@ -12,8 +12,15 @@ static void print_version(void)
     char mpi[MPI_MAX_LIBRARY_VERSION_STRING];
     int length;
     PMPI_Get_library_version(mpi, &length);
-    printf("collscope %s\narchive format %d\nOTF2 %s\n%.*s\n", CS_VERSION, CS_FORMAT_VERSION,
-           cs_otf2_version, (int)strcspn(mpi, ",\n"), mpi);
+    printf("collscope %s\narchive format %d\nOTF2 %s\n", CS_VERSION, CS_FORMAT_VERSION,
+           cs_otf2_version);
+    /* The name and version come first; MPICH pads them with tabs or spaces. */
+    mpi[strcspn(mpi, ",\n")] = '\0';
+    const char *at = mpi;
+    char word[64];
+    for (bool first = true; cs_scan_item(&at, word, sizeof word); first = false)
+        printf("%s%s", first ? "" : " ", word);
+    putchar('\n');
 }
 
 static int unknown_command(const char *name, struct cs_error *err)
@@ -76,11 +83,16 @@ static int dispatch(int argc, char **argv, struct cs_error *err)
 {
     const bool speaker = cs_launch().rank == 0;
     if (strcmp(argv[0], "--version") == 0) {
-        print_version();
+        if (speaker)
+            print_version();
         return 0;
     }
     if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help")) {
-        cs_command_help(argc > 1 ? cs_command_find(argv[1]) : NULL, stdout);
+        const struct cs_command *topic = argc > 1 ? cs_command_find(argv[1]) : NULL;
+        if (argc > 1 && !topic)
+            return unknown_command(argv[1], err);
+        if (speaker)
+            cs_command_help(topic, stdout);
         return 0;
     }
     const struct cs_command *command = cs_command_find(argv[0]);

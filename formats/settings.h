@@ -22,6 +22,7 @@ struct cs_setting {
     const char *variable;
     const char *argument; /* NULL for a switch */
     const char *help;
+    const char *details; /* for the reference and the man page */
     int (*parse)(struct cs_settings *settings, const char *value, struct cs_error *err);
 
     /* Optional. Reads collective_profiler's variables for it, when `variable` is not set. */

@@ -5,6 +5,7 @@
 #include "formats/base/text.h"
 
 #include <getopt.h>
+#include <stdio.h>
 #include <strings.h>
 
 enum { FIRST_LONG = 256 };
@@ -13,6 +14,15 @@ struct grammar {
     CS_ARRAY(struct option) longs;
     struct cs_buf shorts;
 };
+
+struct cs_form cs_option_form(const struct cs_option *option)
+{
+    struct cs_form form;
+    const char letter[] = {'-', option->letter, ',', ' ', '\0'};
+    snprintf(form.text, sizeof form.text, "%s--%s%s%s", option->letter ? letter : "", option->name,
+             option->argument ? " " : "", option->argument ?: "");
+    return form;
+}
 
 void cs_args_free(struct cs_args *args)
 {

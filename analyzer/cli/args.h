@@ -13,6 +13,12 @@ struct cs_option {
     const char *help;
 };
 
+/* As the help spells it: "-o, --output FILE". */
+struct cs_form {
+    char text[96];
+};
+struct cs_form cs_option_form(const struct cs_option *option);
+
 struct cs_given {
     const char *name, *value;
 };

@@ -20,15 +20,14 @@ const struct cs_option cs_csv_options[] = {
 
 static const struct cs_option help_options[] = {{"help", 'h', NULL, "print this help"}, {0}};
 
-enum { GROUPS = CS_COUNT(((struct cs_command *)0)->options) + 2 };
-
-static void list_groups(const struct cs_command *command, const struct cs_option *groups[GROUPS])
+struct cs_groups cs_command_groups(const struct cs_command *command)
 {
+    struct cs_groups groups = {0};
     size_t count = 0;
-    for (size_t i = 0; i < CS_COUNT(command->options) && command->options[i]; i++)
-        groups[count++] = command->options[i];
-    groups[count++] = help_options;
-    groups[count] = NULL;
+    for (; count < CS_COUNT(command->options) && command->options[count]; count++)
+        groups.at[count] = command->options[count];
+    groups.at[count] = help_options;
+    return groups;
 }
 
 const struct cs_command *cs_command_find(const char *name)
@@ -42,9 +41,8 @@ const struct cs_command *cs_command_find(const char *name)
 int cs_command_parse(const struct cs_command *command, int argc, char **argv, struct cs_args *args,
                      struct cs_error *err)
 {
-    const struct cs_option *groups[GROUPS];
-    list_groups(command, groups);
-    if (cs_args_parse(args, groups, command->start == CS_START_NONE, argc, argv, err) < 0)
+    const struct cs_groups groups = cs_command_groups(command);
+    if (cs_args_parse(args, groups.at, command->start == CS_START_NONE, argc, argv, err) < 0)
         return -1;
     if (cs_args_text(args, "help"))
         return 0;
@@ -57,9 +55,7 @@ int cs_command_parse(const struct cs_command *command, int argc, char **argv, st
 
 static void print_overview(FILE *file)
 {
-    fputs("collscope profiles MPI collectives: who sends how much to whom, and who is late.\n\n"
-          "usage: collscope COMMAND [OPTIONS] ...\n\n",
-          file);
+    fputs(CS_PURPOSE "\n\nusage: collscope COMMAND [OPTIONS] ...\n\n", file);
     for (const struct cs_command *const *command = cs_commands; *command; command++)
         fprintf(file, "  %-13s %s\n", (*command)->name, (*command)->summary);
     fputs("\n'collscope COMMAND --help' lists the options; 'collscope --version' the versions.\n",
@@ -68,12 +64,12 @@ static void print_overview(FILE *file)
 
 static void print_option(const struct cs_option *option, FILE *file)
 {
-    char letter[8] = "    ", form[64];
-    if (option->letter)
-        snprintf(letter, sizeof letter, "-%c, ", option->letter);
-    snprintf(form, sizeof form, "%s--%s %s", letter, option->name,
-             option->argument ? option->argument : "");
-    fprintf(file, "  %-26s %s\n", form, option->help);
+    enum { WIDTH = 26 };
+    const int width =
+        fprintf(file, "  %s%s", option->letter ? "" : "    ", cs_option_form(option).text) - 2;
+    if (width > WIDTH)
+        fputs("\n  ", file);
+    fprintf(file, "%*s %s\n", width > WIDTH ? WIDTH : WIDTH - width, "", option->help);
 }
 
 void cs_command_help(const struct cs_command *command, FILE *file)
@@ -86,9 +82,8 @@ void cs_command_help(const struct cs_command *command, FILE *file)
             command->summary);
     if (command->details)
         fprintf(file, "%s\n\n", command->details);
-    const struct cs_option *groups[GROUPS];
-    list_groups(command, groups);
-    for (size_t i = 0; groups[i]; i++)
-        for (const struct cs_option *option = groups[i]; option->name; option++)
+    const struct cs_groups groups = cs_command_groups(command);
+    for (size_t i = 0; groups.at[i]; i++)
+        for (const struct cs_option *option = groups.at[i]; option->name; option++)
             print_option(option, file);
 }

@@ -6,6 +6,11 @@
 #include "analyzer/cli/out.h"
 #include "formats/base/team.h"
 
+#define CS_PURPOSE                                                                                 \
+    "collscope profiles MPI collectives: who sends how much to whom, and who is late."
+
+enum { CS_MOST_GROUPS = 6 };
+
 struct cs_query;
 
 /* What a command works with. */
@@ -26,14 +31,14 @@ struct cs_command {
     const char *name;
     const char *usage;   /* what follows the name, such as "TRACE CALL" */
     const char *summary; /* one line */
-    const char *details; /* further help, or NULL */
+    const char
+        *details; /* further help, or NULL; a line that starts with two spaces is an example */
     size_t least_words, most_words;
-    const struct cs_option *options[6]; /* groups; unused ones are NULL */
+    const struct cs_option *options[CS_MOST_GROUPS]; /* groups; unused ones are NULL */
     const char *table; /* the table that --csv prints unless told; NULL: the first */
     enum cs_start start;
 
-    /* Optional. Runs before MPI starts, so it can set MPI's environment. Fails on all ranks alike.
-     */
+    /* Optional. Runs before MPI starts, to set its environment. Fails on all ranks alike. */
     int (*prepare)(const struct cs_args *args, struct cs_error *err);
 
     /* Runs on every rank. A failure on any rank becomes the command's, with one message. */
@@ -51,6 +56,12 @@ extern const struct cs_command *const cs_commands[];
 
 /* NULL when there is none of that name. */
 const struct cs_command *cs_command_find(const char *name);
+
+/* The command's option groups and the one with --help, ending with NULL. */
+struct cs_groups {
+    const struct cs_option *at[CS_MOST_GROUPS + 2];
+};
+struct cs_groups cs_command_groups(const struct cs_command *command);
 
 /* Parses and checks the command's arguments; argv[0] is its name. */
 int cs_command_parse(const struct cs_command *command, int argc, char **argv, struct cs_args *args,

@@ -125,7 +125,8 @@ const struct cs_command cs_command_run = {
     .name = "run",
     .usage = "PROGRAM [ARGUMENTS]",
     .summary = "run an MPI program and record its collectives",
-    .details = "Put it behind the launcher: srun collscope run -o T ./app\n"
+    .details = "Put it behind the launcher:\n"
+               "  srun collscope run -o T ./app\n"
                "Each option has a variable, such as COLLSCOPE_OUTPUT for --output.",
     .least_words = 1,
     .most_words = SIZE_MAX,

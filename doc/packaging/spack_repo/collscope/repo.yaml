@@ -1,0 +1,3 @@
+repo:
+  namespace: collscope
+  api: v2.0
