@@ -113,7 +113,7 @@ LINK = $(MPICC) $(CFLAGS) $(LDFLAGS) $(RPATH:%=-Wl,-rpath,%) -Wl,--as-needed
 
 # $(call require,HEADER,CONDITION,ADVICE)
 require = printf '\043include <%s>\n\043if !(%s)\n\043error too old\n\043endif\n' '$(1)' '$(2)' | \
-	$(COMPILE) -w -E -xc - >/dev/null || { echo "$(strip $(3)); see doc/install.md" >&2; exit 1; }
+	$(COMPILE) -w -E -xc /dev/stdin >/dev/null || { echo "$(strip $(3)); see doc/install.md" >&2; exit 1; }
 keep_if_same = cmp -s $(1).new $(1) && rm $(1).new
 
 # Changes when the MPI or the flags do, so that one folder never mixes two builds.
