@@ -99,9 +99,10 @@ CORE_LIBS := $(FORMATS_LIBS) $(or $(call package,--libs hwloc),-lhwloc)
 SYMBOLS_LIBS := $(call optional_libs,libdw) -ldl
 
 # Libraries outside the system's folders are found at run time without LD_LIBRARY_PATH. That
-# includes cairo, which is not linked but loaded when a picture is drawn.
-ALL_LIBS := $(ANALYZER_LIBS) $(CORE_LIBS) $(SYMBOLS_LIBS) $(call optional_libs,cairo)
-RPATH ?= $(patsubst -L%,%,$(sort $(filter -L%,$(ALL_LIBS))))
+# includes MPI, which some wrappers leave out, and cairo, which is loaded when a picture is drawn.
+MPI_FLAGS := $(shell $(MPICC) -show 2>/dev/null)
+ALL_LIBS := $(MPI_FLAGS) $(ANALYZER_LIBS) $(CORE_LIBS) $(SYMBOLS_LIBS) $(call optional_libs,cairo)
+RPATH ?= $(filter-out /lib% /usr/lib%,$(patsubst -L%,%,$(filter -L%,$(ALL_LIBS))))
 
 # ---- Compiling
 
@@ -109,7 +110,8 @@ WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfor
 LANGUAGE = -std=c11 -D_GNU_SOURCE -I. $(INCLUDES)
 COMPILE = $(MPICC) $(LANGUAGE) $(WARNINGS) $(WERROR) $(CPPFLAGS) $(CFLAGS)
 COMPILE_OBJECT = $(COMPILE) -fPIC -fno-plt -fvisibility=hidden -MMD -MP -c $< -o $@
-LINK = $(MPICC) $(CFLAGS) $(LDFLAGS) $(RPATH:%=-Wl,-rpath,%) -Wl,--as-needed
+LINK_FLAGS = $(LDFLAGS) $(RPATH:%=-Wl,-rpath,%)
+LINK = $(MPICC) $(CFLAGS) $(LINK_FLAGS) -Wl,--as-needed
 
 # $(call require,HEADER,CONDITION,ADVICE)
 require = printf '\043include <%s>\n\043if !(%s)\n\043error too old\n\043endif\n' '$(1)' '$(2)' | \
@@ -119,8 +121,8 @@ keep_if_same = cmp -s $(1).new $(1) && rm $(1).new
 # Changes when the MPI or the flags do, so that one folder never mixes two builds.
 $(BUILD)/obj/flags: FORCE
 	@mkdir -p $(@D)
-	@{ $(MPICC) -show 2>&1; echo $(call quote,$(MPICC) $(OMPI_CC) $(FOUND) $(INCLUDES) $(CPPFLAGS) \
-		$(CFLAGS) $(LDFLAGS) $(RPATH) $(ALL_LIBS)); } >$@.new
+	@echo $(call quote,$(MPICC) $(OMPI_CC) $(MPICH_CC) $(FOUND) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) \
+		$(LINK_FLAGS) $(ALL_LIBS)) >$@.new
 	@$(call keep_if_same,$@) || { \
 		$(call require,mpi.h,MPI_VERSION >= 3,$(MPICC) compiles no MPI 3 program: set MPICC or CC); \
 		$(call require,otf2/OTF2_GeneralDefinitions.h,OTF2_VERSION_MAJOR >= 3,\
@@ -294,22 +296,23 @@ capture-programs: all $(filter $(BUILD)/tests/programs/capture_%,$(TEST_PROGRAMS
 
 $(TEST_PROGRAMS) $(BUILD)/bench/loop $(BUILD)/doc/demo: $(BUILD)/%: %.c $(wildcard tests/programs/*.h) $(BUILD)/obj/flags
 	@mkdir -p $(@D)
-	$(COMPILE) -g $(LDFLAGS) $< -o $@
+	$(COMPILE) -g $(LINK_FLAGS) $< -o $@
 
 # It must not have MPI until it opens a plugin.
 $(BUILD)/tests/programs/plugin_host: private COMPILE += -Wl,--as-needed
 
 $(BUILD)/%.so: %.c $(BUILD)/obj/flags
 	@mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) -Wl,--as-needed -fPIC -shared $< -o $@
+	$(COMPILE) $(LINK_FLAGS) -Wl,--as-needed -fPIC -shared $< -o $@
 
 $(BUILD)/tests/testbed/other_tool_without_init.so: tests/testbed/other_tool.c $(BUILD)/obj/flags
 	@mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) -DWITHOUT_INIT -fPIC -shared $< -o $@
+	$(COMPILE) $(LINK_FLAGS) -DWITHOUT_INIT -fPIC -shared $< -o $@
 
-# mpif.h declares no interfaces, so gfortran objects to buffers of different types.
-FORTRAN = $(MPIFC) -O0 -g -w -fallow-argument-mismatch $(LDFLAGS) \
-	$$($(MPICC) -dM -E -include mpi.h -xc /dev/null | grep -qw OPEN_MPI && echo -DOPEN_MPI)
+# mpif.h declares no interfaces, so gfortran objects to buffers of different types. Open MPI 4 has
+# persistent collectives only as an extension.
+FORTRAN = $(MPIFC) -O0 -g -w -fallow-argument-mismatch $(LINK_FLAGS) \
+	$$($(MPICC) -dM -E -include mpi.h -xc /dev/null | grep -qw 'OMPI_MAJOR_VERSION 4' && echo -DMPIX)
 
 $(BINDINGS): $(BUILD)/tests/programs/bindings_%: tests/programs/bindings.F90 $(BUILD)/obj/flags
 	@mkdir -p $(@D)
@@ -321,7 +324,7 @@ $(BUILD)/tests/programs/bindings.so: tests/programs/bindings.F90 $(BUILD)/obj/fl
 
 $(BUILD)/tests/programs/solver: tests/programs/solver.cpp $(BUILD)/obj/flags
 	@mkdir -p $(@D)
-	$(MPICXX) -O0 -g -Wall $(WERROR) -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX $(LDFLAGS) $< -o $@
+	$(MPICXX) -O0 -g -Wall $(WERROR) -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX $(LINK_FLAGS) $< -o $@
 
 # ---- Tests
 
@@ -351,7 +354,7 @@ check-osu: all
 
 C_FILES := $(filter %.c %.h %.cpp,$(FILES))
 TIDY = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
-TIDY_FLAGS = $(LANGUAGE) $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
+TIDY_FLAGS = $(LANGUAGE) $(patsubst -I%,-isystem %,$(filter -I%,$(MPI_FLAGS)))
 
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)
@@ -381,6 +384,6 @@ bench: test-programs $(BUILD)/bench/loop $(BUILD)/bench/loop_f $(BUILD)/bench/no
 
 $(BUILD)/bench/loop_f: bench/loop.f90 $(BUILD)/obj/flags
 	@mkdir -p $(@D)
-	$(MPIFC) -O2 $< -o $@
+	$(MPIFC) -O2 $(LINK_FLAGS) $< -o $@
 
 endif

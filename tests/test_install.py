@@ -80,7 +80,9 @@ def profile_the_demo(folder, mpicc, compiler):
         return run(*(launcher if ranks else []), folder / "collscope", *words, cwd=home, env=env,
                    **user, **options)
 
-    run(mpicc, "-g", folder / "demo.c", "-o", "demo", cwd=home, env=env, **user)
+    # Some wrappers leave it to the user to find the library. collscope must need no such help.
+    run(mpicc, "-g", folder / "demo.c", "-o", "demo", f"-Wl,-rpath,{mpicc.parent.parent}/lib",
+        cwd=home, env=env, **user)
     collscope("run", "-o", "T", "./demo", ranks=4)
     summary = json.loads(collscope("analyze", "T", "--json", ranks=2).stdout)
     assert summary["complete"] and summary["ranks"] == 4

@@ -9,14 +9,14 @@
 #define ONLY_IERROR ierror
 #endif
 
-#ifdef OPEN_MPI
+#ifdef MPIX
 #define MPI_Bcast_init MPIX_Bcast_init
 #endif
 
 subroutine plugin_main() bind(c)
 #if defined BINDING_f08
   use mpi_f08
-#ifdef OPEN_MPI
+#ifdef MPIX
   use mpi_f08_ext
 #endif
 #elif defined BINDING_mpi
