@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#if MPI_VERSION >= 4
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
 #define PERSISTENT(Name) MPI_##Name##_init
 #else
 #include <mpi-ext.h>
