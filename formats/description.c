@@ -173,6 +173,29 @@ static int compare_spans(const void *a, const void *b)
     return CS_ORDER(((const struct cs_span *)a)->first, ((const struct cs_span *)b)->first);
 }
 
+/* Sorts a short row where it is. False if it is long, or two of its spans share a peer. */
+static bool sort_few(struct cs_spans *spans, size_t start)
+{
+    enum { FEW = 32 };
+    struct cs_span *const row = spans->at + start;
+    const size_t count = spans->count - start;
+    if (count > FEW)
+        return false;
+    for (size_t i = 1, k; i < count; i++) {
+        const struct cs_span span = row[i];
+        for (k = i; k && row[k - 1].first > span.first; k--)
+            row[k] = row[k - 1];
+        row[k] = span;
+    }
+    for (size_t i = 1; i < count; i++)
+        if (row[i - 1].first + row[i - 1].count > row[i].first)
+            return false;
+    spans->count = start;
+    for (size_t i = 0; i < count; i++)
+        add_span(spans, start, row[i]); /* has the room */
+    return true;
+}
+
 /* Neighbours come in any order, and may repeat. */
 static bool sort_row(struct cs_spans *spans, size_t start)
 {
@@ -278,16 +301,17 @@ bool cs_side_spans(struct cs_cursor in, uint32_t peers, uint32_t offset, struct 
         cs_column_skip(&side.counts, count);
     }
     *facts = found;
-    return !in.failed && side_done(&side) && (rising || sort_row(spans, start));
+    return !in.failed && side_done(&side) &&
+           (rising || sort_few(spans, start) || sort_row(spans, start));
 }
 
 /* Takes the next counts for as long as they are equal, and returns how many. */
-static uint64_t take_equal(struct cs_column_reader *counts, uint64_t most, int64_t *count)
+static uint64_t take_equal(struct cs_column_reader *counts, uint64_t most, uint64_t *count)
 {
     cs_column_load(counts);
-    *count = (int64_t)counts->value;
+    *count = counts->value;
     uint64_t taken = 0;
-    while (taken < most && (int64_t)counts->value == *count && !counts->in.failed) {
+    while (taken < most && counts->value == *count && !counts->in.failed) {
         const uint64_t run = counts->step ? 1 : CS_MIN(counts->left, most - taken);
         cs_column_skip(counts, run);
         if ((taken += run) < most)
@@ -302,16 +326,14 @@ static void print_counts(struct cs_cursor in, size_t most, struct cs_buf *text)
     const size_t end = text->count + most;
     if (!side.blocks)
         cs_buf_printf(text, " none");
-    int64_t count;
-    for (uint64_t left = side.blocks, repeats; left; left -= repeats) {
+    for (uint64_t left = side.blocks, repeats, count; left; left -= repeats) {
         if (text->count >= end || !(repeats = take_equal(&side.counts, left, &count))) {
             cs_buf_printf(text, " ...");
             return;
         }
         if (repeats > 1)
-            cs_buf_printf(text, " %" PRIu64 "*%" PRId64, repeats, count);
-        else
-            cs_buf_printf(text, " %" PRId64, count);
+            cs_put_decimal(text, ' ', repeats);
+        cs_put_decimal(text, repeats > 1 ? '*' : ' ', count);
     }
 }
 

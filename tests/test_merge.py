@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from harness import OPENMPI, collscope, query, run
+from harness import BUILD, OPENMPI, collscope, query, run
 
 RANKS, STEPS = 4, 12
 
@@ -61,6 +61,25 @@ def test_three_chunks_equal_a_whole_run(chunk, tmp_path):
     for kind in ("MPI_SEND", "MPI_IRECV", "MPI_COLLECTIVE_END", "NON_BLOCKING_COLLECTIVE_COMPLETE"):
         assert records.count(kind) == expected.count(kind) > 0
     assert records.count("MEASUREMENT_ON_OFF") == 2 * 2 * RANKS
+
+
+def test_chunks_whose_every_call_is_new(tmp_path):
+    """Their descriptions are copied as they are stored, but for those of a leg that is cut."""
+    windows = ["0-299", "300-309", "310-699", "650-"]
+    for window in windows:
+        OPENMPI.run(2, OPENMPI.collscope, "run", "--calls", window, "-o", tmp_path / window,
+                    OPENMPI.program("growing"), 1000)
+    collscope("merge", "-o", tmp_path / "m", *(tmp_path / window for window in windows))
+    assert calls(tmp_path / "m") == sorted((f"world:bcast:{step}", 2 * (step + 1), "1->1")
+                                           for step in range(1000))
+    assert_valid(tmp_path / "m")
+
+
+def test_more_ranks_than_one_handle_of_libotf2_takes(tmp_path):
+    run(BUILD / "bench/generate", tmp_path / "T", "halo", 1100, 2)
+    OPENMPI.run(2, OPENMPI.collscope, "merge", "-o", tmp_path / "m", tmp_path / "T")
+    assert query("check", tmp_path / "m")["calls"] == 2
+    assert calls(tmp_path / "m") == calls(tmp_path / "T")
 
 
 def test_waits_within_a_chunk_are_kept(chunk, tmp_path):

@@ -28,6 +28,7 @@ int cs_merge_add(struct cs_merge *merge, const struct cs_team *team, const char 
                        "%s: it was imported, so it is no chunk of 'run --calls'; import the "
                        "folders together: collscope import A B -o TRACE",
                        name);
+    cs_reader_keep_stored(chunk->reader);
     chunk->complete = cs_defs_complete(&chunk->defs);
     CS_EACH (location, chunk->defs.locations)
         chunk->events += location->events;

@@ -97,6 +97,19 @@ void cs_put_text(struct cs_buf *buf, const char *text);
 void cs_buf_printf(struct cs_buf *buf, const char *format, ...) CS_PRINTF(2, 3);
 void cs_buf_vprintf(struct cs_buf *buf, const char *format, va_list list) CS_PRINTF(2, 0);
 
+/* Appends a number in decimal, behind `before` unless that is 0. Several times faster than printf.
+ */
+static inline void cs_put_decimal(struct cs_buf *buf, char before, uint64_t number)
+{
+    char digits[24], *at = digits + sizeof digits;
+    do
+        *--at = (char)('0' + number % 10);
+    while (number /= 10);
+    if (before)
+        *--at = before;
+    cs_put_bytes(buf, at, (size_t)(digits + sizeof digits - at));
+}
+
 /* The buffer as a C string, valid until it changes. */
 const char *cs_buf_text(struct cs_buf *buf);
 

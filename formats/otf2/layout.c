@@ -65,8 +65,10 @@ bool cs_piece_get(const char *text, struct cs_buf *bytes)
     uint8_t *to = cs_buf_room(bytes, CS_PIECE_BYTES);
     for (size_t i = 0; packed && i < groups; i++) {
         unsigned bits = 0;
+#pragma GCC unroll 4
         for (size_t k = 0; k < 4; k++)
             bits = bits << 6 | values[(uint8_t)text[4 * i + k]];
+#pragma GCC unroll 3
         for (size_t k = 0; k < 3; k++)
             packed[3 * i + k] = (uint8_t)(bits >> (16 - 8 * k));
     }

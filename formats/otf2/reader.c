@@ -111,6 +111,8 @@ static OTF2_CallbackCode on_string(void *data, OTF2_StringRef id, const char *te
     struct cs_reader *r = data;
     if (r->defs->foreign)
         return OTF2_CALLBACK_SUCCESS;
+    if (r->keeps_stored)
+        cs_put_text(&r->descriptions.stored, text);
     /* Once memory is out the pieces are only counted, to tell whether more memory would help. */
     const bool good =
         id == CS_FIRST_PIECE + r->pieces++ && r->pieces <= MOST_PIECES &&
@@ -229,11 +231,17 @@ void cs_reader_close(struct cs_reader *r)
     cs_map_free(&r->comms_by_ref);
     cs_map_free(&r->series_by_key);
     cs_buf_free(&r->inflated);
+    cs_buf_free(&r->descriptions.stored);
     free(r->descriptions.at);
     free(r->next_numbers.at);
     free(r->stack.at);
     free(r->marks.at);
     free(r);
+}
+
+void cs_reader_keep_stored(struct cs_reader *r)
+{
+    r->keeps_stored = true;
 }
 
 uint32_t cs_reader_series(struct cs_reader *r, const struct cs_head *head)
@@ -320,6 +328,7 @@ cs_reader_begin(struct cs_reader *r, const struct cs_location *location, struct 
     r->shift = r->defs->foreign && offset != CS_UNKNOWN ? (uint64_t)offset : 0;
     r->location = location;
     r->pieces = 0;
+    r->descriptions.stored.count = 0;
     r->inflated.failed = false;
     r->inflated.count = r->descriptions.count = r->next_numbers.count = 0;
     cs_map_clear(&r->series_by_key);

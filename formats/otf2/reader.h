@@ -19,6 +19,7 @@ struct cs_description {
 struct cs_descriptions {
     struct cs_description *at;
     size_t count, room;
+    struct cs_buf stored; /* for cs_writer_adopt(), after cs_reader_keep_stored() */
 };
 
 /* Collective. Rank 0 reads the definitions, and all get them in `defs`, which must be empty and
@@ -29,6 +30,8 @@ struct cs_reader *cs_reader_open(const struct cs_team *team, const char *anchor,
 
 /* Accepts NULL. */
 void cs_reader_close(struct cs_reader *reader);
+
+void cs_reader_keep_stored(struct cs_reader *reader);
 
 /* Opens one of defs->locations. */
 const struct cs_descriptions *

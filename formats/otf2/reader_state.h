@@ -9,7 +9,7 @@ struct cs_reader {
     const struct cs_defs *defs;
     struct cs_path anchor, stem;
     uint64_t opened; /* locations */
-    bool strict;
+    bool strict, keeps_stored;
     OTF2_Reader *otf2;
     OTF2_DefReaderCallbacks *def_callbacks;
     OTF2_EvtReaderCallbacks *evt_callbacks;

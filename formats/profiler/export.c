@@ -2,15 +2,10 @@
 
 #include "formats/base/hash.h"
 
-/* Faster than printf, which matters for the counts. */
 static void put_count(struct cs_buf *text, uint64_t count)
 {
-    char digits[24], *at = digits + sizeof digits;
-    *--at = ' ';
-    do
-        *--at = (char)('0' + count % 10);
-    while (count /= 10);
-    cs_put_bytes(text, at, (size_t)(digits + sizeof digits - at));
+    cs_put_decimal(text, 0, count);
+    cs_put_bytes(text, " ", 1);
 }
 
 static void put_list(struct cs_buf *text, const char *before, const struct cs_ranges *list)
