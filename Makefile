@@ -8,6 +8,7 @@
 #   make dist           pack the source
 #   make check          run the tests
 #   make check-install  build, install and use it with each compiler and MPI
+#   make fuzz           fuzz the parsers with clang's libFuzzer; SECONDS=60 for each
 #   make lint           run the formatters' and linters' checks
 #   make references     write doc/commands.md and doc/settings.md from the option tables
 #   make bench          measure speed against other tools; ONLY=capture picks benchmarks
@@ -349,6 +350,20 @@ check-sanitized:
 check-osu: all
 	$(if $(OSU),,$(error Name your build of the OSU micro-benchmarks: make check-osu OSU=DIR))
 	BUILD=$(BUILD) $(PYTHON) tests/osu.py "$(OSU)" $(if $(MPIEXEC),--launcher "$(MPIEXEC)")
+
+# Each of tests/fuzz/fuzz_*.c runs for SECONDS; ONLY=journal picks some.
+SECONDS ?= 60
+FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_FLAGS = -O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+$(FUZZERS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/tests/fuzz/support.o $(ANALYZER) $(FORMATS)
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer -Wl,--wrap=cs_trace_guard,--wrap=cs_store_read $^ $(ANALYZER_LIBS) -o $@
+
+.PHONY: fuzz fuzzers
+fuzzers: $(FUZZERS)
+fuzz: all $(BUILD)/bench/generate $(addprefix $(BUILD)/tests/,tools/fuzz_seeds programs/chunked programs/chunked_threads)
+	$(MAKE) CC=clang CFLAGS='$(FUZZ_FLAGS)' BUILD=$(BUILD)/fuzz fuzzers
+	BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/fuzz/run.py --seconds $(SECONDS) $(ONLY)
 
 # ---- Linters
 

@@ -64,6 +64,8 @@ static int run_launched(const struct cs_command *command, const struct cs_args *
     if (mpi)
         PMPI_Init(NULL, NULL);
     const struct cs_team team = mpi ? cs_team_of(MPI_COMM_WORLD) : CS_TEAM_ALONE;
+    if (command->start == CS_START_TEAM)
+        cs_team_watch(&team);
     /* Tasks that MPI did not join would all write the same files: the first works alone. */
     const bool apart = team.size == 1 && (launch.size > 1 || launch.rank > 0);
     if (apart && launch.rank == 0)

@@ -2,7 +2,7 @@
 
 enum { LISTED_DISPLS = 1, PACKED_DISPLS = 2, CHECKSUMS = 4, SIDE_FLAGS = 8 };
 
-/* No block is this large; the limit keeps sums over a row from overflowing. */
+/* No block is this large. */
 #define MAX_BLOCK_BYTES ((uint64_t)1 << 48)
 
 _Static_assert(CS_OPS < 256, "cs_series_key() has 8 bits for the operation");
@@ -173,6 +173,29 @@ static int compare_spans(const void *a, const void *b)
     return CS_ORDER(((const struct cs_span *)a)->first, ((const struct cs_span *)b)->first);
 }
 
+/* Sorts a short row where it is. False if it is long, or two of its spans share a peer. */
+static bool sort_few(struct cs_spans *spans, size_t start)
+{
+    enum { FEW = 32 };
+    struct cs_span *const row = spans->at + start;
+    const size_t count = spans->count - start;
+    if (count > FEW)
+        return false;
+    for (size_t i = 1, k; i < count; i++) {
+        const struct cs_span span = row[i];
+        for (k = i; k && row[k - 1].first > span.first; k--)
+            row[k] = row[k - 1];
+        row[k] = span;
+    }
+    for (size_t i = 1; i < count; i++)
+        if (row[i - 1].first + row[i - 1].count > row[i].first)
+            return false;
+    spans->count = start;
+    for (size_t i = 0; i < count; i++)
+        add_span(spans, start, row[i]); /* has the room */
+    return true;
+}
+
 /* Neighbours come in any order, and may repeat. */
 static bool sort_row(struct cs_spans *spans, size_t start)
 {
@@ -255,9 +278,12 @@ bool cs_side_spans(struct cs_cursor in, uint32_t peers, uint32_t offset, struct 
             next = side.peers.value;
         }
         const uint64_t peer = side.peers.value, size = side.sizes.value;
-        if (!block_bytes(side.counts.value, size, &bytes))
+        uint64_t together;
+        if (!block_bytes(side.counts.value, size, &bytes) ||
+            __builtin_mul_overflow(count, bytes, &together) ||
+            (together | found.bytes | (found.bytes + together)) > INT64_MAX)
             return false;
-        found.bytes += count * bytes;
+        found.bytes += together;
         if (size) {
             found.least_size = CS_MIN(found.least_size, size);
             found.most_size = CS_MAX(found.most_size, size);
@@ -275,7 +301,23 @@ bool cs_side_spans(struct cs_cursor in, uint32_t peers, uint32_t offset, struct 
         cs_column_skip(&side.counts, count);
     }
     *facts = found;
-    return !in.failed && side_done(&side) && (rising || sort_row(spans, start));
+    return !in.failed && side_done(&side) &&
+           (rising || sort_few(spans, start) || sort_row(spans, start));
+}
+
+/* Takes the next counts for as long as they are equal, and returns how many. */
+static uint64_t take_equal(struct cs_column_reader *counts, uint64_t most, uint64_t *count)
+{
+    cs_column_load(counts);
+    *count = counts->value;
+    uint64_t taken = 0;
+    while (taken < most && counts->value == *count && !counts->in.failed) {
+        const uint64_t run = counts->step ? 1 : CS_MIN(counts->left, most - taken);
+        cs_column_skip(counts, run);
+        if ((taken += run) < most)
+            cs_column_load(counts);
+    }
+    return taken;
 }
 
 static void print_counts(struct cs_cursor in, size_t most, struct cs_buf *text)
@@ -284,21 +326,14 @@ static void print_counts(struct cs_cursor in, size_t most, struct cs_buf *text)
     const size_t end = text->count + most;
     if (!side.blocks)
         cs_buf_printf(text, " none");
-    int64_t count = side.blocks ? cs_column_next(&side.counts) : 0;
-    for (uint32_t i = 1, repeats = 1; i <= side.blocks; i++, repeats++) {
-        const int64_t next = i < side.blocks ? cs_column_next(&side.counts) : -1;
-        if (next == count)
-            continue;
-        if (text->count >= end) {
+    for (uint64_t left = side.blocks, repeats, count; left; left -= repeats) {
+        if (text->count >= end || !(repeats = take_equal(&side.counts, left, &count))) {
             cs_buf_printf(text, " ...");
             return;
         }
         if (repeats > 1)
-            cs_buf_printf(text, " %" PRIu32 "*%" PRId64, repeats, count);
-        else
-            cs_buf_printf(text, " %" PRId64, count);
-        count = next;
-        repeats = 0;
+            cs_put_decimal(text, ' ', repeats);
+        cs_put_decimal(text, repeats > 1 ? '*' : ' ', count);
     }
 }
 
