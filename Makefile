@@ -62,7 +62,7 @@ VERSION := $(shell sed -n 's/.*define CS_VERSION "\(.*\)"/\1/p' formats/base/com
 
 # The project's files: what git tracks, or in a tarball what is there.
 FILES = $(sort $(wildcard $(shell { [ -e .git ] && git ls-files; } 2>/dev/null || \
-	find Makefile README.md CHANGELOG.md LICENSE .ci .clang-* .flake8 .gitignore \
+	find Makefile README.md CHANGELOG.md LICENSE .ci .clang-* .flake8 .git?* \
 		analyzer bench doc formats libtrace tests \
 		-name node_modules -prune -o -name __pycache__ -prune -o ! -type d -print)))
 

@@ -195,12 +195,12 @@ def test_uninstall_leaves_what_was_there_and_nothing_else(tmp_path, before):
 def test_builds_for_two_mpis_live_side_by_side_as_modules(tmp_path):
     if not shutil.which("modulecmd"):
         pytest.skip("needs environment-modules")
-    modules = tmp_path / "modules"
-    (modules / "collscope").mkdir(parents=True)
+    modules = tmp_path / "modules/collscope"
+    modules.mkdir(parents=True)
     for mpi in (OPENMPI, MPICH):
         make(ROOT, *keeping(mpi.build), "install", f"PREFIX={tmp_path}/first")
         shutil.move(tmp_path / "first", tmp_path / mpi.name)
-        (modules / "collscope" / mpi.name).symlink_to(f"../../{mpi.name}/share/collscope/modulefile")
+        (modules / mpi.name).symlink_to(f"../../{mpi.name}/share/collscope/modulefile")
     script = """
         module() { eval "$(modulecmd sh "$@")"; }
         before=$PATH
@@ -213,7 +213,7 @@ def test_builds_for_two_mpis_live_side_by_side_as_modules(tmp_path):
         test "$PATH" = "$before"
     """
     lines = run(*FRESH, "sh", "-ec", script, "sh", BUILD / "doc/demo", MPICH.build / "doc/demo",
-                cwd=tmp_path, env={"MODULEPATH": modules}).stdout.splitlines()
+                cwd=tmp_path, env={"MODULEPATH": modules.parent}).stdout.splitlines()
     assert lines == ["OK: 2 ranks, 120 collectives."] * 2 + [
         f"{tmp_path}/mpich/bin/collscope", f"{tmp_path}/mpich/share/man/man1/collscope.1"]
 
