@@ -145,9 +145,14 @@ struct cs_defs {
     struct cs_map groups_by_hash;
 };
 
-/* Appends to one of the arrays; a failure sets `failed`. */
+/* Appends to one of the arrays; a failure sets `failed`. The value is worked out in any case, so
+ * that a loop which reads it from a cursor comes to an end. */
 #define CS_DEFINE(defs, array, ...)                                                                \
-    ((void)(CS_PUSH((defs)->array, __VA_ARGS__) || ((defs)->failed = true)))
+    do {                                                                                           \
+        __typeof__(*(defs)->array.at) defined = (__VA_ARGS__);                                     \
+        if (!CS_PUSH((defs)->array, defined))                                                      \
+            (defs)->failed = true;                                                                 \
+    } while (0)
 
 void cs_defs_free(struct cs_defs *defs);
 

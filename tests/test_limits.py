@@ -95,6 +95,14 @@ def test_imports(tmp_path, changes, cause):
     assert not (tmp_path / "T").exists()
 
 
+def test_turns_of_windows(tmp_path):
+    for first in 0, 1:
+        OPENMPI.run(1, OPENMPI.collscope, "run", "--calls", ",".join(map(str, range(first, 130, 2))),
+                    "-o", tmp_path / str(first), OPENMPI.program("growing"))
+    assert "the limit is 64 times" in message(capped("merge", "-o", tmp_path / "m", tmp_path / "0",
+                                                     tmp_path / "1"))
+
+
 def test_files_of_the_tuner(tmp_path):
     huge = sparse(tmp_path / "huge", 2 ** 33)
     for words in ["--verify", huge], ["-o", tmp_path / "rules", huge]:
