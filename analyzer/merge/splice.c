@@ -31,12 +31,51 @@ struct splice {
     struct cs_buf bytes;
 };
 
+static struct cs_head renamed_head(const struct splice *s, struct cs_head head)
+{
+    head.comm = head.comm == CS_NONE ? CS_NONE : s->leg->chunk->comms[head.comm];
+    head.site = head.site == CS_NONE ? CS_NONE : s->leg->chunk->sites[head.site];
+    return head;
+}
+
+static uint32_t series_of(struct splice *s, const struct cs_head *head)
+{
+    const uint64_t *series = cs_need(cs_map_at(
+        &s->series, cs_series_key(head->comm, head->op, head->instance), s->next_numbers.count));
+    if (*series == s->next_numbers.count)
+        CS_ADD(s->next_numbers, 0);
+    return (uint32_t)*series;
+}
+
+/* Copying stored descriptions is right if none changes. It pays if the leg uses them, and they are
+ * so many that they will hardly recur in other legs, with which they could be shared. */
+static bool can_adopt(const struct splice *s)
+{
+    enum { MANY = 256 };
+    if (s->leg->partial || s->descriptions->count < MANY || s->descriptions->stored.failed)
+        return false;
+    CS_EACH (given, *s->descriptions) {
+        const struct cs_head head = renamed_head(s, given->head);
+        if (head.comm != given->head.comm || head.site != given->head.site)
+            return false;
+    }
+    return true;
+}
+
+static void adopt(struct splice *s)
+{
+    cs_writer_adopt(s->writer, cs_cursor_of(&s->descriptions->stored));
+    for (size_t i = 0; i < s->descriptions->count; i++) {
+        const struct cs_description *given = &s->descriptions->at[i];
+        s->renamed[i] = (struct renamed){cs_writer_enrol(s->writer, &given->head, given->body) + 1,
+                                         series_of(s, &given->head)};
+    }
+}
+
 static __attribute__((noinline)) struct renamed describe(struct splice *s, uint32_t description)
 {
     const struct cs_description *given = &s->descriptions->at[description];
-    struct cs_head head = given->head;
-    head.comm = head.comm == CS_NONE ? CS_NONE : s->leg->chunk->comms[head.comm];
-    head.site = head.site == CS_NONE ? CS_NONE : s->leg->chunk->sites[head.site];
+    const struct cs_head head = renamed_head(s, given->head);
     s->bytes.count = 0;
     cs_head_put(&s->bytes, &head);
     cs_must(!s->bytes.failed);
@@ -45,11 +84,7 @@ static __attribute__((noinline)) struct renamed describe(struct splice *s, uint3
     uint64_t *id = cs_need(cs_map_at(&s->described, key, 0));
     if (!*id)
         *id = cs_writer_describe(s->writer, &head, given->body) + 1;
-    const uint64_t *series = cs_need(cs_map_at(
-        &s->series, cs_series_key(head.comm, head.op, head.instance), s->next_numbers.count));
-    if (*series == s->next_numbers.count)
-        CS_ADD(s->next_numbers, 0);
-    return (struct renamed){(uint32_t)*id, (uint32_t)*series};
+    return (struct renamed){(uint32_t)*id, series_of(s, &head)};
 }
 
 static inline struct renamed renamed(struct splice *s, uint32_t description)
@@ -175,6 +210,8 @@ static int read_thread(struct splice *s, const struct cs_location *thread, cs_vi
     if (!(s->descriptions = cs_reader_begin(s->leg->chunk->reader, thread, err)))
         return -1;
     s->renamed = CS_NEW(struct renamed, s->descriptions->count);
+    if (can_adopt(s))
+        adopt(s);
     const int status = cs_reader_visit(s->leg->chunk->reader, visitor, s, err);
     free(s->renamed);
     return status;
