@@ -122,7 +122,7 @@ keep_if_same = cmp -s $(1).new $(1) && rm $(1).new
 # Changes when the MPI or the flags do, so that one folder never mixes two builds.
 $(BUILD)/obj/flags: FORCE
 	@mkdir -p $(@D)
-	@echo $(call quote,$(MPICC) $(OMPI_CC) $(MPICH_CC) $(FOUND) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) \
+	@echo $(call quote,$(or $(MPI_FLAGS),$(MPICC)) $(OMPI_CC) $(MPICH_CC) $(FOUND) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) \
 		$(LINK_FLAGS) $(ALL_LIBS)) >$@.new
 	@$(call keep_if_same,$@) || { \
 		$(call require,mpi.h,MPI_VERSION >= 3,$(MPICC) compiles no MPI 3 program: set MPICC or CC); \
