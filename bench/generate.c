@@ -5,16 +5,20 @@
  *   sparse  every matrix new, with six neighbours per rank
  *   halo    one such matrix, and ranks that wait only for their neighbours
  *   comms   one call on each of CALLS communicators
- *   p2p     CALLS steps of 4 MPI_Irecv, 4 MPI_Isend, MPI_Waitall and MPI_Allreduce */
+ *   p2p     CALLS steps of 4 MPI_Irecv, 4 MPI_Isend, MPI_Waitall and MPI_Allreduce
+ *   mixed   eight operations in turn, a few microseconds each; one is among the ranks of a host
+ *   threads the same on four threads a rank, each with a communicator of its own */
 #include "analyzer/cli/need.h"
 #include "formats/base/file.h"
 #include "formats/base/text.h"
 #include "formats/otf2/writer.h"
 
-enum shape { FEW, DENSE, SPARSE, HALO, COMMS, P2P, SHAPES };
+enum shape { FEW, DENSE, SPARSE, HALO, COMMS, P2P, MIXED, THREADS, SHAPES };
 enum { RANKS_PER_HOST = 32, STEP_NS = 2000000, NEIGHBORS = 6, MESSAGES = 4, FEW_MATRICES = 4 };
+enum { SHORT_STEP_NS = 10000, SPREAD_NS = 4000, THREADS_PER_RANK = 4 };
 
-static const char *const shape_names[SHAPES] = {"few", "dense", "sparse", "halo", "comms", "p2p"};
+static const char *const shape_names[SHAPES] = {"few",   "dense", "sparse", "halo",
+                                                "comms", "p2p",   "mixed",  "threads"};
 
 static enum shape shape;
 static uint64_t ranks, calls;
@@ -45,7 +49,8 @@ static struct cs_side make_side(uint32_t rank, uint64_t matrix, enum cs_directio
 {
     enum { MOST_FULL_ROW = 256 };
     static int32_t *counts[2], peers[NEIGHBORS];
-    const bool sparse = shape == SPARSE || shape == HALO, listed = sparse && ranks > MOST_FULL_ROW;
+    const bool sparse = shape == SPARSE || shape == HALO || shape >= MIXED,
+               listed = sparse && ranks > MOST_FULL_ROW;
     const uint32_t blocks = listed ? NEIGHBORS : (uint32_t)ranks;
     int32_t *row = counts[direction] =
         counts[direction] ? counts[direction] : CS_NEW(int32_t, ranks);
@@ -126,20 +131,73 @@ static uint32_t describe_plain(uint32_t op)
     return cs_writer_describe(writer, &head, cs_cursor_over(NULL, 0));
 }
 
+/* One block of `bytes` for each of `blocks` peers from `first` on. */
+static struct cs_side regular_side(uint64_t blocks, int64_t first, uint64_t bytes)
+{
+    return (struct cs_side){.blocks = (uint32_t)blocks,
+                            .peers = {.first = first, .step = blocks > 1},
+                            .sizes.first = 8,
+                            .counts.first = (int64_t)bytes / 8};
+}
+
+/* Rank 0 is the root of the operations that have one. */
+static struct cs_mark describe_regular(uint32_t rank, uint16_t op, uint32_t comm, uint64_t bytes)
+{
+    const enum cs_flow flow = cs_ops[op].flow;
+    struct cs_side sides[2] = {0};
+    for (enum cs_direction d = CS_SEND; d <= CS_RECV && flow != CS_FLOW_BARRIER; d++) {
+        const bool wide = flow == (d == CS_SEND ? CS_FLOW_FROM_ROOT : CS_FLOW_TO_ROOT);
+        sides[d] = !cs_op_has_matrix(op)                    ? regular_side(1, CS_NO_PEER, bytes)
+                   : flow == CS_FLOW_ALL || (wide && !rank) ? regular_side(ranks, 0, bytes)
+                                                            : regular_side(!wide, 0, bytes);
+    }
+    const uint64_t times = flow == CS_FLOW_ALLREDUCE ? ranks : 1;
+    struct cs_mark mark = {.kind = CS_MARK_COLLECTIVE,
+                           .follows = true,
+                           .head = {op, 0, comm, 0, 0, cs_op_has_root(op) ? 0 : CS_ROOT_NONE,
+                                    times * cs_side_bytes(&sides[CS_SEND], true),
+                                    times * cs_side_bytes(&sides[CS_RECV], true)}};
+    struct cs_buf body = {0};
+    cs_body_put(&body, &sides[CS_SEND], &sides[CS_RECV]);
+    mark.description = cs_writer_describe(writer, &mark.head, cs_cursor_of(&body));
+    cs_buf_free(&body);
+    return mark;
+}
+
+static uint32_t threads(void)
+{
+    return shape == THREADS ? THREADS_PER_RANK : 1;
+}
+
+/* Communicator `thread` has all ranks. Behind those, each host has one for each thread. */
+static void write_mixture(uint32_t rank, uint32_t thread)
+{
+    struct cs_mark marks[] = {
+        {.kind = CS_MARK_COLLECTIVE, .follows = true},
+        describe_regular(rank, CS_OP_allreduce, thread, 8),
+        describe_regular(rank, CS_OP_bcast, thread, 4096),
+        describe_regular(rank, CS_OP_allgather, thread, 64),
+        describe_regular(rank, CS_OP_alltoall, thread, 256),
+        describe_regular(rank, CS_OP_gather, thread, 128),
+        describe_regular(rank, CS_OP_scan, thread, 8),
+        describe_regular(rank, CS_OP_barrier, (rank / RANKS_PER_HOST + 1) * threads() + thread, 0)};
+    marks->description = describe_exchange(rank, thread, 0, &marks->head);
+    for (uint64_t call = 0; call < calls; call++) {
+        const struct cs_mark *mark = &marks[call % CS_COUNT(marks)];
+        const uint32_t op = mark->head.op;
+        const uint64_t start = (call + 1) * SHORT_STEP_NS;
+        const uint64_t entry = start + random_of(call, rank, thread + 3) % SPREAD_NS;
+        /* From a scan or a rooted call, many leave before the last has come. */
+        const uint64_t ready = op == CS_OP_scan || cs_op_has_root(op) ? entry : start + SPREAD_NS;
+        visit(op, mark->description, entry, ready + 200 + random_of(call, rank, 2) % 2000, mark, 1);
+    }
+}
+
 static void write_messages(uint32_t rank)
 {
     const uint32_t irecv = describe_plain(CS_OP_irecv), isend = describe_plain(CS_OP_isend);
     const uint32_t waitall = describe_plain(CS_OP_waitall);
-    struct cs_mark sum = {
-        .kind = CS_MARK_COLLECTIVE,
-        .follows = true,
-        .head = {CS_OP_allreduce, 0, 0, 0, 0, CS_ROOT_NONE, 8 * ranks, 8 * ranks}};
-    const struct cs_side side = {
-        .blocks = 1, .peers.first = CS_NO_PEER, .sizes.first = 8, .counts.first = 1};
-    struct cs_buf body = {0};
-    cs_body_put(&body, &side, &side);
-    sum.description = cs_writer_describe(writer, &sum.head, cs_cursor_of(&body));
-    cs_buf_free(&body);
+    const struct cs_mark sum = describe_regular(rank, CS_OP_allreduce, 0, 8);
     for (uint64_t step = 0; step < calls; step++) {
         struct cs_mark ends[2 * MESSAGES];
         uint64_t now = entry_of(step, rank);
@@ -163,6 +221,25 @@ static void write_messages(uint32_t rank)
     }
 }
 
+static void define_comm(struct cs_defs *defs, uint32_t group)
+{
+    const char *id = cs_defs_keep_text(defs, cs_path("c%08zx", defs->comms.count - 1).text);
+    CS_DEFINE(defs, comms, (struct cs_comm){id, "", group, CS_NONE, 0, 0});
+}
+
+static void define_comms(struct cs_defs *defs)
+{
+    cs_defs_add_world(defs);
+    for (uint64_t i = 0; i < (shape == COMMS ? calls : threads() - 1); i++)
+        define_comm(defs, 0);
+    for (uint32_t first = 0; shape >= MIXED && first < ranks; first += RANKS_PER_HOST) {
+        const uint32_t group = cs_defs_group(defs, defs->groups.at->ranks + first,
+                                             CS_MIN(RANKS_PER_HOST, (uint32_t)ranks - first));
+        for (uint32_t thread = 0; thread < threads(); thread++)
+            define_comm(defs, group);
+    }
+}
+
 static void define(struct cs_defs *defs)
 {
     for (uint32_t rank = 0; rank < ranks; rank++) {
@@ -172,14 +249,21 @@ static void define(struct cs_defs *defs)
         CS_DEFINE(defs, ranks, cs_rank_unknown(rank / RANKS_PER_HOST));
         defs->ranks.at[rank].number[CS_RANK_CLOCK_ERROR] = 0;
     }
-    cs_defs_add_world(defs);
-    for (uint64_t i = 0; shape == COMMS && i < calls; i++)
-        CS_DEFINE(defs, comms,
-                  (struct cs_comm){cs_defs_keep_text(defs, cs_path("c%08" PRIx64, i).text), "", 0,
-                                   CS_NONE, 0, 0});
+    define_comms(defs);
     CS_DEFINE(defs, frames, (struct cs_frame){"generate", "", "exchange", "generate.c", 0, 1});
     CS_DEFINE(defs, sites, (struct cs_site){0, 1});
     cs_defs_set(defs, CS_PROPERTY_COMMAND, cs_path("generated (%s)", shape_names[shape]).text);
+}
+
+static int write_location(uint32_t rank, uint32_t thread)
+{
+    if (cs_writer_begin(writer, rank, thread, &err) < 0)
+        return -1;
+    if (shape >= MIXED)
+        write_mixture(rank, thread);
+    else
+        (shape == P2P ? write_messages : write_exchanges)(rank);
+    return cs_writer_end(writer, &err);
 }
 
 int main(int argc, char **argv)
@@ -188,20 +272,16 @@ int main(int argc, char **argv)
         shape++;
     if (argc != 5 || shape == SHAPES || !cs_parse_number(argv[3], &ranks) || !ranks ||
         !cs_parse_number(argv[4], &calls)) {
-        cs_note("usage: generate FOLDER few|dense|sparse|halo|comms|p2p RANKS CALLS");
+        cs_note("usage: generate FOLDER few|dense|sparse|halo|comms|p2p|mixed|threads RANKS CALLS");
         return 2;
     }
     struct cs_defs defs = {0};
     define(&defs);
     int status = cs_make_folder(argv[1], &err);
-    if (status == 0 && !(writer = cs_writer_open(&CS_TEAM_ALONE, argv[1], ranks, &err)))
+    if (status == 0 && !(writer = cs_writer_open(&CS_TEAM_ALONE, argv[1], ranks * threads(), &err)))
         status = -1;
-    for (uint32_t rank = 0; rank < ranks && status == 0; rank++) {
-        if ((status = cs_writer_begin(writer, rank, 0, &err)) < 0)
-            break;
-        (shape == P2P ? write_messages : write_exchanges)(rank);
-        status = cs_writer_end(writer, &err);
-    }
+    for (uint32_t i = 0; i < ranks * threads() && status == 0; i++)
+        status = write_location(i / threads(), i % threads());
     if (writer)
         status = cs_writer_close(writer, &defs, status, &err);
     if (status < 0)

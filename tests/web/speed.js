@@ -1,8 +1,8 @@
-// speed.js COLLSCOPE TRACE VIEW...: prints, as JSON, the milliseconds from following a link until
-// its view is drawn. Each is the median of three, in a page that has not asked for it before.
+// speed.js COLLSCOPE TRACE REPEATS VIEW...: prints, as JSON, the milliseconds from following a link
+// until its view is drawn. Each is the median of tries in pages that have not asked for it before.
 import {open, withPage, withServer} from './browser.js';
 
-const [collscope, trace, ...views] = process.argv.slice(2);
+const [collscope, trace, repeats, ...views] = process.argv.slice(2);
 
 /** Runs in the page. */
 const timeView = view =>
@@ -22,11 +22,11 @@ await withPage(page =>
     const medians = {};
     for (const view of views) {
       const times = [];
-      for (let i = 0; i < 3; i++) {
+      for (let i = 0; i < Number(repeats); i++) {
         await open(page, `${url}?fresh=${views.indexOf(view)}.${i}#blank`);
         times.push(await page.evaluate(timeView, view));
       }
-      medians[view] = times.sort((a, b) => a - b)[1];
+      medians[view] = times.sort((a, b) => a - b)[times.length >> 1];
     }
     console.log(JSON.stringify(medians));
   }),
