@@ -22,9 +22,10 @@ static inline int64_t cs_series_at(const struct cs_series *series, size_t i)
 
 void cs_column_put(struct cs_buf *buf, const struct cs_series *values, size_t count);
 
-/* Reads a column value by value or run by run. Start it as {.in = cursor}. */
+/* Reads a column value by value or run by run. A zeroed one is empty. */
 struct cs_column_reader {
-    struct cs_cursor in;
+    struct cs_cursor in; /* goes on past `end`: a number is quickest to read with 8 bytes ahead */
+    const uint8_t *end;
     uint64_t value, step; /* unsigned, so that damaged input wraps instead of overflowing */
     uint64_t left;        /* values in the present run, `value` included */
     uint64_t literals;
@@ -68,13 +69,14 @@ static inline int64_t cs_column_next(struct cs_column_reader *column)
 /* True if the column held exactly the values that were read. */
 static inline bool cs_column_done(const struct cs_column_reader *column)
 {
-    return !column->in.failed && !column->left && !column->literals && !cs_left(&column->in);
+    return !column->in.failed && !column->left && !column->literals && column->in.at == column->end;
 }
 
 /* Opens the column that cs_column_put() wrote at `in`, and passes it. */
 static inline struct cs_column_reader cs_column_get(struct cs_cursor *in)
 {
-    return (struct cs_column_reader){.in = cs_get_blob(in)};
+    const struct cs_cursor own = cs_get_blob(in);
+    return (struct cs_column_reader){.in = {own.at, in->end, own.failed}, .end = own.end};
 }
 
 #endif

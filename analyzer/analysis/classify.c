@@ -11,14 +11,22 @@ const char *const cs_label_names[CS_LABELS] = {
     "few-to-many", "many-to-few", "banded", "sparse",      "dense"};
 
 /* Arrays with an entry per member, and one more. */
-enum { COLUMN_BYTES, COLUMN_LINKS, SEND_DEGREES, RECV_DEGREES, ARRAYS };
+enum { SEND_DEGREES, RECV_DEGREES, ARRAYS };
+
+/* What arrives at a member. A run of several adds to `rise` at its start, and takes that back at
+ * its end; the many runs of one in a dense row are quicker to add to `own`. */
+struct cs_column_sums {
+    struct inflow {
+        uint64_t bytes, links;
+    } own, rise;
+};
 
 struct survey {
     struct cs_classifier *classifier;
     const struct cs_matrix *matrix;
     struct cs_facts *facts;
     uint64_t *arrays[ARRAYS];
-    uint64_t bins[CS_BINS][2], bins_used[2];
+    uint64_t bins[CS_BINS][2];
     uint64_t received; /* the content hash, from the receivers' side */
     uint64_t pairs;    /* cells off the diagonal */
     uint32_t senders, receivers, most_out, most_in;
@@ -30,6 +38,7 @@ void cs_classifier_free(struct cs_classifier *c)
 {
     free(c->weights.at);
     free(c->scratch.at);
+    free(c->columns.at);
     cs_map_free(&c->seen);
     cs_buf_free(&c->bins);
     cs_buf_free(&c->degrees);
@@ -56,12 +65,9 @@ static uint64_t weight(const struct survey *s, enum cs_direction role, uint32_t 
     return sums[2 * ((size_t)first + count)] - sums[2 * (size_t)first];
 }
 
-static void add_sizes(struct survey *s, uint64_t bytes, uint64_t count)
+static inline void add_sizes(struct survey *s, uint64_t bytes, uint64_t count)
 {
     const unsigned bin = cs_bin_of(bytes);
-    if (!(s->bins_used[bin / 64] >> bin % 64 & 1))
-        s->bins[bin][0] = s->bins[bin][1] = 0;
-    s->bins_used[bin / 64] |= (uint64_t)1 << bin % 64;
     s->bins[bin][0] += count;
     s->bins[bin][1] += count * bytes;
 }
@@ -85,27 +91,41 @@ static void note_distances(struct survey *s, uint32_t member, const struct cs_sp
         s->shift = !s->shift || s->shift == shift ? shift : CS_NONE;
 }
 
+static inline void add_to_columns(struct cs_column_sums *columns, struct cs_span span)
+{
+    struct inflow *start = span.count == 1 ? &columns[span.first].own : &columns[span.first].rise;
+    start->bytes += span.bytes;
+    start->links++;
+    if (span.count > 1) {
+        columns[span.first + span.count].rise.bytes -= span.bytes;
+        columns[span.first + span.count].rise.links--;
+    }
+}
+
 static void survey_sends(struct survey *s, uint32_t member)
 {
     struct cs_facts *facts = s->facts;
     const struct cs_row_spans row = cs_matrix_row(s->matrix, member, CS_SEND);
     uint64_t bytes = 0, degree = 0, content = 0, structure = 0;
-    CS_EACH (span, row) {
-        const uint64_t receivers = weight(s, CS_RECV, span->first, span->count);
-        content += span->bytes * receivers;
+    uint64_t least = facts->least_nonzero, most = facts->most;
+    struct cs_column_sums *const columns = s->classifier->columns.at;
+    for (size_t i = 0; i < row.count; i++) {
+        const struct cs_span span = row.at[i];
+        const uint64_t receivers = weight(s, CS_RECV, span.first, span.count);
+        content += span.bytes * receivers;
         structure += receivers;
-        bytes += span->bytes * span->count;
-        degree += span->count;
-        facts->least_nonzero = CS_MIN(facts->least_nonzero, span->bytes);
-        facts->most = CS_MAX(facts->most, span->bytes);
-        add_sizes(s, span->bytes, span->count);
-        s->arrays[COLUMN_BYTES][span->first] += span->bytes;
-        s->arrays[COLUMN_BYTES][span->first + span->count] -= span->bytes;
-        s->arrays[COLUMN_LINKS][span->first]++;
-        s->arrays[COLUMN_LINKS][span->first + span->count]--;
-        if (s->reach < s->matrix->size / 2 || s->shift != CS_NONE)
-            note_distances(s, member, span);
+        bytes += span.bytes * span.count;
+        degree += span.count;
+        least = CS_MIN(least, span.bytes);
+        most = CS_MAX(most, span.bytes);
+        add_sizes(s, span.bytes, span.count);
+        add_to_columns(columns, span);
     }
+    for (size_t i = 0; i < row.count && (s->reach < s->matrix->size / 2 || s->shift != CS_NONE);
+         i++)
+        note_distances(s, member, &row.at[i]);
+    facts->least_nonzero = least;
+    facts->most = most;
     const uint64_t own = cs_matrix_cell(s->matrix, member, CS_SEND, member);
     const uint32_t links = (uint32_t)degree - (own > 0),
                    peers = cs_matrix_peers(s->matrix, member).count;
@@ -142,11 +162,12 @@ static void survey_receives(struct survey *s, uint32_t member)
 
 static void survey_columns(struct survey *s)
 {
-    uint64_t bytes = 0, links = 0;
+    struct inflow runs = {0};
     for (uint32_t member = 0; member < s->matrix->size; member++) {
         const uint64_t own = cs_matrix_cell(s->matrix, member, CS_SEND, member);
-        bytes += s->arrays[COLUMN_BYTES][member];
-        links += s->arrays[COLUMN_LINKS][member];
+        const struct cs_column_sums *column = &s->classifier->columns.at[member];
+        const uint64_t bytes = column->own.bytes + (runs.bytes += column->rise.bytes);
+        const uint64_t links = column->own.links + (runs.links += column->rise.links);
         s->receivers += links > (own > 0);
         s->most_in = CS_MAX(s->most_in, (uint32_t)links - (own > 0));
         if (bytes - own > s->facts->top_received) {
@@ -276,7 +297,7 @@ static void put_histograms(struct survey *s, bool with_degrees)
 {
     struct cs_classifier *c = s->classifier;
     for (unsigned bin = 0; bin < CS_BINS; bin++)
-        if (s->bins_used[bin / 64] >> bin % 64 & 1)
+        if (s->bins[bin][0])
             cs_put_numbers(&c->bins, (uint64_t[]){bin, s->bins[bin][0], s->bins[bin][1]},
                            3 * sizeof(uint64_t));
     for (size_t d = 0; d < 2 && with_degrees; d++) {
@@ -299,7 +320,8 @@ void cs_classify(struct cs_classifier *c, const struct cs_matrix *matrix, struct
     *facts = (struct cs_facts){.least_nonzero = UINT64_MAX, .least_size = UINT64_MAX};
     const size_t length = (size_t)matrix->size + 1;
     prepare_weights(c, matrix->size);
-    cs_must(CS_RESERVE(c->scratch, ARRAYS * length));
+    cs_must(CS_RESERVE(c->scratch, ARRAYS * length) && CS_RESERVE(c->columns, length));
+    memset(c->columns.at, 0, length * sizeof *c->columns.at);
     memset(c->scratch.at, 0, ARRAYS * length * sizeof *c->scratch.at);
     c->bins.count = c->degrees.count = c->sites.count = 0;
     struct survey survey = {.classifier = c, .matrix = matrix, .facts = facts}, *s = &survey;

@@ -12,6 +12,7 @@ extern const char *const cs_label_names[CS_LABELS]; /* NULL for none */
 struct cs_classifier {
     CS_ARRAY(uint64_t) weights; /* [j] is the sum of a random number per member below j */
     CS_ARRAY(uint64_t) scratch;
+    CS_ARRAY(struct cs_column_sums) columns;
     struct cs_map seen;
     struct cs_buf bins, degrees, sites;
 };

@@ -17,8 +17,9 @@ static bool decode_row(struct cs_matrix *matrix, uint32_t member, struct cs_curs
     bool good = !in.failed;
     for (enum cs_direction d = CS_SEND; d <= CS_RECV; d++) {
         row->spans[d] = matrix->spans.count;
-        good = good && cs_side_spans(cs_body_side(in, d), peers.count, peers.first, &matrix->spans,
-                                     &row->sides[d]);
+        if (d == CS_SEND || !matrix->sends_only)
+            good = good && cs_side_spans(cs_body_side(in, d), peers.count, peers.first,
+                                         &matrix->spans, &row->sides[d]);
     }
     row->spans[2] = matrix->spans.count;
     return good;

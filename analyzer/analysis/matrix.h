@@ -19,7 +19,8 @@ struct cs_matrix {
     const struct cs_defs *defs;
     const struct cs_comm *comm;
     uint32_t op, size;
-    uint32_t split; /* the size of an intercommunicator's first group; else 0 */
+    uint32_t split;  /* the size of an intercommunicator's first group; else 0 */
+    bool sends_only; /* set it before decoding: the receives stay empty, in half the time */
     CS_ARRAY(struct cs_row) rows;
     struct cs_spans spans;
     struct cs_buf bytes; /* for each member, a blob with its head and body; empty if it is absent */

@@ -6,32 +6,76 @@
 
 const unsigned cs_percents[CS_PERCENTILES] = {50, 90, 99};
 
-enum { ROWS = CS_MEASURES * CS_BUCKETS };
+enum {
+    ROWS = CS_MEASURES * CS_BUCKETS,
+    NO_SAMPLE = ROWS,
+    /* a row that nobody reads */ BATCH = 32,
+    LINE_RANKS = 16
+};
 
 struct cs_rank_stats cs_rank_stats_create(uint32_t ranks)
 {
     /* An odd number of cache lines, or else all of a rank's counts would compete for one set. */
-    const size_t stride = (((size_t)ranks / 16 + 1) | 1) * 16;
+    const size_t stride = (((size_t)ranks / LINE_RANKS + 1) | 1) * LINE_RANKS;
     return (struct cs_rank_stats){.ranks = ranks,
                                   .totals = CS_NEW(struct cs_rank_totals, ranks),
-                                  .counts = CS_NEW(uint32_t, ROWS * stride),
-                                  .stride = stride};
+                                  .counts = CS_NEW(uint32_t, (ROWS + 1) * stride + LINE_RANKS),
+                                  .stride = stride,
+                                  .waiting = CS_NEW(struct cs_samples, BATCH * stride),
+                                  .waiting_counts = CS_NEW(uint8_t, ranks)};
 }
 
 void cs_rank_stats_free(struct cs_rank_stats *stats)
 {
     free(stats->totals);
     free(stats->counts);
+    free(stats->waiting);
+    free(stats->waiting_counts);
     *stats = (struct cs_rank_stats){0};
 }
 
-static inline void count(struct cs_rank_stats *stats, uint32_t rank, enum cs_measure measure,
-                         float value)
+static void count_waiting(struct cs_rank_stats *stats, uint32_t rank)
 {
-    const size_t row = (size_t)measure * CS_BUCKETS + cs_bucket_of(value);
-    stats->counts[row * stats->stride + rank]++;
-    if (CS_UNLIKELY(!stats->used[row]))
-        stats->used[row] = true;
+    const size_t stride = stats->stride, count = stats->waiting_counts[rank];
+    uint32_t *const counts = stats->counts + rank;
+    for (size_t i = 0; i < count; i++) {
+        const struct cs_samples samples = stats->waiting[i * stride + rank];
+#pragma GCC unroll 4
+        for (size_t measure = 0; measure < CS_MEASURES; measure++) {
+            uint32_t *const counter = &counts[samples.rows[measure] * stride];
+            __builtin_prefetch(counter + LINE_RANKS); /* the next ranks are much like this one */
+            if (CS_UNLIKELY(!(*counter)++))
+                stats->used[samples.rows[measure]] = true;
+        }
+    }
+    stats->waiting_counts[rank] = 0;
+}
+
+static void count_all_waiting(struct cs_rank_stats *stats)
+{
+    for (uint32_t rank = 0; rank < stats->ranks; rank++)
+        count_waiting(stats, rank);
+}
+
+static inline uint16_t row_of(enum cs_measure measure, float value)
+{
+    return (uint16_t)((size_t)measure * CS_BUCKETS + cs_bucket_of(value));
+}
+
+static inline void add_samples(struct cs_rank_stats *stats, const struct cs_role_in_call *role,
+                               const struct cs_member *member, uint64_t transfer)
+{
+    const size_t place = stats->waiting_counts[role->rank];
+    uint16_t *rows = stats->waiting[place * stats->stride + role->rank].rows;
+    rows[CS_LATENESS] = row_of(CS_LATENESS, (float)(int64_t)member->lateness);
+    rows[CS_WAIT] = row_of(CS_WAIT, (float)(int64_t)member->totals.wait);
+    rows[CS_TRANSFER] = row_of(CS_TRANSFER, (float)(int64_t)transfer);
+    rows[CS_BANDWIDTH] =
+        role->away && transfer
+            ? row_of(CS_BANDWIDTH, 1e9F * (float)(int64_t)role->away / (float)(int64_t)transfer)
+            : NO_SAMPLE;
+    if (CS_UNLIKELY((stats->waiting_counts[role->rank] = (uint8_t)(place + 1)) == BATCH))
+        count_waiting(stats, role->rank);
 }
 
 static uint64_t middle_of(size_t bucket)
@@ -45,8 +89,9 @@ void cs_rank_stats_add(struct cs_rank_stats *stats, const struct cs_partners *pa
                        const struct cs_member *members, const struct cs_instance *call)
 {
     const bool entered = !(partners->flags & CS_NO_ENTRY);
-    bool blamed = false;
-    for (uint32_t i = 0; i < partners->size; i++) {
+    const uint32_t last = call->last;
+    uint64_t caused_by_last = 0;
+    for (uint32_t i = 0, size = partners->size; i < size; i++) {
         const struct cs_member *member = &members[i];
         const struct cs_role_in_call *role = &partners->members[i];
         struct cs_rank_totals *sums = &stats->totals[role->rank];
@@ -59,26 +104,26 @@ void cs_rank_stats_add(struct cs_rank_stats *stats, const struct cs_partners *pa
             continue;
         const uint64_t transfer = cs_transfer(&member->totals);
         sums->lateness += member->lateness;
-        count(stats, role->rank, CS_LATENESS, (float)(int64_t)member->lateness);
-        count(stats, role->rank, CS_WAIT, (float)(int64_t)member->totals.wait);
-        count(stats, role->rank, CS_TRANSFER, (float)(int64_t)transfer);
+        add_samples(stats, role, member, transfer);
         if (role->away && transfer) {
             sums->away += role->away;
             sums->moving += transfer;
-            count(stats, role->rank, CS_BANDWIDTH,
-                  1e9F * (float)(int64_t)role->away / (float)(int64_t)transfer);
         }
         if (member->totals.wait) {
             const uint32_t culprit = partners->members[member->culprit].rank;
-            stats->totals[culprit].caused += member->totals.wait;
-            blamed = blamed || culprit == call->last;
+            if (CS_LIKELY(culprit == last))
+                caused_by_last += member->totals.wait;
+            else
+                stats->totals[culprit].caused += member->totals.wait;
         }
     }
-    stats->totals[call->last].last += blamed;
+    stats->totals[last].caused += caused_by_last;
+    stats->totals[last].last += caused_by_last > 0;
 }
 
 void cs_rank_stats_fold(struct cs_rank_stats *stats, const struct cs_team *team)
 {
+    count_all_waiting(stats);
     cs_team_fold(team, CS_FOLD_SUM, (uint64_t *)stats->totals,
                  stats->ranks * (sizeof *stats->totals / sizeof(uint64_t)));
     uint64_t used[ROWS];
@@ -95,28 +140,41 @@ void cs_rank_stats_fold(struct cs_rank_stats *stats, const struct cs_team *team)
     }
 }
 
-void cs_find_percentiles(const uint64_t counts[CS_BUCKETS], uint64_t out[CS_PERCENTILES])
+/* counts[i] is of bucket buckets[i], or of bucket i without that list. */
+static void find_percentiles(const uint64_t *counts, const uint16_t *buckets, size_t count,
+                             uint64_t out[CS_PERCENTILES])
 {
     uint64_t total = 0, below = 0;
-    for (size_t i = 0; i < CS_BUCKETS; i++)
+    for (size_t i = 0; i < count; i++)
         total += counts[i];
-    for (size_t p = 0, bucket = 0; p < CS_PERCENTILES; p++) {
-        while (total && 100 * (below + counts[bucket]) < cs_percents[p] * total)
-            below += counts[bucket++];
-        out[p] = total ? middle_of(bucket) + 1 : 0;
+    for (size_t p = 0, i = 0; p < CS_PERCENTILES; p++) {
+        while (total && 100 * (below + counts[i]) < cs_percents[p] * total)
+            below += counts[i++];
+        out[p] = total ? middle_of(buckets ? buckets[i] : i) + 1 : 0;
     }
 }
 
-void cs_rank_stats_percentiles(const struct cs_rank_stats *stats, struct cs_percentiles *out)
+void cs_find_percentiles(const uint64_t counts[CS_BUCKETS], uint64_t out[CS_PERCENTILES])
 {
+    find_percentiles(counts, NULL, CS_BUCKETS, out);
+}
+
+void cs_rank_stats_percentiles(struct cs_rank_stats *stats, struct cs_percentiles *out)
+{
+    count_all_waiting(stats);
     for (size_t measure = 0; measure < CS_MEASURES; measure++) {
-        uint64_t all[CS_BUCKETS] = {0}, own[CS_BUCKETS] = {0};
+        const uint32_t *counts = &stats->counts[measure * CS_BUCKETS * stats->stride];
+        uint64_t all[CS_BUCKETS] = {0}, own[CS_BUCKETS];
+        uint16_t buckets[CS_BUCKETS];
+        size_t used = 0;
+        for (size_t bucket = 0; bucket < CS_BUCKETS; bucket++)
+            if (stats->used[measure * CS_BUCKETS + bucket])
+                buckets[used++] = (uint16_t)bucket;
         for (uint32_t rank = 0; rank < stats->ranks; rank++) {
-            for (size_t i = 0, row = measure * CS_BUCKETS; i < CS_BUCKETS; i++, row++)
-                if (stats->used[row])
-                    all[i] += own[i] = stats->counts[row * stats->stride + rank];
-            cs_find_percentiles(own, out[rank].of[measure]);
+            for (size_t i = 0; i < used; i++)
+                all[i] += own[i] = counts[buckets[i] * stats->stride + rank];
+            find_percentiles(own, buckets, used, out[rank].of[measure]);
         }
-        cs_find_percentiles(all, out[stats->ranks].of[measure]);
+        find_percentiles(all, buckets, used, out[stats->ranks].of[measure]);
     }
 }

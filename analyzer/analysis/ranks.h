@@ -30,7 +30,14 @@ struct cs_rank_stats {
      * and the others never take memory or cache. */
     uint32_t *counts;
     size_t stride;
-    bool used[CS_MEASURES * CS_BUCKETS];
+    bool used[CS_MEASURES * CS_BUCKETS + 1];
+
+    /* Samples wait here, by place and rank, until a rank has a batch. Counted one call at a time,
+     * nearly each of them would miss the cache. */
+    struct cs_samples {
+        uint16_t rows[CS_MEASURES];
+    } * waiting;
+    uint8_t *waiting_counts; /* by rank */
 };
 
 struct cs_rank_stats cs_rank_stats_create(uint32_t ranks);
@@ -44,7 +51,7 @@ void cs_rank_stats_add(struct cs_rank_stats *stats, const struct cs_partners *pa
 void cs_rank_stats_fold(struct cs_rank_stats *stats, const struct cs_team *team);
 
 /* Fills one entry per rank, and one more for all ranks together. */
-void cs_rank_stats_percentiles(const struct cs_rank_stats *stats, struct cs_percentiles *out);
+void cs_rank_stats_percentiles(struct cs_rank_stats *stats, struct cs_percentiles *out);
 
 /* Bytes per second; NaN without bytes or time. */
 static inline double cs_bandwidth(uint64_t bytes, uint64_t ns)

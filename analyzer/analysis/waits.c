@@ -73,10 +73,11 @@ static size_t count_before(const struct search *s, uint64_t time)
     return (size_t)(at - s->sorted) + (*at < limit);
 }
 
-static bool is_partner(const struct search *s, uint32_t member, uint32_t other)
+static inline bool is_partner(const struct search *s, uint32_t member, uint32_t other)
 {
     const struct cs_role_in_call *role = &s->partners->members[member];
-    return cs_span_find(s->partners->spans.at + role->first, role->count, other);
+    return role->degree == s->partners->size ||
+           cs_span_find(s->partners->spans.at + role->first, role->count, other);
 }
 
 static uint32_t scan_partners(const struct search *s, uint32_t member)

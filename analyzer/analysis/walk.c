@@ -2,9 +2,14 @@
 
 #include "analyzer/cli/need.h"
 
+/* Each lane reads from a place of its own. Where a step will reach to is fetched some lanes early.
+ */
+enum { AHEAD = 16, REACH = 16 };
+
 static void enter_segment(struct cs_lane *lane, const struct cs_segment *segment)
 {
-    *lane = (struct cs_lane){segment->times, segment->first, segment};
+    *lane = (struct cs_lane){
+        segment->times.at, segment->times.end, segment->first, 0, segment->descriptions, segment};
 }
 
 void cs_walk_start(struct cs_walk *walk, const struct cs_segment *segments, size_t count,
@@ -15,7 +20,7 @@ void cs_walk_start(struct cs_walk *walk, const struct cs_segment *segments, size
     walk->end = segments + count;
     walk->next = UINT64_MAX;
     CS_EACH (lane, walk->lanes)
-        lane->number = UINT64_MAX;
+        *lane = (struct cs_lane){.number = UINT64_MAX};
     for (const struct cs_segment *segment = walk->end; segment-- > segments;) {
         enter_segment(&walk->lanes.at[segment->member], segment);
         walk->next = CS_MIN(walk->next, segment->first);
@@ -40,16 +45,19 @@ bool cs_walk_step(struct cs_walk *walk)
     if (number == UINT64_MAX)
         return false;
     uint64_t next = UINT64_MAX;
-    for (size_t i = 0; i < walk->lanes.count; i++) {
-        struct cs_lane *lane = &walk->lanes.at[i];
-        struct cs_member *member = &walk->members.at[i];
+    struct cs_member *member = walk->members.at;
+    struct cs_lane *const end = walk->lanes.at + walk->lanes.count;
+    for (struct cs_lane *lane = walk->lanes.at; lane < end; lane++, member++) {
+        if (end - lane > AHEAD && lane[AHEAD].end - lane[AHEAD].at > REACH)
+            __builtin_prefetch(lane[AHEAD].at + REACH);
         if ((member->present = lane->number == number)) {
-            struct cs_cursor in = lane->times;
-            member->times.entry = number == lane->segment->first ? 0 : member->times.entry;
+            struct cs_cursor in = {lane->at, lane->end, false};
+            member->times.entry = lane->entry;
             cs_times_get(&in, &member->times);
-            member->times.description += lane->segment->descriptions;
-            lane->times.at = in.at;
-            lane->number++;
+            member->times.description += lane->descriptions;
+            lane->at = in.at;
+            lane->entry = member->times.entry;
+            lane->number = number + 1;
             if (CS_UNLIKELY(!cs_left(&in)))
                 leave_segment(walk, lane);
         }

@@ -5,8 +5,10 @@
 #include "analyzer/analysis/waits.h"
 
 struct cs_lane {
-    struct cs_cursor times;
-    uint64_t number; /* of its next call; UINT64_MAX at the end */
+    const uint8_t *at, *end; /* the times that its segment has left */
+    uint64_t number;         /* of its next call; UINT64_MAX at the end */
+    uint64_t entry;          /* of its last call in the segment, or 0 */
+    uint32_t descriptions;   /* the segment's */
     const struct cs_segment *segment;
 };
 

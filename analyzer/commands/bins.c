@@ -121,7 +121,8 @@ static uint64_t read_stored(const struct binning *b, const struct cs_facts *fact
     return low;
 }
 
-static bool wants_matrix(void *data, const struct cs_page *page, const struct cs_kind *kind)
+static enum cs_wanted wants_matrix(void *data, const struct cs_page *page,
+                                   const struct cs_kind *kind)
 {
     struct binning *b = data;
     const struct cs_facts *facts = &kind->facts;
@@ -129,23 +130,26 @@ static bool wants_matrix(void *data, const struct cs_page *page, const struct cs
     uint64_t sums[2];
     b->calls += calls;
     add_value(b, COMM_SIZE, page->size, calls);
-    bool decided = !b->filter->ranks.count && facts->least_size == facts->most_size;
+    if (b->filter->ranks.count || facts->least_size != facts->most_size)
+        return CS_WANT_BOTH;
+    for (enum measure m = TYPE_SIZE; m <= RECV_SIZE && facts->most_size; m++)
+        add_value(b, m, facts->most_size, calls);
+    bool decided = true;
     for (struct cs_cursor in = kind->bins; decided && cs_left(&in);)
         read_stored(b, facts, &in, sums, &decided);
-    for (struct cs_cursor in = kind->bins; decided && cs_left(&in);) {
+    if (!decided)
+        return CS_WANT_SENDS;
+    for (struct cs_cursor in = kind->bins; cs_left(&in);) {
         const uint64_t size = read_stored(b, facts, &in, sums, &decided);
         if (facts->cells)
             add_messages(b, size, calls * sums[0], calls * sums[1]);
         else
             bin_for(b, size)->reductions += calls * sums[0];
     }
-    for (enum measure m = TYPE_SIZE; m <= RECV_SIZE && decided && facts->most_size; m++)
-        add_value(b, m, facts->most_size, calls);
-    if (decided)
-        add_extremes(
-            b, (struct extremes){facts->cells, facts->nonzero, facts->least_nonzero, facts->most},
-            calls);
-    return !decided;
+    add_extremes(b,
+                 (struct extremes){facts->cells, facts->nonzero, facts->least_nonzero, facts->most},
+                 calls);
+    return CS_WANT_NOTHING;
 }
 
 /* Once for the matrix at hand. */
@@ -179,7 +183,8 @@ static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t call
         const struct cs_row *row = &matrix->rows.at[member];
         if (!row->counted || !cs_filter_takes_rank(b->filter, cs_matrix_rank(matrix, member)))
             continue;
-        add_type_sizes(b, row, calls);
+        if (!matrix->sends_only) /* else the one size is counted already */
+            add_type_sizes(b, row, calls);
         if (cs_row_reduces(matrix, row))
             bin_for(b, row->sides[CS_SEND].bytes)->reductions += calls;
         e.cells += cs_op_has_matrix(matrix->op) ? cs_matrix_peers(matrix, member).count : 0;

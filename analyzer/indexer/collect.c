@@ -253,6 +253,7 @@ static void end_rank(struct collector *c)
     struct cs_collection *out = c->cutter.out;
     cut_pending(c, true);
     cs_cutter_end_rank(&c->cutter);
+    CS_ADD(out->rank_ends, out->cuts.count);
     if (c->completed_early.count && cs_defs_complete(c->cutter.defs)) {
         cs_buf_printf(&out->flaws, "rank %" PRIu32 " completes a collective that it never started",
                       c->cutter.rank);
@@ -337,6 +338,7 @@ void cs_collection_free(struct cs_collection *collection)
     cs_spool_free(&collection->descriptions);
     cs_buf_free(&collection->flaws);
     free(collection->cuts.at);
+    free(collection->rank_ends.at);
     free(collection->pages.at);
     free(collection->spans.at);
     free(collection->others.at);

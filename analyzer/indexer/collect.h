@@ -31,6 +31,7 @@ struct cs_collection {
     struct cs_spool segments;
     struct cs_spool descriptions; /* each a hash for its kind's key, then its head and body */
     CS_ARRAY(struct cs_cut) cuts;
+    CS_ARRAY(size_t) rank_ends; /* in `cuts`, for each of this process's ranks */
     CS_ARRAY(struct cs_page_key) pages;
     CS_ARRAY(struct cs_rank_span) spans; /* by rank; zeros for those of other processes */
     CS_ARRAY(struct cs_other) others;

@@ -32,7 +32,12 @@ static uint32_t find_stream(struct cs_cutter *c, const struct cs_head *head)
 {
     const uint64_t series = cs_series_key(head->comm, head->op, head->instance);
     const uint64_t key = c->thread ? cs_hash_number(series, c->thread) : series;
-    const uint64_t *known = cs_map_find(&c->streams_by_key, key);
+    c->comms = c->comms ? c->comms : CS_NEW(struct cs_comm_cut, c->defs->comms.count);
+    const uint32_t first = c->comms[head->comm].stream;
+    if (first && c->streams.at[first - 1].series == series &&
+        c->streams.at[first - 1].thread == c->thread)
+        return first - 1;
+    const uint64_t *known = first ? cs_map_find(&c->streams_by_key, key) : NULL;
     if (known)
         return (uint32_t)*known;
     const struct cs_comm *comm = &c->defs->comms.at[head->comm];
@@ -42,15 +47,18 @@ static uint32_t find_stream(struct cs_cutter *c, const struct cs_head *head)
         member += c->defs->groups.at[comm->group].size;
     if (member == CS_NONE)
         return CS_NONE;
-    const uint64_t order =
-        *(uint64_t *)cs_need(cs_map_at(&c->orders_by_comm, head->comm, c->orders.count));
-    if (order == c->orders.count)
+    const size_t order = first ? c->streams.at[first - 1].order : c->orders.count;
+    if (!first)
         CS_ADD(c->orders, (struct cs_order){head->comm, 0, c->rank});
     CS_ADD(c->streams, (struct cs_stream_cut){.series = series,
+                                              .thread = c->thread,
                                               .member = member,
                                               .tile_bits = tile_bits(cs_comm_size(c->defs, comm)),
                                               .order = (uint32_t)order});
-    cs_need(cs_map_add(&c->streams_by_key, key, c->streams.count - 1));
+    if (first)
+        cs_need(cs_map_add(&c->streams_by_key, key, c->streams.count - 1));
+    else
+        c->comms[head->comm].stream = (uint32_t)c->streams.count;
     return (uint32_t)c->streams.count - 1;
 }
 
@@ -75,16 +83,27 @@ uint32_t cs_cutter_hold(struct cs_cutter *c, const struct cs_head *head, struct 
     return (uint32_t)c->held.count - 1;
 }
 
+static size_t find_page(struct cs_cutter *c, uint64_t series, uint64_t tile)
+{
+    struct cs_collection *out = c->out;
+    /* Most ranks come to their pages in the order of the rank before. */
+    const size_t guess = ++c->last_page;
+    if (guess < out->pages.count && out->pages.at[guess].series == series &&
+        out->pages.at[guess].tile == tile)
+        return guess;
+    c->last_page = *(uint64_t *)cs_need(
+        cs_map_at(&c->pages_by_key, cs_hash_number(tile, series), out->pages.count));
+    if (c->last_page == out->pages.count)
+        CS_ADD(out->pages, (struct cs_page_key){series, tile, 0});
+    return c->last_page;
+}
+
 static void close_segment(struct cs_cutter *c, struct cs_stream_cut *stream)
 {
     if (!stream->times.count)
         return;
     struct cs_collection *out = c->out;
-    const uint64_t tile = stream->first >> stream->tile_bits;
-    const uint64_t page = *(uint64_t *)cs_need(
-        cs_map_at(&c->pages_by_key, cs_hash_number(tile, stream->series), out->pages.count));
-    if (page == out->pages.count)
-        CS_ADD(out->pages, (struct cs_page_key){stream->series, tile, 0});
+    const size_t page = find_page(c, stream->series, stream->first >> stream->tile_bits);
     const uint64_t offset = cs_spool_size(&out->segments);
     cs_put(&out->segments.tail, stream->listed);
     cs_put_bytes(&out->segments.tail, stream->list.at, stream->list.count);
@@ -124,13 +143,11 @@ void cs_cutter_list(struct cs_stream_cut *stream, struct cs_held *held)
 /* Keeps a communicator's first order, and the first that differs from it. */
 static void keep_order(struct cs_cutter *c, const struct cs_order *order)
 {
-    uint64_t *kept = cs_need(cs_map_at(&c->orders_kept, order->comm, c->out->orders.count));
-    if (*kept == c->out->orders.count) {
-        CS_ADD(c->out->orders, *order);
-    } else if (*kept != UINT64_MAX && c->out->orders.at[*kept].hash != order->hash) {
-        CS_ADD(c->out->orders, *order);
-        *kept = UINT64_MAX;
-    }
+    uint32_t *kept = &c->comms[order->comm].kept;
+    if (*kept == CS_NONE || (*kept && c->out->orders.at[*kept - 1].hash == order->hash))
+        return;
+    CS_ADD(c->out->orders, *order);
+    *kept = *kept ? CS_NONE : (uint32_t)c->out->orders.count;
 }
 
 void cs_cutter_end_rank(struct cs_cutter *c)
@@ -140,21 +157,22 @@ void cs_cutter_end_rank(struct cs_cutter *c)
         cs_buf_free(&stream->list);
         cs_buf_free(&stream->times);
     }
-    /* Calls from several threads have no one order in the archive. */
-    for (size_t i = 0; i < c->orders.count && !c->thread; i++)
-        keep_order(c, &c->orders.at[i]);
+    CS_EACH (order, c->orders) {
+        c->comms[order->comm].stream = 0;
+        if (!c->thread) /* calls from several threads have no one order in the archive */
+            keep_order(c, order);
+    }
     c->held.count = c->streams.count = c->orders.count = 0;
     cs_map_clear(&c->streams_by_key);
-    cs_map_clear(&c->orders_by_comm);
 }
 
 void cs_cutter_free(struct cs_cutter *c)
 {
     cs_cutter_end_rank(c);
-    struct cs_map *maps[] = {&c->streams_by_key, &c->orders_by_comm, &c->pages_by_key, &c->members,
-                             &c->orders_kept};
-    for (size_t i = 0; i < CS_COUNT(maps); i++)
-        cs_map_free(maps[i]);
+    cs_map_free(&c->streams_by_key);
+    cs_map_free(&c->pages_by_key);
+    cs_map_free(&c->members);
+    free(c->comms);
     free(c->held.at);
     free(c->streams.at);
     free(c->orders.at);

@@ -16,13 +16,20 @@ struct cs_held {
 /* The calls of one series on one thread. */
 struct cs_stream_cut {
     uint64_t series;
-    uint32_t member, tile_bits;
+    uint32_t thread, member, tile_bits;
     uint32_t order; /* in cs_cutter.orders */
     uint32_t listed;
     uint64_t first, next,
         end; /* call numbers: the open segment takes `next` while it is below `end` */
     uint64_t segment, entry, weight;
     struct cs_buf list, times;
+};
+
+/* Places are plus one. A communicator's first stream needs no entry in streams_by_key, which spares
+ * a run with many communicators a cache miss for each. */
+struct cs_comm_cut {
+    uint32_t stream; /* the rank's first, in cs_cutter.streams */
+    uint32_t kept;   /* its first order in the collection; CS_NONE once one has differed */
 };
 
 struct cs_cutter {
@@ -33,8 +40,10 @@ struct cs_cutter {
     CS_ARRAY(struct cs_held) held;
     CS_ARRAY(struct cs_stream_cut) streams;
     CS_ARRAY(struct cs_order) orders;
-    struct cs_map streams_by_key, orders_by_comm, pages_by_key, members, orders_kept;
+    struct cs_comm_cut *comms; /* by communicator, from the first call on */
+    struct cs_map streams_by_key, pages_by_key, members;
     uint64_t segments;
+    size_t last_page; /* of the segment that was closed last */
 };
 
 /* Adds a description, and returns its place in `held`; CS_NONE if the rank is no member. */

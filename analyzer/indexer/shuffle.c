@@ -134,6 +134,23 @@ static int pack_cut(struct shuffle *s, const struct cs_cut *cut, struct cs_error
     return 0;
 }
 
+static int pack_round(struct shuffle *s, uint64_t round, struct cs_error *err)
+{
+    const size_t *rank_end = s->from->rank_ends.at;
+    cs_map_clear(&s->sent);
+    for (uint32_t i = s->first_cuts[round]; i != CS_NONE; i = s->from->cuts.at[i].next) {
+        /* No rank refers to another's descriptions, so the map can stay small enough for the
+         * cache. */
+        if (i >= *rank_end && 4 * s->sent.count > s->sent.mask)
+            cs_map_clear(&s->sent);
+        while (i >= *rank_end)
+            rank_end++;
+        if (pack_cut(s, &s->from->cuts.at[i], err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static void unpack(struct shuffle *s)
 {
     s->distinct.count = s->listed.count = s->arrived.count = 0;
@@ -221,10 +238,7 @@ int cs_shuffle(const struct cs_team *team, struct cs_collection *collection,
         sort_cuts_into_rounds(&s);
     struct cs_progress progress = cs_progress_start("analyzing, round", s.rounds, team->rank == 0);
     for (uint64_t round = 0; round < s.rounds; round++) {
-        cs_map_clear(&s.sent);
-        for (uint32_t i = s.first_cuts[round]; i != CS_NONE && status == 0;
-             i = collection->cuts.at[i].next)
-            status = pack_cut(&s, &collection->cuts.at[i], err);
+        status = status < 0 ? -1 : pack_round(&s, round, err);
         if ((status = cs_team_agree(team, status, err)) < 0 ||
             (status = cs_team_exchange(team, s.out, &s.in, err)) < 0)
             break;

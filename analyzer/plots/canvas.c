@@ -191,8 +191,9 @@ void cs_outline(struct cs_canvas *c, uint8_t colour, struct cs_box b)
 static double distance_to_line(struct cs_spot at, struct cs_spot from, struct cs_spot to)
 {
     const double dx = to.x - from.x, dy = to.y - from.y, x = at.x - from.x, y = at.y - from.y;
-    const double along = fmin(fmax((x * dx + y * dy) / (dx * dx + dy * dy + 1e-9), 0), 1);
-    return hypot(x - along * dx, y - along * dy);
+    const double foot = (x * dx + y * dy) / (dx * dx + dy * dy + 1e-9);
+    const double along = CS_MIN(CS_MAX(foot, 0), 1), across = x - along * dx, down = y - along * dy;
+    return sqrt(across * across + down * down); /* hypot() takes several times as long */
 }
 
 void cs_stroke(struct cs_canvas *c, uint8_t colour, struct cs_spot from, struct cs_spot to,
@@ -210,7 +211,7 @@ void cs_stroke(struct cs_canvas *c, uint8_t colour, struct cs_spot from, struct 
     for (int y = (int)near.y; y < near.y + near.height; y++) {
         for (int x = (int)near.x; x < near.x + near.width; x++) {
             const double away = distance_to_line((struct cs_spot){x + 0.5, y + 0.5}, from, to);
-            const double tint = fmax((away - width * c->scale / 2 + 0.5) * CS_TINTS + 0.5, 0);
+            const double tint = CS_MAX((away - width * c->scale / 2 + 0.5) * CS_TINTS + 0.5, 0);
             uint8_t *pixel = pixel_at(c, x, y);
             if (tint < (*pixel <= CS_FAINT ? CS_TINTS : 1))
                 *pixel = (uint8_t)(colour + (int)tint);

@@ -11,11 +11,13 @@ struct summing {
     uint64_t uncounted;
 };
 
-static bool has_cells(void *data, CS_UNUSED const struct cs_page *page, const struct cs_kind *kind)
+static enum cs_wanted has_cells(void *data, CS_UNUSED const struct cs_page *page,
+                                const struct cs_kind *kind)
 {
     if (kind->facts.class == CS_CLASS_UNKNOWN)
         ((struct summing *)data)->uncounted += kind->totals.calls;
-    return kind->facts.class != CS_CLASS_NONE && kind->facts.nonzero;
+    return kind->facts.class != CS_CLASS_NONE && kind->facts.nonzero ? CS_WANT_SENDS
+                                                                     : CS_WANT_NOTHING;
 }
 
 static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t calls)

@@ -96,6 +96,10 @@ int cs_page_find(struct cs_index *index, const char *id, struct cs_page *page,
 const struct cs_matrix *cs_page_matrix(struct cs_index *index, const struct cs_page *page,
                                        const struct cs_kind *kind, struct cs_error *err);
 
+/* The same, with the receives left empty. */
+const struct cs_matrix *cs_page_sends(struct cs_index *index, const struct cs_page *page,
+                                      const struct cs_kind *kind, struct cs_error *err);
+
 /* Every member's times and waits in one of page->calls, and their ranks, sites and bytes. Valid
  * until the next are asked for. Cheapest when a page's calls are taken in order. */
 struct cs_members {

@@ -1,8 +1,6 @@
 #include "analyzer/query/placement.h"
 
 #include "analyzer/cli/need.h"
-#include "analyzer/query/tally.h"
-#include "formats/base/text.h"
 
 const char *const cs_binding_names[] = {NULL, "bound", "unbound", "shares a core"};
 
@@ -86,102 +84,4 @@ void cs_clock_out(const struct cs_defs *defs, struct cs_out *out)
                    "The hosts' clocks were not compared, so lateness between hosts is uncertain.");
     else if (error.unit != CS_UNIT_UNKNOWN && error.whole)
         cs_out_say(out, "Each host's clock is within %s of rank 0's.", CS_WORD(error));
-}
-
-struct summing {
-    const struct cs_query *query;
-    struct cs_traffic *traffic;
-    int64_t *numa;               /* by rank: the one NUMA node that it is bound to, or -1 */
-    CS_ARRAY(uint32_t) run_ends; /* by member: the next one on another host or NUMA node */
-    CS_ARRAY(uint64_t) columns;
-};
-
-static bool wants_matrix(void *data, CS_UNUSED const struct cs_page *page,
-                         const struct cs_kind *kind)
-{
-    struct summing *s = data;
-    s->traffic->uncounted += kind->facts.class == CS_CLASS_UNKNOWN ? kind->totals.calls : 0;
-    return kind->facts.nonzero;
-}
-
-static void add_span(struct summing *s, const struct cs_matrix *matrix, uint32_t member,
-                     const struct cs_span *span, uint64_t bytes)
-{
-    const struct cs_defs *defs = s->query->defs;
-    const uint32_t from = cs_matrix_rank(matrix, member), end = span->first + span->count;
-    const uint32_t host = defs->ranks.at[from].host;
-    for (uint32_t peer = span->first, next; peer < end; peer = next) {
-        next = CS_MIN(s->run_ends.at[peer], end);
-        const uint32_t to = cs_matrix_rank(matrix, peer), other = defs->ranks.at[to].host;
-        const bool own = member >= peer && member < next;
-        const enum cs_distance distance = other != host ? CS_NETWORK
-                                          : s->numa[from] >= 0 && s->numa[from] == s->numa[to]
-                                              ? CS_SAME_NUMA
-                                              : CS_SAME_HOST;
-        s->traffic->by_distance[CS_SAME_RANK] += own * bytes;
-        s->traffic->by_distance[distance] += (next - peer - own) * bytes;
-        if (s->traffic->between)
-            s->traffic->between[host * defs->hosts.count + other] += (next - peer) * bytes;
-    }
-    s->traffic->sent[from] += span->count * bytes;
-}
-
-static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t calls)
-{
-    struct summing *s = data;
-    const struct cs_rank *ranks = s->query->defs->ranks.at;
-    cs_must(CS_RESERVE(s->run_ends, matrix->size) && CS_RESERVE(s->columns, matrix->size + 1));
-    memset(s->columns.at, 0, (matrix->size + 1) * sizeof *s->columns.at);
-    for (uint32_t member = matrix->size, after = 0; member--;
-         after = cs_matrix_rank(matrix, member)) {
-        const uint32_t rank = cs_matrix_rank(matrix, member);
-        const bool alike = member + 1 < matrix->size && ranks[rank].host == ranks[after].host &&
-                           s->numa[rank] == s->numa[after];
-        s->run_ends.at[member] = alike ? s->run_ends.at[member + 1] : member + 1;
-    }
-    for (uint32_t member = 0; member < matrix->size; member++) {
-        const struct cs_row_spans row = cs_matrix_row(matrix, member, CS_SEND);
-        const bool chosen = cs_filter_takes_rank(s->query->filter, cs_matrix_rank(matrix, member));
-        CS_EACH (span, row) {
-            s->columns.at[span->first] += calls * span->bytes;
-            s->columns.at[span->first + span->count] -= calls * span->bytes;
-            if (chosen)
-                add_span(s, matrix, member, span, calls * span->bytes);
-        }
-    }
-    uint64_t bytes = 0;
-    for (uint32_t member = 0; member < matrix->size; member++) {
-        const uint32_t rank = cs_matrix_rank(matrix, member);
-        bytes += s->columns.at[member];
-        s->traffic->received[rank] += cs_filter_takes_rank(s->query->filter, rank) ? bytes : 0;
-    }
-}
-
-int cs_find_traffic(const struct cs_query *q, struct cs_traffic *traffic, struct cs_error *err)
-{
-    const size_t ranks = q->defs->ranks.count, hosts = q->defs->hosts.count;
-    *traffic =
-        (struct cs_traffic){.sent = CS_NEW(uint64_t, ranks), .received = CS_NEW(uint64_t, ranks)};
-    traffic->between = hosts <= CS_MOST_MATRIX_HOSTS ? CS_NEW(uint64_t, hosts * hosts) : NULL;
-    struct summing s = {.query = q, .traffic = traffic, .numa = CS_NEW(int64_t, ranks)};
-    for (size_t i = 0; i < ranks; i++) {
-        uint64_t node;
-        s.numa[i] = cs_parse_number(q->defs->ranks.at[i].text[CS_RANK_NUMA_NODES], &node)
-                        ? (int64_t)node
-                        : -1;
-    }
-    const int status =
-        cs_scan_matrices(q, (struct cs_matrix_scan){wants_matrix, add_matrix, &s}, err);
-    free(s.numa);
-    free(s.run_ends.at);
-    free(s.columns.at);
-    return status;
-}
-
-void cs_traffic_free(struct cs_traffic *traffic)
-{
-    free(traffic->sent);
-    free(traffic->received);
-    free(traffic->between);
-    *traffic = (struct cs_traffic){0};
 }

@@ -112,12 +112,15 @@ int cs_page_find(struct cs_index *index, const char *id, struct cs_page *page, s
     return CS_MIN(status, 0);
 }
 
-const struct cs_matrix *cs_page_matrix(struct cs_index *index, const struct cs_page *page,
-                                       const struct cs_kind *kind, struct cs_error *err)
+static const struct cs_matrix *load_matrix(struct cs_index *index, const struct cs_page *page,
+                                           const struct cs_kind *kind, bool sends_only,
+                                           struct cs_error *err)
 {
     const struct cs_page_entry *entry = page->entry;
-    if (index->matrix_key == kind->facts.key && index->matrix.defs)
+    if (index->matrix_key == kind->facts.key && index->matrix.defs &&
+        index->matrix.sends_only == sends_only)
         return &index->matrix;
+    index->matrix.sends_only = sends_only;
     index->matrix.defs = NULL;
     if (cs_store_read(&index->store, entry->part, kind->facts.descriptions, &index->matrix.bytes,
                       err) < 0)
@@ -128,6 +131,18 @@ const struct cs_matrix *cs_page_matrix(struct cs_index *index, const struct cs_p
     index->matrix.defs = NULL;
     cs_store_fail(&index->store, err);
     return NULL;
+}
+
+const struct cs_matrix *cs_page_matrix(struct cs_index *index, const struct cs_page *page,
+                                       const struct cs_kind *kind, struct cs_error *err)
+{
+    return load_matrix(index, page, kind, false, err);
+}
+
+const struct cs_matrix *cs_page_sends(struct cs_index *index, const struct cs_page *page,
+                                      const struct cs_kind *kind, struct cs_error *err)
+{
+    return load_matrix(index, page, kind, true, err);
 }
 
 const struct cs_member *cs_page_times(struct cs_index *index, struct cs_page *page,

@@ -183,6 +183,7 @@ struct wanted {
     const struct cs_page_entry *entry;
     struct cs_extent descriptions;
     uint64_t key, calls;
+    enum cs_wanted sides;
 };
 
 struct matrices {
@@ -198,7 +199,8 @@ static int visit_wanted(struct matrices *m, struct cs_error *err)
         const struct cs_kind kind = {
             .facts = {.key = wanted->key, .descriptions = wanted->descriptions}};
         const struct cs_matrix *matrix =
-            cs_page_matrix(m->index, &(struct cs_page){.entry = wanted->entry}, &kind, err);
+            (wanted->sides == CS_WANT_SENDS ? cs_page_sends : cs_page_matrix)(
+                m->index, &(struct cs_page){.entry = wanted->entry}, &kind, err);
         if (!matrix)
             return -1;
         m->scan.visit(m->scan.data, matrix, wanted->calls);
@@ -213,12 +215,14 @@ static int want_kinds(void *data, struct cs_page *page, struct cs_error *err)
     enum { MOST_WANTED = 1 << 16 };
     struct matrices *m = data;
     CS_EACH (kind, page->kinds) {
-        if (!kind->totals.calls || !m->scan.wants(m->scan.data, page, kind))
+        const enum cs_wanted sides =
+            kind->totals.calls ? m->scan.wants(m->scan.data, page, kind) : CS_WANT_NOTHING;
+        if (sides == CS_WANT_NOTHING)
             continue;
         const uint64_t *place = cs_need(cs_map_at(&m->by_key, kind->facts.key, m->wanted.count));
         if (*place == m->wanted.count)
-            CS_ADD(m->wanted,
-                   (struct wanted){page->entry, kind->facts.descriptions, kind->facts.key, 0});
+            CS_ADD(m->wanted, (struct wanted){page->entry, kind->facts.descriptions,
+                                              kind->facts.key, 0, sides});
         m->wanted.at[*place].calls += kind->totals.calls;
     }
     return m->wanted.count > MOST_WANTED ? visit_wanted(m, err) : 0;

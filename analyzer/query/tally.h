@@ -69,10 +69,12 @@ void cs_rank_report_free(struct cs_rank_report *report);
 /* The ranks, those that caused the most waiting first. To be freed. */
 uint32_t *cs_ranks_by_blame(const struct cs_rank_report *report, size_t ranks);
 
-/* Visits each distinct matrix among the kinds that pass the filter and that `wants` accepts, with
+enum cs_wanted { CS_WANT_NOTHING, CS_WANT_SENDS, CS_WANT_BOTH };
+
+/* Visits each distinct matrix among the kinds that pass the filter and that `wants` asks for, with
  * its number of calls. `wants` sees every kind that passes. */
 struct cs_matrix_scan {
-    bool (*wants)(void *data, const struct cs_page *page, const struct cs_kind *kind);
+    enum cs_wanted (*wants)(void *data, const struct cs_page *page, const struct cs_kind *kind);
     void (*visit)(void *data, const struct cs_matrix *matrix, uint64_t calls);
     void *data;
 };

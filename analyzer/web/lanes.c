@@ -25,6 +25,7 @@ struct cell {
 struct lanes {
     struct cs_index *index;
     uint64_t length, from, to, top, height, step, rows;
+    double scale; /* columns per ns */
     double time[PROFILE_COLUMNS], wait[PROFILE_COLUMNS];
     uint64_t visits[PROFILE_COLUMNS], all_visits;
     struct cell *cells; /* [column * rows + row] */
@@ -73,22 +74,30 @@ static uint64_t opening_end(const struct lanes *l)
     return l->length;
 }
 
-static void paint(struct lanes *l, uint64_t row, const struct cs_times *times, uint32_t op)
+static inline void fill(struct cell *cell, float part, uint32_t op)
+{
+    cell->busy += part;
+    if (part > cell->longest) {
+        cell->longest = part;
+        cell->op = op;
+    }
+}
+
+static inline void paint(struct lanes *l, uint64_t row, const struct cs_times *times, uint32_t op)
 {
     if (times->exit <= l->from || times->begin >= l->to)
         return;
-    const double scale = COLUMNS / (double)(l->to - l->from);
-    const double from = scale * (double)(CS_MAX(times->begin, l->from) - l->from);
-    const double to = scale * (double)(times->exit - l->from);
-    for (size_t i = (size_t)from; (double)i < to && i < COLUMNS; i++) {
-        struct cell *cell = &l->cells[i * l->rows + row];
-        const float part = (float)covered(i, from, to) / (float)(times->shared + 1);
-        cell->busy += part;
-        if (part > cell->longest) {
-            cell->longest = part;
-            cell->op = op;
-        }
+    const double from = l->scale * (double)(int64_t)(CS_MAX(times->begin, l->from) - l->from);
+    const double to = l->scale * (double)(int64_t)(times->exit - l->from);
+    const int first = (int)from;
+    /* Zoomed out, where the calls are many, nearly each lies within a column. */
+    if (CS_LIKELY(to <= first + 1 && !times->shared && first < COLUMNS)) {
+        fill(&l->cells[first * l->rows + row], (float)CS_MAX(to - from, 0), op);
+        return;
     }
+    for (size_t i = first; (double)i < to && i < COLUMNS; i++)
+        fill(&l->cells[i * l->rows + row], (float)covered(i, from, to) / (float)(times->shared + 1),
+             op);
 }
 
 static int paint_page(void *data, struct cs_page *page, struct cs_error *err)
@@ -180,6 +189,7 @@ static int report(const struct cs_query *q, struct cs_error *err)
     l.height = CS_MIN(l.height, ranks - l.top);
     l.step = (l.height + MOST_ROWS - 1) / MOST_ROWS;
     l.rows = (l.height + l.step - 1) / l.step;
+    l.scale = COLUMNS / (double)(l.to - l.from);
     l.cells = CS_NEW(struct cell, COLUMNS * l.rows);
     struct cs_filter window = *q->filter;
     window.from = window.by_time ? CS_MAX(window.from, l.from) : l.from;

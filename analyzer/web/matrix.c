@@ -79,7 +79,7 @@ static int write_call(const struct cs_query *q, const struct cs_page *page, stru
         cs_out_field(q->out, "cells", NULL, cs_unknown());
         return 0;
     }
-    const struct cs_matrix *matrix = cs_page_matrix(q->index, page, kind, err);
+    const struct cs_matrix *matrix = cs_page_sends(q->index, page, kind, err);
     struct window window;
     if (!matrix || parse_window(q->args, matrix->size, &window, err) < 0)
         return -1;
