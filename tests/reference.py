@@ -125,6 +125,11 @@ class Part:
         return bandwidth(self.away, self.transfer)
 
 
+def timed(call, size):
+    """The bytes that count for bandwidth."""
+    return size if call.op == call.blocking else 0
+
+
 def bandwidth(size, ns):
     return size / ns * 1e9 if size and ns else None
 
@@ -141,7 +146,8 @@ def part_of(call, member):
     time, wait, overlap, tool = (ns // call.completed_with for ns in (
         leave - begin, ready - begin - tool, latest(members(call))[0] - ready, tool))
     return Part(member, call.comm.ranks[member], call.entry[member] - min(call.entry), time, wait,
-                overlap, tool, call.comm.ranks[partner] if wait else None, away(call, member))
+                overlap, tool, call.comm.ranks[partner] if wait else None,
+                timed(call, away(call, member)))
 
 
 @cache

@@ -9,7 +9,7 @@ import pandas
 import pytest
 
 import reference as ref
-from forge import Comm, Run, random_run, square
+from forge import Call, Comm, Run, random_run, square
 from harness import BUILD, OPENMPI, collscope, query, run
 
 RUNS = [(1, 5, 150), (2, 12, 120), (3, 40, 60)]  # seed, ranks, steps
@@ -188,7 +188,8 @@ def test_show(forged):
                        "sent_bytes": call.matrix and ref.sent(call, m),
                        "received_bytes": call.matrix and ref.received(call, m),
                        "recv_bandwidth": call.matrix and ref.bandwidth(
-                           ref.received(call, m) - call.matrix[m][m], part.transfer),
+                           ref.timed(call, ref.received(call, m) - call.matrix[m][m]),
+                           part.transfer),
                        "site": site_text(truth, call.sites[m])}
                       for m, part in enumerate(ref.parts(call))]}, call.id)
 
@@ -478,6 +479,22 @@ def test_text_says_what_it_leaves_out(tmp_path_factory, command, words, note):
     if not trace.exists():
         random_run(5, 40, 120).write(trace)
     assert re.search(note, collscope(command, trace, *words).stdout)
+
+
+def test_an_overlapped_call_does_not_inflate_bandwidth(tmp_path):
+    truth, matrix = Run(2), [[0, 1_000_000], [1_000_000, 0]]
+    truth.step(matrix, transfer=1_000_000)
+    # The data moves during a second of computing, so MPI_Wait returns after 100 ns.
+    start = truth.now + 1000
+    truth.add(Call(truth.world, "ialltoallv", [start] * 2, [start + 10 ** 9 + 100] * 2, matrix,
+                   begin=[start + 10 ** 9] * 2))
+    truth.write(tmp_path)
+    assert [call["bandwidth"] for call in query("calls", tmp_path)["calls"]] == [10 ** 9, None]
+    assert [rank["bandwidth"] for rank in query("timing", tmp_path)["ranks"]] == [10 ** 9] * 2
+    agree(query("show", tmp_path, "world:ialltoallv:0")["ranks"],
+          [{"bandwidth": None, "recv_bandwidth": None}] * 2)
+    assert "per rank" in collscope("analyze", tmp_path).stdout
+    assert "per rank" not in collscope("analyze", tmp_path, "--op", "ialltoallv").stdout
 
 
 def test_one_of_a_thing_is_singular(tmp_path):

@@ -14,6 +14,7 @@ import pytest
 from harness import BUILD, OPENMPI, collscope, query, run, start
 
 WHITE, DARKEST, OVER = (255, 255, 255), (0x44, 0x01, 0x54), (0xd5, 0x5e, 0x00)
+GREY = (0xaa, 0xaa, 0xaa)
 PURPLE, BLUE, ORANGE = (0xcc, 0x79, 0xa7), (0x00, 0x72, 0xb2), (0xe6, 0x9f, 0x00)
 RUN = ["durations", "hosts", "ranks", "sizes", "waits"]
 NAME = "</script><img src=x>"
@@ -131,6 +132,18 @@ def test_the_late_rank_does_not_wait(dense, tmp_path):
     assert waiting == [rank != 4 for rank in range(8)]
 
 
+def test_rows_that_are_left_out_do_not_look_like_zeros(tmp_path):
+    trace = generate(tmp_path / "trace", "halo", 64, 3)  # on two hosts
+    collscope("plot", trace, "--rank", "2-5", "-o", tmp_path)
+    waits, ranks, hosts = (Picture(tmp_path / f"{name}.png")
+                           for name in ("waits", "ranks", "hosts"))
+    others = [rank not in range(2, 6) for rank in range(64)]
+    assert [waits.at(700, 108 + 634 * (rank + 0.5) / 64) == GREY for rank in range(64)] == others
+    assert [row[20] for row in ranks.cells(64, left=342, side=596)] == [
+        GREY if other else WHITE for other in others]
+    assert [row[0] == GREY for row in hosts.cells(2, left=342, side=596)] == [False, True]
+
+
 def test_a_name_stays_text_in_svg(named, tmp_path):
     root = ElementTree.parse(draw(*named, tmp_path, "--format", "svg")).getroot()
     assert NAME in root.find("{*}title").text
@@ -240,6 +253,8 @@ def test_other_commands_do_not_load_cairo():
     (["world:alltoallv:0", "--all"], 2, "either"),
     (["world:alltoallv:99"], 1, "no call"),
     (["--all", "--op", "bcast"], 1, "no call"),
+    (["--op", "bcast"], 1, "no call"),
+    (["--time", "100-"], 1, "no call"),
     (["-o", "/dev/null/pictures"], 1, "/dev/null"),
 ])
 def test_bad_requests_name_the_cause(dense, tmp_path, words, status, cause):

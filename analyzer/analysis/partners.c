@@ -77,7 +77,8 @@ struct cs_partners *cs_partners_create(const struct cs_matrix *matrix)
         role->sent = totals_only ? row->head.sent : sums[CS_SEND];
         role->received = totals_only ? row->head.received : sums[CS_RECV];
         role->reduced = cs_row_reduces(matrix, row) ? row->sides[CS_SEND].bytes : 0;
-        role->away = sums[CS_SEND] - cs_matrix_cell(matrix, member, CS_SEND, member);
+        role->away = cs_timed_bytes(
+            matrix->op, sums[CS_SEND] - cs_matrix_cell(matrix, member, CS_SEND, member));
     }
     return partners;
 }

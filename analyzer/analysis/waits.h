@@ -8,8 +8,16 @@
 struct cs_role_in_call {
     uint32_t rank, site;
     uint32_t first, count, degree; /* its partners, as runs in cs_partners.spans */
-    uint64_t sent, received, away, reduced;
+    uint64_t sent, received, reduced;
+    uint64_t away; /* to other members, as far as cs_timed_bytes() has them */
 };
+
+/* The bytes that count for bandwidth. Those of a nonblocking call may move at any time after its
+ * start, so the time inside the completing call says nothing of their speed. */
+static inline uint64_t cs_timed_bytes(uint64_t op, uint64_t bytes)
+{
+    return cs_ops[op].traits & (CS_NONBLOCKING | CS_PERSISTENT) ? 0 : bytes;
+}
 
 /* What timing needs of one kind of call. It is much smaller than the matrix. */
 struct cs_partners {

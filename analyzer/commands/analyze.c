@@ -56,7 +56,7 @@ static void say_costliest(struct cs_out *out, const struct summary *s)
     cs_buf_printf(&line, "%s transfer.", CS_WORD(cs_share(cs_transfer(t), t->time)));
     cs_out_paragraph(out, "", cs_buf_text(&line));
     cs_buf_free(&line);
-    if (op->away && cs_transfer(t))
+    if (cs_timed_bytes(op->op, op->away) && cs_transfer(t))
         cs_out_say(out, "That transfer moves %s between ranks, at %s per rank.",
                    CS_WORD(cs_bytes(op->away)),
                    CS_WORD(cs_rate(cs_bandwidth(op->away, cs_transfer(t)))));

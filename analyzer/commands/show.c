@@ -283,6 +283,7 @@ static void write_member(const struct showing *s, uint32_t member)
                        (defs->foreign || s->matrix->rows.at[member].counted);
     const uint64_t transfer = cs_transfer(&m->totals);
     const uint64_t own = cs_matrix_cell(s->matrix, member, CS_RECV, member);
+    const uint64_t arrived = cs_timed_bytes(s->matrix->op, role->received - own);
     CS_ROW(s->q->out, cs_id(member), cs_id(role->rank),
            cs_text(defs->hosts.at[defs->ranks.at[role->rank].host]),
            cs_text(!m->present       ? "not recorded"
@@ -297,7 +298,7 @@ static void write_member(const struct showing *s, uint32_t member)
            cs_wait_value(flags, transfer), cs_if(sized, cs_bytes(role->sent)),
            cs_if(sized, cs_bytes(role->received)),
            cs_if(entered, cs_rate(cs_bandwidth(role->away, transfer))),
-           cs_if(entered && !defs->foreign, cs_rate(cs_bandwidth(role->received - own, transfer))),
+           cs_if(entered && !defs->foreign, cs_rate(cs_bandwidth(arrived, transfer))),
            cs_if(role->site != CS_NONE, cs_text(cs_site_text(defs, role->site).text)));
 }
 

@@ -33,7 +33,7 @@ static int add_page(void *data, struct cs_page *page, struct cs_error *err)
         t->buckets[CS_LATENESS][cs_bucket_of((float)call->lateness)]++;
         t->buckets[CS_WAIT][cs_bucket_of((float)call->totals.wait)]++;
         t->buckets[CS_TRANSFER][cs_bucket_of((float)transfer)]++;
-        if (facts->away && transfer)
+        if (cs_timed_bytes(page->entry->op, facts->away) && transfer)
             t->buckets[CS_BANDWIDTH][cs_bucket_of((float)cs_bandwidth(facts->away, transfer))]++;
     }
     return cs_listing_add(&t->worst, page, err);

@@ -4,6 +4,7 @@
 #include "analyzer/plots/meter.h"
 #include "analyzer/plots/overview.h"
 #include "analyzer/query/names.h"
+#include "analyzer/query/tally.h"
 #include "formats/base/hash.h"
 #include "formats/base/text.h"
 
@@ -32,14 +33,14 @@ static bool is_abandoned(const char *path, const char *suffix)
 {
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
-    const char *writer = strstr(cs_base_name(path), cs_line(".%s.", suffix).text);
+    const char *writer = strstr(cs_base_name(path), cs_path(".%s.", suffix).text);
     const char *at = writer ? strrchr(writer, '-') : NULL;
     uint64_t pid;
     struct stat status;
     if (!at || !cs_scan_char(&at, '-') || !cs_scan_number(&at, &pid) || strcmp(at, ".part") != 0)
         return false;
-    if (strcmp(writer, cs_line(".%s.%s-%" PRIu64 ".part", suffix, host, pid).text) == 0)
-        return !cs_exists(cs_line("/proc/%" PRIu64, pid).text);
+    if (strcmp(writer, cs_path(".%s.%s-%" PRIu64 ".part", suffix, host, pid).text) == 0)
+        return !cs_exists(cs_path("/proc/%" PRIu64, pid).text);
     return stat(path, &status) == 0 && time(NULL) - status.st_mtime > STALE_DRAFT_S;
 }
 
@@ -115,6 +116,11 @@ static int scan_tasks(const struct cs_query *q, struct cs_error *err)
     return cs_index_scan(q->index, q->filter, CS_WITH_CALLS, add_tasks, (void *)q->args, err);
 }
 
+static int fail_no_call(const struct cs_query *q, struct cs_error *err)
+{
+    return cs_fail(err, "%s: no call to draw; 'calls' lists them", q->index->anchor.text);
+}
+
 /* Lists the calls in the order of the index, each once. */
 static int list_tasks(struct work *w, struct cs_error *err)
 {
@@ -137,9 +143,7 @@ static int list_tasks(struct work *w, struct cs_error *err)
         if (!kept || compare_tasks(task, &w->tasks.at[kept - 1]))
             w->tasks.at[kept++] = *task;
     w->tasks.count = kept;
-    if (status == 0 && !kept)
-        return cs_fail(err, "%s: no call to draw; 'calls' lists them", query.index->anchor.text);
-    return status;
+    return status == 0 && !kept ? fail_no_call(&query, err) : status;
 }
 
 /* Ranks take turns at short stretches, which evens out cheap and costly calls. */
@@ -266,18 +270,26 @@ int cs_batch_calls(struct cs_batch *b, struct cs_error *err)
     return status;
 }
 
-static struct cs_line describe_run(const struct cs_query *q)
+static struct cs_path describe_run(const struct cs_query *q)
 {
     const size_t ranks = q->defs->ranks.count, hosts = q->defs->hosts.count;
     const char *command = cs_defs_property(q->defs, CS_PROPERTY_COMMAND);
-    struct cs_line line =
-        cs_line("%s rank%s on %s host%s", CS_WORD(cs_count(ranks)), ranks == 1 ? "" : "s",
+    struct cs_path line =
+        cs_path("%s rank%s on %s host%s", CS_WORD(cs_count(ranks)), ranks == 1 ? "" : "s",
                 CS_WORD(cs_count(hosts)), hosts == 1 ? "" : "s");
     for (const struct cs_option *option = cs_filter_options; option->name; option++)
         if (cs_args_text(q->args, option->name))
-            line = cs_line("%s, --%s %s", line.text, option->name,
+            line = cs_path("%s, --%s %s", line.text, option->name,
                            cs_args_text(q->args, option->name));
-    return command ? cs_line("%s: %s", line.text, command) : line;
+    return command ? cs_path("%s: %s", line.text, command) : line;
+}
+
+static int expect_calls(const struct cs_query *q, struct cs_error *err)
+{
+    uint64_t calls;
+    if (cs_count_calls(q->index, q->filter, &calls, err) < 0)
+        return -1;
+    return calls ? 0 : fail_no_call(q, err);
 }
 
 int cs_batch_run(struct cs_batch *b, struct cs_error *err)
@@ -290,7 +302,9 @@ int cs_batch_run(struct cs_batch *b, struct cs_error *err)
                     {"hosts", cs_draw_hosts},
                     {"sizes", cs_draw_sizes},
                     {"durations", cs_draw_durations}};
-    const struct cs_line subtitle = describe_run(b->query);
+    if (cs_team_agree(b->team, b->team->rank ? 0 : expect_calls(b->query, err), err) < 0)
+        return -1;
+    const struct cs_path subtitle = describe_run(b->query);
     const struct cs_overview overview = {b->query, &b->scales, subtitle.text, b->canvas};
     struct cs_meter meter;
     int status = 0;

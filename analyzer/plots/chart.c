@@ -5,16 +5,6 @@
 
 enum { MARGIN = 20, TICK = 5, SWATCH = 11, KEY_INDENT = 16, LINE_HEIGHT = 18, WIDEST_BAR = 90 };
 
-struct cs_line cs_line(const char *format, ...)
-{
-    struct cs_line line;
-    va_list list;
-    va_start(list, format);
-    vsnprintf(line.text, sizeof line.text, format, list);
-    va_end(list);
-    return line;
-}
-
 struct cs_box cs_chart_begin(struct cs_canvas *c, const char *title, const char *subtitle)
 {
     const struct cs_box box = cs_inset(cs_canvas_begin(c, title), MARGIN, 72, MARGIN, 8);
@@ -29,9 +19,9 @@ void cs_chart_excuse(struct cs_canvas *c, struct cs_box box, const char *why)
              (struct cs_spot){box.x + box.width / 2, box.y + box.height / 2}, why);
 }
 
-static struct cs_line with_unit(const char *name, const struct cs_axis *axis)
+static struct cs_path with_unit(const char *name, const struct cs_axis *axis)
 {
-    return *axis->unit ? cs_line("%s (%s)", name, axis->unit) : cs_line("%s", name);
+    return *axis->unit ? cs_path("%s (%s)", name, axis->unit) : cs_path("%s", name);
 }
 
 void cs_chart_up(struct cs_canvas *c, struct cs_box box, const struct cs_axis *axis,

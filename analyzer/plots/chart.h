@@ -4,12 +4,8 @@
 
 #include "analyzer/plots/axis.h"
 #include "analyzer/plots/canvas.h"
+#include "formats/base/file.h"
 #include "formats/defs.h"
-
-struct cs_line {
-    char text[640];
-};
-struct cs_line cs_line(const char *format, ...) CS_PRINTF(1, 2);
 
 /* Starts a picture with two lines of heading, and returns the space below them. */
 struct cs_box cs_chart_begin(struct cs_canvas *canvas, const char *title, const char *subtitle);

@@ -15,7 +15,7 @@ void cs_heat_start(struct cs_heat *h, const struct cs_canvas *c, struct cs_box b
     h->rows = cs_canvas_fit(c, box.height, height);
     h->least = UINT64_MAX;
     h->most = 0;
-    h->gaps = false;
+    h->gaps = h->filtered = false;
     const size_t cells = h->cells.count = (size_t)h->columns * h->rows;
     cs_must(CS_RESERVE(h->cells, cells) && CS_RESERVE(h->colours, cells) &&
             CS_RESERVE(h->column_of, width));
@@ -101,12 +101,13 @@ static void draw_bar(const struct cs_heat *h, struct cs_canvas *c, struct cs_box
         const double y = bar.y + (bar.height - 1) * (1 - cs_axis_place(axis, tick->value));
         cs_fill(c, CS_MUTED, (struct cs_box){bar.x + BAR_WIDTH, y, 4, 1});
         cs_write(c, CS_FONT_NOTE, CS_LEFT, (struct cs_spot){bar.x + BAR_WIDTH + 7, y},
-                 tick->value > 0 ? cs_line("%s %s", tick->label.text, axis->unit).text : "> 0");
+                 tick->value > 0 ? cs_path("%s %s", tick->label.text, axis->unit).text : "> 0");
     }
     const struct cs_spot below = {bar.x + 1, bar.y + bar.height + 23};
     cs_chart_key(c, below, CS_PAPER, " 0");
     if (h->gaps)
-        cs_chart_key(c, (struct cs_spot){below.x, below.y + 22}, CS_GREY, " unknown");
+        cs_chart_key(c, (struct cs_spot){below.x, below.y + 22}, CS_GREY,
+                     h->filtered ? " left out" : " unknown");
     if (over)
         cs_chart_key(c, (struct cs_spot){below.x, map.y + 5}, CS_RED, " more");
 }
@@ -211,20 +212,20 @@ void cs_heat_draw_matrix(struct cs_heat *h, struct cs_canvas *c, struct cs_box b
     const bool framed = peaked && box.width / h->columns < 6;
     if (framed)
         frame_largest(h, c, box);
-    struct cs_line caption = cs_line("No bytes");
+    struct cs_path caption = cs_path("No bytes");
     if (peaked)
         caption =
-            cs_line("Largest%s: %s from %s to %s", framed ? " (framed)" : "",
+            cs_path("Largest%s: %s from %s to %s", framed ? " (framed)" : "",
                     cs_amount(CS_SIZE, (double)h->most).text, cs_party_name(p, h->most_row).text,
                     cs_party_name(p, h->most_column).text);
     else if (h->most)
-        caption = cs_line("Each coloured pair: %s", cs_amount(CS_SIZE, (double)h->most).text);
+        caption = cs_path("Each coloured pair: %s", cs_amount(CS_SIZE, (double)h->most).text);
     struct cs_spot at = {box.x, box.y + box.height + 58};
     cs_write_within(c, CS_FONT_NOTE, at, box.width + BAR_ROOM,
-                    cs_line("%s%s%s.", caption.text, hosts ? "; " : "", hosts ? hosts : "").text);
+                    cs_path("%s%s%s.", caption.text, hosts ? "; " : "", hosts ? hosts : "").text);
     const uint32_t each = (h->width + h->columns - 1) / h->columns;
     at.y += 17;
     if (shrunk)
         cs_write(c, CS_FONT_NOTE, CS_LEFT, at,
-                 cs_line("A cell shows the largest of up to %u × %u pairs.", each, each).text);
+                 cs_path("A cell shows the largest of up to %u × %u pairs.", each, each).text);
 }

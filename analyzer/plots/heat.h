@@ -21,6 +21,7 @@ struct cs_heat {
     uint32_t columns, rows;         /* of the map */
     uint64_t least, most;           /* of the values that are not zero */
     uint32_t most_row, most_column; /* in the table */
+    bool filtered; /* set it where the rows that are not known are those that a filter left out */
 
     /* private */
     bool gaps;

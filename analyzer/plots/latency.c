@@ -80,13 +80,13 @@ static struct cs_spot spot_of(const struct figure *f, const struct cs_point *poi
 }
 
 /* With its settings, where the name alone would not tell it from another. */
-static struct cs_line name_of(const struct figure *f, const struct cs_choice *choice)
+static struct cs_path name_of(const struct figure *f, const struct cs_choice *choice)
 {
     CS_EACH (other, f->algorithms)
         if (other != choice && other->algorithm == choice->algorithm)
-            return cs_line("%s, fan-out %u, segment %u", choice->name, choice->fanout,
+            return cs_path("%s, fan-out %u, segment %u", choice->name, choice->fanout,
                            choice->segment);
-    return cs_line("%s", choice->name);
+    return cs_path("%s", choice->name);
 }
 
 static void draw_series(const struct figure *f, size_t series)
@@ -119,7 +119,7 @@ static void draw(struct figure *f)
     const struct cs_point *first = f->points.at;
     const struct cs_box space =
         cs_chart_begin(f->canvas,
-                       cs_line("%s on %u ranks, %u host%s", cs_tuned[first->what.op].name,
+                       cs_path("%s on %u ranks, %u host%s", cs_tuned[first->what.op].name,
                                first->what.ranks, first->hosts, first->hosts == 1 ? "" : "s")
                            .text,
                        "Median time of one call on its slowest rank, for each algorithm");

@@ -56,9 +56,9 @@ static void draw_pattern_key(struct cs_canvas *c, struct cs_spot at,
         const struct cs_name class = cs_class_text(t->class, t->label);
         cs_chart_key(
             c, at, colour_of(i),
-            cs_line("%s %s", cs_ops[t->op].name, t->class == CS_CLASS_NONE ? "" : class.text).text);
+            cs_path("%s %s", cs_ops[t->op].name, t->class == CS_CLASS_NONE ? "" : class.text).text);
         cs_write(c, CS_FONT_NOTE, CS_LEFT, (struct cs_spot){at.x + 16, at.y + 17},
-                 cs_line("%s, %s call%s", cs_pattern_id(t->key).text,
+                 cs_path("%s, %s call%s", cs_pattern_id(t->key).text,
                          CS_WORD(cs_count(t->totals.calls)), t->totals.calls == 1 ? "" : "s")
                      .text);
         at.y += 46;
@@ -66,7 +66,7 @@ static void draw_pattern_key(struct cs_canvas *c, struct cs_spot at,
     if (patterns->count > NAMED_PATTERNS)
         cs_chart_key(
             c, at, CS_BLACK,
-            cs_line("other patterns: %s", CS_WORD(cs_count(patterns->count - NAMED_PATTERNS)))
+            cs_path("other patterns: %s", CS_WORD(cs_count(patterns->count - NAMED_PATTERNS)))
                 .text);
 }
 
@@ -186,10 +186,20 @@ static void draw_waiting(const struct cs_overview *o, struct cs_box space, const
     const double length = (double)(w->to - w->from) / w->slices;
     struct cs_heat heat = {0};
     cs_heat_start(&heat, o->canvas, box, w->slices, ranks.count);
-    for (size_t i = 0; i < (size_t)ranks.count * w->slices; i++)
-        cs_heat_set(
-            &heat, (uint32_t)(i / w->slices),
-            &(struct cs_span){i % w->slices, 1, (uint64_t)fmin(ceil(w->shares[i] * 1e6), 1e6)}, 1);
+    for (uint32_t rank = 0; rank < ranks.count; rank++) {
+        const float *shares = &w->shares[(size_t)rank * w->slices];
+        struct cs_span runs[MOST_SLICES];
+        size_t count = 0;
+        for (uint32_t slice = 0; slice < w->slices; slice++)
+            if (shares[slice] > 0)
+                runs[count++] =
+                    (struct cs_span){slice, 1, (uint64_t)CS_MIN(ceil(shares[slice] * 1e6), 1e6)};
+        if (cs_filter_takes_rank(o->query->filter, rank))
+            cs_heat_set(&heat, rank, runs, count);
+        else
+            cs_heat_unknown(&heat, rank);
+    }
+    heat.filtered = true;
     cs_heat_draw(&heat, o->canvas, box, CS_SHARE,
                  (struct cs_heat_scale){.colouring = o->scales->colouring ?: CS_COLOUR_LINEAR});
     const struct cs_axis across =
@@ -197,7 +207,7 @@ static void draw_waiting(const struct cs_overview *o, struct cs_box space, const
     cs_chart_across(o->canvas, box, &across, "Time since the trace's start");
     cs_chart_parties(o->canvas, box, &ranks, true, "Rank");
     cs_write(o->canvas, CS_FONT_PLAIN, CS_LEFT, (struct cs_spot){box.x, box.y - 14},
-             cs_line("Share of each %s spent waiting%s", cs_amount(CS_TIME, length).text,
+             cs_path("Share of each %s spent waiting%s", cs_amount(CS_TIME, length).text,
                      heat.rows < heat.height ? " (a row shows the largest of its ranks)" : "")
                  .text);
     cs_heat_free(&heat);

@@ -28,12 +28,28 @@ static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t call
             cs_sum_add_member(&s->sum, matrix, member, calls);
 }
 
+/* Greys the rows of the ranks that the filter leaves out, or of the hosts that have only such. */
+static void mark_left_out(struct cs_heat *heat, const struct cs_filter *filter,
+                          const struct cs_parties *parties)
+{
+    const struct cs_defs *defs = parties->defs;
+    bool *chosen = CS_NEW(bool, parties->count);
+    for (uint32_t rank = 0; rank < defs->ranks.count; rank++)
+        if (cs_filter_takes_rank(filter, rank))
+            chosen[parties->comm ? rank : defs->ranks.at[rank].host] = true;
+    for (uint32_t row = 0; filter->ranks.count && row < parties->count; row++)
+        if (!chosen[row])
+            cs_heat_unknown(heat, row);
+    heat->filtered = true;
+    free(chosen);
+}
+
 static void draw_sum(const struct cs_overview *o, const char *title, struct cs_sum *sum,
                      const struct cs_parties *parties, uint64_t uncounted)
 {
-    const struct cs_line subtitle = uncounted ? cs_line("%s calls lack counts by peer; %s",
+    const struct cs_path subtitle = uncounted ? cs_path("%s calls lack counts by peer; %s",
                                                         CS_WORD(cs_count(uncounted)), o->subtitle)
-                                              : cs_line("%s", o->subtitle);
+                                              : cs_path("%s", o->subtitle);
     const struct cs_box space = cs_chart_begin(o->canvas, title, subtitle.text);
     struct cs_box box = cs_matrix_box(space, 170);
     box.x = CS_MAX(box.x, space.x + (space.width - box.width) / 2);
@@ -44,6 +60,7 @@ static void draw_sum(const struct cs_overview *o, const char *title, struct cs_s
         cs_sum_row(sum, row, &runs);
         cs_heat_set(&heat, row, runs.at, runs.count);
     }
+    mark_left_out(&heat, o->query->filter, parties);
     if (uncounted && !heat.most)
         cs_chart_excuse(o->canvas, space, "The trace does not say who sent to whom.");
     else
@@ -82,7 +99,7 @@ int cs_draw_hosts(const struct cs_overview *o, struct cs_error *err)
         cs_sum_free(&sum);
     } else if (status == 0) {
         cs_chart_excuse(o->canvas, cs_chart_begin(o->canvas, title, o->subtitle),
-                        cs_line("There are more than %d hosts.", CS_MOST_MATRIX_HOSTS).text);
+                        cs_path("There are more than %d hosts.", CS_MOST_MATRIX_HOSTS).text);
     }
     cs_traffic_free(&traffic);
     return status;

@@ -114,6 +114,13 @@ static int count_calls(void *calls, struct cs_page *page, CS_UNUSED struct cs_er
     return 0;
 }
 
+int cs_count_calls(struct cs_index *index, const struct cs_filter *filter, uint64_t *calls,
+                   struct cs_error *err)
+{
+    *calls = 0;
+    return cs_index_scan(index, filter, CS_KINDS_ONLY, count_calls, calls, err);
+}
+
 struct recount {
     struct cs_index *index;
     struct cs_rank_stats stats;
@@ -136,10 +143,8 @@ int cs_rank_report(const struct cs_query *q, struct cs_rank_report *report, stru
     *report =
         (struct cs_rank_report){q->index->head->ranks.at, q->index->head->percentiles.at, {0}};
     uint64_t chosen = 0, all = 0;
-    if (q->filter->narrows &&
-        (cs_index_scan(q->index, q->filter, CS_KINDS_ONLY, count_calls, &chosen, err) < 0 ||
-         cs_index_scan(q->index, &(struct cs_filter){0}, CS_KINDS_ONLY, count_calls, &all, err) <
-             0))
+    if (q->filter->narrows && (cs_count_calls(q->index, q->filter, &chosen, err) < 0 ||
+                               cs_count_calls(q->index, &(struct cs_filter){0}, &all, err) < 0))
         return -1;
     if (chosen == all) /* the index has the answer for all calls */
         return 0;

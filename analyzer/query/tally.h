@@ -56,6 +56,10 @@ struct cs_tally *cs_tallies_at(struct cs_tallies *tallies, uint64_t key);
 void cs_tallies_sort(struct cs_tallies *tallies);
 void cs_tallies_free(struct cs_tallies *tallies);
 
+/* How many calls pass the filter. */
+int cs_count_calls(struct cs_index *index, const struct cs_filter *filter, uint64_t *calls,
+                   struct cs_error *err);
+
 /* Each rank's sums and percentiles over the calls that pass the filter. */
 struct cs_rank_report {
     const struct cs_rank_totals *ranks;
