@@ -9,6 +9,7 @@ import zlib
 from itertools import groupby
 from xml.etree import ElementTree
 
+import numpy
 import pytest
 
 from harness import BUILD, OPENMPI, collscope, query, run, start
@@ -45,8 +46,10 @@ class Picture:
         assert list(chunks)[-1] == b"IEND"
         self.width, self.height = struct.unpack(">II", chunks[b"IHDR"][:8])
         self.palette = list(struct.iter_unpack("BBB", chunks[b"PLTE"]))
-        self.rows = zlib.decompress(chunks[b"IDAT"])
-        assert len(self.rows) == (self.width + 1) * self.height
+        rows = numpy.frombuffer(zlib.decompress(chunks[b"IDAT"]), numpy.uint8).reshape(
+            self.height, self.width + 1)
+        assert set(rows[:, 0]) == {2}  # the filter Up: each row is stored less the one above
+        self.rows = rows.cumsum(axis=0, dtype=numpy.uint8).tobytes()
 
     def at(self, x, y):
         return self.palette[self.rows[int(y) * (self.width + 1) + 1 + int(x)]]

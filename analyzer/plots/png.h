@@ -1,5 +1,4 @@
-/* A PNG writer for charts. They are mostly flat, so it looks only for repeats of the pixel to the
- * left and of the row above, and never searches as a general deflate does. */
+/* Wraps indexed pixels, deflated by zlib, in the chunks of a PNG. */
 #ifndef CS_PNG_H
 #define CS_PNG_H
 

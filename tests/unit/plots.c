@@ -1,4 +1,4 @@
-/* The PNG writer against zlib, sums against plain arrays, axes, and the shrinking of heat maps. */
+/* The PNG writer, sums against plain arrays, axes, and the shrinking of heat maps. */
 #include "analyzer/cli/need.h"
 #include "analyzer/plots/heat.h"
 #include "analyzer/plots/png.h"
@@ -19,7 +19,7 @@ static uint32_t below(uint32_t limit)
     return (uint32_t)(cs_hash_number(turn++, 6) % limit);
 }
 
-/* The rows, each behind its filter byte. zlib checks the Adler sum. To be freed. */
+/* The rows, each behind its filter byte, which must be Up. To be freed. */
 static uint8_t *inflate_png(const struct cs_buf *file, size_t width, size_t height)
 {
     uLongf size = (width + 1) * height;
@@ -29,6 +29,12 @@ static uint8_t *inflate_png(const struct cs_buf *file, size_t width, size_t heig
     memcpy(&length, chunk - 4, 4);
     assert_int_equal(uncompress(rows, &size, chunk + 4, be32toh(length)), Z_OK);
     assert_int_equal(size, (width + 1) * height);
+    for (size_t y = 0; y < height; y++) {
+        uint8_t *row = rows + y * (width + 1);
+        assert_int_equal(row[0], 2);
+        for (size_t x = 1; y && x <= width; x++)
+            row[x] += (row - width - 1)[x];
+    }
     return rows;
 }
 
@@ -47,10 +53,8 @@ static void test_png_holds_its_pixels(CS_UNUSED void **state)
         struct cs_buf file = {0};
         cs_png_put(&file, &(struct cs_raster){pixels, width, height, stride}, palette, 256, "");
         uint8_t *rows = inflate_png(&file, width, height);
-        for (int y = 0; y < height; y++) {
-            assert_int_equal(rows[y * (width + 1)], 0);
+        for (int y = 0; y < height; y++)
             assert_memory_equal(rows + y * (width + 1) + 1, pixels + y * stride, width);
-        }
         free(rows);
         free(pixels);
         cs_buf_free(&file);
