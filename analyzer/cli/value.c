@@ -8,17 +8,25 @@
 /* Listings print millions of numbers, which printf is too slow for. */
 static char *put_digits(char *to, uint64_t number, int least, bool grouped)
 {
-    char digits[32];
-    char *const end = digits + sizeof digits;
+    int count = 1;
+    for (uint64_t power = 10; count < 20 && number >= power; power *= 10)
+        count++;
+    count = CS_MAX(count, least);
+    char *const end = to + count + (grouped ? (count - 1) / 3 : 0);
     char *at = end;
-    for (int n = 0; number || n < least; n++, number /= 10) {
-        if (grouped && n && n % 3 == 0)
+    for (int n = 0; grouped && n < count; n++, number /= 10) {
+        if (n && n % 3 == 0)
             *--at = ',';
         *--at = (char)('0' + number % 10);
     }
-    while (at < end)
-        *to++ = *at++;
-    return to;
+    for (; at - to >= 2; number /= 100) { /* each division waits for the last, so take pairs */
+        const unsigned pair = (unsigned)(number % 100);
+        *--at = (char)('0' + pair % 10);
+        *--at = (char)('0' + pair / 10);
+    }
+    if (at > to)
+        *to = (char)('0' + number);
+    return end;
 }
 
 static char *put_seconds(char *to, uint64_t ns, bool trimmed)
@@ -120,6 +128,12 @@ static size_t wide_length(const uint8_t *at)
     return code >= least[length] && code <= 0x10ffff && !surrogate ? length : 0;
 }
 
+/* Whether every format takes the character as it is. */
+static inline bool is_plain(uint8_t c)
+{
+    return (c >= ' ') & (c < 0x7f) & (c != '"') & (c != '<') & (c != '\\');
+}
+
 static char *put_ascii(char *to, enum cs_format format, char c)
 {
     const bool control = c < ' ' || c == 0x7f;
@@ -142,7 +156,11 @@ static char *put_text(char *to, enum cs_format format, const char *text)
     if (format == CS_CSV && first && strchr("=+-@", first))
         *to++ = '\'';
     for (const uint8_t *at = (const uint8_t *)text; *at;) {
-        if (CS_LIKELY(*at < 0x80)) {
+        if (CS_LIKELY(is_plain(*at))) {
+            *to++ = (char)*at++;
+            continue;
+        }
+        if (*at < 0x80) {
             to = put_ascii(to, format, (char)*at++);
             continue;
         }
