@@ -6,7 +6,7 @@
  *   halo    one such matrix, and ranks that wait only for their neighbours
  *   comms   one call on each of CALLS communicators
  *   p2p     CALLS steps of 4 MPI_Irecv, 4 MPI_Isend, MPI_Waitall and MPI_Allreduce
- *   mixed   eight operations in turn, a few microseconds each; one is among the ranks of a host
+ *   mixed   nine operations in turn, a few microseconds each; one is among the ranks of a host
  *   threads the same on four threads a rank, each with a communicator of its own */
 #include "analyzer/cli/need.h"
 #include "formats/base/file.h"
@@ -135,7 +135,7 @@ static uint32_t describe_plain(uint32_t op)
 static struct cs_side regular_side(uint64_t blocks, int64_t first, uint64_t bytes)
 {
     return (struct cs_side){.blocks = (uint32_t)blocks,
-                            .peers = {.first = first, .step = blocks > 1},
+                            .peers = {.first = first, .step = blocks > 1 && first != CS_NO_PEER},
                             .sizes.first = 8,
                             .counts.first = (int64_t)bytes / 8};
 }
@@ -147,7 +147,8 @@ static struct cs_mark describe_regular(uint32_t rank, uint16_t op, uint32_t comm
     struct cs_side sides[2] = {0};
     for (enum cs_direction d = CS_SEND; d <= CS_RECV && flow != CS_FLOW_BARRIER; d++) {
         const bool wide = flow == (d == CS_SEND ? CS_FLOW_FROM_ROOT : CS_FLOW_TO_ROOT);
-        sides[d] = !cs_op_has_matrix(op)                    ? regular_side(1, CS_NO_PEER, bytes)
+        const uint64_t pieces = flow == CS_FLOW_REDUCE_SCATTER && d == CS_SEND ? ranks : 1;
+        sides[d] = !cs_op_has_matrix(op) ? regular_side(pieces, CS_NO_PEER, bytes)
                    : flow == CS_FLOW_ALL || (wide && !rank) ? regular_side(ranks, 0, bytes)
                                                             : regular_side(!wide, 0, bytes);
     }
@@ -179,6 +180,7 @@ static void write_mixture(uint32_t rank, uint32_t thread)
         describe_regular(rank, CS_OP_allgather, thread, 64),
         describe_regular(rank, CS_OP_alltoall, thread, 256),
         describe_regular(rank, CS_OP_gather, thread, 128),
+        describe_regular(rank, CS_OP_reduce_scatter_block, thread, 16),
         describe_regular(rank, CS_OP_scan, thread, 8),
         describe_regular(rank, CS_OP_barrier, (rank / RANKS_PER_HOST + 1) * threads() + thread, 0)};
     marks->description = describe_exchange(rank, thread, 0, &marks->head);
@@ -186,9 +188,11 @@ static void write_mixture(uint32_t rank, uint32_t thread)
         const struct cs_mark *mark = &marks[call % CS_COUNT(marks)];
         const uint32_t op = mark->head.op;
         const uint64_t start = (call + 1) * SHORT_STEP_NS;
-        const uint64_t entry = start + random_of(call, rank, thread + 3) % SPREAD_NS;
-        /* From a scan or a rooted call, many leave before the last has come. */
-        const uint64_t ready = op == CS_OP_scan || cs_op_has_root(op) ? entry : start + SPREAD_NS;
+        /* Ranks come to a scan in their order, and leave a rooted call without waiting. */
+        const uint64_t entry =
+            start + (op == CS_OP_scan ? SPREAD_NS * (uint64_t)rank / ranks
+                                      : random_of(call, rank, thread + 3) % SPREAD_NS);
+        const uint64_t ready = cs_op_has_root(op) ? entry : start + SPREAD_NS;
         visit(op, mark->description, entry, ready + 200 + random_of(call, rank, 2) % 2000, mark, 1);
     }
 }

@@ -1,6 +1,7 @@
 """Every report against reference.py, over seeded random runs and under each filter."""
 import io
 import json
+import random
 import re
 from collections import Counter
 from types import SimpleNamespace
@@ -479,6 +480,28 @@ def test_text_says_what_it_leaves_out(tmp_path_factory, command, words, note):
     if not trace.exists():
         random_run(5, 40, 120).write(trace)
     assert re.search(note, collscope(command, trace, *words).stdout)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_culprits_among_long_runs_of_partners(tmp_path, seed):
+    """Most who enter just before a rank leaves are not its partners: they are higher ranks in a
+    scan, or of its own group in a barrier between two groups."""
+    rng, size = random.Random(seed), (300, 512, 777)[seed]
+    truth = Run(size)
+    truth.comms.append(Comm("c1", list(range(size // 2)), list(range(size // 2, size))))
+    for comm, op in (truth.world, "scan"), (truth.world, "exscan"), (truth.comms[1], "barrier"):
+        rising = [rank + rng.randrange(20) for rank in range(size)]
+        third_late = [rng.randrange(size) if rng.random() < 0.1 else size * (3 * rank > 2 * size)
+                      for rank in range(size)]
+        for delays in rising, third_late:
+            entry = [truth.now + 100 + delay for delay in delays]
+            truth.add(Call(comm, op, entry, [time + rng.randrange(1, 2 * size) for time in entry],
+                           payload=8 * (op != "barrier")))
+    truth.write(tmp_path)
+    for call in truth.calls:
+        agree(query("show", tmp_path, call.id, "--no-matrix")["ranks"],
+              [{"waited_for": part.culprit, **ref.times([part], *ref.TIMES)}
+               for part in ref.parts(call)], call.id)
 
 
 def test_an_overlapped_call_does_not_inflate_bandwidth(tmp_path):

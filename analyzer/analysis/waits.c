@@ -4,6 +4,9 @@
 
 /* An arrival is a lateness above a member's number, so that one integer sorts both. */
 enum { MEMBER_BITS = 22, DIGIT_BITS = 8, FEW = 32 };
+
+/* Partners in runs this long on average are found by the tree, after so many tries without it. */
+enum { LONG_RUN = 128, TRIES_BEFORE_TREE = 16 };
 #define MOST_LATENESS (UINT64_MAX >> MEMBER_BITS)
 _Static_assert(CS_MAX_RANKS <= 1U << MEMBER_BITS, "a member must fit an arrival");
 
@@ -12,6 +15,7 @@ struct search {
     const struct cs_member *members;
     struct cs_arrivals *scratch;
     const uint64_t *sorted; /* NULL until it is needed */
+    const uint64_t *tree;   /* likewise; see plant_tree() */
     size_t present;
     uint64_t first_entry;
     unsigned shift; /* coarsens a lateness of more than an hour until it fits */
@@ -40,10 +44,16 @@ static uint64_t *radix_sort(uint64_t *from, uint64_t *to, size_t count, uint64_t
     return from;
 }
 
+static size_t levels_for(uint32_t size)
+{
+    return cs_bin_of(size);
+}
+
 static void sort_arrivals(struct search *s)
 {
     const uint32_t size = s->partners->size;
-    cs_must(CS_RESERVE(*s->scratch, 2 * (size_t)size));
+    cs_must(
+        CS_RESERVE(*s->scratch, (2 + (size > LONG_RUN ? levels_for(size) + 1 : 0)) * (size_t)size));
     uint64_t *arrivals = s->scratch->at;
     const uint64_t latest = s->members[s->last].times.entry - s->first_entry;
     while (latest >> s->shift > MOST_LATENESS)
@@ -63,14 +73,59 @@ static void sort_arrivals(struct search *s)
                                          latest >> s->shift << MEMBER_BITS);
 }
 
+/* How many of these rising arrivals, at least one, are below the limit. */
+static size_t count_below(const uint64_t *arrivals, size_t count, uint64_t limit)
+{
+    const uint64_t *at = arrivals;
+    for (; count > 1; count -= count / 2)
+        at += at[count / 2] < limit ? count / 2 : 0;
+    return (size_t)(at - arrivals) + (*at < limit);
+}
+
 /* How many entered before a time that is no later than the last entry. */
 static size_t count_before(const struct search *s, uint64_t time)
 {
-    const uint64_t limit = (time - s->first_entry) >> s->shift << MEMBER_BITS;
-    const uint64_t *at = s->sorted;
-    for (size_t left = s->present; left > 1; left -= left / 2)
-        at += at[left / 2] < limit ? left / 2 : 0;
-    return (size_t)(at - s->sorted) + (*at < limit);
+    return count_below(s->sorted, s->present, (time - s->first_entry) >> s->shift << MEMBER_BITS);
+}
+
+/* Level k of the tree has the arrivals of each 2^k members in rising order, with UINT64_MAX for the
+ * absent. It lies behind the arrivals, in scratch that sort_arrivals() has reserved. */
+static void plant_tree(struct search *s)
+{
+    const size_t size = s->partners->size, levels = levels_for(s->partners->size);
+    uint64_t *const tree = s->scratch->at + 2 * size, *const next = tree + levels * size;
+    memset(tree, 0xff, levels * size * sizeof *tree);
+    for (size_t level = 0; level < levels; level++) {
+        for (size_t node = 0; node << level < size; node++)
+            next[node] = level * size + (node << level);
+        for (size_t i = 0; i < s->present; i++)
+            tree[next[member_of(s->sorted[i]) >> level]++] = s->sorted[i];
+    }
+    s->tree = tree;
+}
+
+/* The latest of the member's partners among the first `count` to enter, or CS_NONE. It takes about
+ * log^2(members) steps a run, where looking at each partner would make a scan quadratic. */
+static uint32_t search_tree(struct search *s, uint32_t member, size_t count)
+{
+    if (!s->tree)
+        plant_tree(s);
+    const struct cs_role_in_call *role = &s->partners->members[member];
+    const uint64_t limit = s->sorted[count - 1] + 1;
+    uint64_t best = 0; /* an arrival plus one */
+    for (uint32_t i = 0; i < role->count; i++) {
+        const struct cs_span *span = &s->partners->spans.at[role->first + i];
+        for (uint32_t at = span->first, end = at + span->count, level; at < end;
+             at += 1U << level) {
+            level = (uint32_t)__builtin_ctz(at | 1U << (cs_bin_of(end - at) - 1));
+            const uint64_t *node = s->tree + (size_t)level * s->partners->size + at;
+            const size_t below = count_below(node, (size_t)1 << level, limit);
+            best = below ? CS_MAX(best, node[below - 1] + 1) : best;
+        }
+    }
+    const bool awaited =
+        best && s->members[member_of(best - 1)].times.entry > s->members[member].times.begin;
+    return awaited ? member_of(best - 1) : CS_NONE;
 }
 
 static inline bool is_partner(const struct search *s, uint32_t member, uint32_t other)
@@ -110,7 +165,9 @@ static inline uint32_t find_culprit(struct search *s, uint32_t member, uint64_t 
     if (saw_all && is_partner(s, member, s->last))
         return s->last;
     /* Going back from the exit finds one of many partners soon; a few are quicker to look at. */
-    uint32_t tries = s->partners->members[member].degree / 8;
+    const struct cs_role_in_call *role = &s->partners->members[member];
+    const bool long_runs = role->degree > LONG_RUN * (uint64_t)role->count;
+    uint32_t tries = long_runs ? TRIES_BEFORE_TREE : role->degree / 8;
     if (saw_all && tries < 4)
         return scan_partners(s, member);
     if (!s->sorted)
@@ -124,7 +181,7 @@ static inline uint32_t find_culprit(struct search *s, uint32_t member, uint64_t 
         if (is_partner(s, member, other))
             return other;
         if (!tries)
-            return scan_partners(s, member);
+            return long_runs ? search_tree(s, member, place) : scan_partners(s, member);
     }
     return CS_NONE;
 }
@@ -163,7 +220,7 @@ void cs_find_waits(const struct cs_partners *partners, struct cs_member *members
     }
     const bool timed = !(partners->flags & CS_NO_TIMES);
     const bool entered = !(partners->flags & (CS_NO_TIMES | CS_NO_ENTRY));
-    struct search search = {partners, members, scratch, NULL, 0, first, 0, last};
+    struct search search = {partners, members, scratch, .first_entry = first, .last = last};
     struct cs_totals totals = {0};
     for (uint32_t i = 0; i < partners->size; i++) {
         struct cs_member *member = &members[i];

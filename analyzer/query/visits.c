@@ -130,18 +130,34 @@ int cs_visits_read_all(struct cs_visit_source *s, const struct cs_location *loca
     return status;
 }
 
+/* Sure to find it only if the group's ranks rise. */
+static bool found_by_halving(const struct cs_group *group, uint32_t rank)
+{
+    const uint32_t *at = group->ranks;
+    for (uint32_t left = group->size; left > 1; left -= left / 2)
+        at += at[left / 2] <= rank ? left / 2 : 0;
+    return group->size && *at == rank;
+}
+
+/* Most groups rise, which spares each message a look at every member. */
+static bool is_in_first(const struct cs_group *first, const struct cs_group *second, uint32_t rank)
+{
+    if (found_by_halving(first, rank))
+        return true;
+    for (uint32_t i = found_by_halving(second, rank) ? first->size : 0; i < first->size; i++)
+        if (first->ranks[i] == rank)
+            return true;
+    return false;
+}
+
 uint32_t cs_peer_rank(const struct cs_defs *defs, uint32_t rank, const struct cs_head *head)
 {
     if (head->comm == CS_NONE || head->root < 0)
         return head->comm != CS_NONE && head->root == CS_ROOT_SELF ? rank : CS_NONE;
     const struct cs_comm *comm = &defs->comms.at[head->comm];
     const struct cs_group *group = &defs->groups.at[comm->group];
-    for (uint32_t i = 0; comm->second != CS_NONE && i < group->size; i++) {
-        if (group->ranks[i] == rank) {
-            group = &defs->groups.at[comm->second];
-            break;
-        }
-    }
+    if (comm->second != CS_NONE && is_in_first(group, &defs->groups.at[comm->second], rank))
+        group = &defs->groups.at[comm->second];
     if (!group->size) /* a foreign MPI_COMM_SELF */
         return rank;
     return (uint32_t)head->root < group->size ? group->ranks[head->root] : CS_NONE;
