@@ -245,8 +245,8 @@ def test_a_host_without_fonts_is_told_so(dense, tmp_path):
     assert "fonts-dejavu-core" in result.stderr and not (tmp_path / "out").exists()
 
 
-def test_other_commands_do_not_load_cairo():
-    assert "cairo" not in run("ldd", OPENMPI.collscope).stdout
+def test_other_commands_do_not_load_cairo_or_the_web_server():
+    assert not re.search("cairo|microhttpd", run("ldd", OPENMPI.collscope).stdout)
 
 
 @pytest.mark.parametrize("words, status, cause", [

@@ -188,6 +188,11 @@ def test_report_holds_the_command_lines_answers(trace, tmp_path):
         {pattern["id"] for pattern in query("patterns", trace)["patterns"]}
 
 
+def test_report_to_standard_output(trace, tmp_path):
+    collscope("report", trace, "-o", tmp_path / "run.html")
+    assert collscope("report", trace, "-o", "-").stdout == (tmp_path / "run.html").read_text()
+
+
 def test_report_stays_small(wide, tmp_path):
     collscope("report", wide, "-o", tmp_path / "run.html")
     assert (tmp_path / "run.html").stat().st_size <= 4_000_000

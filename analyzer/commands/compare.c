@@ -85,6 +85,8 @@ static void write_groups(const struct cs_query *q, const struct comparison *comp
 static uint64_t write_row(const struct cs_query *q, const struct cs_matrix *const matrices[2],
                           uint32_t member, uint64_t told)
 {
+    const uint64_t listed =
+        q->out->muted || cs_out_broken(q->out) ? 0 : cs_out_rows(q->out, SIZE_MAX, TEXT_CELLS);
     struct cs_row_spans rows[2];
     for (size_t k = 0; k < 2; k++)
         rows[k] = cs_matrix_row(matrices[k], member, CS_SEND);
@@ -96,9 +98,10 @@ static uint64_t write_row(const struct cs_query *q, const struct cs_matrix *cons
             bytes[k] = span && span->first <= peer ? span->bytes : 0;
             end = span ? CS_MIN(end, bytes[k] ? span->first + span->count : span->first) : end;
         }
-        for (uint32_t to = peer; bytes[0] != bytes[1] && to < end; to++)
-            if (told++ < cs_out_rows(q->out, SIZE_MAX, TEXT_CELLS))
-                CS_ROW(q->out, cs_id(member), cs_id(to), cs_count(bytes[0]), cs_count(bytes[1]));
+        const uint32_t differing = bytes[0] != bytes[1] ? end - peer : 0;
+        for (uint32_t i = 0; i < differing && told + i < listed; i++)
+            CS_ROW(q->out, cs_id(member), cs_id(peer + i), cs_count(bytes[0]), cs_count(bytes[1]));
+        told += differing;
         for (size_t k = 0; k < 2; k++)
             if (rows[k].count && rows[k].at && rows[k].at->first + rows[k].at->count <= end)
                 rows[k].at++, rows[k].count--;

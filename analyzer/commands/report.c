@@ -9,7 +9,8 @@
 /* Answers are added by importance, and one that would pass MOST_BYTES is left out. */
 enum { MOST_BYTES = 4000000, RANKED_CALLS = 8, PATTERN_CALLS = 16, FIRST_CALLS = 1 };
 
-static const struct cs_option options[] = {{"output", 'o', "FILE", "the HTML file to write"}, {0}};
+static const struct cs_option options[] = {
+    {"output", 'o', "FILE", "the HTML file to write; - is standard output"}, {0}};
 
 struct bundle {
     struct cs_index *index;
@@ -181,7 +182,7 @@ static int write_report(struct bundle *b, const char *path, struct cs_out *out,
         return -1;
     if (b->left_out)
         cs_note("%zu of the views did not fit into the file; 'serve' has them all", b->left_out);
-    if (strcmp(path, "/dev/stdout") != 0)
+    if (strcmp(path, CS_STDOUT_PATH) != 0)
         cs_out_say(out, "Wrote %s (%s).", path, CS_WORD(cs_bytes(b->html.count)));
     return 0;
 }
@@ -191,6 +192,7 @@ static int run(const struct cs_job *job, struct cs_error *err)
     const char *path = cs_args_text(job->args, "output");
     if (!path || !*path)
         return cs_fail_usage(err, "name the file to write with -o FILE");
+    path = strcmp(path, "-") == 0 ? CS_STDOUT_PATH : path;
     struct bundle b = {.index = cs_index_open(&job->team, job->args->words.at[0], CS_REUSE, err)};
     const int status = !b.index ? -1 : job->team.rank ? 0 : write_report(&b, path, job->out, err);
     cs_index_close(b.index);

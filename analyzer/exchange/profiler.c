@@ -249,8 +249,6 @@ static int check_output(const char *output, struct cs_error *err)
 int cs_export_profiler(const struct cs_job *job, struct cs_error *err)
 {
     const char *output = cs_args_text(job->args, "output");
-    if (!output || !*output || strcmp(output, "-") == 0)
-        return cs_fail_usage(err, "name a folder for the data set with -o FOLDER");
     if (cs_team_agree(&job->team, job->team.rank ? 0 : check_output(output, err), err) < 0)
         return -1;
     struct cs_index *index = cs_index_open(&job->team, job->args->words.at[0], CS_REUSE, err);

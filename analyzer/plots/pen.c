@@ -3,11 +3,11 @@
 #ifdef CS_HAVE_CAIRO
 
 #include "analyzer/cli/need.h"
+#include "analyzer/cli/optional.h"
 #include "formats/base/map.h"
 
 #include <cairo-pdf.h>
 #include <cairo-svg.h>
-#include <dlfcn.h>
 #include <math.h>
 
 /* clang-format off */
@@ -49,12 +49,10 @@ struct pen {
 
 static int load_library(struct cs_error *err)
 {
-#define AS_LOOKUP(name) &&(*(void **)&cairo.name = dlsym(library, "cairo_" #name))
-    void *library = dlopen("libcairo.so.2", RTLD_LAZY | RTLD_LOCAL);
-    if (library FUNCTIONS(AS_LOOKUP))
-        return 0;
-    return cs_fail(err, "pictures need the package libcairo2 (or cairo) on this host: %s",
-                   dlerror());
+#define AS_NAME(name) "cairo_" #name,
+    static const char *const names[] = {FUNCTIONS(AS_NAME) NULL};
+    return cs_optional_load("libcairo.so.2", names, &cairo,
+                            "pictures need the package libcairo2 (or cairo)", err);
 }
 
 static cairo_scaled_font_t *create_font(enum cs_font font, double scale, bool hinted)

@@ -43,8 +43,14 @@ static int find_twin(struct comparing *c, uint64_t series, uint64_t number,
 static void compare_side(struct comparing *c, const struct cs_matrix *const m[2], uint32_t member,
                          enum cs_direction direction)
 {
+    const struct cs_cursor sides[2] = {cs_body_side(m[0]->rows.at[member].body, direction),
+                                       cs_body_side(m[1]->rows.at[member].body, direction)};
+    /* Expanding the equal sides of a regular collective would take ranks^2 steps. */
+    if (cs_left(&sides[0]) == cs_left(&sides[1]) &&
+        memcmp(sides[0].at, sides[1].at, cs_left(&sides[0])) == 0)
+        return;
     for (size_t k = 0; k < 2; k++)
-        if (!cs_side_blocks(cs_body_side(m[k]->rows.at[member].body, direction), &c->blocks[k]))
+        if (!cs_side_blocks(sides[k], &c->blocks[k]))
             c->blocks[k].count = 0;
     const struct cs_peers peers = cs_matrix_peers(m[0], member);
     const bool hashed = c->blocks[0].has_checksums && c->blocks[1].has_checksums;

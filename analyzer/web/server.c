@@ -3,6 +3,7 @@
 #ifdef CS_HAVE_MICROHTTPD
 
 #include "analyzer/cli/need.h"
+#include "analyzer/cli/optional.h"
 #include "analyzer/web/answer.h"
 
 #include <arpa/inet.h>
@@ -17,6 +18,19 @@ typedef int verdict;
 #else
 typedef enum MHD_Result verdict;
 #endif
+
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(add_response_header) X(create_response_from_buffer) X(destroy_response) \
+    X(get_connection_values) X(lookup_connection_value) X(queue_response) X(start_daemon) \
+    X(stop_daemon)
+/* clang-format on */
+
+/* Linked, it and its TLS library would be half of every command's start. */
+#define AS_MEMBER(name) __typeof__(MHD_##name) *(name);
+static struct {
+    FUNCTIONS(AS_MEMBER)
+} mhd;
 
 enum { IDLE_SECONDS = 60 };
 
@@ -34,11 +48,11 @@ static verdict reply(struct MHD_Connection *connection, unsigned status, const c
         {"Allow", "GET, HEAD"},      {"Referrer-Policy", "no-referrer"},
     };
     struct MHD_Response *response =
-        cs_need(MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY));
+        cs_need(mhd.create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY));
     for (size_t i = 0; i < CS_COUNT(headers); i++)
-        MHD_add_response_header(response, headers[i][0], headers[i][1]);
-    const verdict queued = MHD_queue_response(connection, status, response);
-    MHD_destroy_response(response);
+        mhd.add_response_header(response, headers[i][0], headers[i][1]);
+    const verdict queued = mhd.queue_response(connection, status, response);
+    mhd.destroy_response(response);
     return queued;
 }
 
@@ -83,7 +97,7 @@ static verdict add_parameter(void *data, CS_UNUSED enum MHD_ValueKind kind, cons
 static verdict answer(struct cs_server *server, struct MHD_Connection *connection, const char *name)
 {
     struct parameters parameters = {0};
-    MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, &parameters);
+    mhd.get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, &parameters);
     const struct cs_question question = {name, parameters.at, parameters.count};
     struct cs_buf json = {0};
     struct cs_error err;
@@ -101,7 +115,7 @@ static verdict handle(void *server, struct MHD_Connection *connection, const cha
                       CS_UNUSED const char *upload, size_t *upload_size, void **seen)
 {
     const char *path = behind_token(server, url);
-    if (!is_loopback(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
+    if (!is_loopback(mhd.lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
         return refuse(connection, MHD_HTTP_FORBIDDEN, "Open this page as localhost or 127.0.0.1.");
     if (!path)
         return refuse(connection, MHD_HTTP_FORBIDDEN,
@@ -149,9 +163,13 @@ static int listen_on_loopback(uint16_t *port, struct cs_error *err)
     return -1;
 }
 
-int cs_server_available(CS_UNUSED struct cs_error *err)
+int cs_server_available(struct cs_error *err)
 {
-    return 0;
+#define AS_NAME(name) "MHD_" #name,
+    static const char *const names[] = {FUNCTIONS(AS_NAME) NULL};
+    return cs_optional_load("libmicrohttpd.so.12", names, &mhd,
+                            "the web server needs the package libmicrohttpd12 (or libmicrohttpd)",
+                            err);
 }
 
 int cs_server_start(struct cs_server *server, struct cs_error *err)
@@ -159,7 +177,7 @@ int cs_server_start(struct cs_server *server, struct cs_error *err)
     const int fd = make_token(server->token, err) < 0 ? -1 : listen_on_loopback(&server->port, err);
     if (fd < 0)
         return -1;
-    server->daemon = MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, handle, server,
+    server->daemon = mhd.start_daemon(MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, handle, server,
                                       MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_TIMEOUT,
                                       (unsigned)IDLE_SECONDS, MHD_OPTION_END);
     return server->daemon ? 0 : cs_fail_errno(err, "cannot start the web server");
@@ -167,7 +185,7 @@ int cs_server_start(struct cs_server *server, struct cs_error *err)
 
 void cs_server_stop(struct cs_server *server)
 {
-    MHD_stop_daemon(server->daemon);
+    mhd.stop_daemon(server->daemon);
 }
 
 #else

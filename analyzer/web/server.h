@@ -13,7 +13,7 @@ struct cs_server {
     struct MHD_Daemon *daemon;
 };
 
-/* Fails, naming the package, in a build without libmicrohttpd. */
+/* Loads libmicrohttpd, or fails naming the package. It must come before the others. */
 int cs_server_available(struct cs_error *err);
 
 /* Sets the port and the token, and serves from a thread of its own. */

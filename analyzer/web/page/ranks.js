@@ -2,6 +2,7 @@
 import {COLOURS, rankBars, timeBars} from './bars.js';
 import {ask, filtersOf} from './data.js';
 import {callLink, columns, facts, html, note, section, table} from './dom.js';
+import {connectivity} from './links.js';
 import {heatMap, heatOf} from './matrix.js';
 import {clockNote, heading} from './summaries.js';
 import {bytes, count, counted, plain, rate, seconds, share, text} from './units.js';
@@ -148,6 +149,7 @@ export async function hosts(state) {
         ),
       ),
     ),
+    connectivity(placed.connectivity),
     section(
       'Ranks',
       table(

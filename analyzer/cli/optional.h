@@ -1,0 +1,12 @@
+/* Libraries that are loaded when a command needs them, so that the others start without them. */
+#ifndef CS_OPTIONAL_H
+#define CS_OPTIONAL_H
+
+#include "formats/base/error.h"
+
+/* `functions` is a struct of function pointers, one for each of `names`, which ends with NULL.
+ * `need` starts the message if the library or one of them is missing. It is never unloaded. */
+int cs_optional_load(const char *file, const char *const *names, void *functions, const char *need,
+                     struct cs_error *err);
+
+#endif
