@@ -2,7 +2,8 @@
 ten-times-usual traces of six shapes. Each command runs once. wide.csv has the whole table.
 
 Growth is from usual to ten times. Where the ranks grow, it leaves out the two outputs that have a
-number for each pair of ranks: `show --json` and the collective-profiler export.
+number for each pair of ranks: `show --json` and the collective-profiler export. No peak is below
+that of this script, about 16 MiB, which a child inherits.
 """
 import csv
 import resource
@@ -26,6 +27,7 @@ SHAPES = {
     "point-to-point": ("p2p", [(2, 16), (16, 1000), (16, 10_000)]),
 }
 FIRST_SERIES = {"comms": "c00000000:alltoallv", "p2p": "world:allreduce"}
+STEP_SECONDS = {"mixed": 1e-5, "threads": 1e-5}
 BY_PAIRS = ("show --json", "export collective-profiler")
 
 
@@ -65,21 +67,21 @@ def cpu_so_far() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def time_trace(build: Path, scratch: Path, title: str, size: str, ranks: int,
-               calls: int) -> Iterator[Figure]:
+def time_trace(build: Path, scratch: Path, title: str, size: str, ranks: int, calls: int,
+               browse: bool) -> Iterator[Figure]:
     shape = SHAPES[title][0]
     trace = generated(build, scratch, shape, ranks, calls)
     call = FIRST_SERIES.get(shape, "world:alltoallv") + ":0"
-    half = f"0-{calls / 2 * (1e-5 if shape in ('mixed', 'threads') else 2e-3):.6f}"
+    half = f"0-{calls / 2 * STEP_SECONDS.get(shape, 2e-3):.6f}"
     folder = scratch / "wide-output"
     for name, words in commands(trace, call, half, folder / "out"):
         folder.mkdir(exist_ok=True)
         before = cpu_so_far()
-        outcome = run(build / "bin/collscope", *words)
+        outcome = run(build / "bin/collscope", *words, keep="-o" in words)
         yield Figure(title, size, ranks, calls, "command", name, outcome.seconds,
                      cpu_so_far() - before, outcome.peak_mib)
         shutil.rmtree(folder)
-    if has_browser():
+    if browse:
         views = views_of(call, ranks) | {"timing filtered": f"timing?time={half}",
                                          "whole timeline": f"timeline?to={2 ** 62}"}
         for name, ms in time_views(build, trace, views, repeats=1).items():
@@ -120,9 +122,12 @@ def measure(build: Path, scratch: Path, quick: bool) -> list[Row]:
         table.writerow(field.name for field in fields(Figure))
         for title, (_, sizes) in SHAPES.items():
             warm_memory(scratch, 10 if quick else 500)
+            if quick:
+                sizes = [(min(ranks, 16 + ranks // 100), 16 + calls // 1000)
+                         for ranks, calls in sizes]
+            browse = has_browser() and not (quick and rows)  # starting browsers is not quick
             figures = [figure for size, (ranks, calls) in zip(SIZES, sizes)
-                       for figure in time_trace(build, scratch, title, size, ranks,
-                                                max(calls // 100, 16) if quick else calls)]
+                       for figure in time_trace(build, scratch, title, size, ranks, calls, browse)]
             table.writerows(map(astuple, figures))
             rows += summary(figures)
     return rows

@@ -216,14 +216,15 @@ static bool sort_row(struct cs_spans *spans, size_t start)
     return good;
 }
 
-/* How many of the next blocks are alike but for going to one peer after another. */
+/* How many of the next blocks are alike, and go to one peer after another or all to none. */
 static inline uint64_t load_alike(struct side_reader *side, uint64_t most)
 {
     cs_column_load(&side->peers);
     cs_column_load(&side->sizes);
     cs_column_load(&side->counts);
-    if (side->counts.left == 1 || side->counts.step || side->sizes.step || side->peers.step != 1 ||
-        (int64_t)side->peers.value < 0)
+    const int64_t peer = (int64_t)side->peers.value;
+    if (side->counts.left == 1 || side->counts.step || side->sizes.step || peer < CS_NO_PEER ||
+        side->peers.step != (peer != CS_NO_PEER))
         return 1;
     return CS_MIN(CS_MIN(side->peers.left, side->sizes.left), CS_MIN(side->counts.left, most));
 }

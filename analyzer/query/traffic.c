@@ -10,13 +10,18 @@ struct lodgers {
     uint64_t to_each; /* what those of them that send one size to all give to each member */
 };
 
+/* Where a member of the matrix at hand is. */
+struct place {
+    uint32_t host, node;
+    uint32_t run_end; /* the next member on another host or node */
+};
+
 struct summing {
     const struct cs_query *query;
     struct cs_traffic *traffic;
-    int64_t *numa; /* by rank: the one NUMA node that it is bound to, or -1 */
     uint32_t
-        *nodes; /* by rank: the first rank that is bound to the same one NUMA node, or itself */
-    CS_ARRAY(uint32_t) run_ends; /* by member: the next one on another host or NUMA node */
+        *nodes; /* by rank: the first rank that is bound to the same one NUMA node, or CS_NONE */
+    CS_ARRAY(struct place) places;
     CS_ARRAY(uint64_t) columns;
 
     /* All zeros between matrices. */
@@ -33,36 +38,60 @@ static enum cs_wanted wants_matrix(void *data, CS_UNUSED const struct cs_page *p
     return kind->facts.nonzero ? CS_WANT_SENDS : CS_WANT_NOTHING;
 }
 
-static void add_span(struct summing *s, const struct cs_matrix *matrix, uint32_t member,
-                     const struct cs_span *span, uint64_t bytes)
+static void find_places(struct summing *s, const struct cs_matrix *matrix)
 {
-    const struct cs_defs *defs = s->query->defs;
-    const uint32_t from = cs_matrix_rank(matrix, member), end = span->first + span->count;
-    const uint32_t host = defs->ranks.at[from].host;
-    for (uint32_t peer = span->first, next; peer < end; peer = next) {
-        next = CS_MIN(s->run_ends.at[peer], end);
-        const uint32_t to = cs_matrix_rank(matrix, peer), other = defs->ranks.at[to].host;
-        const bool own = member >= peer && member < next;
-        const enum cs_distance distance = other != host ? CS_NETWORK
-                                          : s->numa[from] >= 0 && s->numa[from] == s->numa[to]
-                                              ? CS_SAME_NUMA
-                                              : CS_SAME_HOST;
-        s->traffic->by_distance[CS_SAME_RANK] += own * bytes;
-        s->traffic->by_distance[distance] += (next - peer - own) * bytes;
-        if (s->traffic->between)
-            s->traffic->between[host * defs->hosts.count + other] += (next - peer) * bytes;
+    cs_must(CS_RESERVE(s->places, matrix->size));
+    s->places.count = matrix->size;
+    for (uint32_t member = matrix->size; member--;) {
+        const uint32_t rank = cs_matrix_rank(matrix, member);
+        struct place *place = &s->places.at[member];
+        *place = (struct place){s->query->defs->ranks.at[rank].host, s->nodes[rank], member + 1};
+        if (member + 1 < matrix->size && place[1].host == place->host &&
+            place[1].node == place->node)
+            place->run_end = place[1].run_end;
     }
-    s->traffic->sent[from] += span->count * bytes;
 }
 
-static void count_lodgers(struct summing *s, const struct cs_matrix *matrix)
+/* `within` has the bytes that go at most each distance. */
+static void add_sender(struct summing *s, uint32_t rank, const uint64_t within[CS_DISTANCES])
 {
-    for (uint32_t member = 0; member < matrix->size; member++) {
-        const uint32_t rank = cs_matrix_rank(matrix, member);
-        const uint32_t host = s->query->defs->ranks.at[rank].host;
-        if (!s->on_host[host].count++)
-            CS_ADD(s->hosts, host);
-        s->on_node[s->nodes[rank]]++;
+    for (size_t i = 0; i < CS_DISTANCES; i++)
+        s->traffic->by_distance[i] += within[i] - (i ? within[i - 1] : 0);
+    s->traffic->sent[rank] += within[CS_NETWORK];
+}
+
+static void add_row(struct summing *s, const struct cs_matrix *matrix, uint32_t member,
+                    uint64_t calls)
+{
+    const struct cs_row_spans row = cs_matrix_row(matrix, member, CS_SEND);
+    const struct place *places = s->places.at, from = places[member];
+    uint64_t *to_hosts =
+        s->traffic->between ? &s->traffic->between[from.host * s->query->defs->hosts.count] : NULL;
+    uint64_t on_node = 0, on_host = 0, all = 0;
+    CS_EACH (span, row) {
+        for (uint32_t peer = span->first, end = peer + span->count, next; peer < end; peer = next) {
+            const struct place to = places[peer];
+            next = span->count == 1 ? end : CS_MIN(to.run_end, end);
+            const uint64_t bytes = (next - peer) * calls * span->bytes;
+            on_node += to.node == from.node ? bytes : 0;
+            on_host += to.host == from.host ? bytes : 0;
+            all += bytes;
+            if (to_hosts)
+                to_hosts[to.host] += bytes;
+        }
+    }
+    const uint64_t own = calls * cs_matrix_cell(matrix, member, CS_SEND, member);
+    add_sender(s, cs_matrix_rank(matrix, member),
+               (uint64_t[]){own, from.node == CS_NONE ? own : on_node, on_host, all});
+}
+
+static void count_lodgers(struct summing *s)
+{
+    CS_EACH (place, s->places) {
+        if (!s->on_host[place->host].count++)
+            CS_ADD(s->hosts, place->host);
+        if (place->node != CS_NONE)
+            s->on_node[place->node]++;
     }
 }
 
@@ -71,18 +100,16 @@ static void add_even_row(struct summing *s, const struct cs_matrix *matrix, uint
                          uint64_t bytes)
 {
     if (!s->hosts.count)
-        count_lodgers(s, matrix);
-    const uint32_t rank = cs_matrix_rank(matrix, member);
-    struct lodgers *host = &s->on_host[s->query->defs->ranks.at[rank].host];
-    const uint64_t within[CS_DISTANCES] = {1, s->on_node[s->nodes[rank]], host->count,
-                                           matrix->size};
-    for (size_t i = 0; i < CS_DISTANCES; i++)
-        s->traffic->by_distance[i] += (within[i] - (i ? within[i - 1] : 0)) * bytes;
-    s->traffic->sent[rank] += matrix->size * bytes;
+        count_lodgers(s);
+    const struct place from = s->places.at[member];
+    struct lodgers *host = &s->on_host[from.host];
+    const uint64_t on_node = from.node == CS_NONE ? 1 : s->on_node[from.node];
+    add_sender(s, cs_matrix_rank(matrix, member),
+               (uint64_t[]){bytes, on_node * bytes, host->count * bytes, matrix->size * bytes});
     host->to_each += bytes;
 }
 
-static void settle_even_rows(struct summing *s, const struct cs_matrix *matrix)
+static void settle_even_rows(struct summing *s)
 {
     uint64_t *between = s->traffic->between;
     CS_EACH (from, s->hosts)
@@ -91,41 +118,37 @@ static void settle_even_rows(struct summing *s, const struct cs_matrix *matrix)
                 s->on_host[*from].to_each * s->on_host[s->hosts.at[i]].count;
     CS_EACH (host, s->hosts)
         s->on_host[*host] = (struct lodgers){0};
-    for (uint32_t member = 0; s->hosts.count && member < matrix->size; member++)
-        s->on_node[s->nodes[cs_matrix_rank(matrix, member)]] = 0;
+    CS_EACH (place, s->places)
+        if (place->node != CS_NONE)
+            s->on_node[place->node] = 0;
     s->hosts.count = 0;
 }
 
 static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t calls)
 {
     struct summing *s = data;
-    const struct cs_rank *ranks = s->query->defs->ranks.at;
-    cs_must(CS_RESERVE(s->run_ends, matrix->size) && CS_RESERVE(s->columns, matrix->size + 1));
-    memset(s->columns.at, 0, (matrix->size + 1) * sizeof *s->columns.at);
-    for (uint32_t member = matrix->size, after = 0; member--;
-         after = cs_matrix_rank(matrix, member)) {
-        const uint32_t rank = cs_matrix_rank(matrix, member);
-        const bool alike = member + 1 < matrix->size && ranks[rank].host == ranks[after].host &&
-                           s->numa[rank] == s->numa[after];
-        s->run_ends.at[member] = alike ? s->run_ends.at[member + 1] : member + 1;
-    }
+    find_places(s, matrix);
+    cs_must(CS_RESERVE(s->columns, matrix->size + 1));
+    uint64_t *const columns = memset(s->columns.at, 0, (matrix->size + 1) * sizeof *s->columns.at);
     for (uint32_t member = 0; member < matrix->size; member++) {
         const struct cs_row_spans row = cs_matrix_row(matrix, member, CS_SEND);
-        const bool chosen = cs_filter_takes_rank(s->query->filter, cs_matrix_rank(matrix, member));
         CS_EACH (span, row) {
-            s->columns.at[span->first] += calls * span->bytes;
-            s->columns.at[span->first + span->count] -= calls * span->bytes;
-            if (chosen && span->count == matrix->size)
-                add_even_row(s, matrix, member, calls * span->bytes);
-            else if (chosen)
-                add_span(s, matrix, member, span, calls * span->bytes);
+            const uint64_t bytes = calls * span->bytes;
+            columns[span->first] += bytes;
+            columns[span->first + span->count] -= bytes;
         }
+        if (!row.count || !cs_filter_takes_rank(s->query->filter, cs_matrix_rank(matrix, member)))
+            continue;
+        if (row.at->count == matrix->size)
+            add_even_row(s, matrix, member, calls * row.at->bytes);
+        else
+            add_row(s, matrix, member, calls);
     }
-    settle_even_rows(s, matrix);
+    settle_even_rows(s);
     uint64_t bytes = 0;
     for (uint32_t member = 0; member < matrix->size; member++) {
         const uint32_t rank = cs_matrix_rank(matrix, member);
-        bytes += s->columns.at[member];
+        bytes += columns[member];
         s->traffic->received[rank] += cs_filter_takes_rank(s->query->filter, rank) ? bytes : 0;
     }
 }
@@ -137,12 +160,11 @@ static void find_nodes(struct summing *s)
     for (uint32_t i = 0; i < defs->ranks.count; i++) {
         const struct cs_rank *rank = &defs->ranks.at[i];
         uint64_t node;
-        const bool bound =
-            cs_parse_number(rank->text[CS_RANK_NUMA_NODES], &node) && node <= UINT32_MAX;
-        s->numa[i] = bound ? (int64_t)node : -1;
-        s->nodes[i] = bound ? (uint32_t) * (uint64_t *)cs_need(cs_map_at(
-                                               &firsts, (uint64_t)rank->host << 32 | node, i))
-                            : i;
+        s->nodes[i] = CS_NONE;
+        if (cs_parse_number(rank->text[CS_RANK_NUMA_NODES], &node) && node <= UINT32_MAX)
+            s->nodes[i] =
+                (uint32_t) *
+                (uint64_t *)cs_need(cs_map_at(&firsts, (uint64_t)rank->host << 32 | node, i));
     }
     cs_map_free(&firsts);
 }
@@ -155,15 +177,13 @@ int cs_find_traffic(const struct cs_query *q, struct cs_traffic *traffic, struct
     traffic->between = hosts <= CS_MOST_MATRIX_HOSTS ? CS_NEW(uint64_t, hosts * hosts) : NULL;
     struct summing s = {.query = q,
                         .traffic = traffic,
-                        .numa = CS_NEW(int64_t, ranks),
                         .nodes = CS_NEW(uint32_t, ranks),
                         .on_host = CS_NEW(struct lodgers, hosts),
                         .on_node = CS_NEW(uint32_t, ranks)};
     find_nodes(&s);
     const int status =
         cs_scan_matrices(q, (struct cs_matrix_scan){wants_matrix, add_matrix, &s}, err);
-    void *const blocks[] = {s.numa,    s.nodes,   s.run_ends.at, s.columns.at,
-                            s.on_host, s.on_node, s.hosts.at};
+    void *const blocks[] = {s.nodes, s.places.at, s.columns.at, s.on_host, s.on_node, s.hosts.at};
     for (size_t i = 0; i < CS_COUNT(blocks); i++)
         free(blocks[i]);
     return status;
