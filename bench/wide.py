@@ -16,6 +16,7 @@ from common import Row, Word, generated, run, warm_memory
 from web import has_browser, time_views, views_of
 
 SIZES = ("tiny", "usual", "ten times")
+FORMATS: list[list[str]] = [[], ["--json"], ["--csv"]]
 
 # The generator's shape, and its ranks and calls in each size.
 SHAPES = {
@@ -51,7 +52,7 @@ def commands(trace: Path, call: str, half: str, out: Path) -> Iterator[tuple[str
         "timing": [], "timing filtered": ["--time", half], "sites": [], "hosts": [],
         "timeline": [], "check": []}
     for name, words in reports.items():
-        for flags in ([], ["--json"], ["--csv"]):
+        for flags in FORMATS:
             yield " ".join([name, *flags]), [name.split()[0], trace, *words, *flags]
     yield "plot", ["plot", trace, "-o", out]
     yield "plot of a call", ["plot", trace, call, "-o", out]

@@ -117,7 +117,7 @@ static uint32_t search_tree(struct search *s, uint32_t member, size_t count)
         const struct cs_span *span = &s->partners->spans.at[role->first + i];
         for (uint32_t at = span->first, end = at + span->count, level; at < end;
              at += 1U << level) {
-            level = (uint32_t)__builtin_ctz(at | 1U << (cs_bin_of(end - at) - 1));
+            level = (uint32_t)__builtin_ctz(at | 1U << (31 - __builtin_clz(end - at)));
             const uint64_t *node = s->tree + (size_t)level * s->partners->size + at;
             const size_t below = count_below(node, (size_t)1 << level, limit);
             best = below ? CS_MAX(best, node[below - 1] + 1) : best;

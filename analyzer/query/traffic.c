@@ -137,9 +137,9 @@ static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t call
             columns[span->first] += bytes;
             columns[span->first + span->count] -= bytes;
         }
-        if (!row.count || !cs_filter_takes_rank(s->query->filter, cs_matrix_rank(matrix, member)))
+        if (!cs_filter_takes_rank(s->query->filter, cs_matrix_rank(matrix, member)))
             continue;
-        if (row.at->count == matrix->size)
+        if (row.at && row.count && row.at->count == matrix->size)
             add_even_row(s, matrix, member, calls * row.at->bytes);
         else
             add_row(s, matrix, member, calls);
