@@ -19,9 +19,17 @@ int cs_writer_begin(struct cs_writer *w, uint32_t rank, uint32_t thread, struct 
     w->strings_left = w->strings_each;
     w->visits = 0;
     memset(w->last_descriptions, 0xff, sizeof w->last_descriptions);
-    w->events = OTF2_Archive_GetEvtWriter(w->archive, w->location.id);
-    w->definitions = OTF2_Archive_GetDefWriter(w->archive, w->location.id);
+    if (!cs_writer_prepare_local(w))
+        return fail_location(w, err);
+    w->events = OTF2_Archive_GetEvtWriter(w->local, w->location.id);
+    w->definitions = OTF2_Archive_GetDefWriter(w->local, w->location.id);
     return w->events && w->definitions ? 0 : fail_location(w, err);
+}
+
+static void write_piece(struct cs_writer *w, const char *text)
+{
+    w->broken = OTF2_DefWriter_WriteString(w->definitions, CS_FIRST_PIECE + w->pieces++, text) !=
+                OTF2_SUCCESS;
 }
 
 static void write_pieces(struct cs_writer *w, size_t least)
@@ -31,8 +39,7 @@ static void write_pieces(struct cs_writer *w, size_t least)
         const size_t size = CS_MIN(w->pending.count - done, CS_PIECE_BYTES);
         w->scratch.count = 0;
         cs_piece_put(&w->scratch, w->pending.at + done, size);
-        w->broken = OTF2_DefWriter_WriteString(w->definitions, CS_FIRST_PIECE + w->pieces++,
-                                               cs_buf_text(&w->scratch)) != OTF2_SUCCESS;
+        write_piece(w, cs_buf_text(&w->scratch));
         done += size;
     }
     w->pending.count -= done;
@@ -63,6 +70,18 @@ uint32_t cs_writer_describe(struct cs_writer *w, const struct cs_head *head, str
     cs_put_blob(&w->pending, body.at, cs_left(&body));
     if (w->pending.count >= CS_PIECE_BYTES)
         write_pieces(w, CS_PIECE_BYTES);
+    return cs_writer_enrol(w, head, body);
+}
+
+void cs_writer_adopt(struct cs_writer *w, struct cs_cursor stored)
+{
+    write_pieces(w, 1);
+    while (cs_left(&stored) && !w->broken)
+        write_piece(w, cs_get_text(&stored));
+}
+
+uint32_t cs_writer_enrol(struct cs_writer *w, const struct cs_head *head, struct cs_cursor body)
+{
     if (w->readable.count == w->descriptions && w->descriptions < READABLE_DESCRIPTIONS &&
         w->visits < READABLE_VISITS) {
         const bool counted =
@@ -156,8 +175,8 @@ static inline OTF2_ErrorCode write_mark(struct cs_writer *w, const struct cs_vis
 
 static __attribute__((noinline)) bool write_marks(struct cs_writer *w, const struct cs_visit *visit)
 {
-    for (const struct cs_mark *mark = visit->marks; mark < visit->marks + visit->mark_count; mark++)
-        if (write_mark(w, visit, mark))
+    for (size_t i = 0; i < visit->mark_count; i++)
+        if (write_mark(w, visit, &visit->marks[i]))
             return false;
     return true;
 }
@@ -238,8 +257,8 @@ int cs_writer_end(struct cs_writer *w, struct cs_error *err)
     if (w->pending.failed || w->scratch.failed)
         return cs_fail_memory(err);
     if (w->broken || OTF2_EvtWriter_GetNumberOfEvents(w->events, &w->location.events) ||
-        OTF2_Archive_CloseEvtWriter(w->archive, w->events) ||
-        OTF2_Archive_CloseDefWriter(w->archive, w->definitions))
+        OTF2_Archive_CloseEvtWriter(w->local, w->events) ||
+        OTF2_Archive_CloseDefWriter(w->local, w->definitions))
         return fail_location(w, err);
     for (size_t file = 0; file < 2; file++)
         if (cs_seal_file(cs_location_path(w->stem.text, w->location.id, file).text, true,
