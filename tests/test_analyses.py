@@ -1,6 +1,7 @@
 """Every report against reference.py, over seeded random runs and under each filter."""
 import io
 import json
+import random
 import re
 from collections import Counter
 from types import SimpleNamespace
@@ -9,7 +10,7 @@ import pandas
 import pytest
 
 import reference as ref
-from forge import Comm, Run, random_run, square
+from forge import Call, Comm, Run, random_run, square
 from harness import BUILD, OPENMPI, collscope, query, run
 
 RUNS = [(1, 5, 150), (2, 12, 120), (3, 40, 60)]  # seed, ranks, steps
@@ -188,7 +189,8 @@ def test_show(forged):
                        "sent_bytes": call.matrix and ref.sent(call, m),
                        "received_bytes": call.matrix and ref.received(call, m),
                        "recv_bandwidth": call.matrix and ref.bandwidth(
-                           ref.received(call, m) - call.matrix[m][m], part.transfer),
+                           ref.timed(call, ref.received(call, m) - call.matrix[m][m]),
+                           part.transfer),
                        "site": site_text(truth, call.sites[m])}
                       for m, part in enumerate(ref.parts(call))]}, call.id)
 
@@ -478,6 +480,44 @@ def test_text_says_what_it_leaves_out(tmp_path_factory, command, words, note):
     if not trace.exists():
         random_run(5, 40, 120).write(trace)
     assert re.search(note, collscope(command, trace, *words).stdout)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_culprits_among_long_runs_of_partners(tmp_path, seed):
+    """Most who enter just before a rank leaves are not its partners: they are higher ranks in a
+    scan, or of its own group in a barrier between two groups."""
+    rng, size = random.Random(seed), (300, 512, 777)[seed]
+    truth = Run(size)
+    truth.comms.append(Comm("c1", list(range(size // 2)), list(range(size // 2, size))))
+    for comm, op in (truth.world, "scan"), (truth.world, "exscan"), (truth.comms[1], "barrier"):
+        rising = [rank + rng.randrange(20) for rank in range(size)]
+        third_late = [rng.randrange(size) if rng.random() < 0.1 else size * (3 * rank > 2 * size)
+                      for rank in range(size)]
+        for delays in rising, third_late:
+            entry = [truth.now + 100 + delay for delay in delays]
+            truth.add(Call(comm, op, entry, [time + rng.randrange(1, 2 * size) for time in entry],
+                           payload=8 * (op != "barrier")))
+    truth.write(tmp_path)
+    for call in truth.calls:
+        agree(query("show", tmp_path, call.id, "--no-matrix")["ranks"],
+              [{"waited_for": part.culprit, **ref.times([part], *ref.TIMES)}
+               for part in ref.parts(call)], call.id)
+
+
+def test_an_overlapped_call_does_not_inflate_bandwidth(tmp_path):
+    truth, matrix = Run(2), [[0, 1_000_000], [1_000_000, 0]]
+    truth.step(matrix, transfer=1_000_000)
+    # The data moves during a second of computing, so MPI_Wait returns after 100 ns.
+    start = truth.now + 1000
+    truth.add(Call(truth.world, "ialltoallv", [start] * 2, [start + 10 ** 9 + 100] * 2, matrix,
+                   begin=[start + 10 ** 9] * 2))
+    truth.write(tmp_path)
+    assert [call["bandwidth"] for call in query("calls", tmp_path)["calls"]] == [10 ** 9, None]
+    assert [rank["bandwidth"] for rank in query("timing", tmp_path)["ranks"]] == [10 ** 9] * 2
+    agree(query("show", tmp_path, "world:ialltoallv:0")["ranks"],
+          [{"bandwidth": None, "recv_bandwidth": None}] * 2)
+    assert "per rank" in collscope("analyze", tmp_path).stdout
+    assert "per rank" not in collscope("analyze", tmp_path, "--op", "ialltoallv").stdout
 
 
 def test_one_of_a_thing_is_singular(tmp_path):

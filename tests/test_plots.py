@@ -9,11 +9,13 @@ import zlib
 from itertools import groupby
 from xml.etree import ElementTree
 
+import numpy
 import pytest
 
 from harness import BUILD, OPENMPI, collscope, query, run, start
 
 WHITE, DARKEST, OVER = (255, 255, 255), (0x44, 0x01, 0x54), (0xd5, 0x5e, 0x00)
+GREY = (0xaa, 0xaa, 0xaa)
 PURPLE, BLUE, ORANGE = (0xcc, 0x79, 0xa7), (0x00, 0x72, 0xb2), (0xe6, 0x9f, 0x00)
 RUN = ["durations", "hosts", "ranks", "sizes", "waits"]
 NAME = "</script><img src=x>"
@@ -44,8 +46,10 @@ class Picture:
         assert list(chunks)[-1] == b"IEND"
         self.width, self.height = struct.unpack(">II", chunks[b"IHDR"][:8])
         self.palette = list(struct.iter_unpack("BBB", chunks[b"PLTE"]))
-        self.rows = zlib.decompress(chunks[b"IDAT"])
-        assert len(self.rows) == (self.width + 1) * self.height
+        rows = numpy.frombuffer(zlib.decompress(chunks[b"IDAT"]), numpy.uint8).reshape(
+            self.height, self.width + 1)
+        assert set(rows[:, 0]) == {2}  # the filter Up: each row is stored less the one above
+        self.rows = rows.cumsum(axis=0, dtype=numpy.uint8).tobytes()
 
     def at(self, x, y):
         return self.palette[self.rows[int(y) * (self.width + 1) + 1 + int(x)]]
@@ -129,6 +133,18 @@ def test_the_late_rank_does_not_wait(dense, tmp_path):
     picture = Picture(tmp_path / "waits.png")
     waiting = [picture.at(700, 108 + 634 * (rank + 0.5) / 8) != WHITE for rank in range(8)]
     assert waiting == [rank != 4 for rank in range(8)]
+
+
+def test_rows_that_are_left_out_do_not_look_like_zeros(tmp_path):
+    trace = generate(tmp_path / "trace", "halo", 64, 3)  # on two hosts
+    collscope("plot", trace, "--rank", "2-5", "-o", tmp_path)
+    waits, ranks, hosts = (Picture(tmp_path / f"{name}.png")
+                           for name in ("waits", "ranks", "hosts"))
+    others = [rank not in range(2, 6) for rank in range(64)]
+    assert [waits.at(700, 108 + 634 * (rank + 0.5) / 64) == GREY for rank in range(64)] == others
+    assert [row[20] for row in ranks.cells(64, left=342, side=596)] == [
+        GREY if other else WHITE for other in others]
+    assert [row[0] == GREY for row in hosts.cells(2, left=342, side=596)] == [False, True]
 
 
 def test_a_name_stays_text_in_svg(named, tmp_path):
@@ -229,8 +245,8 @@ def test_a_host_without_fonts_is_told_so(dense, tmp_path):
     assert "fonts-dejavu-core" in result.stderr and not (tmp_path / "out").exists()
 
 
-def test_other_commands_do_not_load_cairo():
-    assert "cairo" not in run("ldd", OPENMPI.collscope).stdout
+def test_other_commands_do_not_load_cairo_or_the_web_server():
+    assert not re.search("cairo|microhttpd", run("ldd", OPENMPI.collscope).stdout)
 
 
 @pytest.mark.parametrize("words, status, cause", [
@@ -240,6 +256,8 @@ def test_other_commands_do_not_load_cairo():
     (["world:alltoallv:0", "--all"], 2, "either"),
     (["world:alltoallv:99"], 1, "no call"),
     (["--all", "--op", "bcast"], 1, "no call"),
+    (["--op", "bcast"], 1, "no call"),
+    (["--time", "100-"], 1, "no call"),
     (["-o", "/dev/null/pictures"], 1, "/dev/null"),
 ])
 def test_bad_requests_name_the_cause(dense, tmp_path, words, status, cause):

@@ -114,6 +114,13 @@ static int count_calls(void *calls, struct cs_page *page, CS_UNUSED struct cs_er
     return 0;
 }
 
+int cs_count_calls(struct cs_index *index, const struct cs_filter *filter, uint64_t *calls,
+                   struct cs_error *err)
+{
+    *calls = 0;
+    return cs_index_scan(index, filter, CS_KINDS_ONLY, count_calls, calls, err);
+}
+
 struct recount {
     struct cs_index *index;
     struct cs_rank_stats stats;
@@ -136,10 +143,8 @@ int cs_rank_report(const struct cs_query *q, struct cs_rank_report *report, stru
     *report =
         (struct cs_rank_report){q->index->head->ranks.at, q->index->head->percentiles.at, {0}};
     uint64_t chosen = 0, all = 0;
-    if (q->filter->narrows &&
-        (cs_index_scan(q->index, q->filter, CS_KINDS_ONLY, count_calls, &chosen, err) < 0 ||
-         cs_index_scan(q->index, &(struct cs_filter){0}, CS_KINDS_ONLY, count_calls, &all, err) <
-             0))
+    if (q->filter->narrows && (cs_count_calls(q->index, q->filter, &chosen, err) < 0 ||
+                               cs_count_calls(q->index, &(struct cs_filter){0}, &all, err) < 0))
         return -1;
     if (chosen == all) /* the index has the answer for all calls */
         return 0;
@@ -183,6 +188,7 @@ struct wanted {
     const struct cs_page_entry *entry;
     struct cs_extent descriptions;
     uint64_t key, calls;
+    enum cs_wanted sides;
 };
 
 struct matrices {
@@ -198,7 +204,8 @@ static int visit_wanted(struct matrices *m, struct cs_error *err)
         const struct cs_kind kind = {
             .facts = {.key = wanted->key, .descriptions = wanted->descriptions}};
         const struct cs_matrix *matrix =
-            cs_page_matrix(m->index, &(struct cs_page){.entry = wanted->entry}, &kind, err);
+            (wanted->sides == CS_WANT_SENDS ? cs_page_sends : cs_page_matrix)(
+                m->index, &(struct cs_page){.entry = wanted->entry}, &kind, err);
         if (!matrix)
             return -1;
         m->scan.visit(m->scan.data, matrix, wanted->calls);
@@ -213,12 +220,14 @@ static int want_kinds(void *data, struct cs_page *page, struct cs_error *err)
     enum { MOST_WANTED = 1 << 16 };
     struct matrices *m = data;
     CS_EACH (kind, page->kinds) {
-        if (!kind->totals.calls || !m->scan.wants(m->scan.data, page, kind))
+        const enum cs_wanted sides =
+            kind->totals.calls ? m->scan.wants(m->scan.data, page, kind) : CS_WANT_NOTHING;
+        if (sides == CS_WANT_NOTHING)
             continue;
         const uint64_t *place = cs_need(cs_map_at(&m->by_key, kind->facts.key, m->wanted.count));
         if (*place == m->wanted.count)
-            CS_ADD(m->wanted,
-                   (struct wanted){page->entry, kind->facts.descriptions, kind->facts.key, 0});
+            CS_ADD(m->wanted, (struct wanted){page->entry, kind->facts.descriptions,
+                                              kind->facts.key, 0, sides});
         m->wanted.at[*place].calls += kind->totals.calls;
     }
     return m->wanted.count > MOST_WANTED ? visit_wanted(m, err) : 0;
