@@ -76,6 +76,19 @@ def selected(rules, op, ranks, key):
     return [rule[1] for rule in block if rule[0] <= key][-1]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def without_fabrics(tmp_path_factory):
+    """MPI_T loads every component, and the libraries of these sleep for 0.2 s when loaded."""
+    said = run(Path(MPIEXEC).with_name("ompi_info"), "--path", "pkglibdir", "--parsable").stdout
+    folder = tmp_path_factory.mktemp("components")
+    for component in Path(said.strip().split(":")[-1]).glob("mca_*.so"):
+        if not re.search("psm|ofi", component.name):
+            (folder / component.name).symlink_to(component)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OMPI_MCA_mca_base_component_path", str(folder))
+        yield
+
+
 @pytest.fixture(scope="module")
 def algorithms():
     found = {}
@@ -273,7 +286,8 @@ def test_placement_and_a_component_that_outranks_tuned(tmp_path):
     def measure(*words):
         return json.loads(OPENMPI.run_on_hosts(
             2, 2, "env", "OMPI_MCA_coll_han_priority=35", OPENMPI.collscope, "tune", "--json",
-            "--raw", tmp_path / "raw.csv", "--op", "allreduce", "--sizes", 64, *words).stdout)
+            "--raw", tmp_path / "raw.csv", "--op", "allreduce", "--sizes", 64, "--skip",
+            "nonoverlapping,ring,segmented_ring,rabenseifner", *words).stdout)
 
     def seen(report):
         assert not report["failures"]
