@@ -275,9 +275,9 @@ def test_small_sizes_alone_decide_no_rule_for_all_sizes(tmp_path):
 
     line = (tmp_path / "cut.csv").read_text().splitlines(True)[-1]
     raw = tmp_path / "raw.csv"
-    alone = query("tune", write(raw, HEADER + won(4) + line))
+    alone = query("tune", "--valid-types", write(raw, HEADER + won(4) + line))
     assert (alone["rules"], alone["undecided"]) == (0, [gap])
-    filled = query("tune", write(raw, HEADER + won(4) + line + won(gap["bytes"])))
+    filled = query("tune", "--valid-types", write(raw, HEADER + won(4) + line + won(gap["bytes"])))
     assert (filled["rules"], filled["undecided"], filled["failures"]) == (1, [], [])
 
 
@@ -310,19 +310,33 @@ def test_the_job_line_excludes_that_component_and_says_what_is_lost(tmp_path):
 
 
 @pytest.mark.parametrize("turn", range(7))
-def test_default_rules_keep_legal_programs_right(tmp_path, algorithms, turn):
-    rules = tempting_rules(tmp_path, algorithms, turn, ranks=(2, 3, 4, 7) if turn else (2, 4))
+def test_rules_keep_legal_programs_right(tmp_path, algorithms, turn):
+    rules = tempting_rules(tmp_path, algorithms, turn, "--valid-types",
+                           ranks=(2, 3, 4, 7) if turn else (2, 4))
     assert set(read_rules(rules)) == set(IDS)
-    assert not query("tune", "--verify", rules)["remarks"]
+    assert not query("tune", "--verify", rules, "--valid-types")["remarks"]
     assert launch(7, OPENMPI.program("tune_legal"), env=using(rules), timeout=20).stdout \
         == "right\n"
 
 
+def test_default_rules_keep_even_unset_ignored_types_safe(tmp_path, algorithms):
+    command = OPENMPI.program("tune_legal"), "unset"
+    rules = tempting_rules(tmp_path, algorithms, 0)
+    withheld = {row["collective"] for row in query("tune", tmp_path / "raw.csv")["withheld"]}
+    assert withheld == {"allgather", "allgatherv", "alltoall", "gather", "scatter"}
+    assert set(read_rules(rules)) == set(IDS) - withheld
+    assert not query("tune", "--verify", rules)["remarks"]
+    assert launch(7, *command, env=using(rules), timeout=20).stdout == "right\n"
+    tempting_rules(tmp_path, algorithms, 0, "--valid-types")
+    assert "--valid-types" in rules.read_text()
+    assert "Segmentation fault" in launch(2, *command, env=using(rules), status=None).stderr
+
+
 def test_only_a_promise_lets_in_what_is_wrong_for_non_commutative_operations(tmp_path, algorithms):
-    rules = tempting_rules(tmp_path, algorithms, 0, "--commutative")
+    rules = tempting_rules(tmp_path, algorithms, 0, "--commutative", "--valid-types")
     assert "wrong" in launch(4, OPENMPI.program("tune_legal"), env=using(rules)).stdout
     assert "non-commutative" in collscope("tune", "--verify", rules, status=1).stdout
-    collscope("tune", "--verify", rules, "--commutative")
+    collscope("tune", "--verify", rules, "--commutative", "--valid-types")
 
 
 def edges(rules, op, most_ranks):
@@ -366,8 +380,8 @@ def test_rules_stand_at_the_lookup_size_of_what_was_measured(tmp_path):
 
 
 def test_verify_proves_each_rule_and_times_it(tmp_path, algorithms):
-    rules = tempting_rules(tmp_path, algorithms, 1, ranks=(2, 3, 7))
-    report = tune(3, "--verify", rules, "--sizes", 8, "--time", 0.3)
+    rules = tempting_rules(tmp_path, algorithms, 1, "--valid-types", ranks=(2, 3, 7))
+    report = tune(3, "--verify", rules, "--valid-types", "--sizes", 8, "--time", 0.3)
     for row in report["rules"]:
         assert row["proof"] == ("untested: needs more ranks" if row["ranks"] == 7 else "obeyed")
     assert {row["collective"] for row in report["rules"] if row["ranks"] == 3} == set(IDS)
@@ -408,17 +422,6 @@ def test_verify_does_not_vouch_for_rules_that_it_did_not_run(tmp_path):
     assert report["cases"] == len(IDS) and report["results_right"] is None
 
 
-@pytest.mark.parametrize("op, promises, told", [
-    ("scatter", [], True), ("alltoall", [], True), ("scatter", ["--regular"], False),
-    ("bcast", [], False)])
-def test_rules_that_read_an_ignored_datatype_say_so(tmp_path, op, promises, told):
-    raw = write(tmp_path / "raw.csv", HEADER + rows(op, 4, 8, 0, "built-in", 2)
-                + rows(op, 4, 8, 1, "first", 1))
-    said = collscope("tune", "-o", tmp_path / "rules", raw, *promises).stdout
-    assert ["MPI_DATATYPE_NULL" in text for text in (said, (tmp_path / "rules").read_text())] \
-        == [told, told]
-
-
 def test_verify_warns_of_a_forced_algorithm(tmp_path):
     [remark] = query("tune", "--verify", write(tmp_path / "rules", "1 7 1 2 1 0 6 0 0"),
                      env={"OMPI_MCA_coll_tuned_bcast_algorithm": 1})["remarks"]
@@ -454,6 +457,7 @@ def test_verify_notices_wrong_results_and_rules_that_are_not_loaded(tmp_path):
     ("1\n11 1\n2 1\n0 5 0 0\n", 4, "fault", "--commutative"),
     ("1\n15 1\n2 2\n0 1 0 0\n1000 2 0 0\n", 5, "fault", "--regular"),
     ("1\n9 1\n2 1\n0 3 0 1024\n", 4, "fault", "mix datatypes"),
+    ("1\n3 1\n2 1\n0 0 0 0\n", 3, "fault", "--valid-types"),
     ('{"rule_file_version": 3}', 1, "fault", "JSON"),
     ("1\n7 1\n64 1\n0 6 0 0\n", 3, "warning", "smaller communicators"),
     ("0\r# none\r", 1, "warning", "CR alone"),
@@ -461,7 +465,8 @@ def test_verify_notices_wrong_results_and_rules_that_are_not_loaded(tmp_path):
     ("\ufeff1\r\n\r\n7 1 # bcast\r\n2 1\r\n0 2 0 0", 5, "warning", "is a pipeline"),
 ])
 def test_lint(tmp_path, text, line, kind, words):
-    report = query("tune", "--verify", write(tmp_path / "rules", text), status=int(kind == "fault"))
+    report = query("tune", "--verify", write(tmp_path / "rules", text),
+                   *["--valid-types"] * (words != "--valid-types"), status=int(kind == "fault"))
     assert [(row["line"], row["kind"], words in row["text"]) for row in report["remarks"]] \
         == [(line, kind, True)]
 

@@ -41,6 +41,7 @@ def test_cases_are_those_of_the_application(trace, tmp_path):
     assert report["traced_s"] == pytest.approx(spent / RANKS, abs=1e-7)
     assert 0 <= report["expected_saving_s"] < report["traced_s"]
     assert report["commutative"] and "--commutative" in (tmp_path / "rules").read_text()
+    assert report["valid_types"] and "--valid-types" in (tmp_path / "rules").read_text()
 
 
 @pytest.mark.parametrize("damaged", [False, True])
@@ -74,11 +75,12 @@ def test_saving_and_job_line(trace, tmp_path):
 
 
 @pytest.mark.parametrize("options, arguments", [((), ["ordered"]), (("--calls", "0-3"), ())])
-def test_only_a_whole_trace_vouches_for_commuting(tmp_path, options, arguments):
+def test_only_a_whole_trace_vouches_for_a_promise(tmp_path, options, arguments):
     capture(tmp_path / "t", *options, arguments=arguments)
     report = json.loads(tune(RANKS, tmp_path / "t", tmp_path / "rules", "--op", "allreduce",
                              "--time", 0.3, "--json").stdout)
     assert not report["commutative"] and "--commutative" not in (tmp_path / "rules").read_text()
+    assert not report["valid_types"]
     assert {row["needs"] for row in report["detail"] if row["name"] == "ring"} == {"--commutative"}
 
 

@@ -21,6 +21,7 @@ static const struct cs_option options[] = {
     {"memory", 0, "SIZE", "most buffer space on a rank (default: 256M)"},
     {"raw", 0, "FILE", "save the measurements here (default: the rules' name + .csv)"},
     {"commutative", 0, NULL, "the application's reduction operations all commute"},
+    {"valid-types", 0, NULL, "its ignored send types are MPI_DATATYPE_NULL or real types"},
     {"regular", 0, NULL, "its calls mix no datatypes, and fill in ignored arguments"},
     {"detail", 0, NULL, "also print every candidate"},
     {"plots", 0, "DIR", "draw each collective's latencies here"},
@@ -79,8 +80,9 @@ static int write_rules(const char *path, const struct cs_rules *rules, struct cs
         cs_buf_printf(&text, "# Only for programs whose reductions commute (--commutative).\n");
     if (promises.regular)
         cs_buf_printf(&text, "# Only for programs with plain, complete arguments (--regular).\n");
-    if (cs_safety_caveat(rules, promises))
-        cs_buf_printf(&text, "# %s\n", cs_safety_caveat(rules, promises));
+    else if (promises.valid_types)
+        cs_buf_printf(&text,
+                      "# Only for programs whose ignored send types are valid (--valid-types).\n");
     cs_rules_print(rules, &text);
     const int status =
         text.failed ? cs_fail_memory(err) : cs_write_file(path, text.at, text.count, err);
@@ -109,8 +111,10 @@ static int conclude(const struct cs_job *job, const struct cs_tune_settings *set
 {
     const char *path = cs_args_text(job->args, "output");
     struct cs_results results;
-    struct cs_rules rules = {0};
+    struct cs_rules rules = {0}, possible = {0};
     int status = cs_results_build(&results, samples, err);
+    if (status == 0 && !settings->promises.valid_types)
+        cs_decide(&results, (struct cs_promises){.valid_types = true}, &possible);
     if (status == 0)
         cs_decide(&results, settings->promises, &rules);
     if (status == 0 && path)
@@ -119,12 +123,13 @@ static int conclude(const struct cs_job *job, const struct cs_tune_settings *set
         cs_report_results(job->out, &results, settings->promises, settings->detail);
         cs_report_failures(job->out, &results);
         cs_report_undecided(job->out, &results);
-        cs_report_caveat(job->out, &rules, settings->promises);
+        cs_report_withheld(job->out, &possible);
         report_rules(job->out, &results, &rules, path);
     }
     if (status == 0 && cs_args_text(job->args, "plots"))
         status = cs_plot_latencies(&results, cs_args_text(job->args, "plots"), err);
     cs_rules_free(&rules);
+    cs_rules_free(&possible);
     cs_results_free(&results);
     return status;
 }
@@ -208,7 +213,8 @@ static int tune(const struct cs_job *job, struct cs_tune_settings *settings,
     const char *trace = cs_args_text(job->args, "from");
     if (status == 0 && trace)
         status = cs_traced_workload(trace, settings, &arena, &workload, job->out, err);
-    settings->promises.commutative |= workload.commutative;
+    settings->promises.commutative |= workload.known.commutative;
+    settings->promises.valid_types |= workload.known.valid_types;
     for (uint32_t ranks = 2; status == 0 && !trace && ranks <= arena.seats; ranks++)
         if (cs_tune_settings_want(settings, ranks, arena.seats))
             cs_tune_settings_sweep(settings, ranks, &workload);

@@ -186,7 +186,7 @@ static bool loses_to(const struct heat *heat, const struct lane *lane, const str
 static bool is_out(const struct heat *heat, const struct lane *lane)
 {
     const enum cs_tuned op = heat->race->what->op;
-    const struct cs_promises none = {0};
+    const struct cs_promises none = {.valid_types = true}; /* without which none has a rule */
     const size_t judges = cs_safety_allows_sizes(op, none) ? heat->count : 1;
     for (size_t i = 0; i < judges && lane->entrant->choice.algorithm != CS_RIVAL; i++) {
         const struct cs_choice *judge = &heat->lanes[i].entrant->choice;

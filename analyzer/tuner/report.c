@@ -113,14 +113,26 @@ void cs_report_undecided(struct cs_out *out, const struct cs_results *results)
     cs_out_table_end(out);
 }
 
-void cs_report_caveat(struct cs_out *out, const struct cs_rules *rules, struct cs_promises promises)
+void cs_report_withheld(struct cs_out *out, const struct cs_rules *possible)
 {
-    const char *caveat = cs_safety_caveat(rules, promises);
-    cs_out_field(out, "caveat", NULL, cs_text(caveat));
-    if (caveat) {
-        cs_out_gap(out);
-        cs_out_paragraph(out, "", caveat);
-    }
+    uint64_t counts[CS_TUNED_COUNT] = {0}, total = 0;
+    CS_EACH (block, possible->blocks)
+        for (size_t i = 0; i < block->count && cs_safety_reads_type(block->op); i++)
+            counts[block->op] += possible->rules.at[block->first + i].choice.algorithm != 0;
+    for (enum cs_tuned op = 0; op < CS_TUNED_COUNT; op++)
+        total += counts[op];
+    cs_out_table(out, "withheld", "Faster, but withheld", "collective:collective|rules:rules");
+    for (enum cs_tuned op = 0; op < CS_TUNED_COUNT; op++)
+        if (counts[op])
+            CS_ROW(out, cs_text(cs_tuned[op].name), cs_count(counts[op]));
+    cs_out_table_end(out);
+    if (total)
+        cs_out_paragraph(
+            out, "",
+            "These would crash a program that passes 0 or an unset variable as an ignored send "
+            "type, as with "
+            "MPI_IN_PLACE. If yours passes MPI_DATATYPE_NULL or a real type, decide again: "
+            "collscope tune --valid-types -o RULES MEASUREMENTS.csv");
 }
 
 void cs_report_saving(struct cs_out *out, const struct cs_results *results)

@@ -21,9 +21,8 @@ size_t cs_report_failures(struct cs_out *out, const struct cs_results *results);
 /* The table "undecided": collectives that get no rule because the budget left sizes out. */
 void cs_report_undecided(struct cs_out *out, const struct cs_results *results);
 
-/* cs_safety_caveat(), if there is one. */
-void cs_report_caveat(struct cs_out *out, const struct cs_rules *rules,
-                      struct cs_promises promises);
+/* The table "withheld": the rules of `possible` that are left out for want of --valid-types. */
+void cs_report_withheld(struct cs_out *out, const struct cs_rules *possible);
 
 /* What the rules should save a traced application; nothing without a trace. */
 void cs_report_saving(struct cs_out *out, const struct cs_results *results);

@@ -4,6 +4,7 @@
 
 #define COMMUTATIVE "--commutative"
 #define REGULAR "--regular"
+#define VALID_TYPES "--valid-types"
 
 /* Algorithms that keep the order of operands, or fall back to one that does. Any other, such as
  * one from a newer library, counts as unsafe. */
@@ -38,6 +39,11 @@ static bool is_segmented(enum cs_tuned op, const struct cs_choice *choice)
            (op == CS_TUNED_BCAST || (op == CS_TUNED_GATHER && is_among(" linear_sync ", choice)));
 }
 
+bool cs_safety_reads_type(enum cs_tuned op)
+{
+    return cs_tuned[op].fragile || op == CS_TUNED_ALLTOALL;
+}
+
 const char *cs_safety_needs(enum cs_tuned op, const struct cs_choice *choice,
                             struct cs_promises promises)
 {
@@ -46,7 +52,9 @@ const char *cs_safety_needs(enum cs_tuned op, const struct cs_choice *choice,
     if (keep_order[op] && !promises.commutative && !is_among(keep_order[op], choice))
         return COMMUTATIVE;
     const bool one_type = is_segmented(op, choice) || is_among(need_one_type[op], choice);
-    return one_type && !promises.regular ? REGULAR : NULL;
+    if (one_type && !promises.regular)
+        return REGULAR;
+    return cs_safety_reads_type(op) && !promises.valid_types ? VALID_TYPES : NULL;
 }
 
 bool cs_safety_allows_sizes(enum cs_tuned op, struct cs_promises promises)
@@ -59,17 +67,6 @@ bool cs_safety_allows_sizes(enum cs_tuned op, struct cs_promises promises)
 bool cs_safety_two_only(const struct cs_choice *choice)
 {
     return strcmp(choice->name, "two_proc") == 0;
-}
-
-const char *cs_safety_caveat(const struct cs_rules *rules, struct cs_promises promises)
-{
-    CS_EACH (block, rules->blocks)
-        if (!promises.regular && (cs_tuned[block->op].fragile || block->op == CS_TUNED_ALLTOALL))
-            return "With rules for allgather(v), alltoall, gather or scatter, Open MPI reads the "
-                   "send type even where MPI ignores it. MPI_DATATYPE_NULL is safe there; 0 or an "
-                   "unset variable crashes. For such a program, tune with an --op that leaves "
-                   "these out.";
-    return NULL;
 }
 
 struct lint {
@@ -99,7 +96,7 @@ static void lint_algorithm(const struct lint *lint, const struct cs_rules_block 
         cs_remark(lint->remarks, line, true,
                   "%s two_proc reaches more than 2 ranks, where it fails: add a block for 3", name);
     const char *needs = cs_safety_needs(block->op, choice, lint->promises);
-    if (needs)
+    if (needs && strcmp(needs, VALID_TYPES) != 0) /* that is said once for the collective */
         cs_remark(lint->remarks, line, true, "%s %s is not safe %s; %s says that there are none",
                   name, choice->name,
                   strcmp(needs, REGULAR) ? "for non-commutative operations"
@@ -142,6 +139,12 @@ void cs_safety_lint(struct cs_rules *rules, const struct cs_library *library,
             }
         }
         const bool leads = cs_rules_block_leads(rules, block);
+        if (leads && cs_safety_reads_type(block->op) && !promises.valid_types)
+            cs_remark(
+                remarks, block->line, true,
+                "any %s rule crashes a call whose ignored send type is 0 or unset; " VALID_TYPES
+                " says that there are none",
+                cs_tuned[block->op].name);
         if (leads && library->algorithms[block->op].forced)
             cs_remark(
                 remarks, block->line, false,

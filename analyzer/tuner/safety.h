@@ -8,6 +8,7 @@
 struct cs_promises {
     bool commutative; /* every reduction's operation commutes */
     bool regular;     /* a call has one datatype, and true arguments even where they are ignored */
+    bool valid_types; /* an ignored send type is a valid handle or MPI_DATATYPE_NULL */
 };
 
 /* NULL if the choice is safe given the promises; else the option that would allow it. */
@@ -19,8 +20,8 @@ bool cs_safety_allows_sizes(enum cs_tuned op, struct cs_promises promises);
 
 bool cs_safety_two_only(const struct cs_choice *choice);
 
-/* What the rules ask of a program whichever algorithms they select, as a paragraph; or NULL. */
-const char *cs_safety_caveat(const struct cs_rules *rules, struct cs_promises promises);
+/* Whether any rule at all makes Open MPI read the send type, even where MPI ignores it. */
+bool cs_safety_reads_type(enum cs_tuned op);
 
 /* Names the rules' algorithms, and remarks on each rule that is unknown or unsafe. */
 void cs_safety_lint(struct cs_rules *rules, const struct cs_library *library,

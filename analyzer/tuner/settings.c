@@ -85,7 +85,8 @@ int cs_tune_settings_read(struct cs_tune_settings *settings, const struct cs_arg
         .per_host = CS_MAX_RANKS,
         .memory = 256 << 20,
         .skip = cs_args_text(args, "skip"),
-        .promises = {cs_args_text(args, "commutative"), cs_args_text(args, "regular")},
+        .promises = {cs_args_text(args, "commutative"), cs_args_text(args, "regular"),
+                     cs_args_text(args, "valid-types") || cs_args_text(args, "regular")},
         .detail = cs_args_text(args, "detail")};
     const char *sizes = cs_args_text(args, "sizes"), *ranks = cs_args_text(args, "ranks");
     const char *memory = cs_args_text(args, "memory"), *at = memory;

@@ -23,7 +23,7 @@ struct survey {
     struct cs_map by_key;
     CS_ARRAY(struct group) groups;
     struct cs_totals fates[FATES];
-    bool commutative;
+    struct cs_promises known;
 };
 
 static uint64_t block_of(enum cs_tuned op, uint64_t ranks, const struct cs_facts *facts)
@@ -90,7 +90,10 @@ static int survey_page(void *data, struct cs_page *page, CS_UNUSED struct cs_err
         const struct cs_kind *kind = &page->kinds.at[i];
         const enum fate fate = fate_of(s, page, op, &kind->facts);
         cs_totals_add(&s->fates[fate], &kind->totals);
-        s->commutative = s->commutative && !(kind->facts.flags & CS_NONCOMMUTATIVE);
+        s->known.commutative &= !(kind->facts.flags & CS_NONCOMMUTATIVE);
+        /* A trace does not hold ignored arguments, only whether a call has any. */
+        if (op < CS_TUNED_COUNT && cs_safety_reads_type(op))
+            s->known.valid_types &= op != CS_TUNED_SCATTER && !(kind->facts.flags & CS_IN_PLACE);
         if (fate == TOO_WIDE)
             s->widest = CS_MAX(s->widest, page->size);
         if (fate == TUNED && kind->totals.calls)
@@ -99,7 +102,7 @@ static int survey_page(void *data, struct cs_page *page, CS_UNUSED struct cs_err
     return 0;
 }
 
-/* Only a record of every call shows that none of them had a non-commutative operation. */
+/* Only a record of every call shows what none of them did. */
 static bool has_every_call(const struct cs_index *index)
 {
     const struct cs_defs *defs = index->defs;
@@ -128,7 +131,7 @@ static void add_loads(const struct survey *s, struct cs_workload *workload)
         what.traced_ns = group->time / ranks;
         cs_workload_add(workload, what);
     }
-    workload->commutative = s->commutative;
+    workload->known = s->known;
 }
 
 /* Collective. Only rank 0 has the groups. */
@@ -163,8 +166,12 @@ static void report(const struct survey *s, struct cs_out *out)
     cs_out_table_end(out);
     cs_out_gap(out);
     cs_out_field(out, "traced_calls", "traced calls to tune", cs_count(s->fates[TUNED].calls));
-    cs_out_field(out, "commutative", NULL, cs_flag(s->commutative));
-    if (s->commutative)
+    cs_out_field(out, "commutative", NULL, cs_flag(s->known.commutative));
+    cs_out_field(out, "valid_types", NULL, cs_flag(s->known.valid_types));
+    if (s->known.valid_types)
+        cs_out_say(out, "No traced call has an ignored send type, and the rules may rely on that: "
+                        "give --valid-types to --verify.");
+    if (s->known.commutative)
         cs_out_say(out, "All traced reductions commute, and the rules may rely on that: "
                         "give --commutative to --verify.");
 }
@@ -172,7 +179,7 @@ static void report(const struct survey *s, struct cs_out *out)
 static int read_trace(struct survey *s, const char *trace, struct cs_workload *workload,
                       struct cs_error *err)
 {
-    s->commutative = has_every_call(s->index);
+    s->known.commutative = s->known.valid_types = has_every_call(s->index);
     if (cs_index_scan(s->index, &(struct cs_filter){0}, CS_KINDS_ONLY, survey_page, s, err) < 0)
         return -1;
     if (!s->groups.count && s->widest)

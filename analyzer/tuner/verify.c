@@ -61,7 +61,6 @@ static int lint(struct cs_out *out, struct subject *subject, const struct cs_lib
     for (const struct cs_remark *at = remarks->at; at < remarks->at + remarks->count; at++)
         CS_ROW(out, cs_id(at->line), cs_text(at->fault ? "fault" : "warning"), cs_text(at->text));
     cs_out_table_end(out);
-    cs_report_caveat(out, &subject->rules, promises);
     if (remarks->faults)
         return cs_fail(err, "%s: %zu fault%s", subject->path, remarks->faults,
                        remarks->faults == 1 ? "" : "s");

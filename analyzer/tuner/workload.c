@@ -49,7 +49,7 @@ int cs_workload_share(struct cs_workload *workload, const struct cs_team *team,
         CS_ADD(workload->loads, load);
     }
     cs_buf_free(&cases);
-    cs_team_copy(team, &workload->commutative, sizeof workload->commutative);
+    cs_team_copy(team, &workload->known, sizeof workload->known);
     return status;
 }
 

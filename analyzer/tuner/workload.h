@@ -2,6 +2,7 @@
 #ifndef CS_TUNER_WORKLOAD_H
 #define CS_TUNER_WORKLOAD_H
 
+#include "analyzer/tuner/safety.h"
 #include "formats/base/team.h"
 #include "formats/tuning/samples.h"
 
@@ -21,7 +22,7 @@ struct cs_load {
 /* A zeroed one is empty. */
 struct cs_workload {
     CS_ARRAY(struct cs_load) loads;
-    bool commutative; /* the application is known to use no non-commutative operation */
+    struct cs_promises known; /* what its trace shows the application to keep */
 };
 
 void cs_workload_free(struct cs_workload *workload);

@@ -81,6 +81,8 @@ static void reductions(int in_place)
         expect("exscan", out, 0, rank - 1, 0);
 }
 
+static MPI_Datatype no_type; /* with an argument it stays unset */
+
 static void keep_own_block(void)
 {
     memset(out, 0, sizeof *out * ranks * count);
@@ -95,7 +97,7 @@ static void expect_blocks(const char *what, int offset)
 
 static void ignored_arguments(void)
 {
-    MPI_Datatype type = MPI_UINT64_T, ignored = rank % 2 ? type : MPI_DATATYPE_NULL;
+    MPI_Datatype type = MPI_UINT64_T, ignored = rank % 2 ? type : no_type;
     const int ignored_count = rank % 2 ? count : 0;
     keep_own_block();
     MPI_Allgather(MPI_IN_PLACE, ignored_count, ignored, out, count, type, comm);
@@ -107,12 +109,12 @@ static void ignored_arguments(void)
     expect_blocks("alltoall", rank * count);
     keep_own_block();
     if (rank == root) {
-        MPI_Gather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, out, count, type, root, comm);
+        MPI_Gather(MPI_IN_PLACE, 0, no_type, out, count, type, root, comm);
         expect_blocks("gather", 0);
         MPI_Scatter(input(0), count, type, MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, root, comm);
     } else {
         MPI_Gather(input(0), count, type, NULL, 0, MPI_DATATYPE_NULL, root, comm);
-        MPI_Scatter(NULL, 0, MPI_DATATYPE_NULL, out, count, type, root, comm);
+        MPI_Scatter(NULL, 0, no_type, out, count, type, root, comm);
         expect("scatter", out, root, root, rank * count);
     }
 }
@@ -188,6 +190,7 @@ int main(int argc, char **argv)
     static const int sizes[] = {2, 3, 4, MOST_RANKS};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    no_type = argc > 1 ? no_type : MPI_DATATYPE_NULL;
     MPI_Op_create(compose_all, 0, &chain);
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
         MPI_Comm_split(MPI_COMM_WORLD, rank < sizes[i] ? 0 : MPI_UNDEFINED, 0, &comm);
@@ -204,6 +207,8 @@ int main(int argc, char **argv)
             reductions(0);
             reductions(1);
             ignored_arguments();
+            if (argc > 1) /* without a rule, Open MPI 4.1 hangs in the mixed allgatherv */
+                continue;
             other_calls();
             strided_sends();
             uneven_blocks();

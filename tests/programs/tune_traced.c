@@ -1,5 +1,5 @@
 /* tune_traced [ordered]: a small application to tune for. With an argument, one of its reductions
- * does not commute. */
+ * does not commute, and its Alltoall is in place. */
 #include <mpi.h>
 
 enum { STEPS = 10, MOST_RANKS = 8, ROOM = 4096 };
@@ -39,7 +39,7 @@ int main(int argc, char **argv)
     for (int step = 0; step < STEPS; step++) {
         shift(rank, size);
         MPI_Bcast(out, 300, MPI_INT, 0, pair);
-        MPI_Alltoall(out, 5, MPI_INT, in, 5, MPI_INT, MPI_COMM_WORLD);
+        MPI_Alltoall(argc > 1 ? MPI_IN_PLACE : out, 5, MPI_INT, in, 5, MPI_INT, MPI_COMM_WORLD);
         MPI_Allreduce(out, in, 16 + step, MPI_INT, reduction, MPI_COMM_WORLD);
         MPI_Reduce_scatter_block(out, in, 3, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     }

@@ -36,7 +36,7 @@ static void describe(struct cs_workload *workload, uint32_t ranks)
             if (cell((int)from, (int)to))
                 CS_ADD(load.flows, (struct cs_load_cell){from, to, cell((int)from, (int)to)});
     CS_ADD(workload->loads, load);
-    workload->commutative = true;
+    workload->known.commutative = true;
 }
 
 static void the_matrix_is_replayed(CS_UNUSED void **state)
@@ -53,7 +53,7 @@ static void the_matrix_is_replayed(CS_UNUSED void **state)
         describe(&workload, ranks);
     assert_int_equal(cs_workload_share(&workload, &world, &err), 0);
     assert_int_equal(cs_workload_route(&workload, &world, arena.seat, &err), 0);
-    assert_true(workload.commutative);
+    assert_true(workload.known.commutative);
     CS_EACH (load, workload.loads)
         CS_EACH (flow, load->flows)
             assert_true(flow->from == arena.seat || flow->to == arena.seat);

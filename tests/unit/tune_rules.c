@@ -37,7 +37,7 @@ static void decide(struct outcome *outcome, bool promised)
 {
     struct cs_error err;
     assert_int_equal(cs_results_build(&outcome->results, &outcome->samples, &err), 0);
-    cs_decide(&outcome->results, (struct cs_promises){promised, promised}, &outcome->rules);
+    cs_decide(&outcome->results, (struct cs_promises){promised, promised, true}, &outcome->rules);
 }
 
 static void release(struct outcome *outcome)
