@@ -26,7 +26,8 @@ else
 
 # ---- Settings
 
-BUILD ?= build
+# Not from the environment, where the name is common: `make clean` removes the folder.
+BUILD = build
 PREFIX ?= /usr/local
 
 # `make install` takes over the settings on the last make's command line, so that it installs what
@@ -66,9 +67,12 @@ FILES = $(sort $(wildcard $(shell { [ -e .git ] && git ls-files; } 2>/dev/null |
 		analyzer bench doc formats libtrace tests \
 		-name node_modules -prune -o -name __pycache__ -prune -o ! -type d -print)))
 
-.PHONY: all lib clean FORCE
+.PHONY: all lib help clean FORCE
 .DELETE_ON_ERROR:
 all:
+
+help:
+	@sed -n 's/^#   make/make/p' Makefile
 
 # ---- Libraries
 
@@ -79,11 +83,13 @@ OTF2_CFLAGS := $(call package,--cflags otf2)
 OTF2_LIBS := $(call package,--libs otf2)
 else
 otf2 = $(shell $(or $(OTF2_CONFIG),otf2-config) $(1) 2>/dev/null)
+$(if $(OTF2_CONFIG),$(if $(call otf2,--libs),,$(error OTF2_CONFIG=$(OTF2_CONFIG) is no working otf2-config)))
 OTF2_CFLAGS := $(call otf2,--cppflags)
 OTF2_LIBS := $(call otf2,--ldflags) $(or $(call otf2,--libs),-lotf2)
 endif
 
 OPTIONAL = libdw cairo libmicrohttpd
+$(if $(filter-out $(OPTIONAL),$(WITHOUT)),$(error WITHOUT takes any of '$(OPTIONAL)', not '$(WITHOUT)'))
 FOUND := $(foreach name,$(filter-out $(WITHOUT),$(OPTIONAL)),$(if $(call package,--modversion $(name)),$(name)))
 without_libdw = Without libdw-dev, call sites get addresses but no names.
 without_cairo = Without libcairo2-dev, collscope draws no pictures.
@@ -117,14 +123,15 @@ LINK = $(MPICC) $(CFLAGS) $(LINK_FLAGS) -Wl,--as-needed
 # $(call require,HEADER,CONDITION,ADVICE)
 require = printf '\043include <%s>\n\043if !(%s)\n\043error too old\n\043endif\n' '$(1)' '$(2)' | \
 	$(COMPILE) -w -E -xc /dev/stdin >/dev/null || { echo "$(strip $(3)); see doc/install.md" >&2; exit 1; }
-keep_if_same = cmp -s $(1).new $(1) && rm $(1).new
+print_flags = printf '%s\n' $(call quote,$(or $(MPI_FLAGS),$(MPICC)) $(OMPI_CC) $(MPICH_CC) $(FOUND) $(INCLUDES) \
+	$(CPPFLAGS) $(CFLAGS) $(LINK_FLAGS) $(ALL_LIBS))
+print_settings = printf '%s\n' 'GIVEN = $(GIVEN)' $(foreach name,$(GIVEN),$(call quote,$(name) = $(value $(name))))
 
-# Changes when the MPI or the flags do, so that one folder never mixes two builds.
+# Changes when the MPI or the flags do, so that one folder never mixes two builds. Otherwise nothing
+# is written: the user who installs may only be able to read the build, as root on NFS.
 $(BUILD)/obj/flags: FORCE
 	@mkdir -p $(@D)
-	@echo $(call quote,$(or $(MPI_FLAGS),$(MPICC)) $(OMPI_CC) $(MPICH_CC) $(FOUND) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) \
-		$(LINK_FLAGS) $(ALL_LIBS)) >$@.new
-	@$(call keep_if_same,$@) || { \
+	@$(print_flags) | cmp -s - $@ || { \
 		$(call require,mpi.h,MPI_VERSION >= 3,$(MPICC) compiles no MPI 3 program: set MPICC or CC); \
 		$(call require,otf2/OTF2_GeneralDefinitions.h,OTF2_VERSION_MAJOR >= 3,\
 			OTF2 3 is missing: run 'make setup' or set PKG_CONFIG_PATH or OTF2_CONFIG); \
@@ -132,10 +139,8 @@ $(BUILD)/obj/flags: FORCE
 		$(call require,zlib.h,1,zlib is missing (zlib1g-dev)); \
 		$(call require,xxhash.h,XXH_VERSION_NUMBER >= 800,xxHash 0.8 is missing (libxxhash-dev)); \
 		$(foreach name,$(filter-out $(FOUND),$(OPTIONAL)),echo "$(without_$(name))";) \
-		mv $@.new $@; }
-	@printf '%s\n' 'GIVEN = $(GIVEN)' $(foreach name,$(GIVEN),$(call quote,$(name) = $(value $(name)))) \
-		>$(@D)/settings.mk.new
-	@$(call keep_if_same,$(@D)/settings.mk) || mv $(@D)/settings.mk.new $(@D)/settings.mk
+		$(print_flags) >$@; }
+	@$(print_settings) | cmp -s - $(@D)/settings.mk || $(print_settings) >$(@D)/settings.mk
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	@mkdir -p $(@D)
@@ -271,6 +276,7 @@ install: all
 	@echo Installed in $(TREE), for $$($(BUILD)/bin/collscope --version | tail -n 1)
 
 uninstall:
+	@[ -d $(TREE)/share/collscope ] || echo There is no collscope in $(TREE): check PREFIX and DESTDIR. >&2
 	made=$$(cat $(MADE) 2>/dev/null); \
 	rm -f $(addprefix $(TREE)/,bin/collscope lib/libcollscope.so $(MAN_PAGE) $(COMPLETION)) && \
 	rm -rf $(addprefix $(TREE)/,$(OWN_FOLDERS)) && \

@@ -28,7 +28,10 @@ static int unknown_command(const char *name, struct cs_error *err)
     struct cs_nearest nearest = {.word = name};
     for (const struct cs_command *const *command = cs_commands; *command; command++)
         cs_nearest_offer(&nearest, (*command)->name);
-    return cs_fail_usage(err, "unknown command '%s'; did you mean '%s'?", name, nearest.best);
+    cs_nearest_offer(&nearest, "--version");
+    if (cs_is_misspelt(&nearest))
+        return cs_fail_usage(err, "unknown command '%s'; did you mean '%s'?", name, nearest.best);
+    return cs_fail_usage(err, "unknown command '%s'; 'collscope --help' lists the commands", name);
 }
 
 static int run_job(const struct cs_command *command, const struct cs_args *args,
@@ -119,8 +122,11 @@ int main(int argc, char **argv)
         return 2;
     }
     struct cs_error err = {0};
-    if (dispatch(argc - 1, argv + 1, &err) == 0)
-        return 0;
+    if (dispatch(argc - 1, argv + 1, &err) == 0) {
+        if (fflush(stdout) == 0)
+            return 0;
+        cs_error_errno(&err, "standard output");
+    }
     if (err.text[0] && cs_launch().rank == 0)
         cs_note("%s", err.text);
     else if (err.text[0]) /* a launcher ends all tasks when one fails: let the first one speak */

@@ -85,7 +85,7 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
-const char *cs_settings_output(void)
+static const char *output_variable(void)
 {
     /* collective_profiler lets its older name win. */
     return variable(CS_OUTPUT_VARIABLE)
@@ -95,7 +95,7 @@ const char *cs_settings_output(void)
 
 static int other_output(struct cs_settings *s, CS_UNUSED struct cs_error *err)
 {
-    s->output = cs_settings_output();
+    s->output = output_variable();
     return 0;
 }
 

@@ -34,9 +34,6 @@ extern const struct cs_setting cs_setting_table[CS_SETTING_COUNT];
 
 #define CS_OUTPUT_VARIABLE "COLLSCOPE_OUTPUT"
 
-/* The trace's folder as the environment has it, under any of its names; or NULL. */
-const char *cs_settings_output(void);
-
 /* `run` sets this to the process id that the application will have. */
 #define CS_RUN_PID_VARIABLE "COLLSCOPE_RUN_PID"
 

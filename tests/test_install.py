@@ -34,6 +34,10 @@ def listing(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*"))
 
 
+def stamps(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if ".git" not in path.parts}
+
+
 def tarball(tree, folder):
     return Path(make(tree, "dist", f"BUILD={folder}").stdout.splitlines()[-1])
 
@@ -53,9 +57,9 @@ def cloned(folder):
 def install_and_move(source, folder, *settings, env=None):
     """Leaves only a moved tree, and a link to its command. Gives the tree."""
     make(source, JOBS, *settings, env=env)
-    built = (source / "build/bin/collscope").stat().st_mtime_ns
+    built = stamps(source)
     make(source, "install", f"DESTDIR={folder}/sta ge", "PREFIX=/opt/x", env=env, umask=0o077)
-    assert (source / "build/bin/collscope").stat().st_mtime_ns == built
+    assert stamps(source) == built, "installing must only read the source and the build"
     shutil.move(folder / "sta ge/opt/x", folder / "moved")
     shutil.copy(source / "doc/demo.c", folder)
     shutil.rmtree(source)
@@ -168,6 +172,8 @@ def test_the_tarball_needs_no_git(tmp_path):
 @pytest.mark.parametrize("setting, message", [
     ("MPICC=no-such-mpicc", "no-such-mpicc compiles no MPI 3 program"),
     ("CC=no-such-cc", "set MPICC or CC"),
+    ("OTF2_CONFIG=no-such-config", "is no working otf2-config"),
+    ("WITHOUT=cairo,libdw", "WITHOUT takes any of"),
     ("CPPFLAGS=-Iold", "OTF2 3 is missing"),
 ])
 def test_a_build_that_cannot_work_says_why_at_once(tmp_path, setting, message):

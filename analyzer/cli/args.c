@@ -2,13 +2,12 @@
 
 #include "analyzer/cli/need.h"
 #include "formats/base/bytes.h"
-#include "formats/base/text.h"
 
 #include <getopt.h>
 #include <stdio.h>
 #include <strings.h>
 
-enum { FIRST_LONG = 256 };
+enum { FIRST_LONG = 256, MOST_TYPOS = 2 };
 
 struct grammar {
     CS_ARRAY(struct option) longs;
@@ -55,18 +54,29 @@ static const char *name_of(const struct grammar *grammar, int code)
     return option->name;
 }
 
-static int refuse(const struct grammar *grammar, int code, const char *word, struct cs_error *err)
+bool cs_is_misspelt(const struct cs_nearest *nearest)
+{
+    return nearest->distance <= CS_MIN(strlen(nearest->word) / 2, MOST_TYPOS);
+}
+
+static int refuse(const struct grammar *grammar, int code, const char *command, const char *word,
+                  struct cs_error *err)
 {
     const char *name = name_of(grammar, optopt);
     if (name)
         return cs_fail_usage(err, "--%s %s", name,
                              code == ':' ? "needs a value" : "takes no value");
-    if (optopt)
-        return cs_fail_usage(err, "unknown option -%c", optopt);
-    struct cs_nearest nearest = {.word = word + 2};
-    for (const struct option *option = grammar->longs.at; option->name; option++)
-        cs_nearest_offer(&nearest, option->name);
-    return cs_fail_usage(err, "unknown option %s; did you mean --%s?", word, nearest.best);
+    char given[64] = {'-', (char)optopt};
+    if (!optopt) {
+        snprintf(given, sizeof given, "%.*s", (int)strcspn(word, "="), word);
+        struct cs_nearest nearest = {.word = given + 2};
+        for (const struct option *option = grammar->longs.at; option->name; option++)
+            cs_nearest_offer(&nearest, option->name);
+        if (cs_is_misspelt(&nearest))
+            return cs_fail_usage(err, "unknown option %s; did you mean --%s?", given, nearest.best);
+    }
+    return cs_fail_usage(err, "unknown option %s; 'collscope %s --help' lists the options", given,
+                         command);
 }
 
 int cs_args_parse(struct cs_args *args, const struct cs_option *const *groups, bool stop, int argc,
@@ -82,7 +92,7 @@ int cs_args_parse(struct cs_args *args, const struct cs_option *const *groups, b
         if (code == 1)
             CS_ADD(args->words, optarg);
         else if (code == '?' || code == ':')
-            status = refuse(&grammar, code, argv[optind - 1], err);
+            status = refuse(&grammar, code, argv[0], argv[optind - 1], err);
         else
             CS_ADD(args->options, (struct cs_given){name_of(&grammar, code), optarg ? optarg : ""});
     }

@@ -4,6 +4,7 @@
 
 #include "formats/base/array.h"
 #include "formats/base/error.h"
+#include "formats/base/text.h"
 
 /* Options come in groups, each an array that ends with a zeroed entry. */
 struct cs_option {
@@ -47,5 +48,8 @@ int cs_args_real(const struct cs_args *args, const char *name, double least, dou
 /* *value becomes the position of the given word in `choices`, such as "png|svg|pdf". */
 int cs_args_choice(const struct cs_args *args, const char *name, const char *choices,
                    unsigned *value, struct cs_error *err);
+
+/* Whether the nearest name is near enough to suggest. */
+bool cs_is_misspelt(const struct cs_nearest *nearest);
 
 #endif

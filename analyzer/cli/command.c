@@ -78,8 +78,8 @@ void cs_command_help(const struct cs_command *command, FILE *file)
         print_overview(file);
         return;
     }
-    fprintf(file, "usage: collscope %s [OPTIONS] %s\n\n%s\n\n", command->name, command->usage,
-            command->summary);
+    fprintf(file, "usage: collscope %s [OPTIONS]%s%s\n\n%s\n\n", command->name,
+            *command->usage ? " " : "", command->usage, command->summary);
     if (command->details)
         fprintf(file, "%s\n\n", command->details);
     const struct cs_groups groups = cs_command_groups(command);
