@@ -2,6 +2,7 @@
 SWEEP=100 lets memory run out at a hundred times as many moments."""
 import os
 import random
+import re
 import shutil
 
 import pytest
@@ -84,11 +85,13 @@ def starve(place, originals, name, moment, launcher=(), rank=None):
     shutil.rmtree(place)
     shutil.copytree(originals, place)
     faulty = ["env", f"LD_PRELOAD={MEMORY}", f"MEMORY_FAULT={moment}"]
-    done = run(*launcher, *on_rank(rank, *faulty), *command(name), cwd=place, status=None)
+    done = run(*launcher, *on_rank(rank, *faulty), *command(name), cwd=place, status=None,
+               timeout=60)
     if done.returncode == 0:
         return False
     done.stderr = done.stderr.replace("collscope: recovered", "")
-    assert done.returncode == 1 and "memory" in message(done), (moment, done)
+    assert done.returncode == 1, (moment, done)
+    assert re.search("(out of|allocate|given) memory|memory is out", message(done)), (moment, done)
     # It may have been the report on a whole output that failed.
     whole = [trace for trace in (place / "O/new", place / "J") if (trace / "traces.otf2").exists()]
     for trace in whole:

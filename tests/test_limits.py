@@ -97,8 +97,9 @@ def test_imports(tmp_path, changes, cause):
 
 def test_turns_of_windows(tmp_path):
     for first in 0, 1:
-        OPENMPI.run(1, OPENMPI.collscope, "run", "--calls", ",".join(map(str, range(first, 130, 2))),
-                    "-o", tmp_path / str(first), OPENMPI.program("growing"))
+        window = ",".join(map(str, range(first, 130, 2)))
+        OPENMPI.run(1, OPENMPI.collscope, "run", "--calls", window, "-o", tmp_path / str(first),
+                    OPENMPI.program("growing"))
     assert "the limit is 64 times" in message(capped("merge", "-o", tmp_path / "m", tmp_path / "0",
                                                      tmp_path / "1"))
 

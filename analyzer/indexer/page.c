@@ -118,7 +118,7 @@ int cs_page_build(struct cs_page_builder *b, const struct cs_segment *segments, 
         call.number = b->walk.number;
         if ((key != last_key || !partners) &&
             !(partners = find_kind(b, key, listed, entry, &call.kind)))
-            return cs_fail(
+            return cs_fail_unless_memory(
                 err,
                 "the description of call %s is malformed, or has a block of 2^48 bytes or more",
                 cs_call_id(b->defs, entry, call.number).text);

@@ -33,9 +33,10 @@ int cs_merge_add(struct cs_merge *merge, const struct cs_team *team, const char 
     CS_EACH (location, chunk->defs.locations)
         chunk->events += location->events;
     const char *window = cs_defs_property(&chunk->defs, CS_PROPERTY_CALLS);
-    if (cs_ranges_parse(&chunk->window, window ? window : "0-", err) < 0)
-        return cs_fail(err, "%s: its window has more ranges than a trace stores", name);
-    return 0;
+    if (cs_ranges_parse(&chunk->window, window ? window : "0-", err) == 0)
+        return 0;
+    cs_must(err->usage); /* or else this rank would fail alone */
+    return cs_fail(err, "%s: its window has more ranges than a trace stores", name);
 }
 
 void cs_merge_free(struct cs_merge *merge)

@@ -60,6 +60,7 @@ static int add_comms(struct uniting *u, struct cs_chunk *chunk, struct cs_error 
         struct cs_comm comm = chunk->defs.comms.at[i];
         comm.group = group_of(defs, chunk, comm.group);
         comm.second = group_of(defs, chunk, comm.second);
+        cs_must(!defs->failed);
         comm.parent = comm.parent == CS_NONE ? CS_NONE : chunk->comms[comm.parent];
         const uint64_t *id =
             cs_need(cs_map_at(&u->comms, cs_hash_text(comm.id, 0), defs->comms.count));

@@ -56,7 +56,7 @@ static int open_anchor(const struct cs_team *team, struct cs_index *index,
                                 freshness == CS_STRICT, err);
     if (status == 0 && !(place.current && team->rank == 0) &&
         !cs_store_open(&index->store, place.folder.text, place.stamp))
-        status = cs_fail(
+        status = cs_fail_unless_memory(
             err, "%s: cannot read the index; it must be on a file system that all ranks share",
             place.folder.text);
     status = cs_team_agree(team, status, err);

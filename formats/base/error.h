@@ -5,6 +5,8 @@
 
 #include "formats/base/common.h"
 
+#include <errno.h>
+
 struct cs_error {
     char text[1024];
     bool usage; /* the command line is at fault: exit status 2 */
@@ -22,6 +24,10 @@ void cs_error_prefix(struct cs_error *err, const char *format, ...) CS_PRINTF(2,
 #define cs_fail_memory(err) cs_fail(err, "out of memory")
 #define cs_fail_errno(err, path) (cs_error_errno(err, path), -1)
 #define cs_fail_in(err, ...) (cs_error_prefix(err, __VA_ARGS__), -1)
+
+/* For a step whose failure does not tell bad input from a lack of memory: errno decides. */
+#define cs_fail_unless_memory(err, ...)                                                            \
+    (errno == ENOMEM ? cs_fail_memory(err) : cs_fail(err, __VA_ARGS__))
 
 /* Sets "PATH: cause" from errno. */
 void cs_error_errno(struct cs_error *err, const char *path);

@@ -124,6 +124,8 @@ void cs_store_close(struct cs_store *store)
 
 int cs_store_fail(struct cs_store *store, struct cs_error *err)
 {
+    if (errno == ENOMEM)
+        return cs_fail_memory(err);
     store->damaged = true;
     unlink(cs_part_path(store->folder.text, store->head.generation, 0).text);
     cs_error_set(err, false, "%s: the index is damaged or was just replaced; run the command again",

@@ -155,5 +155,7 @@ void cs_otf2_hush(void)
 
 const char *cs_otf2_complaint(void)
 {
-    return complaint[0] ? complaint : "libotf2 failed without a reason";
+    return complaint[0]      ? complaint
+           : errno == ENOMEM ? "out of memory"
+                             : "libotf2 failed without a reason";
 }

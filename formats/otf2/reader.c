@@ -78,6 +78,8 @@ static int read_anchor(struct cs_reader *r, const char *anchor, struct cs_defs *
             cs_defs_set(defs, names[i] + strlen(CS_PREFIX), keep(defs, value));
     }
     free(names);
+    if (defs->failed)
+        return cs_fail_memory(err);
     defs->foreign = !version && strncmp(tool, CS_CREATOR, strlen(CS_CREATOR)) != 0;
     uint64_t number = 0;
     if (!defs->foreign && (!cs_parse_number(version, &number) || number == 0))
