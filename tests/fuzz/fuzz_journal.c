@@ -9,31 +9,14 @@
 
 enum { RANKS = 2, THREADS = 2 };
 
-/* A blob with the entry and then the words. An empty one stands for no file. */
-static void write_stream(struct cs_cursor *in, struct cs_path path)
-{
-    struct cs_cursor words = cs_get_blob(in);
-    const struct cs_cursor entry = cs_get_bytes(&words, sizeof(struct cs_entry));
-    if (entry.failed)
-        return;
-    struct cs_stream stream;
-    struct cs_error err;
-    REQUIRE(cs_stream_create(&stream, path.text, &err) == 0);
-    cs_stream_put_bytes(&stream, words.at, cs_left(&words));
-    cs_stream_commit(&stream);
-    memcpy(&stream.header->entry, entry.at, sizeof(struct cs_entry));
-    stream.header->entry.check = cs_entry_check(&stream.header->entry);
-    cs_stream_close(&stream);
-}
-
 FUZZ_TARGET
 {
     const char *folder = fuzz_folder();
     struct cs_cursor in = cs_cursor_over(data, size);
     for (uint32_t rank = 0; rank < RANKS; rank++) {
-        write_stream(&in, cs_process_path(folder, rank));
+        fuzz_write_stream(&in, cs_process_path(folder, rank));
         for (uint32_t thread = 0; thread < THREADS; thread++)
-            write_stream(&in, cs_thread_path(folder, rank, thread));
+            fuzz_write_stream(&in, cs_thread_path(folder, rank, thread));
     }
     struct cs_error err;
     if (cs_convert(&CS_TEAM_ALONE, folder, RANKS, folder, NULL, NULL, &err) == 0)

@@ -43,6 +43,7 @@ def make_seeds(seeds, work):
         OPENMPI.run(2, OPENMPI.collscope, "run", "-o", work / name, *options,
                     OPENMPI.program(program), *words, status=None)
         run(BUILD / "tests/tools/fuzz_seeds", work / name, seeds, name)
+    shutil.copytree(seeds / "journal", seeds / "replay")
     run(BUILD / "bench/generate", work / "dense", "dense", 64, 2)
     run(BUILD / "tests/tools/fuzz_seeds", work / "dense", work / "large", "dense")
     shutil.copytree(work / "large/description", seeds / "description", dirs_exist_ok=True)

@@ -2,6 +2,7 @@
 #include "tests/fuzz/support.h"
 
 #include "analyzer/cli/need.h"
+#include "formats/journal/stream.h"
 
 void fuzz_fail(const char *what, const char *file, int line)
 {
@@ -21,6 +22,22 @@ const char *fuzz_folder(void)
 char *fuzz_text(struct cs_cursor bytes)
 {
     return memcpy(CS_NEW(char, cs_left(&bytes)), bytes.at, cs_left(&bytes));
+}
+
+void fuzz_write_stream(struct cs_cursor *in, struct cs_path path)
+{
+    struct cs_cursor words = cs_get_blob(in);
+    const struct cs_cursor entry = cs_get_bytes(&words, sizeof(struct cs_entry));
+    if (entry.failed)
+        return;
+    struct cs_stream stream;
+    struct cs_error err;
+    REQUIRE(cs_stream_create(&stream, path.text, &err) == 0);
+    cs_stream_put_bytes(&stream, words.at, cs_left(&words));
+    cs_stream_commit(&stream);
+    memcpy(&stream.header->entry, entry.at, sizeof(struct cs_entry));
+    stream.header->entry.check = cs_entry_check(&stream.header->entry);
+    cs_stream_close(&stream);
 }
 
 static struct cs_cursor served;

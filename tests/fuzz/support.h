@@ -18,6 +18,9 @@ const char *fuzz_folder(void);
 /* A copy with a NUL behind it and no slack, so that reading on is noticed. The caller frees it. */
 char *fuzz_text(struct cs_cursor bytes);
 
+/* Takes a blob with a stream's entry and words, and writes that. An empty one gives no file. */
+void fuzz_write_stream(struct cs_cursor *in, struct cs_path path);
+
 /* From now on, every part of every index has these bytes, whatever their checksums. */
 void fuzz_serve_part(struct cs_cursor bytes);
 

@@ -1,0 +1,54 @@
+/* The first process and thread of fuzz_journal.c's input, read without writing an archive. That is
+ * many times faster. */
+#include "tests/fuzz/support.h"
+
+#include "formats/journal/replay.h"
+#include "formats/journal/unify.h"
+
+enum { RANKS = 2, KNOWN = 4 }; /* ranks; communicators and sites */
+
+static int check_visit(void *data, const struct cs_visit *visit, CS_UNUSED struct cs_error *err)
+{
+    uint64_t *now = data;
+    REQUIRE(*now <= visit->enter && visit->enter <= visit->leave);
+    REQUIRE(visit->region < CS_OPS || visit->region == CS_REGION_TOOL);
+    for (size_t i = 0; i < visit->mark_count; i++)
+        REQUIRE(visit->marks[i].kind < CS_MARK_KINDS && visit->marks[i].head.comm < KNOWN);
+    *now = visit->leave;
+    return 0;
+}
+
+static void unify(const struct cs_process *process)
+{
+    struct cs_unifier unifier;
+    struct cs_defs defs = {0};
+    struct cs_error err;
+    REQUIRE(cs_unifier_init(&unifier, &CS_TEAM_ALONE, RANKS));
+    cs_unifier_add(&unifier, 0, process, true);
+    cs_unifier_run(&unifier, &defs, &err);
+    cs_defs_free(&defs);
+    cs_unifier_free(&unifier);
+}
+
+FUZZ_TARGET
+{
+    static const uint32_t numbers[KNOWN] = {0, 1, 2, 3};
+    const char *folder = fuzz_folder();
+    struct cs_cursor in = cs_cursor_over(data, size);
+    fuzz_write_stream(&in, cs_process_path(folder, 0));
+    fuzz_write_stream(&in, cs_thread_path(folder, 0, 0));
+    struct cs_process process;
+    struct cs_error err;
+    if (cs_process_read(folder, 0, &process, &err) == 0 && process.identity.size == RANKS)
+        unify(&process);
+    cs_process_free(&process);
+    const struct cs_replay replay = {.comms = numbers,
+                                     .sites = numbers,
+                                     .comm_count = KNOWN,
+                                     .site_count = KNOWN,
+                                     .clock.slope = 1,
+                                     .visitor = check_visit,
+                                     .data = &(uint64_t){0}};
+    cs_replay_thread(&replay, cs_thread_path(folder, 0, 0).text, &(bool){false}, &err);
+    return 0;
+}
