@@ -1,6 +1,7 @@
 /* Open MPI's rules file: read, looked up, printed, and copied with tripwires. */
 #include "tests/fuzz/support.h"
 
+#include "analyzer/cli/need.h"
 #include "formats/tuning/rules.h"
 
 FUZZ_TARGET
@@ -12,9 +13,11 @@ FUZZ_TARGET
     if (cs_rules_parse(&rules, &text, &remarks) && !remarks.faults) {
         CS_EACH (block, rules.blocks)
             cs_rules_find(&rules, block->op, block->ranks, size);
-        CS_EACH (rule, rules.rules)
-            rule->trip = rule->from < INT64_MAX - 1 ? rule->from + 1 : 0;
-        cs_rules_wire(&rules, cs_buf_text(&text), &copy);
+        bool *wired = CS_NEW(bool, rules.rules.count);
+        for (size_t i = 0; i < rules.rules.count; i++)
+            wired[i] = (i + size) % 3;
+        cs_rules_wire(&rules, cs_buf_text(&text), wired, &copy);
+        free(wired);
         cs_rules_print(&rules, &copy);
     }
     cs_rules_free(&rules);
