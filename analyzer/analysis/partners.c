@@ -56,6 +56,7 @@ static void add_by_rule(struct cs_partners *partners, const struct cs_matrix *ma
 struct cs_partners *cs_partners_create(const struct cs_matrix *matrix)
 {
     struct cs_partners *partners = cs_need(calloc(1, sizeof *partners));
+    cs_must(CS_RESERVE(partners->spans, 1)); /* so that even an empty row has an address */
     partners->size = matrix->size;
     partners->members = CS_NEW(struct cs_role_in_call, matrix->size);
     const bool has_matrix = cs_op_has_matrix(matrix->op);
