@@ -12,7 +12,7 @@ Contender = Callable[[], list[float]]
 class Loops:
     def __init__(self, build: Path, scratch: Path, quick: bool):
         self.build, self.scratch = build, scratch
-        self.calls, self.repeats = (100_000, 1) if quick else (3_000_000, 5)
+        self.calls, self.repeats = (100_000, 1) if quick else (3_000_000, 11)
 
     def collscope(self, *options: Word) -> list[Word]:
         return [self.build / "bin/collscope", "run", "-o", "T", *options]
@@ -86,13 +86,13 @@ def measure(build: Path, scratch: Path, quick: bool) -> list[Row]:
     loops = Loops(build, scratch, quick)
     rows = loops.against_eztrace("Alltoallv, 1 rank", 1, "alltoallv")
     rows += loops.against_eztrace("Alltoallv, 2 ranks", 2, "paired")
-    rows += loops.against_eztrace("Fortran", 1, "alltoallv", program="loop_f", repeats=3)
-    rows += loops.against_eztrace("Ialltoallv and Wait", 1, "nonblocking", repeats=3)
-    rows += loops.against_eztrace("--p2p", 1, "p2p", "--p2p", repeats=3)
+    rows += loops.against_eztrace("Fortran", 1, "alltoallv", program="loop_f", repeats=5)
+    rows += loops.against_eztrace("Ialltoallv and Wait", 1, "nonblocking", repeats=5)
+    rows += loops.against_eztrace("--p2p", 1, "p2p", "--p2p", repeats=5)
     polls: dict[str, list[Word]] = {"idle MPI_Test": [], "idle MPI_Test, --p2p": ["--p2p"]}
     for title, options in polls.items():
         rows += loops.against_eztrace(title, 1, "poll", *options, goals=(">= 10", ""),
-                                      repeats=3)[:1]
+                                      repeats=5)[:1]
     for title, mode in ("two sets of counts in turn", "alternating"), ("new counts", "fresh"):
         rows += loops.against_eztrace(title, 1, mode, goals=("", ""), repeats=1)
     for peers in 64, 1024, 16384:

@@ -22,7 +22,8 @@ struct player {
     struct cs_map series_by_key;
     CS_ARRAY(struct cs_mark) marks;
     struct cs_visit visit;
-    uint64_t number; /* from a NUMBER record, plus one; else 0 */
+    struct cs_mark own; /* of a blocking collective */
+    uint64_t number;    /* from a NUMBER record, plus one; else 0 */
     uint64_t last_enter, last_leave, now;
     struct cs_error *err;
     int status;
@@ -45,7 +46,8 @@ static bool make_slot(struct player *p, struct cs_head head, struct cs_cursor bo
         head = cs_head_plain(head.op, head.site);
         body = cs_cursor_over(NULL, 0);
     }
-    *slot = (struct slot){.mark = {.kind = CS_MARK_COLLECTIVE, .head = head}, .series = CS_NONE};
+    *slot = (struct slot){.mark = {.kind = CS_MARK_COLLECTIVE, .follows = true, .head = head},
+                          .series = CS_NONE};
     if (p->how.writer)
         slot->mark.description = cs_writer_describe(p->how.writer, &head, body);
     if (head.comm == CS_NONE || !cs_op_is_collective(head.op))
@@ -77,7 +79,7 @@ static inline void number_mark(struct player *p, const struct slot *slot, struct
     struct series *series = &p->series.at[slot->series];
     const uint64_t number = p->number ? p->number - 1 : series->next;
     mark->plain = series->whole && !cs_ranges_have(series->whole, number);
-    mark->follows = number == series->next;
+    mark->follows = !p->number;
     mark->number = number;
     series->next = mark->kind == CS_MARK_COMPLETED ? series->next : number + 1;
 }
@@ -117,26 +119,23 @@ static inline bool deliver(struct player *p, const struct cs_visit *visit)
     return p->status == 0;
 }
 
-CS_INLINE bool play_visit(struct player *p, struct slot *slot, uint64_t enter, uint64_t leave)
+static inline bool play_visit(struct player *p, const struct slot *slot, uint64_t enter,
+                              uint64_t leave)
 {
     struct cs_visit *visit = &p->visit;
-    const size_t mark_count = p->marks.count;
-    p->last_enter = enter;
-    p->last_leave = leave;
-    enter = time_of(p, enter);
-    leave = time_of(p, leave);
-    if (slot->blocking)
-        number_mark(p, slot, &slot->mark);
-    p->number = p->marks.count = 0;
-    if (CS_LIKELY(slot->blocking && p->how.writer && !visit->unfinished))
-        return (p->status =
-                    cs_writer_collective(p->how.writer, &slot->mark, enter, leave, p->err)) == 0;
-    visit->marks = slot->blocking ? &slot->mark : p->marks.at;
-    visit->mark_count = slot->blocking ? 1 : mark_count;
+    if (slot->blocking) {
+        p->own = slot->mark;
+        number_mark(p, slot, &p->own);
+    }
+    visit->marks = slot->blocking ? &p->own : p->marks.at;
+    visit->mark_count = slot->blocking ? 1 : p->marks.count;
     visit->region = slot->mark.head.op;
     visit->description = slot->mark.description;
-    visit->enter = enter;
-    visit->leave = leave;
+    visit->enter = time_of(p, enter);
+    visit->leave = time_of(p, leave);
+    p->last_enter = enter;
+    p->last_leave = leave;
+    p->number = p->marks.count = 0;
     return deliver(p, visit);
 }
 
@@ -179,12 +178,38 @@ static inline uint32_t index_of(uint64_t word)
     return word >> CS_KIND_BITS & (CS_SLOTS - 1);
 }
 
-static inline bool play_short_call(struct player *p, uint64_t word)
+static inline struct cs_times short_call_ticks(uint64_t word, uint64_t last_leave)
 {
     const uint64_t rest = word >> CS_REST_SHIFT;
-    const uint64_t enter = p->last_leave + (rest & ((1U << CS_GAP_BITS) - 1));
-    return index_of(word) < p->slots.count &&
-           play_visit(p, &p->slots.at[index_of(word)], enter, enter + (rest >> CS_GAP_BITS));
+    const uint64_t enter = last_leave + (rest & ((1U << CS_GAP_BITS) - 1));
+    return (struct cs_times){enter, enter + (rest >> CS_GAP_BITS)};
+}
+
+/* Plays the short call at hand, and those right after it that have the same description. When
+ * blocking collectives only get written, and all members have them, their numbers do not matter. */
+static inline bool play_short_calls(struct player *p)
+{
+    enum { MOST = 64 };
+    const uint64_t *at = p->in.at++, first = *at;
+    if (index_of(first) >= p->slots.count)
+        return false;
+    struct slot *slot = &p->slots.at[index_of(first)];
+    struct cs_times ticks = short_call_ticks(first, p->last_leave), times[MOST];
+    if (!slot->blocking || p->number || !p->how.writer || p->how.whole_calls)
+        return play_visit(p, slot, ticks.enter, ticks.leave);
+    const size_t most = CS_MIN((size_t)(p->in.end - at), MOST);
+    size_t count = 0;
+    ticks.leave = p->last_leave;
+    do {
+        ticks = short_call_ticks(at[count], ticks.leave);
+        times[count].enter = time_of(p, ticks.enter);
+        times[count].leave = time_of(p, ticks.leave);
+    } while (++count < most && !((at[count] ^ first) & ((1U << CS_REST_SHIFT) - 1)));
+    p->in.at = at + count;
+    p->last_enter = ticks.enter;
+    p->last_leave = ticks.leave;
+    p->marks.count = 0;
+    return (p->status = cs_writer_repeats(p->how.writer, &slot->mark, times, count, p->err)) == 0;
 }
 
 static inline bool play_record(struct player *p, const uint64_t *words)
@@ -258,7 +283,7 @@ int cs_replay_thread(const struct cs_replay *replay, const char *path, bool *dam
     bool going = true;
     while (going && cs_stream_need(&p->in, 1)) {
         if (CS_LIKELY(kind_of(p->in.at[0]) == CS_RECORD_SHORT_CALL)) {
-            going = play_short_call(p, *p->in.at++);
+            going = play_short_calls(p);
             continue;
         }
         const size_t words = record_words(p->in.at[0]);

@@ -228,27 +228,28 @@ int cs_writer_visit(void *writer, const struct cs_visit *visit, struct cs_error 
     return fail_location(w, err);
 }
 
-static __attribute__((noinline)) int visit_collective(struct cs_writer *w,
-                                                      const struct cs_mark *mark, uint64_t enter,
-                                                      uint64_t leave, struct cs_error *err)
+int cs_writer_repeats(struct cs_writer *w, const struct cs_mark *mark, const struct cs_times *times,
+                      size_t count, struct cs_error *err)
 {
-    const struct cs_visit visit = {enter, leave, mark->head.op, mark->description, CS_NONE,
-                                   false, 1,     mark};
-    return cs_writer_visit(w, &visit, err);
-}
-
-int cs_writer_collective(struct cs_writer *w, const struct cs_mark *mark, uint64_t enter,
-                         uint64_t leave, struct cs_error *err)
-{
-    if (w->visits <= READABLE_VISITS || !mark->follows ||
-        w->last_descriptions[mark->head.op] != mark->description)
-        return visit_collective(w, mark, enter, leave, err);
-    w->last_time = CS_MAX(w->last_time, leave);
-    if (CS_UNLIKELY(w->broken || OTF2_EvtWriter_Enter(w->events, NULL, enter, mark->head.op) ||
-                    !write_collective(w->events, mark, enter, leave) ||
-                    OTF2_EvtWriter_Leave(w->events, NULL, leave, mark->head.op)))
-        return fail_location(w, err);
-    return 0;
+    const struct cs_times *const end = times + count;
+    const struct cs_mark same = *mark; /* a copy, which libotf2's calls cannot change */
+    const uint32_t op = same.head.op;
+    for (; times < end &&
+           (w->visits <= READABLE_VISITS || w->last_descriptions[op] != same.description);
+         times++)
+        if (cs_writer_visit(w,
+                            &(struct cs_visit){times->enter, times->leave, op, same.description,
+                                               CS_NONE, false, 1, mark},
+                            err) < 0)
+            return -1;
+    w->last_time = CS_MAX(w->last_time, end[-1].leave);
+    OTF2_EvtWriter *const to = w->events;
+    for (; times < end; times++)
+        if (CS_UNLIKELY(OTF2_EvtWriter_Enter(to, NULL, times->enter, op) ||
+                        !write_collective(to, &same, times->enter, times->leave) ||
+                        OTF2_EvtWriter_Leave(to, NULL, times->leave, op)))
+            return fail_location(w, err);
+    return w->broken ? fail_location(w, err) : 0;
 }
 
 int cs_writer_end(struct cs_writer *w, struct cs_error *err)

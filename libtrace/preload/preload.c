@@ -72,30 +72,29 @@ static void *find_for_fortran(const char *symbol)
     return found ? found : find_beside(symbol, "pmpi_init_");
 }
 
-/* We keep addresses in it, so it must outlive a plugin that brought it in. */
-static void pin(const struct link_map *module)
+/* We keep addresses in it, so it must outlive a plugin that brought it in. Returns its handle. */
+static void *pin(const struct link_map *module)
 {
-    if (module && module->l_name[0])
-        dlopen(module->l_name, RTLD_LAZY | RTLD_NOLOAD);
+    return module && module->l_name[0] ? dlopen(module->l_name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 }
 
 /* The module whose definition of an entry point comes before ours, or NULL. */
-static const struct link_map *rival_for(const char *symbol)
+static const struct link_map *rival_for(void *self, const char *symbol)
 {
     const void *first = dlsym(RTLD_DEFAULT, symbol);
-    const struct link_map *module = module_of(first);
     Dl_info info;
     const ElfW(Sym) *entry = NULL;
-    if (module == module_of(&core) || !dladdr1(first, &info, (void **)&entry, RTLD_DL_SYMENT))
+    if (first == dlsym(self, symbol) || !dladdr1(first, &info, (void **)&entry, RTLD_DL_SYMENT))
         return NULL;
     /* A program at a fixed address has a stub for each function whose address it takes. */
-    return entry && entry->st_shndx != SHN_UNDEF ? module : NULL;
+    return entry && entry->st_shndx != SHN_UNDEF ? module_of(first) : NULL;
 }
 
 static void warn_of_rivals(void)
 {
-    for (const char *symbol = cs_symbols; *symbol; symbol += strlen(symbol) + 1) {
-        const struct link_map *rival = rival_for(symbol);
+    void *self = pin(module_of(&core));
+    for (const char *symbol = cs_symbols; self && *symbol; symbol += strlen(symbol) + 1) {
+        const struct link_map *rival = rival_for(self, symbol);
         if (rival) {
             cs_note("%s defines %s ahead of collscope; the calls that it hands straight to PMPI "
                     "are not captured",
