@@ -80,18 +80,24 @@ uint32_t cs_defs_group(struct cs_defs *defs, const uint32_t *ranks, uint32_t siz
     return group ? (uint32_t)*group : 0;
 }
 
-void cs_defs_add_world(struct cs_defs *defs)
+uint32_t cs_defs_consecutive_group(struct cs_defs *defs, uint32_t lead, uint32_t size)
 {
-    uint32_t *ranks = calloc(defs->ranks.count + 1, sizeof *ranks);
+    uint32_t *ranks = calloc(size + 1, sizeof *ranks);
     if (!ranks) {
         defs->failed = true;
-        return;
+        return 0;
     }
-    for (uint32_t i = 0; i < defs->ranks.count; i++)
-        ranks[i] = i;
-    const uint32_t group = cs_defs_group(defs, ranks, (uint32_t)defs->ranks.count);
-    CS_DEFINE(defs, comms, (struct cs_comm){"world", "", group, CS_NONE, CS_NONE, 0});
+    for (uint32_t i = 0; i < size; i++)
+        ranks[i] = (uint32_t)((lead + i) % defs->ranks.count);
+    const uint32_t group = cs_defs_group(defs, ranks, size);
     free(ranks);
+    return group;
+}
+
+void cs_defs_add_world(struct cs_defs *defs)
+{
+    const uint32_t group = cs_defs_consecutive_group(defs, 0, (uint32_t)defs->ranks.count);
+    CS_DEFINE(defs, comms, (struct cs_comm){"world", "", group, CS_NONE, CS_NONE, 0});
 }
 
 static struct cs_property *find_property(const struct cs_defs *defs, const char *name)

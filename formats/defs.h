@@ -163,6 +163,9 @@ const char *cs_defs_keep_text(struct cs_defs *defs, const char *text);
 /* The group with these members, added as a copy if it is new. */
 uint32_t cs_defs_group(struct cs_defs *defs, const uint32_t *ranks, uint32_t size);
 
+/* The same for `lead` and the ranks after it, going round. */
+uint32_t cs_defs_consecutive_group(struct cs_defs *defs, uint32_t lead, uint32_t size);
+
 /* The same for what cs_group_put() wrote. Members are checked against defs->ranks. */
 uint32_t cs_defs_get_group(struct cs_defs *defs, struct cs_cursor *in);
 

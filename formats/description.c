@@ -2,9 +2,6 @@
 
 enum { LISTED_DISPLS = 1, PACKED_DISPLS = 2, CHECKSUMS = 4, SIDE_FLAGS = 8 };
 
-/* No block is this large. */
-#define MAX_BLOCK_BYTES ((uint64_t)1 << 48)
-
 _Static_assert(CS_OPS < 256, "cs_series_key() has 8 bits for the operation");
 
 void cs_head_put(struct cs_buf *buf, const struct cs_head *head)
@@ -128,7 +125,7 @@ static bool side_done(const struct side_reader *side)
 static bool block_bytes(uint64_t count, uint64_t size, uint64_t *bytes)
 {
     return !__builtin_mul_overflow(count, size, bytes) && (int64_t)(count | size) >= 0 &&
-           *bytes < MAX_BLOCK_BYTES;
+           *bytes < CS_MAX_BLOCK_BYTES;
 }
 
 bool cs_side_blocks(struct cs_cursor in, struct cs_blocks *blocks)
@@ -272,7 +269,7 @@ bool cs_side_spans(struct cs_cursor in, uint32_t peers, uint32_t offset, struct 
     for (uint64_t left = side.blocks, count, bytes; left; left -= count) {
         count = load_alike(&side, left);
         if (side.counts.literals > 8 && side.peers.step == 1 && !side.sizes.step &&
-            side.sizes.value < MAX_BLOCK_BYTES >> 32 && side.peers.value >= next &&
+            side.sizes.value < CS_MAX_BLOCK_BYTES >> 32 && side.peers.value >= next &&
             side.peers.value < peers) {
             left -= take_literals(&side, CS_MIN(left, peers - side.peers.value), offset, spans,
                                   start, &found.bytes);

@@ -12,6 +12,9 @@ enum { CS_ROOT_NONE = -1, CS_ROOT_SELF = -2, CS_ROOT_THIS_GROUP = -3 };
 /* The peer of a block that goes to MPI_PROC_NULL, or into a reduction. */
 enum { CS_NO_PEER = -1 };
 
+/* No block is this large; the limit keeps sums over a row from overflowing. */
+#define CS_MAX_BLOCK_BYTES ((uint64_t)1 << 48)
+
 enum cs_head_flag {
     CS_IN_PLACE = 1,
     CS_NONCOMMUTATIVE = 2,
@@ -20,6 +23,7 @@ enum cs_head_flag {
     CS_NO_ENTRY = 16, /* imported: its duration is true, but when the rank entered is unknown */
     CS_CHECKSUMMED = 32,
     CS_HEAD_FLAGS = 64,
+    CS_UNPLACED = CS_NO_TIMES | CS_NO_ENTRY, /* with either, the call has no place in time */
 };
 
 struct cs_head {

@@ -2,8 +2,6 @@
 
 #include "formats/base/hash.h"
 
-#include <unistd.h>
-
 bool cs_counts_cycles;
 
 static uint64_t hash_file(const char *path, uint64_t seed)
@@ -42,10 +40,8 @@ struct cs_sample cs_clock_sample(void)
 
 uint64_t cs_clock_key(void)
 {
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
     const uint64_t boot = hash_file("/proc/sys/kernel/random/boot_id", cs_counts_cycles);
-    return cs_hash_text(host, hash_file("/proc/self/timens_offsets", boot));
+    return cs_hash_text(cs_host_name().text, hash_file("/proc/self/timens_offsets", boot));
 }
 
 enum { MOST_PINGS = 64, PINGING_NS = 20000000, TAG = 3 };

@@ -79,12 +79,10 @@ void cs_placement_find(struct cs_identity *identity, struct cs_buf *texts)
     about->number[CS_RANK_SLURM_PROCID] = slurm_number("SLURM_PROCID");
     about->number[CS_RANK_SLURM_NODEID] = slurm_number("SLURM_NODEID");
     about->number[CS_RANK_SLURM_LOCALID] = slurm_number("SLURM_LOCALID");
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
     put_binding(texts, about);
     cs_put_text(texts, cs_job_id());
     cs_put_text(texts, cs_step_id());
-    cs_put_text(texts, host);
+    cs_put_text(texts, cs_host_name().text);
     struct cs_cursor in = cs_cursor_of(texts);
     for (size_t i = 0; i < CS_RANK_TEXTS; i++)
         about->text[i] = cs_get_text(&in);

@@ -232,7 +232,7 @@ def test_patterns_say_where_communicators_differ(tmp_path):
 @pytest.mark.parametrize("edges", [None, [1, 200, 1024, 2 ** 32]])
 def test_bins(view, edges):
     threshold = 8 if edges else 200
-    got = view.ask("bins", *["--edges", "1,200,1024,4294967296", "--threshold", 8] * bool(edges))
+    got = view.ask("bins", *["--edges", "1,200,1K,4GiB", "--threshold", 8] * bool(edges))
     by_call = [[size for m in view.members(call) for size in ref.row(call, m)]
                for call in view.calls]
     counts = Counter(size for sizes in by_call for size in sizes)

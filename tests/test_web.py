@@ -81,7 +81,7 @@ def wide(tmp_path_factory):
 def bundled(path):
     """The answers in a report, as (command, parameters, answer)."""
     found = map(json.loads, re.findall(r'class="answer">(.*?)</script>', path.read_text()))
-    return [(name, given, json.loads(zlib.decompress(base64.b64decode(packed + "=="))))
+    return [(name, given, json.loads(zlib.decompress(base64.b64decode(packed))))
             for name, given, packed in found]
 
 

@@ -219,7 +219,7 @@ void cs_find_waits(const struct cs_partners *partners, struct cs_member *members
         end = CS_MAX(end, members[i].times.exit);
     }
     const bool timed = !(partners->flags & CS_NO_TIMES);
-    const bool entered = !(partners->flags & (CS_NO_TIMES | CS_NO_ENTRY));
+    const bool entered = !(partners->flags & CS_UNPLACED);
     struct search search = {partners, members, scratch, .first_entry = first, .last = last};
     struct cs_totals totals = {0};
     for (uint32_t i = 0; i < partners->size; i++) {

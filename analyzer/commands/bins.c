@@ -8,7 +8,7 @@
 enum { MOST_EDGES = 1024, BAR_WIDTH = 30, TEXT_VALUES = 6 };
 
 static const struct cs_option options[] = {
-    {"edges", 0, "LIST", "edges of the bins in bytes, as 200,1024 (default: the powers of two)"},
+    {"edges", 0, "LIST", "edges of the bins in bytes, as 200,1K (default: the powers of two)"},
     {"threshold", 0, "BYTES", "messages up to this size are small (default 200)"},
     {0},
 };
@@ -54,13 +54,20 @@ static int parse_edges(struct binning *b, const char *text, struct cs_error *err
     b->given = text;
     for (char item[32]; text && cs_scan_item(&text, item, sizeof item);) {
         uint64_t edge;
-        if (!cs_parse_number(item, &edge) || edge > INT64_MAX || b->bins.count > MOST_EDGES ||
+        if (!cs_parse_size(item, &edge) || b->bins.count > MOST_EDGES ||
             (edge <= b->bins.at[b->bins.count - 1].from && (edge || b->bins.count > 1)))
             return cs_fail_usage(err, "--edges: at '%s': give up to %d rising numbers of bytes",
                                  item, MOST_EDGES);
         if (edge)
             CS_ADD(b->bins, (struct bin){.from = edge});
     }
+    return 0;
+}
+
+static int parse_threshold(struct binning *b, const char *text, struct cs_error *err)
+{
+    if (text && !cs_parse_size(text, &b->threshold))
+        return cs_fail_usage(err, "--threshold: '%s' is not a size such as 512 or 64K", text);
     return 0;
 }
 
@@ -296,7 +303,7 @@ static int bin_calls(const struct cs_query *q, struct cs_error *err)
     struct binning b = {.filter = q->filter, .threshold = 200};
     int status = -1;
     if (parse_edges(&b, cs_args_text(q->args, "edges"), err) == 0 &&
-        cs_args_number(q->args, "threshold", 0, INT64_MAX, &b.threshold, err) == 0 &&
+        parse_threshold(&b, cs_args_text(q->args, "threshold"), err) == 0 &&
         (status = cs_scan_matrices(q, (struct cs_matrix_scan){wants_matrix, add_matrix, &b},
                                    err)) == 0) {
         write_figures(q, &b);

@@ -23,22 +23,24 @@ static const struct cs_option options[] = {
     {0},
 };
 
-/* The size of a unit of time or of bytes; 0 for an unknown one. */
-static double unit_size(const char *unit, bool time)
+/* 0 for a text that is no time. */
+static double nanoseconds_in(const char *text)
 {
-    static const char *const times[] = {"ns", "us", "ms", "s"};
-    static const char prefixes[] = "KMGT";
-    for (size_t i = 0; time && i < CS_COUNT(times); i++)
-        if (strcasecmp(unit, times[i]) == 0)
-            return pow(1000, (double)i);
-    double size = 1;
-    for (size_t i = 0; prefixes[i] && size == 1; i++) {
-        if (strncasecmp(unit, &prefixes[i], 1) == 0) {
-            size = pow(1024, (double)i + 1);
-            unit += 1 + (unit[1] == 'i');
-        }
-    }
-    return !time && (!*unit || !strcasecmp(unit, "B") || !strcasecmp(unit, "B/s")) ? size : 0;
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    char *unit;
+    const double number = strtod(text, &unit);
+    for (size_t i = 0; i < CS_COUNT(units); i++)
+        if (strcasecmp(unit + strspn(unit, " "), units[i]) == 0)
+            return number * pow(1000, (double)i);
+    return 0;
+}
+
+/* 0 for a text that is no size or rate. */
+static double bytes_in(const char *text)
+{
+    uint64_t bytes;
+    return cs_scan_size(&text, &bytes) && (!*text || strcasecmp(text, "/s") == 0) ? (double)bytes
+                                                                                  : 0;
 }
 
 static int read_limit(const struct cs_args *args, const char *name, bool time, uint64_t *limit,
@@ -47,9 +49,7 @@ static int read_limit(const struct cs_args *args, const char *name, bool time, u
     const char *text = cs_args_text(args, name);
     if (!text)
         return 0;
-    char *unit;
-    const double number = strtod(text, &unit);
-    const double value = number * unit_size(unit + strspn(unit, " "), time);
+    const double value = time ? nanoseconds_in(text) : bytes_in(text);
     if (!(value >= 1 && value <= 1e18))
         return cs_fail_usage(err, "--%s: '%s' is not a %s", name, text,
                              time ? "time such as 500us, 2ms or 1.5s" : "size such as 512 or 64K");

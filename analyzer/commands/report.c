@@ -3,6 +3,7 @@
 #include "analyzer/query/listing.h"
 #include "analyzer/query/names.h"
 #include "analyzer/web/answer.h"
+#include "formats/base/base64.h"
 
 #include <zlib.h>
 
@@ -18,20 +19,6 @@ struct bundle {
     CS_ARRAY(struct cs_name) calls; /* the most important first */
     size_t left_out;
 };
-
-static void put_base64(struct cs_buf *buf, const uint8_t *bytes, size_t size)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    uint32_t bits = 0;
-    unsigned held = 0;
-    for (size_t i = 0; i < size; i++) {
-        bits = bits << 8 | bytes[i];
-        for (held += 8; held >= 6; held -= 6)
-            cs_put_bytes(buf, &digits[bits >> (held - 6) & 63], 1);
-    }
-    if (held)
-        cs_put_bytes(buf, &digits[bits << (6 - held) & 63], 1);
-}
 
 /* Appends [command, {parameters}, deflated answer]. */
 static int add_answer(struct bundle *b, struct cs_question question, struct cs_error *err)
@@ -49,7 +36,7 @@ static int add_answer(struct bundle *b, struct cs_question question, struct cs_e
         cs_value_put(&b->html, CS_JSON, cs_text(question.parameters[i].value));
     }
     cs_buf_printf(&b->html, "}, \"");
-    put_base64(&b->html, packed, size);
+    cs_base64_put(&b->html, packed, size);
     cs_buf_printf(&b->html, "\"]</script>\n");
     free(packed);
     if (b->html.count > MOST_BYTES) {
@@ -115,15 +102,6 @@ static int search_page(void *data, struct cs_page *page, struct cs_error *err)
     return 0;
 }
 
-static int compare_listed(const void *a, const void *b)
-{
-    const struct cs_listed_call *x = a, *y = b;
-    if (x->key != y->key)
-        return CS_ORDER(x->key, y->key);
-    return x->page != y->page ? CS_ORDER(x->page, y->page)
-                              : CS_ORDER(x->call.number, y->call.number);
-}
-
 static int choose_calls(struct bundle *b, struct cs_error *err)
 {
     struct search s = {.rankings = {{.sort = CS_BY_WAIT, .most = RANKED_CALLS},
@@ -133,7 +111,7 @@ static int choose_calls(struct bundle *b, struct cs_error *err)
         cs_index_scan(b->index, &(struct cs_filter){0}, CS_WITH_CALLS, search_page, &s, err);
     CS_SORT(s.longest, cs_compare_u64);
     for (size_t k = 0; k < RANKINGS; k++)
-        CS_SORT(s.rankings[k].calls, compare_listed);
+        CS_SORT(s.rankings[k].calls, cs_listed_compare);
     for (size_t i = 0; i < PATTERN_CALLS; i++) {
         for (size_t k = 0; k < RANKINGS; k++)
             if (i < CS_MIN(s.rankings[k].calls.count, RANKED_CALLS))

@@ -12,15 +12,14 @@ static const struct cs_option options[] = {
 
 static void announce(const struct cs_server *server)
 {
-    char host[HOST_NAME_MAX + 1] = "HOST";
-    gethostname(host, sizeof host - 1);
+    const struct cs_host_name host = cs_host_name();
     const struct passwd *user = getpwuid(getuid());
     printf("http://127.0.0.1:%u/%s/\n\n"
            "To open this address on another computer, first run there:\n"
            "  ssh -N -L %u:127.0.0.1:%u %s%s%s\n\n"
            "Whoever has the address can read the trace. Ctrl-C stops the server.\n",
            server->port, server->token, server->port, server->port, user ? user->pw_name : "",
-           user ? "@" : "", host);
+           user ? "@" : "", host.text);
     fflush(stdout);
 }
 

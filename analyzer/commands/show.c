@@ -81,7 +81,7 @@ static void write_facts(const struct showing *s)
     cs_out_field(out, "complete", NULL,
                  cs_flag(facts->present == s->matrix->size && !facts->inside));
     cs_out_field(out, "start_s", "start",
-                 cs_if(!(facts->flags & (CS_NO_TIMES | CS_NO_ENTRY)), cs_stamp(s->call->start)));
+                 cs_if(!(facts->flags & CS_UNPLACED), cs_stamp(s->call->start)));
     cs_out_field(out, "duration_s", "duration", cs_time_value(facts->flags, s->call->span));
     cs_totals_out(out, &s->call->totals, facts->flags);
     cs_counts_note(s->q);
@@ -278,7 +278,7 @@ static void write_member(const struct showing *s, uint32_t member)
     const struct cs_role_in_call *role = &s->members.partners->members[member];
     const struct cs_defs *defs = s->q->defs;
     const uint64_t flags = s->facts->flags | (m->totals.calls ? 0 : CS_NO_TIMES);
-    const bool entered = m->present && !(s->facts->flags & (CS_NO_TIMES | CS_NO_ENTRY));
+    const bool entered = m->present && !(s->facts->flags & CS_UNPLACED);
     const bool sized = m->present && s->facts->class != CS_CLASS_NONE &&
                        (defs->foreign || s->matrix->rows.at[member].counted);
     const uint64_t transfer = cs_transfer(&m->totals);

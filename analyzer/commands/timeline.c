@@ -98,7 +98,7 @@ static void add_marks(struct timeline *t, const struct cs_visit *visit, uint32_t
         if (mark->kind == CS_MARK_COLLECTIVE || mark->kind == CS_MARK_STARTED) {
             event->series = peers > 1 ? 0 : cs_series_key(head->comm, head->op, head->instance) + 1;
             event->number = mark->number;
-            event->flags |= head->flags & (CS_NO_TIMES | CS_NO_ENTRY);
+            event->flags |= head->flags & CS_UNPLACED;
         }
     }
 }
@@ -239,7 +239,7 @@ static int write_timeline(struct timeline *t, uint64_t limit, struct cs_out *out
 
 static int run(const struct cs_job *job, struct cs_error *err)
 {
-    struct timeline t = {.spool.folder = getenv("TMPDIR") ?: "/tmp"};
+    struct timeline t = {.spool.folder = cs_scratch_folder()};
     uint64_t limit = UINT64_MAX;
     if (cs_args_number(job->args, "limit", 1, UINT64_MAX, &limit, err) < 0)
         return -1;

@@ -28,7 +28,7 @@ static int add_page(void *data, struct cs_page *page, struct cs_error *err)
     CS_EACH (call, page->calls) {
         const struct cs_facts *facts = &page->kinds.at[call->kind].facts;
         const uint64_t transfer = cs_transfer(&call->totals);
-        if (facts->flags & (CS_NO_TIMES | CS_NO_ENTRY))
+        if (facts->flags & CS_UNPLACED)
             continue;
         t->buckets[CS_LATENESS][cs_bucket_of((float)call->lateness)]++;
         t->buckets[CS_WAIT][cs_bucket_of((float)call->totals.wait)]++;

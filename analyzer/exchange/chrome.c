@@ -113,7 +113,7 @@ static void put_collective(struct export *e, const struct deed *deed)
         cs_chrome_microseconds(chrome, "wait_us", part->wait);
     if (part->timed && deed->collectives == 1 && part->wait && part->culprit != CS_NONE)
         cs_chrome_number(chrome, "waited_for", part->culprit);
-    if (head->flags & (CS_NO_TIMES | CS_NO_ENTRY))
+    if (head->flags & CS_UNPLACED)
         cs_chrome_json(chrome, "made_up",
                        head->flags & CS_NO_TIMES ? "\"start and duration\"" : "\"start\"");
 }

@@ -77,7 +77,7 @@ int cs_parts_load(struct cs_parts *p, struct cs_index *index, const struct cs_fi
                   uint32_t first_rank, uint32_t end_rank, struct cs_error *err)
 {
     *p = (struct cs_parts){
-        index, first_rank, end_rank, {.folder = getenv("TMPDIR") ?: "/tmp"}, .rank = CS_NONE};
+        index, first_rank, end_rank, {.folder = cs_scratch_folder()}, .rank = CS_NONE};
     /* By operation, a filter also passes the MPI_Start of calls that it does not name. */
     const struct cs_filter wider = {.comms = filter->comms, .calls = filter->calls};
     const int status = cs_index_scan(index, &wider, CS_WITH_CALLS, add_page, p, err);

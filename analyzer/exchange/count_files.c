@@ -4,29 +4,12 @@
 #include "formats/base/hash.h"
 #include "formats/profiler/export.h"
 
-#include <unistd.h>
-
-static int spool_text(struct cs_count_files *files, struct cs_error *err)
-{
-    if (!files->spool) {
-        struct cs_path path = cs_path("%s/.rows-XXXXXX", files->folder);
-        const int fd = mkstemp(path.text);
-        if (fd < 0)
-            return cs_fail_errno(err, files->folder);
-        unlink(path.text);
-        files->spool = cs_need(fdopen(fd, "r+"));
-    }
-    if (!cs_write_at(fileno(files->spool), files->text.at, files->text.count, files->spooled))
-        return cs_fail_errno(err, files->folder);
-    files->spooled += files->text.count;
-    return 0;
-}
-
 int cs_count_files_add(struct cs_count_files *files, const struct cs_matrix *matrix, size_t *block,
                        struct cs_error *err)
 {
-    struct cs_count_block fresh = {
-        .lead = cs_matrix_rank(matrix, 0), .size = matrix->size, .bounds = {files->spooled}};
+    struct cs_count_block fresh = {.lead = cs_matrix_rank(matrix, 0),
+                                   .size = matrix->size,
+                                   .bounds = {cs_spool_size(&files->spool)}};
     struct cs_cursor *bodies = CS_NEW(struct cs_cursor, matrix->size);
     for (uint32_t member = 0; member < matrix->size; member++)
         bodies[member] = matrix->rows.at[member].body;
@@ -35,7 +18,7 @@ int cs_count_files_add(struct cs_count_files *files, const struct cs_matrix *mat
     for (enum cs_direction d = CS_SEND; d <= CS_RECV && good; d++) {
         good = cs_profiler_put_rows(&files->text, files->op, d, bodies, matrix->size,
                                     &fresh.type_sizes[d]);
-        fresh.bounds[d + 1] = files->spooled + files->text.count;
+        fresh.bounds[d + 1] = cs_spool_size(&files->spool) + files->text.count;
     }
     free(bodies);
     if (!good)
@@ -46,7 +29,8 @@ int cs_count_files_add(struct cs_count_files *files, const struct cs_matrix *mat
     if (*block < files->blocks.count)
         return 0;
     CS_ADD(files->blocks, fresh);
-    return spool_text(files, err);
+    cs_put_bytes(&files->spool.tail, files->text.at, files->text.count);
+    return cs_spool_settle(&files->spool, err);
 }
 
 static int compare_blocks(const void *left, const void *right)
@@ -63,7 +47,7 @@ static int write_file(struct cs_count_files *files, const struct cs_count_block 
     const struct cs_profiler_file file = {
         .kind = d == CS_SEND ? CS_PROFILER_SENDS : CS_PROFILER_RECEIVES, .lead = first->lead};
     struct cs_draft draft;
-    if (cs_draft_open(&draft, cs_profiler_path(files->folder, &file).text, err) < 0)
+    if (cs_draft_open(&draft, cs_profiler_path(files->spool.folder, &file).text, err) < 0)
         return -1;
     uint64_t calls = 0;
     for (const struct cs_count_block *b = first; b < end; b++)
@@ -73,9 +57,8 @@ static int write_file(struct cs_count_files *files, const struct cs_count_block 
     int status = 0;
     for (const struct cs_count_block *b = first; b < end && status == 0; b++) {
         const size_t size = b->bounds[d + 1] - b->bounds[d];
-        if (!cs_read_at(fileno(files->spool), cs_need(cs_buf_room(&rows, size)), size,
-                        b->bounds[d]))
-            status = cs_fail_errno(err, files->folder);
+        status = cs_spool_read(&files->spool, b->bounds[d], size, cs_need(cs_buf_room(&rows, size)),
+                               err);
         const struct cs_profiler_block block = {files->op,
                                                 b->size,
                                                 b->type_sizes[d],
@@ -115,8 +98,7 @@ int cs_count_files_close(struct cs_count_files *files, int status, struct cs_err
 {
     if (status == 0)
         status = write_files(files, err);
-    if (files->spool)
-        fclose(files->spool);
+    cs_spool_free(&files->spool);
     CS_EACH (block, files->blocks)
         cs_ranges_free(&block->ids);
     free(files->blocks.at);

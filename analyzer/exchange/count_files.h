@@ -5,6 +5,7 @@
 
 #include "analyzer/analysis/matrix.h"
 #include "formats/base/ranges.h"
+#include "formats/index/spool.h"
 
 #include <stdio.h>
 
@@ -12,19 +13,18 @@
 struct cs_count_block {
     uint32_t lead, size;
     uint64_t type_sizes[2];
-    uint64_t bounds[3]; /* in the temporary file: of the send rows, the receive rows, and the end */
+    uint64_t bounds[3]; /* in the spool: of the send rows, the receive rows, and the end */
     struct cs_ranges ids;
 };
 
-/* Start it zeroed but for `folder`, which must exist, and `op`, a position in cs_profiler_ops. */
+/* Start it zeroed but for `spool.folder`, which gets the files, and `op`, a position in
+ * cs_profiler_ops. */
 struct cs_count_files {
-    const char *folder;
+    struct cs_spool spool; /* of the rows */
     uint32_t op;
     CS_ARRAY(struct cs_count_block) blocks;
 
     /* private */
-    FILE *spool;
-    uint64_t spooled;
     struct cs_map by_hash;
     struct cs_buf text;
 };

@@ -173,7 +173,7 @@ static int export_op(struct export *e, struct cs_error *err)
     filter.narrows = filter.by_op = true;
     memset(filter.ops, 0, sizeof filter.ops);
     filter.ops[op] = true;
-    e->counts = (struct cs_count_files){.folder = e->folder.text, .op = e->op};
+    e->counts = (struct cs_count_files){.spool.folder = e->folder.text, .op = e->op};
     int status = cs_call_ids_find(e->query->index, op, &e->ids, err);
     number_comms(e);
     if (status == 0)

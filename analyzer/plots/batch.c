@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MOST_IN_A_ROW = 64, LEAST_TURNS = 16, STALE_DRAFT_S = 600 };
+enum { MOST_IN_A_ROW = 64, LEAST_TURNS = 16 };
 
 static volatile sig_atomic_t interrupted;
 
@@ -28,22 +28,6 @@ static int check_interrupt(struct cs_error *err)
     return interrupted ? cs_fail(err, "interrupted; the same command goes on from here") : 0;
 }
 
-/* Whether a file is the draft of a picture whose writer was killed. */
-static bool is_abandoned(const char *path, const char *suffix)
-{
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
-    const char *writer = strstr(cs_base_name(path), cs_path(".%s.", suffix).text);
-    const char *at = writer ? strrchr(writer, '-') : NULL;
-    uint64_t pid;
-    struct stat status;
-    if (!at || !cs_scan_char(&at, '-') || !cs_scan_number(&at, &pid) || strcmp(at, ".part") != 0)
-        return false;
-    if (strcmp(writer, cs_path(".%s.%s-%" PRIu64 ".part", suffix, host, pid).text) == 0)
-        return !cs_exists(cs_path("/proc/%" PRIu64, pid).text);
-    return stat(path, &status) == 0 && time(NULL) - status.st_mtime > STALE_DRAFT_S;
-}
-
 static int prepare_folder(const struct cs_batch *b, struct cs_error *err)
 {
     if (cs_make_folder(b->folder, err) < 0)
@@ -55,7 +39,7 @@ static int prepare_folder(const struct cs_batch *b, struct cs_error *err)
         if (!strstr(entry->d_name, ".part"))
             continue;
         const struct cs_path path = cs_path("%s/%s", b->folder, entry->d_name);
-        if (is_abandoned(path.text, cs_paper_suffix(b->paper)))
+        if (cs_draft_is_abandoned(path.text, cs_paper_suffix(b->paper)))
             unlink(path.text);
     }
     closedir(folder);

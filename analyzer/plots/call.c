@@ -150,7 +150,7 @@ static struct cs_box draw_heading(const struct figure *f, struct cs_call_ref ref
                       cs_amount(CS_SIZE, (double)(facts->bytes ?: facts->payload)).text);
     if (facts->class == CS_CLASS_UNKNOWN && !facts->cells)
         cs_buf_printf(&more, ", no counts by peer in the trace");
-    if (facts->flags & (CS_NO_TIMES | CS_NO_ENTRY))
+    if (facts->flags & CS_UNPLACED)
         cs_buf_printf(&more, ", no %stimes in the trace",
                       facts->flags & CS_NO_TIMES ? "" : "entry ");
     else

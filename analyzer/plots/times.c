@@ -133,16 +133,11 @@ struct waiting {
     float *shares; /* by rank and slice */
 };
 
-static bool has_waits(const struct cs_page *page, const struct cs_instance *call)
-{
-    return !(page->kinds.at[call->kind].facts.flags & (CS_NO_TIMES | CS_NO_ENTRY));
-}
-
 static int widen_period(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
 {
     struct waiting *w = data;
     CS_EACH (call, page->calls) {
-        if (has_waits(page, call)) {
+        if (cs_call_is_placed(page, call)) {
             w->from = CS_MIN(w->from, call->start);
             w->to = CS_MAX(w->to, call->start + call->span);
         }

@@ -3,6 +3,7 @@
 
 #include "analyzer/cli/need.h"
 #include "analyzer/indexer/indexer.h"
+#include "analyzer/query/cache.h"
 #include "analyzer/query/trace.h"
 #include "formats/folder.h"
 #include "formats/otf2/reader.h"

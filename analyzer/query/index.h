@@ -72,6 +72,12 @@ struct cs_page {
     bool walking;
 };
 
+/* Whether the call's entries, and so its waits, are known. */
+static inline bool cs_call_is_placed(const struct cs_page *page, const struct cs_instance *call)
+{
+    return !(page->kinds.at[call->kind].facts.flags & CS_UNPLACED);
+}
+
 enum cs_depth { CS_KINDS_ONLY, CS_WITH_CALLS };
 
 /* Returns 0 to go on, 1 to stop, or -1 on failure. */

@@ -15,7 +15,7 @@ static uint64_t sort_key(const struct cs_listing *listing, const struct cs_insta
     return listing->reversed ? ~keys[listing->sort] : keys[listing->sort];
 }
 
-static int compare_calls(const void *a, const void *b)
+int cs_listed_compare(const void *a, const void *b)
 {
     const struct cs_listed_call *x = a, *y = b;
     if (x->key != y->key)
@@ -28,10 +28,10 @@ static void trim(struct cs_listing *listing)
 {
     size_t ordered = 1;
     while (ordered < listing->calls.count &&
-           compare_calls(&listing->calls.at[ordered - 1], &listing->calls.at[ordered]) < 0)
+           cs_listed_compare(&listing->calls.at[ordered - 1], &listing->calls.at[ordered]) < 0)
         ordered++;
     if (ordered < listing->calls.count)
-        CS_SORT(listing->calls, compare_calls);
+        CS_SORT(listing->calls, cs_listed_compare);
     if (listing->calls.count > listing->most) {
         listing->calls.count = listing->most;
         listing->bar = listing->calls.at[listing->most].key;
@@ -81,7 +81,7 @@ void cs_listing_out(struct cs_listing *listing, const struct cs_query *q, const 
     struct cs_listed_call named = {.site = CS_NONE};
     for (size_t i = skip; i < listing->calls.count && !cs_out_broken(q->out); i++) {
         const struct cs_listed_call *c = &listing->calls.at[i];
-        const bool entered = !(c->flags & (CS_NO_TIMES | CS_NO_ENTRY));
+        const bool entered = !(c->flags & CS_UNPLACED);
         const uint64_t transfer = cs_transfer(&c->call.totals);
         if (c->site != named.site)
             site = cs_site_text(q->defs, named.site = c->site);

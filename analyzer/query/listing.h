@@ -64,4 +64,7 @@ void cs_call_set_print(const struct cs_call_set *set, const struct cs_defs *defs
                        struct cs_buf *text);
 void cs_call_set_free(struct cs_call_set *set);
 
+/* The order of a listing's calls, for qsort. */
+int cs_listed_compare(const void *a, const void *b);
+
 #endif

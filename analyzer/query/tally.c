@@ -4,8 +4,6 @@
 #include "analyzer/cli/need.h"
 #include "analyzer/query/names.h"
 
-#define LACKS (CS_NO_TIMES | CS_NO_ENTRY)
-
 void cs_tally_add(struct cs_tally *tally, const struct cs_page *page, const struct cs_kind *kind)
 {
     const struct cs_facts *facts = &kind->facts;
@@ -18,11 +16,12 @@ void cs_tally_add(struct cs_tally *tally, const struct cs_page *page, const stru
         tally->class = (uint32_t)facts->class;
         tally->label = (uint32_t)facts->label;
         tally->size = page->size;
-        tally->flags = LACKS;
+        tally->flags = CS_UNPLACED;
     }
     tally->label = tally->label == facts->label ? tally->label : CS_LABEL_NONE;
     /* Times are lacking only if they are in every call. */
-    tally->flags = (tally->flags | (flags & ~(uint64_t)LACKS)) & (flags | ~(uint64_t)LACKS);
+    tally->flags =
+        (tally->flags | (flags & ~(uint64_t)CS_UNPLACED)) & (flags | ~(uint64_t)CS_UNPLACED);
     cs_totals_add(&tally->totals, &kind->totals);
     tally->bytes += calls * facts->bytes;
     tally->counted_bytes += facts->cells ? calls * facts->bytes : 0;
@@ -42,7 +41,7 @@ struct cs_value cs_time_value(uint64_t flags, uint64_t ns)
 
 struct cs_value cs_wait_value(uint64_t flags, uint64_t ns)
 {
-    return cs_if(!(flags & LACKS), cs_ns(ns));
+    return cs_if(!(flags & CS_UNPLACED), cs_ns(ns));
 }
 
 void cs_totals_out(struct cs_out *out, const struct cs_totals *totals, uint64_t flags)

@@ -1,7 +1,7 @@
 #include "analyzer/query/trace.h"
 
 #include "analyzer/cli/progress.h"
-#include "formats/base/hash.h"
+#include "analyzer/query/cache.h"
 #include "formats/base/text.h"
 #include "formats/folder.h"
 #include "formats/journal/convert.h"
@@ -11,44 +11,6 @@
 #include <unistd.h>
 
 #define RECOVERY "recover" /* the name of its turn */
-
-static struct cs_path folder_of(const char *path)
-{
-    return cs_path("%.*s", CS_MAX((int)(cs_base_name(path) - path) - 1, 1), path);
-}
-
-/* A folder without any write permission is respected even by root. */
-static bool is_writable(const char *folder)
-{
-    struct stat about;
-    return stat(folder, &about) == 0 && about.st_mode & 0222 && access(folder, W_OK) == 0;
-}
-
-struct cs_path cs_cache_path(const char *beside)
-{
-    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    const struct cs_path root =
-        cache && *cache == '/' ? cs_path("%s/collscope", cache)
-        : home && is_writable(home)
-            ? cs_path("%s/.cache/collscope", home)
-            : cs_path("%s/collscope-%ld", getenv("TMPDIR") ?: "/tmp", (long)geteuid());
-    return cs_path("%s/%016" PRIx64, root.text, cs_hash_text(beside, 0));
-}
-
-int cs_make_derived(const char *beside, struct cs_path *folder, struct cs_error *err)
-{
-    *folder = cs_path("%s", beside);
-    if (is_writable(cs_exists(beside) ? beside : folder_of(beside).text))
-        return cs_make_folder(beside, err);
-    *folder = cs_cache_path(beside);
-    const struct cs_path root = folder_of(folder->text);
-    struct stat about;
-    if (cs_make_folder(root.text, err) < 0)
-        return -1;
-    if (lstat(root.text, &about) < 0 || about.st_uid != geteuid() || chmod(root.text, 0700) < 0)
-        return cs_fail(err, "%s: the cache belongs to someone else; set XDG_CACHE_HOME", root.text);
-    return cs_make_folder(folder->text, err);
-}
 
 struct recovery {
     struct cs_path target;
@@ -69,7 +31,7 @@ static int plan_recovery(const char *folder, const char *output, bool again, str
         plan->target = claim->folder;
         return 0;
     }
-    const bool apart = plan->live || !is_writable(folder);
+    const bool apart = plan->live || !cs_is_writable(folder);
     /* What is kept in the cache must not pass for a later moment, or for the next run here. */
     const struct cs_path beside =
         plan->live ? cs_path("%s/" CS_SNAPSHOT_NAME, folder)
@@ -147,7 +109,7 @@ int cs_trace_recover(const struct cs_team *team, const char *folder, const char 
 
 static int hold_off_recovery(const char *anchor)
 {
-    const struct cs_path folder = folder_of(anchor);
+    const struct cs_path folder = cs_path_folder(anchor);
     const int snapshot = cs_folder_hold_off(folder.text, RECOVERY);
     return snapshot >= 0
                ? snapshot
@@ -203,7 +165,7 @@ static int look_in(const char *folder, struct found *found, struct cs_error *err
 static int look(const char *given, struct found *found, struct cs_error *err)
 {
     found->path = cs_path_absolute(given);
-    const struct cs_path path = found->path, folder = folder_of(path.text);
+    const struct cs_path path = found->path, folder = cs_path_folder(path.text);
     struct stat about;
     if (stat(path.text, &about) == 0 && S_ISDIR(about.st_mode))
         return look_in(path.text, found, err);

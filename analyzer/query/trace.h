@@ -19,12 +19,6 @@ int cs_trace_recover(const struct cs_team *team, const char *folder, const char 
 int cs_trace_hold(const struct cs_team *team, const char *anchor);
 void cs_trace_let_go(int hold);
 
-/* The two places for what is derived from a trace: `beside` it, and in the user's cache. */
-struct cs_path cs_cache_path(const char *beside);
-
-/* Makes the first of the two that can be written, and sets *folder to it. */
-int cs_make_derived(const char *beside, struct cs_path *folder, struct cs_error *err);
-
 /* From here on, a crash inside libotf2 on a damaged foreign archive ends the command with one
  * message and status 1. NULL ends that. */
 void cs_trace_guard(const char *anchor);

@@ -30,8 +30,7 @@ struct trial {
 
 static int load_copy(const struct trial *trial, struct cs_error *err)
 {
-    const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : "/tmp";
+    const char *folder = cs_scratch_folder();
     struct cs_path path = cs_path("%s/collscope-rules-XXXXXX", folder);
     struct cs_buf copy = {0};
     cs_rules_wire(trial->rules, trial->text, trial->wired, &copy);

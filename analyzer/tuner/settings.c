@@ -10,19 +10,9 @@
 
 enum { MOST_BYTES = 1 << 30 };
 
-/* A number with an optional K, M or G, all powers of two, and an optional B or iB. */
 static bool scan_bytes(const char **at, uint64_t *bytes)
 {
-    static const char units[] = "KMG";
-    if (!cs_scan_number(at, bytes) || *bytes > MOST_BYTES)
-        return false;
-    const char *unit = **at ? strchr(units, toupper((unsigned char)**at)) : NULL;
-    if (unit) {
-        *bytes <<= 10 * (unit - units + 1);
-        *at += 1 + (strncasecmp(*at + 1, "iB", 2) == 0);
-    }
-    *at += toupper((unsigned char)**at) == 'B';
-    return *bytes > 0 && *bytes <= MOST_BYTES;
+    return cs_scan_size(at, bytes) && *bytes > 0 && *bytes <= MOST_BYTES;
 }
 
 static int read_sizes(struct cs_tune_settings *settings, const char *list, struct cs_error *err)

@@ -31,11 +31,6 @@ struct lanes {
     struct cell *cells; /* [column * rows + row] */
 };
 
-static bool is_placed(const struct cs_page *page, const struct cs_instance *call)
-{
-    return !(page->kinds.at[call->kind].facts.flags & (CS_NO_TIMES | CS_NO_ENTRY));
-}
-
 /* How much of a column lies between two positions. */
 static double covered(size_t column, double from, double to)
 {
@@ -48,7 +43,7 @@ static int add_to_profile(void *data, struct cs_page *page, CS_UNUSED struct cs_
     struct lanes *l = data;
     const double scale = PROFILE_COLUMNS / (double)l->length;
     CS_EACH (call, page->calls) {
-        if (!is_placed(page, call))
+        if (!cs_call_is_placed(page, call))
             continue;
         const double from = scale * (double)call->start, to = from + scale * (double)call->span;
         const size_t first = (size_t)CS_MIN(from, PROFILE_COLUMNS - 1);
@@ -111,7 +106,7 @@ static int paint_page(void *data, struct cs_page *page, struct cs_error *err)
     }
     int status = 0;
     for (size_t k = 0; k < page->calls.count && status == 0; k++) {
-        if (!is_placed(page, &page->calls.at[k]))
+        if (!cs_call_is_placed(page, &page->calls.at[k]))
             continue;
         const struct cs_member *members = cs_page_times(l->index, page, &page->calls.at[k], err);
         status = members ? 0 : -1;

@@ -9,6 +9,7 @@
 #include <ftw.h>
 #include <link.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 struct cs_path cs_path(const char *format, ...)
@@ -44,6 +45,24 @@ struct cs_path cs_path_installed(const char *relative)
         for (int up = library ? 3 : 2; up && strchr(prefix, '/'); up--)
             *strrchr(prefix, '/') = '\0';
     return cs_path("%s/%s", prefix, relative);
+}
+
+struct cs_path cs_path_folder(const char *path)
+{
+    return cs_path("%.*s", CS_MAX((int)(cs_base_name(path) - path) - 1, 1), path);
+}
+
+const char *cs_scratch_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+struct cs_host_name cs_host_name(void)
+{
+    struct cs_host_name name = {""};
+    gethostname(name.text, sizeof name.text - 1);
+    return name;
 }
 
 bool cs_exists(const char *path)
@@ -191,9 +210,8 @@ int cs_draft_open(struct cs_draft *draft, const char *path, struct cs_error *err
     draft->temporary.text[0] = '\0';
     if (!find_replaceable(&draft->path))
         return (draft->file = open_direct(path)) ? 0 : cs_fail_errno(err, path);
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
-    draft->temporary = cs_path("%s.%s-%ld.part", draft->path.text, host, (long)getpid());
+    draft->temporary =
+        cs_path("%s.%s-%ld.part", draft->path.text, cs_host_name().text, (long)getpid());
     if (!(draft->file = fopen(draft->temporary.text, "we")))
         return cs_fail_errno(err, path);
     cs_undo_add(draft->temporary.text, CS_UNDO_ENTRY);
@@ -216,6 +234,21 @@ int cs_draft_close(struct cs_draft *draft, int status, struct cs_error *err)
     else
         cs_undo_made(draft->path.text);
     return status;
+}
+
+bool cs_draft_is_abandoned(const char *path, const char *suffix)
+{
+    enum { STALE_DRAFT_S = 600 }; /* another host's writer cannot be asked */
+    const char *writer = strstr(cs_base_name(path), cs_path(".%s.", suffix).text);
+    const char *at = writer ? strrchr(writer, '-') : NULL;
+    uint64_t pid;
+    struct stat status;
+    if (!at || !cs_scan_char(&at, '-') || !cs_scan_number(&at, &pid) || strcmp(at, ".part") != 0)
+        return false;
+    if (strcmp(writer, cs_path(".%s.%s-%" PRIu64 ".part", suffix, cs_host_name().text, pid).text) ==
+        0)
+        return !cs_exists(cs_path("/proc/%" PRIu64, pid).text);
+    return stat(path, &status) == 0 && time(NULL) - status.st_mtime > STALE_DRAFT_S;
 }
 
 int cs_write_file(const char *path, const void *bytes, size_t size, struct cs_error *err)

@@ -21,6 +21,17 @@ struct cs_path cs_path_absolute(const char *path);
 /* `relative` below the prefix that holds this program (in bin/) or library (in lib/collscope/). */
 struct cs_path cs_path_installed(const char *relative);
 
+/* The folder that holds an absolute path. */
+struct cs_path cs_path_folder(const char *path);
+
+/* $TMPDIR, or /tmp. */
+const char *cs_scratch_folder(void);
+
+struct cs_host_name {
+    char text[HOST_NAME_MAX + 1];
+};
+struct cs_host_name cs_host_name(void);
+
 bool cs_exists(const char *path);
 
 /* Like mkdir -p. */
@@ -56,6 +67,9 @@ int cs_draft_open(struct cs_draft *draft, const char *path, struct cs_error *err
 /* Closes the draft, and renames it if `status` is 0 and every write worked; else removes it.
  * Returns the final status. */
 int cs_draft_close(struct cs_draft *draft, int status, struct cs_error *err);
+
+/* Whether a file is the draft of one whose name ends in `suffix`, and its writer was killed. */
+bool cs_draft_is_abandoned(const char *path, const char *suffix);
 
 /* Writes a whole file through a draft. */
 int cs_write_file(const char *path, const void *bytes, size_t size, struct cs_error *err);

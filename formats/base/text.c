@@ -35,6 +35,38 @@ bool cs_parse_number(const char *text, uint64_t *number)
     return text && cs_scan_number(&text, number) && cs_scan_char(&text, '\0');
 }
 
+bool cs_scan_size(const char **at, uint64_t *bytes)
+{
+    static const char units[] = "KMGT";
+    const char *rest = *at;
+    uint64_t whole;
+    double fraction = 0, weight = 1;
+    if (!cs_scan_number(&rest, &whole))
+        return false;
+    if (*rest == '.')
+        for (rest++; isdigit((unsigned char)*rest); rest++)
+            fraction += (*rest - '0') * (weight /= 10);
+    rest += strspn(rest, " ");
+    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+    const int shift = unit ? 10 * (int)(unit - units + 1) : 0;
+    rest += unit ? 1 + (tolower((unsigned char)rest[1]) == 'i') : 0;
+    if (whole >> (63 - shift) || (fraction > 0 && !unit))
+        return false;
+    *bytes = (whole << shift) + (uint64_t)(fraction * (double)((uint64_t)1 << shift));
+    *at = rest + (toupper((unsigned char)*rest) == 'B');
+    return true;
+}
+
+bool cs_parse_size(const char *text, uint64_t *bytes)
+{
+    return cs_scan_size(&text, bytes) && cs_scan_char(&text, '\0');
+}
+
+size_t cs_bom_length(const char *text)
+{
+    return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
+
 bool cs_scan_item(const char **at, char *item, size_t size)
 {
     *at += strspn(*at, "," SPACE);

@@ -8,6 +8,13 @@
 bool cs_scan_number(const char **at, uint64_t *number);
 bool cs_scan_char(const char **at, char wanted);
 
+/* Bytes, as 512, 64K or 1.5 MiB, below 2^63. K, M, G and T are powers of two, in either case. */
+bool cs_scan_size(const char **at, uint64_t *bytes);
+bool cs_parse_size(const char *text, uint64_t *bytes);
+
+/* The length of a UTF-8 byte order mark that starts the text, or 0. */
+size_t cs_bom_length(const char *text);
+
 /* True if the whole text is one decimal number. NULL is not one. */
 bool cs_parse_number(const char *text, uint64_t *number);
 

@@ -29,8 +29,7 @@ static void tell_numbers(struct cs_stream *stream, enum fact fact, const uint64_
                          size_t count)
 {
     struct cs_buf buf = start(fact);
-    for (size_t i = 0; i < count; i++)
-        cs_put(&buf, numbers[i]);
+    cs_put_numbers(&buf, numbers, count * sizeof *numbers);
     tell(stream, buf);
 }
 
@@ -75,8 +74,7 @@ void cs_comm_fact_put(struct cs_buf *buf, const struct cs_comm_fact *comm)
 {
     const uint64_t numbers[] = {comm->key,   comm->parent,   comm->kind,
                                 comm->depth, comm->sizes[0], comm->sizes[1]};
-    for (size_t i = 0; i < CS_COUNT(numbers); i++)
-        cs_put(buf, numbers[i]);
+    cs_put_numbers(buf, numbers, sizeof numbers);
     for (uint32_t i = 0; i < comm->witness_count;) {
         const struct cs_witness_run run = longest_run(comm->witnesses + i, comm->witness_count - i);
         cs_put(buf, run.first.member);

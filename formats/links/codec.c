@@ -1,8 +1,9 @@
-/* The stored map: a tag, then numbers and texts in unpadded base64. See doc/connectivity.md. */
+/* The stored map: a tag, then numbers and texts in Base64. See doc/connectivity.md. */
 #include "formats/links/links.h"
 
+#include "formats/base/base64.h"
+
 static const char tag[] = "links1:";
-static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 enum { MAX_BYTES = (CS_LINKS_MAX_TEXT - sizeof tag) / 4 * 3 };
 
@@ -35,14 +36,8 @@ static void choose(const struct cs_links *map, size_t first, struct choice *choi
     choice->link_count = number_chosen(choice->links, map->links.count);
 }
 
-static void put_numbers(struct cs_buf *buf, const uint64_t *numbers, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        cs_put(buf, numbers[i]);
-}
 #define PUT(buf, ...)                                                                              \
-    put_numbers(buf, (const uint64_t[]){__VA_ARGS__},                                              \
-                sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t))
+    cs_put_numbers(buf, (const uint64_t[]){__VA_ARGS__}, sizeof((const uint64_t[]){__VA_ARGS__}))
 
 static void put_map(struct cs_buf *buf, const struct cs_links *map, const struct choice *choice)
 {
@@ -73,15 +68,6 @@ static void put_map(struct cs_buf *buf, const struct cs_links *map, const struct
     }
 }
 
-static void put_base64(struct cs_buf *text, const struct cs_buf *bytes)
-{
-    for (size_t bit = 0; bit < 8 * bytes->count; bit += 6) {
-        const size_t i = bit / 8;
-        const unsigned window = bytes->at[i] << 8 | (i + 1 < bytes->count ? bytes->at[i + 1] : 0);
-        cs_put_bytes(text, &digits[window >> (10 - bit % 8) & 63], 1);
-    }
-}
-
 void cs_links_encode(const struct cs_links *map, struct cs_buf *text)
 {
     struct choice choice = {.hosts = calloc(map->hosts.count + 1, sizeof *choice.hosts),
@@ -96,26 +82,11 @@ void cs_links_encode(const struct cs_links *map, struct cs_buf *text)
             break;
     }
     cs_buf_printf(text, "%s", tag);
-    put_base64(text, &bytes);
+    cs_base64_put(text, bytes.at, bytes.count);
     text->failed |= bytes.failed;
     cs_buf_free(&bytes);
     free(choice.hosts);
     free(choice.links);
-}
-
-static bool get_base64(const char *text, struct cs_buf *bytes)
-{
-    for (unsigned window = 0, bits = 0; *text; text++) {
-        const char *digit = strchr(digits, *text);
-        if (!digit)
-            return false;
-        window = window << 6 | (unsigned)(digit - digits);
-        if ((bits += 6) >= 8) {
-            bits -= 8;
-            cs_put_bytes(bytes, &(uint8_t){(uint8_t)(window >> bits)}, 1);
-        }
-    }
-    return true;
 }
 
 static void require(struct cs_cursor *in, bool condition)
@@ -233,7 +204,7 @@ int cs_links_decode(const char *text, struct cs_links *map, struct cs_error *err
         return cs_fail(err, "the connectivity map is in an unknown format");
     struct cs_buf bytes = {0};
     const bool readable = strnlen(text, CS_LINKS_MAX_TEXT) < CS_LINKS_MAX_TEXT &&
-                          get_base64(text + strlen(tag), &bytes);
+                          cs_base64_get(text + strlen(tag), &bytes);
     struct cs_cursor in = cs_cursor_of(&bytes);
     require(&in, readable);
     int status = 0;

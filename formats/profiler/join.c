@@ -37,34 +37,19 @@ static bool define_ranks(struct cs_dataset *set)
     return !defs->failed;
 }
 
-/* The lead and the ranks after it. */
-static uint32_t consecutive_group(struct cs_defs *defs, uint32_t lead, uint32_t size)
-{
-    uint32_t *ranks = calloc(size + 1, sizeof *ranks);
-    if (!ranks) {
-        defs->failed = true;
-        return 0;
-    }
-    for (uint32_t i = 0; i < size; i++)
-        ranks[i] = (uint32_t)((lead + i) % defs->ranks.count);
-    const uint32_t group = cs_defs_group(defs, ranks, size);
-    free(ranks);
-    return group;
-}
-
 /* Comm ids differ between chunks and collectives, so a communicator is known by its members, and
  * by how many with the same members its lead used before. */
 static bool define_comms(struct cs_dataset *set)
 {
     struct cs_defs *defs = &set->defs;
     struct cs_map twins = {0}, comms = {0}, led = {0};
-    const uint32_t world = consecutive_group(defs, 0, (uint32_t)defs->ranks.count);
+    const uint32_t world = cs_defs_consecutive_group(defs, 0, (uint32_t)defs->ranks.count);
     CS_DEFINE(defs, comms, (struct cs_comm){"world", "", world, CS_NONE, CS_NONE, 0});
     bool good = cs_map_add(&comms, world, 0);
     CS_EACH (origin, set->origins) {
         const bool located = origin->group != CS_NONE;
         const uint32_t group =
-            located ? origin->group : consecutive_group(defs, origin->lead, origin->size);
+            located ? origin->group : cs_defs_consecutive_group(defs, origin->lead, origin->size);
         const uint32_t key[] = {origin->folder, origin->op, group};
         uint64_t *twin = cs_map_at(&twins, cs_hash(key, sizeof key, 0), 0);
         uint64_t *count = cs_map_at(&led, origin->lead, 0);

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define LONGEST_LIST ((uint64_t)1 << 40)
 
 static void stop(struct cs_lines *in, bool failed)
@@ -97,7 +96,7 @@ static void load_line(struct cs_lines *in, size_t size)
     else if (memchr(text, '\r', size))
         cs_lines_fail(in, "a line ends in CR alone; save the file with LF or CRLF line ends");
     else
-        in->at = past_blanks(text + (strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0));
+        in->at = past_blanks(text + cs_bom_length(text));
 }
 
 void cs_lines_skip(struct cs_lines *in)

@@ -1,8 +1,10 @@
 /* Count files: the compact ones, and those of one call. */
 #include "formats/profiler/dataset.h"
 
+#include "formats/description.h"
+
 enum { MOST_DIGITS = 14 };
-#define MOST_BLOCK_BYTES (((uint64_t)1 << 48) - 1)
+#define MOST_BLOCK_BYTES (CS_MAX_BLOCK_BYTES - 1)
 
 /* One matrix that is being read. */
 struct matrix {

@@ -1,6 +1,8 @@
 /* Reading rules the way Open MPI does: a stream of C integers, with anything else skipped. */
 #include "formats/tuning/rules.h"
 
+#include "formats/base/text.h"
+
 #include <ctype.h>
 #include <errno.h>
 
@@ -161,7 +163,7 @@ static bool read_section(struct reader *in)
 
 static bool read_start(struct reader *in, size_t size)
 {
-    in->at += strncmp(in->at, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    in->at += cs_bom_length(in->at);
     const bool json = in->at[strspn(in->at, " \t\r\n")] == '{';
     if (json || strlen(in->text) != size) {
         cs_remark(in->remarks, 1, true, "%s",

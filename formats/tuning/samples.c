@@ -174,7 +174,7 @@ static char *next_line(char **rest)
     char *line = *rest, *end = line + strcspn(line, "\r\n");
     *rest = *end ? end + 1 + (end[0] == '\r' && end[1] == '\n') : NULL;
     *end = '\0';
-    return line + (strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
+    return line + cs_bom_length(line);
 }
 
 static int read_lines(char *rest, struct cs_samples *samples, struct cs_error *err)

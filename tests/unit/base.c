@@ -2,8 +2,10 @@
 #include "tests/unit/seeded.h"
 
 #include "analyzer/cli/value.h"
+#include "formats/base/base64.h"
 #include "formats/base/map.h"
 #include "formats/base/ranges.h"
+#include "formats/base/text.h"
 
 static void numbers_come_back_and_a_cut_one_fails(CS_UNUSED void **state)
 {
@@ -98,6 +100,50 @@ static void values_scale_and_stay_text(CS_UNUSED void **state)
     expect(CS_TEXT, cs_text("\033[2J\xc3\xa9"), "?[2J\xc3\xa9");
 }
 
+static void base64_comes_back_and_refuses_strays(CS_UNUSED void **state)
+{
+    struct cs_buf text = {0}, back = {0};
+    cs_base64_put(&text, (const uint8_t *)"fooba", 5); /* from RFC 4648 */
+    assert_string_equal(cs_buf_text(&text), "Zm9vYmE=");
+    for (size_t size = 1; size < 100; size++) {
+        uint8_t bytes[100];
+        for (size_t i = 0; i < size; i++)
+            bytes[i] = (uint8_t)random_bits();
+        text.count = back.count = 0;
+        cs_base64_put(&text, bytes, size);
+        assert_true(cs_base64_get(cs_buf_text(&text), &back));
+        assert_int_equal(back.count, size);
+        assert_memory_equal(back.at, bytes, size);
+        assert_false(cs_base64_get(cs_buf_text(&text) + 1, &back));
+        text.at[random_below((uint32_t)text.count)] = '!';
+        assert_false(cs_base64_get(cs_buf_text(&text), &back));
+    }
+    cs_buf_free(&text);
+    cs_buf_free(&back);
+}
+
+static void sizes_take_units(CS_UNUSED void **state)
+{
+    static const struct {
+        const char *text;
+        uint64_t bytes;
+    } good[] = {{"0", 0},
+                {"512B", 512},
+                {"64k", 65536},
+                {" 1.5 MiB", 1572864},
+                {"2TB", 2199023255552},
+                {"9223372036854775807", INT64_MAX}};
+    static const char *const bad[] = {"",   "K",   "-1",       "1.5",
+                                      "1X", "1KK", "8388608T", "9223372036854775808"};
+    uint64_t bytes;
+    for (size_t i = 0; i < CS_COUNT(good); i++) {
+        assert_true(cs_parse_size(good[i].text, &bytes));
+        assert_int_equal(bytes, good[i].bytes);
+    }
+    for (size_t i = 0; i < CS_COUNT(bad); i++)
+        assert_false(cs_parse_size(bad[i], &bytes));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -105,6 +151,8 @@ int main(void)
         cmocka_unit_test(a_map_agrees_with_an_array),
         cmocka_unit_test(ranges_survive_their_text),
         cmocka_unit_test(values_scale_and_stay_text),
+        cmocka_unit_test(base64_comes_back_and_refuses_strays),
+        cmocka_unit_test(sizes_take_units),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -137,7 +137,7 @@ static void test_one_hot_cell_survives_shrinking(CS_UNUSED void **state)
     enum { SIZE = 16384, HOT = 1000 };
     const struct cs_paper paper = CS_DEFAULT_PAPER;
     const struct cs_box box = {100, 100, 584, 584};
-    const struct cs_path path = cs_path("%s/plots-%d.png", getenv("TMPDIR") ?: "/tmp", getpid());
+    const struct cs_path path = cs_path("%s/plots-%d.png", cs_scratch_folder(), getpid());
     struct cs_error err;
     struct cs_heat heat = {0};
     struct cs_canvas *canvas = cs_canvas_open(paper, &err);

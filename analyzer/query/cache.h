@@ -1,0 +1,16 @@
+/* Where an index or a snapshot goes when the trace's own folder may be read-only. */
+#ifndef CS_CACHE_H
+#define CS_CACHE_H
+
+#include "formats/base/file.h"
+
+/* A folder without any write permission is respected even by root. */
+bool cs_is_writable(const char *folder);
+
+/* The two places for what is derived from a trace: `beside` it, and in the user's cache. */
+struct cs_path cs_cache_path(const char *beside);
+
+/* Makes the first of the two that can be written, and sets *folder to it. */
+int cs_make_derived(const char *beside, struct cs_path *folder, struct cs_error *err);
+
+#endif
