@@ -32,7 +32,8 @@ def against_bare(build: Path, scratch: Path, title: str, trace: Path,
     rows = [(f"{title}, {n} process{'es' * (n - 1)}: analyze {seconds[f'ours {n}']:.2f} s / bare "
              f"{seconds[f'bare {n}']:.2f} s", seconds[f"ours {n}"] / seconds[f"bare {n}"], "<= 2")
             for n in (1, 2)]
-    rows.append((f"{title}: speed-up of 2 ranks", seconds["ours 1"] / seconds["ours 2"], ">= 1.7"))
+    ours, bare = (seconds[f"{name} 1"] / seconds[f"{name} 2"] for name in commands)
+    rows.append((f"{title}: speed-up of 2 ranks (the bare pass has {bare:.2f})", ours, ">= 1.7"))
     return rows, seconds["ours 1"]
 
 
@@ -50,19 +51,19 @@ def queries(build: Path, scratch: Path, trace: Path, analyze: float) -> list[Row
 def timeline(build: Path, scratch: Path, steps: int) -> list[Row]:
     trace = generated(build, scratch, "p2p", 8, steps)
     medians = interleave({"ours": timed(scratch, build / "bin/collscope", "timeline", trace),
-                          "print": timed(scratch, "otf2-print", trace / "traces.otf2")}, 1)
+                          "print": timed(scratch, "otf2-print", trace / "traces.otf2")}, 3)
     (ours, peak), (theirs, _) = medians["ours"], medians["print"]
     return [(f"otf2-print {theirs:.2f} s / timeline {ours:.2f} s", theirs / ours, ">= 3"),
             ("timeline: peak MB", peak * 1.048576, "<= 100")]
 
 
 def measure(build: Path, scratch: Path, quick: bool) -> list[Row]:
-    shrink, repeats = (100, 1) if quick else (1, 3)
+    shrink, repeats = (100, 1) if quick else (1, 7)
     loop = scratch / "loop-trace"
     shutil.rmtree(loop, ignore_errors=True)
     run(*launcher(2), build / "bin/collscope", "run", "-o", loop, build / "bench/loop", "alltoallv",
         2_000_000 // shrink)
-    rows, _ = against_bare(build, scratch, "2 x 2,000,000", loop, repeats + 2)
+    rows, _ = against_bare(build, scratch, "2 x 2,000,000", loop, repeats)
     wide = generated(build, scratch, "few", 1024, 10_000 // shrink)
     more, analyze = against_bare(build, scratch, "1,024 x 10,000", wide, repeats)
     return (rows + more + queries(build, scratch, wide, analyze)

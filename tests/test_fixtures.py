@@ -15,7 +15,11 @@ FIXTURES = ROOT / "tests/fixtures"
 RANKS = 3
 
 
-@pytest.fixture(scope="module", params=sorted(path.name for path in FIXTURES.glob("*.tar.xz")))
+def versions_of(kind):
+    return sorted(path.name for path in FIXTURES.glob(f"{kind}-*.tar.xz"))
+
+
+@pytest.fixture(scope="module", params=versions_of("archive") + versions_of("journal"))
 def unpacked(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param.split("-")[0])
     run("tar", "-xf", FIXTURES / request.param, "-C", folder)
@@ -29,7 +33,16 @@ def told_by(folder):
 
 def test_the_present_version_has_its_fixtures():
     version = re.search(r"archive format (\d+)", collscope("--version").stdout)[1]
-    assert all((FIXTURES / f"{kind}-{version}.tar.xz").exists() for kind in ("archive", "journal"))
+    for kind in "archive", "journal", "long":
+        assert f"{kind}-{version}.tar.xz" in versions_of(kind)
+
+
+@pytest.mark.parametrize("name", versions_of("long"))
+def test_descriptions_that_are_left_implied(tmp_path, name):
+    run("tar", "-xf", FIXTURES / name, "-C", tmp_path)
+    assert query("check", tmp_path / "T")["ok"]
+    assert [call["bytes"] for call in query("calls", tmp_path / "T")["calls"]] == \
+        [4] * 50005 + [8] * 5
 
 
 def test_they_name_no_machine(unpacked):
