@@ -178,11 +178,11 @@ static inline uint32_t index_of(uint64_t word)
     return word >> CS_KIND_BITS & (CS_SLOTS - 1);
 }
 
-static inline struct cs_times short_call_ticks(uint64_t word, uint64_t last_leave)
+static inline struct cs_interval short_call_ticks(uint64_t word, uint64_t last_leave)
 {
     const uint64_t rest = word >> CS_REST_SHIFT;
     const uint64_t enter = last_leave + (rest & ((1U << CS_GAP_BITS) - 1));
-    return (struct cs_times){enter, enter + (rest >> CS_GAP_BITS)};
+    return (struct cs_interval){enter, enter + (rest >> CS_GAP_BITS)};
 }
 
 /* Plays the short call at hand, and those right after it that have the same description. When
@@ -194,7 +194,7 @@ static inline bool play_short_calls(struct player *p)
     if (index_of(first) >= p->slots.count)
         return false;
     struct slot *slot = &p->slots.at[index_of(first)];
-    struct cs_times ticks = short_call_ticks(first, p->last_leave), times[MOST];
+    struct cs_interval ticks = short_call_ticks(first, p->last_leave), times[MOST];
     if (!slot->blocking || p->number || !p->how.writer || p->how.whole_calls)
         return play_visit(p, slot, ticks.enter, ticks.leave);
     const size_t most = CS_MIN((size_t)(p->in.end - at), MOST);

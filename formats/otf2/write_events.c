@@ -228,10 +228,10 @@ int cs_writer_visit(void *writer, const struct cs_visit *visit, struct cs_error 
     return fail_location(w, err);
 }
 
-int cs_writer_repeats(struct cs_writer *w, const struct cs_mark *mark, const struct cs_times *times,
-                      size_t count, struct cs_error *err)
+int cs_writer_repeats(struct cs_writer *w, const struct cs_mark *mark,
+                      const struct cs_interval *times, size_t count, struct cs_error *err)
 {
-    const struct cs_times *const end = times + count;
+    const struct cs_interval *const end = times + count;
     const struct cs_mark same = *mark; /* a copy, which libotf2's calls cannot change */
     const uint32_t op = same.head.op;
     for (; times < end &&

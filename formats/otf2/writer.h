@@ -29,14 +29,14 @@ uint32_t cs_writer_enrol(struct cs_writer *writer, const struct cs_head *head,
 /* A cs_visitor. Times must not go back. */
 int cs_writer_visit(void *writer, const struct cs_visit *visit, struct cs_error *err);
 
-struct cs_times {
+struct cs_interval {
     uint64_t enter, leave;
 };
 
 /* A cheaper cs_writer_visit() for one or more calls of a blocking collective that returned, each of
  * which follows the last. */
 int cs_writer_repeats(struct cs_writer *writer, const struct cs_mark *mark,
-                      const struct cs_times *times, size_t count, struct cs_error *err);
+                      const struct cs_interval *times, size_t count, struct cs_error *err);
 
 int cs_writer_end(struct cs_writer *writer, struct cs_error *err);
 
