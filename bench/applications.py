@@ -34,7 +34,7 @@ def measure(build: Path, scratch: Path, quick: bool) -> list[Row]:
     shutil.rmtree(folder, ignore_errors=True)
     rows: list[Row] = []
     for name, command in programs.items():
-        turns = [[timed(folder, tool, command, hpcc_input) for tool in ([], ours)]
+        turns = [[timed(folder, [], command, hpcc_input), timed(folder, ours, command, hpcc_input)]
                  for _ in range(repeats)]
         bare, traced = ([turn[i][0] for turn in turns] for i in (0, 1))
         usual = statistics.median(bare)
