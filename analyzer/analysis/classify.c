@@ -10,8 +10,8 @@ const char *const cs_label_names[CS_LABELS] = {
     NULL,          "uniform",     "shift",  "permutation", "block",
     "few-to-many", "many-to-few", "banded", "sparse",      "dense"};
 
-/* Arrays with an entry per member, and one more. */
-enum { SEND_DEGREES, RECV_DEGREES, ARRAYS };
+/* Arrays with an entry per member, and one more. A member's circle is itself and its receivers. */
+enum { SEND_DEGREES, RECV_DEGREES, DIAGONAL, CIRCLE_HASHES, CIRCLE_SIZES, ARRAYS };
 
 /* What arrives at a member. A run of several adds to `rise` at its start, and takes that back at
  * its end; the many runs of one in a dense row are quicker to add to `own`. */
@@ -21,14 +21,17 @@ struct cs_column_sums {
     } own, rise;
 };
 
-struct survey {
+struct cs_survey {
     struct cs_classifier *classifier;
     const struct cs_matrix *matrix;
-    struct cs_facts *facts;
+    struct cs_facts facts;
     uint64_t *arrays[ARRAYS];
     uint64_t bins[CS_BINS][2];
     uint64_t received; /* the content hash, from the receivers' side */
     uint64_t pairs;    /* cells off the diagonal */
+    uint64_t reduced;  /* what the last member put into a reduction, or UINT64_MAX */
+    uint32_t counted;  /* members that have counts */
+    uint32_t last_site;
     uint32_t senders, receivers, most_out, most_in;
     uint32_t reach; /* the greatest distance of a link, around the ring */
     uint32_t shift; /* the distance that all links have, or CS_NONE */
@@ -43,6 +46,7 @@ void cs_classifier_free(struct cs_classifier *c)
     cs_buf_free(&c->bins);
     cs_buf_free(&c->degrees);
     cs_buf_free(&c->sites);
+    free(c->survey);
 }
 
 /* A matrix hashes to the sum of bytes * sender's weight * receiver's weight. With running sums of
@@ -58,14 +62,14 @@ static void prepare_weights(struct cs_classifier *c, uint32_t size)
                c->weights.at[c->weights.count - 2] + (cs_hash_number(c->weights.count, 0) | 1));
 }
 
-static uint64_t weight(const struct survey *s, enum cs_direction role, uint32_t first,
+static uint64_t weight(const struct cs_survey *s, enum cs_direction role, uint32_t first,
                        uint32_t count)
 {
     const uint64_t *sums = s->classifier->weights.at + role;
     return sums[2 * ((size_t)first + count)] - sums[2 * (size_t)first];
 }
 
-static inline void add_sizes(struct survey *s, uint64_t bytes, uint64_t count)
+static inline void add_sizes(struct cs_survey *s, uint64_t bytes, uint64_t count)
 {
     const unsigned bin = cs_bin_of(bytes);
     s->bins[bin][0] += count;
@@ -78,7 +82,7 @@ static uint32_t ring_distance(uint32_t size, uint32_t a, uint32_t b)
     return CS_MIN(apart, size - apart);
 }
 
-static void note_distances(struct survey *s, uint32_t member, const struct cs_span *span)
+static void note_distances(struct cs_survey *s, uint32_t member, const struct cs_span *span)
 {
     const uint32_t size = s->matrix->size, last = span->first + span->count - 1;
     const uint32_t opposite = member + size / 2 - (member + size / 2 >= size ? size : 0);
@@ -102,9 +106,9 @@ static inline void add_to_columns(struct cs_column_sums *columns, struct cs_span
     }
 }
 
-static void survey_sends(struct survey *s, uint32_t member)
+static void survey_sends(struct cs_survey *s, uint32_t member)
 {
-    struct cs_facts *facts = s->facts;
+    struct cs_facts *facts = &s->facts;
     const struct cs_row_spans row = cs_matrix_row(s->matrix, member, CS_SEND);
     uint64_t bytes = 0, degree = 0, content = 0, structure = 0;
     uint64_t least = facts->least_nonzero, most = facts->most;
@@ -143,12 +147,15 @@ static void survey_sends(struct survey *s, uint32_t member)
         facts->top_sender = cs_matrix_rank(s->matrix, member);
     }
     s->arrays[SEND_DEGREES][degree]++;
+    s->arrays[DIAGONAL][member] = own;
+    s->arrays[CIRCLE_HASHES][member] = structure + (own ? 0 : weight(s, CS_RECV, member, 1));
+    s->arrays[CIRCLE_SIZES][member] = links + 1ULL;
     s->pairs += peers - !s->matrix->split;
     s->senders += links > 0;
     s->most_out = CS_MAX(s->most_out, links);
 }
 
-static void survey_receives(struct survey *s, uint32_t member)
+static void survey_receives(struct cs_survey *s, uint32_t member)
 {
     const struct cs_row_spans row = cs_matrix_row(s->matrix, member, CS_RECV);
     uint64_t degree = 0, content = 0;
@@ -160,26 +167,26 @@ static void survey_receives(struct survey *s, uint32_t member)
     s->arrays[RECV_DEGREES][degree]++;
 }
 
-static void survey_columns(struct survey *s)
+static void survey_columns(struct cs_survey *s)
 {
     struct inflow runs = {0};
     for (uint32_t member = 0; member < s->matrix->size; member++) {
-        const uint64_t own = cs_matrix_cell(s->matrix, member, CS_SEND, member);
+        const uint64_t own = s->arrays[DIAGONAL][member];
         const struct cs_column_sums *column = &s->classifier->columns.at[member];
         const uint64_t bytes = column->own.bytes + (runs.bytes += column->rise.bytes);
         const uint64_t links = column->own.links + (runs.links += column->rise.links);
         s->receivers += links > (own > 0);
         s->most_in = CS_MAX(s->most_in, (uint32_t)links - (own > 0));
-        if (bytes - own > s->facts->top_received) {
-            s->facts->top_received = bytes - own;
-            s->facts->top_receiver = cs_matrix_rank(s->matrix, member);
+        if (bytes - own > s->facts.top_received) {
+            s->facts.top_received = bytes - own;
+            s->facts.top_receiver = cs_matrix_rank(s->matrix, member);
         }
     }
 }
 
-static enum cs_class class_of(const struct survey *s)
+static enum cs_class class_of(const struct cs_survey *s)
 {
-    const struct cs_facts *facts = s->facts;
+    const struct cs_facts *facts = &s->facts;
     if (!facts->links)
         return facts->bytes ? CS_CLASS_SELF : CS_CLASS_EMPTY;
     if (facts->links == s->pairs)
@@ -191,30 +198,24 @@ static enum cs_class class_of(const struct survey *s)
                                : CS_CLASS_N_TO_M;
 }
 
-/* Whether the members fall into groups in which all send to all: then each set of a member and its
- * receivers belongs to as many members as it has. */
-static bool is_block(const struct survey *s)
+/* Whether the members fall into groups in which all send to all: then each circle belongs to as
+ * many members as it has. */
+static bool is_block(const struct cs_survey *s)
 {
     struct cs_map *owed = &s->classifier->seen;
     cs_map_clear(owed);
     for (uint32_t member = 0; member < s->matrix->size; member++) {
-        const struct cs_row_spans row = cs_matrix_row(s->matrix, member, CS_SEND);
-        uint64_t count = !cs_span_find(row.at, row.count, member);
-        uint64_t set = count * weight(s, CS_RECV, member, 1);
-        CS_EACH (span, row) {
-            set += weight(s, CS_RECV, span->first, span->count);
-            count += span->count;
-        }
-        uint64_t *left = cs_need(cs_map_at(owed, set, count));
+        uint64_t *left = cs_need(
+            cs_map_at(owed, s->arrays[CIRCLE_HASHES][member], s->arrays[CIRCLE_SIZES][member]));
         if (--*left == 0)
             cs_map_remove(owed, left);
     }
     return !owed->count;
 }
 
-static enum cs_label label_of(const struct survey *s)
+static enum cs_label label_of(const struct cs_survey *s)
 {
-    const struct cs_facts *facts = s->facts;
+    const struct cs_facts *facts = &s->facts;
     if (facts->class == CS_CLASS_N_TO_N)
         return facts->nonzero == facts->cells && facts->least_nonzero == facts->most
                    ? CS_LABEL_UNIFORM
@@ -249,51 +250,7 @@ static bool roots_agree(const struct cs_matrix *matrix)
     return true;
 }
 
-/* Returns how many members have counts. */
-static uint32_t survey_members(struct survey *s)
-{
-    struct cs_facts *facts = s->facts;
-    const bool matrix = cs_op_has_matrix(s->matrix->op);
-    uint64_t reduced = UINT64_MAX;
-    uint32_t counted = 0, last_site = CS_NONE;
-    cs_map_clear(&s->classifier->seen);
-    for (uint32_t member = 0; member < s->matrix->size; member++) {
-        const struct cs_row *row = &s->matrix->rows.at[member];
-        if (!row->present)
-            continue;
-        facts->present++;
-        facts->flags |= row->head.flags;
-        if (row->head.site != last_site && row->head.site != CS_NONE &&
-            !cs_map_find(&s->classifier->seen, last_site = row->head.site)) {
-            cs_need(cs_map_add(&s->classifier->seen, last_site, 0));
-            cs_put(&s->classifier->sites, last_site);
-        }
-        if (!row->counted) { /* another tool's totals */
-            facts->bytes += matrix ? row->head.sent : 0;
-            facts->content += row->head.sent * weight(s, CS_SEND, member, 1);
-            continue;
-        }
-        counted++;
-        for (size_t d = 0; d < 2; d++) {
-            facts->least_size = CS_MIN(facts->least_size, row->sides[d].least_size);
-            facts->most_size = CS_MAX(facts->most_size, row->sides[d].most_size);
-        }
-        if (matrix) {
-            survey_sends(s, member);
-            survey_receives(s, member);
-        } else if (cs_row_reduces(s->matrix, row)) {
-            const uint64_t bytes = row->sides[CS_SEND].bytes;
-            add_sizes(s, bytes, 1);
-            facts->payload += bytes;
-            facts->content += bytes * weight(s, CS_SEND, member, 1);
-            facts->flags |= reduced != UINT64_MAX && reduced != bytes ? CS_DISAGREES : 0;
-            reduced = bytes;
-        }
-    }
-    return counted;
-}
-
-static void put_histograms(struct survey *s, bool with_degrees)
+static void put_histograms(struct cs_survey *s, bool with_degrees)
 {
     struct cs_classifier *c = s->classifier;
     for (unsigned bin = 0; bin < CS_BINS; bin++)
@@ -314,21 +271,70 @@ static void put_histograms(struct survey *s, bool with_degrees)
     cs_must(!c->bins.failed && !c->degrees.failed && !c->sites.failed);
 }
 
-void cs_classify(struct cs_classifier *c, const struct cs_matrix *matrix, struct cs_kind *kind)
+void cs_classify_start(struct cs_classifier *c, const struct cs_matrix *matrix)
 {
-    struct cs_facts *facts = &kind->facts;
-    *facts = (struct cs_facts){.least_nonzero = UINT64_MAX, .least_size = UINT64_MAX};
     const size_t length = (size_t)matrix->size + 1;
     prepare_weights(c, matrix->size);
     cs_must(CS_RESERVE(c->scratch, ARRAYS * length) && CS_RESERVE(c->columns, length));
     memset(c->columns.at, 0, length * sizeof *c->columns.at);
     memset(c->scratch.at, 0, ARRAYS * length * sizeof *c->scratch.at);
     c->bins.count = c->degrees.count = c->sites.count = 0;
-    struct survey survey = {.classifier = c, .matrix = matrix, .facts = facts}, *s = &survey;
+    cs_map_clear(&c->seen);
+    c->survey = c->survey ? c->survey : CS_NEW(struct cs_survey, 1);
+    *c->survey =
+        (struct cs_survey){.classifier = c,
+                           .matrix = matrix,
+                           .facts = {.least_nonzero = UINT64_MAX, .least_size = UINT64_MAX},
+                           .reduced = UINT64_MAX,
+                           .last_site = CS_NONE};
     for (size_t i = 0; i < ARRAYS; i++)
-        s->arrays[i] = c->scratch.at + i * length;
+        c->survey->arrays[i] = c->scratch.at + i * length;
+}
 
-    const bool whole = survey_members(s) == matrix->size && cs_op_has_matrix(matrix->op);
+void cs_classify_add_row(struct cs_classifier *c, uint32_t member)
+{
+    struct cs_survey *s = c->survey;
+    struct cs_facts *facts = &s->facts;
+    const struct cs_row *row = &s->matrix->rows.at[member];
+    const bool matrix = cs_op_has_matrix(s->matrix->op);
+    if (!row->present)
+        return;
+    facts->present++;
+    facts->flags |= row->head.flags;
+    if (row->head.site != s->last_site && row->head.site != CS_NONE &&
+        !cs_map_find(&c->seen, s->last_site = row->head.site)) {
+        cs_need(cs_map_add(&c->seen, s->last_site, 0));
+        cs_put(&c->sites, s->last_site);
+    }
+    if (!row->counted) { /* another tool's totals */
+        facts->bytes += matrix ? row->head.sent : 0;
+        facts->content += row->head.sent * weight(s, CS_SEND, member, 1);
+        return;
+    }
+    s->counted++;
+    for (size_t d = 0; d < 2; d++) {
+        facts->least_size = CS_MIN(facts->least_size, row->sides[d].least_size);
+        facts->most_size = CS_MAX(facts->most_size, row->sides[d].most_size);
+    }
+    if (matrix) {
+        survey_sends(s, member);
+        survey_receives(s, member);
+    } else if (cs_row_reduces(s->matrix, row)) {
+        const uint64_t bytes = row->sides[CS_SEND].bytes;
+        add_sizes(s, bytes, 1);
+        facts->payload += bytes;
+        facts->content += bytes * weight(s, CS_SEND, member, 1);
+        facts->flags |= s->reduced != UINT64_MAX && s->reduced != bytes ? CS_DISAGREES : 0;
+        s->reduced = bytes;
+    }
+}
+
+void cs_classify_finish(struct cs_classifier *c, struct cs_kind *kind)
+{
+    struct cs_survey *s = c->survey;
+    struct cs_facts *facts = &s->facts;
+    const struct cs_matrix *matrix = s->matrix;
+    const bool whole = s->counted == matrix->size && cs_op_has_matrix(matrix->op);
     facts->class = cs_op_has_matrix(matrix->op) ? CS_CLASS_UNKNOWN : CS_CLASS_NONE;
     if (whole) {
         survey_columns(s);
@@ -342,6 +348,7 @@ void cs_classify(struct cs_classifier *c, const struct cs_matrix *matrix, struct
     put_histograms(s, whole);
     facts->pattern = cs_hash(c->degrees.at, c->degrees.count,
                              (uint64_t)matrix->size << 32 | matrix->op << 8 | facts->class);
+    kind->facts = *facts;
     kind->bins = cs_cursor_of(&c->bins);
     kind->degrees = cs_cursor_of(&c->degrees);
     kind->sites = cs_cursor_of(&c->sites);

@@ -15,12 +15,18 @@ struct cs_classifier {
     CS_ARRAY(struct cs_column_sums) columns;
     struct cs_map seen;
     struct cs_buf bins, degrees, sites;
+    struct cs_survey *survey;
 };
 
+/* Start, add every member's row in order, and finish. A row's spans are read only as it is added.
+ */
+void cs_classify_start(struct cs_classifier *classifier, const struct cs_matrix *matrix);
+void cs_classify_add_row(struct cs_classifier *classifier, uint32_t member);
+
 /* Sets all of `kind` but its key, inside, descriptions and totals. Its cursors are valid until the
- * next call. */
-void cs_classify(struct cs_classifier *classifier, const struct cs_matrix *matrix,
-                 struct cs_kind *kind);
+ * next start. */
+void cs_classify_finish(struct cs_classifier *classifier, struct cs_kind *kind);
+
 void cs_classifier_free(struct cs_classifier *classifier);
 
 #endif

@@ -2,8 +2,9 @@
 
 #include "analyzer/cli/need.h"
 
-static bool decode_row(struct cs_matrix *matrix, uint32_t member, struct cs_cursor in)
+bool cs_matrix_decode_row(struct cs_matrix *matrix, uint32_t member, struct cs_cursor description)
 {
+    struct cs_cursor in = description;
     struct cs_row *row = &matrix->rows.at[member];
     const struct cs_defs *defs = matrix->defs;
     *row = (struct cs_row){.present = cs_left(&in) > 0};
@@ -25,8 +26,8 @@ static bool decode_row(struct cs_matrix *matrix, uint32_t member, struct cs_curs
     return good;
 }
 
-bool cs_matrix_decode(struct cs_matrix *matrix, const struct cs_defs *defs, uint32_t comm,
-                      uint32_t op)
+void cs_matrix_start(struct cs_matrix *matrix, const struct cs_defs *defs, uint32_t comm,
+                     uint32_t op)
 {
     matrix->defs = defs;
     matrix->comm = &defs->comms.at[comm];
@@ -36,10 +37,16 @@ bool cs_matrix_decode(struct cs_matrix *matrix, const struct cs_defs *defs, uint
     cs_must(CS_RESERVE(matrix->rows, matrix->size) && CS_RESERVE(matrix->spans, 1));
     matrix->rows.count = matrix->size;
     matrix->spans.count = 0;
+}
+
+bool cs_matrix_decode(struct cs_matrix *matrix, const struct cs_defs *defs, uint32_t comm,
+                      uint32_t op)
+{
+    cs_matrix_start(matrix, defs, comm, op);
     struct cs_cursor in = cs_cursor_of(&matrix->bytes);
     bool good = true;
     for (uint32_t member = 0; member < matrix->size && good; member++)
-        good = decode_row(matrix, member, cs_get_blob(&in));
+        good = cs_matrix_decode_row(matrix, member, cs_get_blob(&in));
     return good && !in.failed;
 }
 

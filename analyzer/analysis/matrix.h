@@ -29,6 +29,13 @@ struct cs_matrix {
 /* Decodes matrix->bytes. False if they are malformed. */
 bool cs_matrix_decode(struct cs_matrix *matrix, const struct cs_defs *defs, uint32_t comm,
                       uint32_t op);
+
+/* The same in steps, without matrix->bytes. A dense matrix takes 32 bytes a cell, so a caller that
+ * needs one row at a time sets spans.count to 0 after each. */
+void cs_matrix_start(struct cs_matrix *matrix, const struct cs_defs *defs, uint32_t comm,
+                     uint32_t op);
+bool cs_matrix_decode_row(struct cs_matrix *matrix, uint32_t member, struct cs_cursor description);
+
 void cs_matrix_free(struct cs_matrix *matrix);
 
 /* A member's non-zero cells, by rising peer. CS_EACH works on it. */

@@ -53,34 +53,45 @@ static void add_by_rule(struct cs_partners *partners, const struct cs_matrix *ma
     add_run(partners, &partners->members[member], peers.first, peers.count);
 }
 
-struct cs_partners *cs_partners_create(const struct cs_matrix *matrix)
+struct cs_partners *cs_partners_start(const struct cs_matrix *matrix)
 {
     struct cs_partners *partners = cs_need(calloc(1, sizeof *partners));
     cs_must(CS_RESERVE(partners->spans, 1)); /* so that even an empty row has an address */
     partners->size = matrix->size;
     partners->members = CS_NEW(struct cs_role_in_call, matrix->size);
+    return partners;
+}
+
+void cs_partners_add_row(struct cs_partners *partners, const struct cs_matrix *matrix,
+                         uint32_t member)
+{
     const bool has_matrix = cs_op_has_matrix(matrix->op);
-    for (uint32_t member = 0; member < matrix->size; member++) {
-        const struct cs_row *row = &matrix->rows.at[member];
-        struct cs_role_in_call *role = &partners->members[member];
-        role->rank = cs_matrix_rank(matrix, member);
-        role->site = row->present ? row->head.site : CS_NONE;
-        role->first = (uint32_t)partners->spans.count;
-        partners->flags |= row->head.flags;
-        (has_matrix && row->counted ? add_exchanges : add_by_rule)(partners, matrix, member);
-        uint64_t sums[2] = {0};
-        for (enum cs_direction d = CS_SEND; d <= CS_RECV; d++) {
-            const struct cs_row_spans spans = cs_matrix_row(matrix, member, d);
-            CS_EACH (span, spans)
-                sums[d] += span->bytes * span->count;
-        }
-        const bool totals_only = has_matrix && !row->counted;
-        role->sent = totals_only ? row->head.sent : sums[CS_SEND];
-        role->received = totals_only ? row->head.received : sums[CS_RECV];
-        role->reduced = cs_row_reduces(matrix, row) ? row->sides[CS_SEND].bytes : 0;
-        role->away = cs_timed_bytes(
-            matrix->op, sums[CS_SEND] - cs_matrix_cell(matrix, member, CS_SEND, member));
+    const struct cs_row *row = &matrix->rows.at[member];
+    struct cs_role_in_call *role = &partners->members[member];
+    role->rank = cs_matrix_rank(matrix, member);
+    role->site = row->present ? row->head.site : CS_NONE;
+    role->first = (uint32_t)partners->spans.count;
+    partners->flags |= row->head.flags;
+    (has_matrix && row->counted ? add_exchanges : add_by_rule)(partners, matrix, member);
+    uint64_t sums[2] = {0};
+    for (enum cs_direction d = CS_SEND; d <= CS_RECV; d++) {
+        const struct cs_row_spans spans = cs_matrix_row(matrix, member, d);
+        CS_EACH (span, spans)
+            sums[d] += span->bytes * span->count;
     }
+    const bool totals_only = has_matrix && !row->counted;
+    role->sent = totals_only ? row->head.sent : sums[CS_SEND];
+    role->received = totals_only ? row->head.received : sums[CS_RECV];
+    role->reduced = cs_row_reduces(matrix, row) ? row->sides[CS_SEND].bytes : 0;
+    role->away =
+        cs_timed_bytes(matrix->op, sums[CS_SEND] - cs_matrix_cell(matrix, member, CS_SEND, member));
+}
+
+struct cs_partners *cs_partners_create(const struct cs_matrix *matrix)
+{
+    struct cs_partners *partners = cs_partners_start(matrix);
+    for (uint32_t member = 0; member < matrix->size; member++)
+        cs_partners_add_row(partners, matrix, member);
     return partners;
 }
 

@@ -28,6 +28,11 @@ struct cs_partners {
 
 struct cs_partners *cs_partners_create(const struct cs_matrix *matrix);
 
+/* The same in steps, for a matrix that is decoded row by row. Members come in order. */
+struct cs_partners *cs_partners_start(const struct cs_matrix *matrix);
+void cs_partners_add_row(struct cs_partners *partners, const struct cs_matrix *matrix,
+                         uint32_t member);
+
 /* Accepts NULL. */
 void cs_partners_free(struct cs_partners *partners);
 

@@ -16,25 +16,40 @@ static inline uint64_t kind_key(const struct cs_walk *walk, const struct cs_list
     return key;
 }
 
-static bool decode_matrix(struct cs_page_builder *b, const struct cs_listed *listed,
-                          const struct cs_page_entry *entry)
+/* Goes through the rows of the present call, for b->passing and, if its kind is `fresh`, for
+ * store_kind(). False if they are malformed. */
+static bool read_rows(struct cs_page_builder *b, const struct cs_listed *listed,
+                      const struct cs_page_entry *entry, bool fresh)
 {
-    b->matrix.bytes.count = 0;
-    CS_EACH (member, b->walk.members) {
-        const struct cs_cursor none = {0};
-        const struct cs_cursor *bytes =
-            member->present ? &listed[member->times.description].bytes : &none;
-        cs_put_blob(&b->matrix.bytes, bytes->at, cs_left(bytes));
+    struct cs_matrix *matrix = &b->matrix;
+    cs_matrix_start(matrix, b->defs, (uint32_t)entry->comm, (uint32_t)entry->op);
+    matrix->bytes.count = 0;
+    cs_partners_free(b->passing);
+    b->passing = cs_partners_start(matrix);
+    if (fresh)
+        cs_classify_start(&b->classifier, matrix);
+    for (uint32_t i = 0; i < matrix->size; i++) {
+        const struct cs_member *member = &b->walk.members.at[i];
+        const struct cs_cursor bytes =
+            member->present ? listed[member->times.description].bytes : (struct cs_cursor){0};
+        matrix->spans.count = 0;
+        if (!cs_matrix_decode_row(matrix, i, bytes))
+            return false;
+        cs_partners_add_row(b->passing, matrix, i);
+        if (fresh) {
+            cs_classify_add_row(&b->classifier, i);
+            cs_put_blob(&matrix->bytes, bytes.at, cs_left(&bytes));
+        }
     }
-    cs_must(!b->matrix.bytes.failed);
-    return cs_matrix_decode(&b->matrix, b->defs, (uint32_t)entry->comm, (uint32_t)entry->op);
+    cs_must(!matrix->bytes.failed);
+    return true;
 }
 
 /* Returns where its bytes are, as offset << 32 | size. */
 static uint64_t store_kind(struct cs_page_builder *b, uint64_t key)
 {
     struct cs_kind kind;
-    cs_classify(&b->classifier, &b->matrix, &kind);
+    cs_classify_finish(&b->classifier, &kind);
     uint32_t recorded = 0;
     CS_EACH (member, b->walk.members) {
         kind.facts.inside += member->present && member->times.inside;
@@ -59,7 +74,7 @@ static const struct cs_partners *find_kind(struct cs_page_builder *b, uint64_t k
     const uint64_t *place = cs_map_find(&b->page_kinds_by_key, key);
     const uint64_t *stored = place ? NULL : cs_map_find(&b->kinds_by_key, key);
     const bool fresh = !place && !stored;
-    if ((!partners || fresh) && !decode_matrix(b, listed, entry))
+    if ((!partners || fresh) && !read_rows(b, listed, entry, fresh))
         return NULL;
     if (!place) {
         stored = stored ? stored : cs_need(cs_map_add(&b->kinds_by_key, key, store_kind(b, key)));
@@ -67,13 +82,14 @@ static const struct cs_partners *find_kind(struct cs_page_builder *b, uint64_t k
         CS_ADD(b->page_kinds, (struct cs_page_kind){*stored >> 32, (uint32_t)*stored, {0}});
     }
     *kind = (uint32_t)*place;
+    if (partners)
+        return partners;
     /* In a run whose calls all differ, caching would cost more than a small matrix does. */
-    if (!partners && fresh && b->matrix.size <= SMALL_MATRIX) {
-        cs_partners_free(b->passing);
-        return b->passing = cs_partners_create(&b->matrix);
-    }
-    return partners ? partners
-                    : cs_partners_keep(&b->partners, key, cs_partners_create(&b->matrix));
+    if (fresh && b->matrix.size <= SMALL_MATRIX)
+        return b->passing;
+    partners = cs_partners_keep(&b->partners, key, b->passing);
+    b->passing = NULL;
+    return partners;
 }
 
 static struct cs_extent store(struct cs_page_builder *b)

@@ -28,7 +28,7 @@ struct cs_page_builder {
     struct cs_map kinds_by_key;
     struct cs_buf kind_bytes;
     struct cs_partner_cache partners;
-    struct cs_partners *passing; /* of a kind that may never come again */
+    struct cs_partners *passing; /* of the last kind read, unless the cache has taken them */
 
     struct cs_map page_kinds_by_key;
     CS_ARRAY(struct cs_page_kind) page_kinds;
