@@ -159,12 +159,23 @@ static int reopen(struct cs_reader *r, struct cs_error *err)
     return 0;
 }
 
+/* libotf2 allocates its buffers anew for each location, and glibc may hand them back to the kernel
+ * each time. Once it has seen a block freed, it keeps twice that size: see mallopt(3). */
+static void keep_buffers_mapped(const struct cs_reader *r)
+{
+    uint64_t events = 0, definitions = 0;
+    OTF2_Reader_GetChunkSize(r->otf2, &events, &definitions);
+    void *volatile block = malloc(events + definitions);
+    free(block);
+}
+
 static int open_otf2(struct cs_reader *r, const char *anchor, struct cs_error *err)
 {
     struct cs_seal seal = {0};
     r->anchor = cs_path("%s", anchor);
     if (cs_seal_file(anchor, false, &seal, err) < 0 || reopen(r, err) < 0)
         return -1;
+    keep_buffers_mapped(r);
     r->def_callbacks = OTF2_DefReaderCallbacks_New();
     r->evt_callbacks = OTF2_EvtReaderCallbacks_New();
     if (!r->def_callbacks || !r->evt_callbacks)
