@@ -25,6 +25,7 @@ struct shuffle {
     uint64_t rounds;
 
     struct cs_buf *out, in;
+    struct cs_buf own;     /* the message to this process, which an exchange would only copy */
     uint64_t *sent_counts; /* descriptions, by destination */
     struct cs_map sent;
     CS_ARRAY(struct cs_listed) distinct, listed;
@@ -107,7 +108,7 @@ static int pack_cut(struct shuffle *s, const struct cs_cut *cut, struct cs_error
 {
     const uint32_t page = s->places[cut->page];
     const uint64_t destination = s->plan.at[page].lot % s->team->size;
-    struct cs_buf *to = &s->out[destination];
+    struct cs_buf *to = destination == s->team->rank ? &s->own : &s->out[destination];
     const uint8_t *bytes = cs_spool_view(&s->from->segments, cut->offset, cut->size, err);
     if (!bytes)
         return -1;
@@ -138,6 +139,7 @@ static int pack_round(struct shuffle *s, uint64_t round, struct cs_error *err)
 {
     const size_t *rank_end = s->from->rank_ends.at;
     cs_map_clear(&s->sent);
+    s->own.count = 0;
     for (uint32_t i = s->first_cuts[round]; i != CS_NONE; i = s->from->cuts.at[i].next) {
         /* No rank refers to another's descriptions, so the map can stay small enough for the
          * cache. */
@@ -148,13 +150,12 @@ static int pack_round(struct shuffle *s, uint64_t round, struct cs_error *err)
         if (pack_cut(s, &s->from->cuts.at[i], err) < 0)
             return -1;
     }
-    return 0;
+    return s->own.failed ? cs_fail(err, "out of memory: use more ranks") : 0;
 }
 
-static void unpack(struct shuffle *s)
+static void unpack(struct shuffle *s, const struct cs_buf *messages)
 {
-    s->distinct.count = s->listed.count = s->arrived.count = 0;
-    for (struct cs_cursor in = cs_cursor_of(&s->in); cs_left(&in);) {
+    for (struct cs_cursor in = cs_cursor_of(messages); cs_left(&in);) {
         const uint64_t page = cs_get(&in);
         if (!page) {
             s->distinct.count = 0;
@@ -207,7 +208,9 @@ static uint64_t sort_by_page(struct shuffle *s)
 static int analyze_lot(struct shuffle *s, struct cs_page_builder *builder, struct cs_buf *entries,
                        struct cs_error *err)
 {
-    unpack(s);
+    s->listed.count = s->arrived.count = 0;
+    unpack(s, &s->own);
+    unpack(s, &s->in);
     const uint64_t first = sort_by_page(s);
     for (size_t i = 0, start = 0; i < s->ends.count; start = s->ends.at[i++]) {
         struct cs_segment *segments = &s->segments.at[start];
@@ -250,7 +253,7 @@ int cs_shuffle(const struct cs_team *team, struct cs_collection *collection,
         cs_buf_free(&s.out[i]);
     void *const blocks[] = {s.plan.at,    s.places,      s.first_cuts,  s.out,
                             s.in.at,      s.sent_counts, s.distinct.at, s.listed.at,
-                            s.arrived.at, s.segments.at, s.ends.at};
+                            s.arrived.at, s.segments.at, s.ends.at,     s.own.at};
     for (size_t i = 0; i < CS_COUNT(blocks); i++)
         free(blocks[i]);
     cs_map_free(&s.sent);
