@@ -65,6 +65,14 @@ def test_three_ranks_stop_together(trace, file, damage):
     assert file in message(OPENMPI.run(3, OPENMPI.collscope, "analyze", trace, status=1))
 
 
+@pytest.mark.parametrize("processes", [2, 3, 7])
+def test_of_several_damaged_files_the_first_is_named(trace, processes):
+    for rank in 2, 3, 4:
+        DAMAGES["flipped"](trace / f"traces/{rank}.evt")
+    done = OPENMPI.run(processes, OPENMPI.collscope, "analyze", trace, status=1)
+    assert "traces/2.evt" in message(done)
+
+
 @pytest.mark.parametrize("file", FILES[:4])
 def test_no_flipped_byte_gives_a_wrong_answer(trace, file):
     """The anchor has bytes that mean nothing to us; every other file is sealed."""
@@ -128,6 +136,7 @@ def write_with_otf2(folder, fault):
         world = define.comm("MPI_COMM_WORLD", define.group(
             "world", group_type=otf2.GroupType.COMM_GROUP, members=[0, 1], **mpi))
         barrier, main = define.region("MPI_Barrier", **mpi), define.region("main")
+        wait = define.region("MPI_Wait", **mpi)
         unknown = otf2.registry.DefinitionRegistry()
         for i in range(9):
             stray = unknown.region(f"stray {i}")
@@ -143,6 +152,11 @@ def write_with_otf2(folder, fault):
             if own == "reference":
                 events.enter(30, stray)
                 events.leave(31, stray)
+            if own == "unstarted":
+                events.enter(30, wait)
+                events.non_blocking_collective_complete(31, otf2.CollectiveOp.BARRIER, world,
+                                                        2 ** 32 - 1, 0, 0, 7)
+                events.leave(31, wait)
             if own != "unclosed":
                 events.leave(40, barrier if own == "nesting" else main)
             location._number_of_events_written += own == "count"
@@ -151,6 +165,7 @@ def write_with_otf2(folder, fault):
 @pytest.mark.parametrize("fault, words", [
     ("nesting", "other than the one entered"), ("unclosed", "1.evt"),
     ("reference", "region 8 is not defined"), ("count", "promise 11 events"),
+    ("unstarted", "rank 1 completes a collective that it never started"),
     ("member", "ranks 0 and 1 do not make the same collectives")])
 def test_check_finds_faults_of_the_events(tmp_path, fault, words):
     write_with_otf2(tmp_path / "sound", "")

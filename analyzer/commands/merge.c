@@ -1,6 +1,6 @@
 /* `collscope merge`: joins the traces of runs that each recorded a window of calls. */
 #include "analyzer/cli/command.h"
-#include "analyzer/indexer/collect.h"
+#include "analyzer/indexer/deal.h"
 #include "analyzer/merge/chunks.h"
 #include "analyzer/query/names.h"
 #include "formats/folder.h"
@@ -82,9 +82,9 @@ static void report(struct cs_out *out, struct cs_merge *merge, const char *folde
 static int write_and_report(const struct cs_job *job, struct cs_merge *merge, struct cs_error *err)
 {
     const struct cs_team *team = &job->team;
-    size_t first, end;
-    cs_share_locations(team, &merge->defs, &first, &end);
-    const struct cs_locations own = {merge->defs.locations.at + first, end - first};
+    const struct cs_stretch share = cs_deal_fixed(team, &merge->defs);
+    const struct cs_locations own = {merge->defs.locations.at + share.first,
+                                     share.end - share.first};
     if (cs_team_agree(team, compare_overlaps(merge, own, err), err) < 0)
         return -1;
     struct cs_claim claim = {.lock = -1};

@@ -112,7 +112,7 @@ static int spool_visit(void *data, const struct cs_visit *visit, struct cs_error
     struct event event = {.start = start - t->last_start,
                           .duration = visit->unfinished ? 0 : visit->leave - visit->enter + 1,
                           .region = visit->region,
-                          .site = (uint32_t)(cs_visit_site(&t->source, visit) + 1)};
+                          .site = (uint32_t)(cs_visit_site(t->source.descriptions, visit) + 1)};
     t->last_start = start;
     t->events++;
     add_marks(t, visit, t->lanes.at[t->lanes.count - 1].location->rank, &event);

@@ -6,7 +6,7 @@
 #include "analyzer/cli/progress.h"
 #include "analyzer/exchange/chrome_flows.h"
 #include "analyzer/exchange/chrome_parts.h"
-#include "analyzer/indexer/collect.h"
+#include "analyzer/indexer/deal.h"
 #include "analyzer/query/names.h"
 
 enum name_kind { REGION, SITE, CLASS, SERIES, NAME_KINDS };
@@ -143,7 +143,7 @@ static int put_slice(struct export *e, const struct cs_visit *visit, uint64_t st
         cs_chrome_number(chrome, "peer", peer);
         cs_chrome_number(chrome, "tag", deed.message->tag);
     }
-    const uint32_t site = cs_visit_site(&e->source, visit);
+    const uint32_t site = cs_visit_site(e->source.descriptions, visit);
     if (site != CS_NONE)
         cs_chrome_json(chrome, "site", name_of(e, SITE, site));
     if (visit->unfinished)
@@ -203,8 +203,8 @@ static int put_locations(struct export *e, const struct cs_team *team, struct cs
                          struct cs_error *err)
 {
     const struct cs_location *locations = e->source.defs.locations.at;
-    size_t first, end;
-    cs_share_locations(team, &e->source.defs, &first, &end);
+    const struct cs_stretch share = cs_deal_fixed(team, &e->source.defs);
+    const size_t first = share.first, end = share.end;
     int status = team->rank ? 0 : put_names(e, err);
     if (status == 0 && first < end)
         status = cs_parts_load(&e->parts, index, &e->source.filter, locations[first].rank,

@@ -1,5 +1,6 @@
 #include "analyzer/cli/progress.h"
 #include "analyzer/indexer/cutter.h"
+#include "analyzer/indexer/deal.h"
 #include "formats/base/hash.h"
 
 /* Spools are emptied, and progress shown, once in this many visits. */
@@ -152,17 +153,11 @@ static void add_completion(struct collector *c, const struct cs_visit *visit,
     }
 }
 
-static uint32_t site_of(const struct collector *c, const struct cs_visit *visit)
-{
-    return visit->description == CS_NONE ? visit->caller
-                                         : c->descriptions->at[visit->description].head.site;
-}
-
 static void add_other(struct collector *c, const struct cs_visit *visit, uint64_t time,
                       uint64_t bytes)
 {
     struct cs_collection *out = c->cutter.out;
-    const uint32_t site = site_of(c, visit);
+    const uint32_t site = cs_visit_site(c->descriptions, visit);
     const uint64_t place = *(uint64_t *)cs_need(
         cs_map_at(&c->others, (uint64_t)visit->region << 32 | site, out->others.count));
     if (place == out->others.count)
@@ -216,7 +211,7 @@ static int on_visit(void *data, const struct cs_visit *visit, struct cs_error *e
     c->first_leave = CS_MIN(c->first_leave, visit->leave);
     if (CS_LIKELY(!c->span.inside && visit->leave >= c->last_leave) || visit->unfinished) {
         c->span.region = visit->region + 1ULL;
-        c->span.site = (uint32_t)(site_of(c, visit) + 1);
+        c->span.site = (uint32_t)(cs_visit_site(c->descriptions, visit) + 1);
         c->span.inside = visit->unfinished;
     }
     c->last_leave = CS_MAX(c->last_leave, visit->leave);
@@ -254,11 +249,8 @@ static void end_rank(struct collector *c)
     cut_pending(c, true);
     cs_cutter_end_rank(&c->cutter);
     CS_ADD(out->rank_ends, out->cuts.count);
-    if (c->completed_early.count && cs_defs_complete(c->cutter.defs)) {
-        cs_buf_printf(&out->flaws, "rank %" PRIu32 " completes a collective that it never started",
-                      c->cutter.rank);
-        cs_put_text(&out->flaws, "");
-    }
+    if (c->completed_early.count && cs_defs_complete(c->cutter.defs))
+        cs_put(&out->strays, c->cutter.rank);
     c->span.active = c->last_leave - CS_MIN(c->first_leave, c->last_leave);
     c->span.active -= CS_MIN(c->seams, c->span.active);
     c->seams = 0;
@@ -271,56 +263,40 @@ static void end_rank(struct collector *c)
     cs_map_clear(&c->held_by_hash);
 }
 
-uint64_t cs_share_locations(const struct cs_team *team, const struct cs_defs *defs, size_t *first,
-                            size_t *end)
+static int collect_rank(struct collector *c, struct cs_stretch rank, const struct cs_deal *deal,
+                        struct cs_error *err)
 {
-    enum { OPENING = 500 }; /* a location costs as much as this many events */
-    double total = 0, before = 0;
-    CS_EACH (location, defs->locations)
-        total += (double)location->events + OPENING;
-    uint64_t events = 0;
-    uint32_t owner = 0;
-    *first = *end = 0;
-    for (size_t i = 0; i < defs->locations.count; i++) {
-        const struct cs_location *location = &defs->locations.at[i];
-        const double cost = (double)location->events + OPENING;
-        if (!i || location[-1].rank != location->rank)
-            owner = CS_MIN((uint32_t)((before + cost / 2) / total * team->size), team->size - 1);
-        before += cost;
-        *first = owner < team->rank ? i + 1 : *first;
-        *end = owner <= team->rank ? i + 1 : *end;
-        events += owner == team->rank ? location->events : 0;
+    const struct cs_location *locations = c->cutter.defs->locations.at;
+    cs_cutter_begin_rank(&c->cutter, locations[rank.first].rank,
+                         locations[deal->left.end - 1].rank + 1);
+    c->progress.total = deal->events;
+    for (uint64_t i = rank.first; i < rank.end; i++) {
+        c->cutter.thread = (uint32_t)(i - rank.first);
+        if (collect_location(c, &locations[i], err) < 0)
+            return -1;
     }
-    return events;
+    end_rank(c);
+    return 0;
 }
 
 int cs_collect(const struct cs_team *team, struct cs_reader *reader, const struct cs_defs *defs,
                struct cs_collection *out, struct cs_error *err)
 {
-    size_t first, end;
-    const uint64_t events = cs_share_locations(team, defs, &first, &end);
-    const struct cs_location *locations = defs->locations.at;
-    struct collector c = {.cutter = {.defs = defs,
-                                     .out = out,
-                                     .first_rank = first < end ? locations[first].rank : 0,
-                                     .end_rank = first < end ? locations[end - 1].rank + 1 : 0},
+    const char *what = team->size > 1 ? "reading rank 0's share of the events" : "reading events";
+    struct collector c = {.cutter = {.defs = defs, .out = out},
                           .reader = reader,
                           .origin = defs->start,
                           .first_leave = UINT64_MAX,
-                          .progress = cs_progress_start(team->size > 1
-                                                            ? "reading rank 0's share of the events"
-                                                            : "reading events",
-                                                        events, team->rank == 0)};
+                          .progress = cs_progress_start(what, 0, team->rank == 0)};
+    struct cs_deal deal;
+    struct cs_stretch rank;
+    cs_deal_start(&deal, team, defs);
+    out->orders.defs = defs;
     out->spans.at = CS_NEW(struct cs_rank_span, out->spans.count = defs->ranks.count);
     int status = 0;
-    for (size_t i = first; i < end && status == 0; i++) {
-        const bool same = i > first && locations[i - 1].rank == locations[i].rank;
-        c.cutter.rank = locations[i].rank;
-        c.cutter.thread = same ? c.cutter.thread + 1 : 0;
-        status = collect_location(&c, &locations[i], err);
-        if (status == 0 && (i + 1 == end || locations[i + 1].rank != locations[i].rank))
-            end_rank(&c);
-    }
+    while (status == 0 && cs_deal_take(&deal, &rank))
+        status = collect_rank(&c, rank, &deal, err);
+    cs_deal_end(&deal);
     cs_progress_end(&c.progress);
     cs_cutter_free(&c.cutter);
     struct cs_map *maps[] = {&c.held_by_hash, &c.started, &c.completed_early, &c.others};
@@ -329,18 +305,20 @@ int cs_collect(const struct cs_team *team, struct cs_reader *reader, const struc
     free(c.held_of.at);
     free(c.pending.at);
     free(c.early.at);
-    return status;
+    uint64_t first_failed = status < 0 ? rank.first : defs->locations.count;
+    cs_team_fold(team, CS_FOLD_MIN, &first_failed, 1);
+    return cs_team_agree(team, rank.first == first_failed ? status : 0, err);
 }
 
 void cs_collection_free(struct cs_collection *collection)
 {
     cs_spool_free(&collection->segments);
     cs_spool_free(&collection->descriptions);
-    cs_buf_free(&collection->flaws);
+    cs_buf_free(&collection->strays);
     free(collection->cuts.at);
     free(collection->rank_ends.at);
     free(collection->pages.at);
     free(collection->spans.at);
     free(collection->others.at);
-    free(collection->orders.at);
+    free(collection->orders.by_comm);
 }

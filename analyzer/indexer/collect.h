@@ -3,6 +3,7 @@
 #ifndef CS_COLLECT_H
 #define CS_COLLECT_H
 
+#include "analyzer/indexer/orders.h"
 #include "formats/index/records.h"
 #include "formats/index/spool.h"
 #include "formats/otf2/reader.h"
@@ -22,11 +23,6 @@ struct cs_page_key {
     uint64_t weight; /* about the bytes that analyzing it takes */
 };
 
-/* The order in which the members of a communicator made their blocking collectives. */
-struct cs_order {
-    uint64_t comm, hash, rank;
-};
-
 struct cs_collection {
     struct cs_spool segments;
     struct cs_spool descriptions; /* each a hash for its kind's key, then its head and body */
@@ -35,18 +31,14 @@ struct cs_collection {
     CS_ARRAY(struct cs_page_key) pages;
     CS_ARRAY(struct cs_rank_span) spans; /* by rank; zeros for those of other processes */
     CS_ARRAY(struct cs_other) others;
-    CS_ARRAY(struct cs_order) orders; /* at most two per communicator */
-    struct cs_buf flaws;
+    struct cs_orders orders;
+    struct cs_buf strays; /* as numbers: the ranks that complete a collective without a start */
 };
 
-/* `collection` starts zeroed but for its spools' folders. Not collective. */
+/* `collection` starts zeroed but for its spools' folders. Collective; all fail with the error
+ * of the first location that has one. */
 int cs_collect(const struct cs_team *team, struct cs_reader *reader, const struct cs_defs *defs,
                struct cs_collection *collection, struct cs_error *err);
 void cs_collection_free(struct cs_collection *collection);
-
-/* The locations from *first to before *end fall to this process: whole ranks, about as many events
- * for each process. Returns their events. */
-uint64_t cs_share_locations(const struct cs_team *team, const struct cs_defs *defs, size_t *first,
-                            size_t *end);
 
 #endif

@@ -11,7 +11,17 @@ static uint32_t tile_bits(uint32_t members)
     return (uint32_t)CS_MIN(CS_MAX(bits, LEAST_TILE_BITS), MOST_TILE_BITS);
 }
 
-/* A group is looked through once, for all of this process's ranks. */
+void cs_cutter_begin_rank(struct cs_cutter *c, uint32_t rank, uint32_t end_rank)
+{
+    c->rank = rank;
+    if (rank >= c->first_rank && rank < c->end_rank)
+        return;
+    c->first_rank = rank;
+    c->end_rank = end_rank;
+    cs_map_clear(&c->members);
+}
+
+/* A group is looked through once for a whole stretch of ranks. */
 static uint32_t place_in_group(struct cs_cutter *c, uint32_t id)
 {
     const struct cs_group *group = &c->defs->groups.at[id];
@@ -32,8 +42,9 @@ static uint32_t find_stream(struct cs_cutter *c, const struct cs_head *head)
 {
     const uint64_t series = cs_series_key(head->comm, head->op, head->instance);
     const uint64_t key = c->thread ? cs_hash_number(series, c->thread) : series;
-    c->comms = c->comms ? c->comms : CS_NEW(struct cs_comm_cut, c->defs->comms.count);
-    const uint32_t first = c->comms[head->comm].stream;
+    if (!c->first_streams)
+        c->first_streams = CS_NEW(uint32_t, c->defs->comms.count);
+    const uint32_t first = c->first_streams[head->comm];
     if (first && c->streams.at[first - 1].series == series &&
         c->streams.at[first - 1].thread == c->thread)
         return first - 1;
@@ -58,7 +69,7 @@ static uint32_t find_stream(struct cs_cutter *c, const struct cs_head *head)
     if (first)
         cs_need(cs_map_add(&c->streams_by_key, key, c->streams.count - 1));
     else
-        c->comms[head->comm].stream = (uint32_t)c->streams.count;
+        c->first_streams[head->comm] = (uint32_t)c->streams.count;
     return (uint32_t)c->streams.count - 1;
 }
 
@@ -140,16 +151,6 @@ void cs_cutter_list(struct cs_stream_cut *stream, struct cs_held *held)
     cs_put(&stream->list, held->size);
 }
 
-/* Keeps a communicator's first order, and the first that differs from it. */
-static void keep_order(struct cs_cutter *c, const struct cs_order *order)
-{
-    uint32_t *kept = &c->comms[order->comm].kept;
-    if (*kept == CS_NONE || (*kept && c->out->orders.at[*kept - 1].hash == order->hash))
-        return;
-    CS_ADD(c->out->orders, *order);
-    *kept = *kept ? CS_NONE : (uint32_t)c->out->orders.count;
-}
-
 void cs_cutter_end_rank(struct cs_cutter *c)
 {
     CS_EACH (stream, c->streams) {
@@ -158,9 +159,9 @@ void cs_cutter_end_rank(struct cs_cutter *c)
         cs_buf_free(&stream->times);
     }
     CS_EACH (order, c->orders) {
-        c->comms[order->comm].stream = 0;
+        c->first_streams[order->comm] = 0;
         if (!c->thread) /* calls from several threads have no one order in the archive */
-            keep_order(c, order);
+            cs_orders_add(&c->out->orders, order);
     }
     c->held.count = c->streams.count = c->orders.count = 0;
     cs_map_clear(&c->streams_by_key);
@@ -172,7 +173,7 @@ void cs_cutter_free(struct cs_cutter *c)
     cs_map_free(&c->streams_by_key);
     cs_map_free(&c->pages_by_key);
     cs_map_free(&c->members);
-    free(c->comms);
+    free(c->first_streams);
     free(c->held.at);
     free(c->streams.at);
     free(c->orders.at);

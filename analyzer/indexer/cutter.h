@@ -25,26 +25,24 @@ struct cs_stream_cut {
     struct cs_buf list, times;
 };
 
-/* Places are plus one. A communicator's first stream needs no entry in streams_by_key, which spares
- * a run with many communicators a cache miss for each. */
-struct cs_comm_cut {
-    uint32_t stream; /* the rank's first, in cs_cutter.streams */
-    uint32_t kept;   /* its first order in the collection; CS_NONE once one has differed */
-};
-
 struct cs_cutter {
     const struct cs_defs *defs;
     struct cs_collection *out;
     uint32_t rank, thread;
-    uint32_t first_rank, end_rank; /* this process's */
+    uint32_t first_rank, end_rank; /* those that `members` covers */
     CS_ARRAY(struct cs_held) held;
     CS_ARRAY(struct cs_stream_cut) streams;
     CS_ARRAY(struct cs_order) orders;
-    struct cs_comm_cut *comms; /* by communicator, from the first call on */
+    /* By communicator: the rank's first stream, plus one. That one needs no entry in
+     * streams_by_key, which spares a run with many communicators a cache miss for each. */
+    uint32_t *first_streams;
     struct cs_map streams_by_key, pages_by_key, members;
     uint64_t segments;
     size_t last_page; /* of the segment that was closed last */
 };
+
+/* `end_rank` is where the ranks end that are likely to follow this one. */
+void cs_cutter_begin_rank(struct cs_cutter *cutter, uint32_t rank, uint32_t end_rank);
 
 /* Adds a description, and returns its place in `held`; CS_NONE if the rank is no member. */
 uint32_t cs_cutter_hold(struct cs_cutter *cutter, const struct cs_head *head,

@@ -41,25 +41,18 @@ static void take_others(struct cs_index_head *head, struct cs_cursor in)
     head->others.count = kept;
 }
 
-static void compare_orders(struct cs_index_head *head, struct cs_cursor in)
+static void take_strays(struct cs_index_head *head, struct cs_cursor in)
 {
-    struct cs_order *firsts = CS_NEW(struct cs_order, head->defs.comms.count);
-    enum { UNSEEN, SEEN, TOLD }; /* kept in `comm` */
-    for (struct cs_order order; cs_left(&in);) {
-        cs_get_numbers(&in, &order, sizeof order);
-        struct cs_order *first = &firsts[order.comm];
-        if (first->comm == UNSEEN) {
-            *first = (struct cs_order){SEEN, order.hash, order.rank};
-        } else if (first->comm == SEEN && first->hash != order.hash) {
-            cs_buf_printf(&head->flaws,
-                          "on communicator %s, ranks %" PRIu64 " and %" PRIu64
-                          " do not make the same collectives in the same order",
-                          head->defs.comms.at[order.comm].id, first->rank, order.rank);
-            cs_put_text(&head->flaws, "");
-            first->comm = TOLD;
-        }
+    CS_ARRAY(uint64_t) ranks = {0};
+    while (cs_left(&in))
+        CS_ADD(ranks, cs_get(&in));
+    CS_SORT(ranks, cs_compare_u64);
+    CS_EACH (rank, ranks) {
+        cs_buf_printf(&head->flaws, "rank %" PRIu64 " completes a collective that it never started",
+                      *rank);
+        cs_put_text(&head->flaws, "");
     }
-    free(firsts);
+    free(ranks.at);
 }
 
 /* Collective; completes rank 0's head. */
@@ -74,10 +67,9 @@ static int assemble(const struct cs_team *team, struct cs_collection *collection
     struct cs_buf others = {0}, orders = {0};
     cs_put_numbers(&others, collection->others.at,
                    collection->others.count * sizeof(struct cs_other));
-    cs_put_numbers(&orders, collection->orders.at,
-                   collection->orders.count * sizeof(struct cs_order));
+    cs_orders_put(&orders, &collection->orders);
     int status = 0;
-    struct cs_buf *const gathered[] = {entries, &others, &orders, &collection->flaws};
+    struct cs_buf *const gathered[] = {entries, &others, &orders, &collection->strays};
     for (size_t i = 0; i < CS_COUNT(gathered) && status == 0; i++)
         status = cs_team_gather(team, gathered[i], err);
     if (status == 0 && team->rank == 0) {
@@ -94,8 +86,9 @@ static int assemble(const struct cs_team *team, struct cs_collection *collection
         head->percentiles.at = CS_NEW(struct cs_percentiles, head->percentiles.count = ranks + 1);
         cs_rank_stats_percentiles(stats, head->percentiles.at);
         take_others(head, cs_cursor_of(&others));
-        cs_put_bytes(&head->flaws, collection->flaws.at, collection->flaws.count);
-        compare_orders(head, cs_cursor_of(&orders));
+        take_strays(head, cs_cursor_of(&collection->strays));
+        cs_orders_get(cs_cursor_of(&orders), &collection->orders);
+        cs_orders_report(&collection->orders, &head->flaws);
     }
     cs_buf_free(&others);
     cs_buf_free(&orders);
@@ -134,9 +127,7 @@ int cs_index_build(const struct cs_team *team, const char *anchor, const char *f
     /* Sites that had no names when the archive was written may get them here. */
     struct cs_lookup lookup;
     cs_lookup_start(&lookup, reader && team->rank == 0 ? &head.defs : &(struct cs_defs){0});
-    int status =
-        reader ? cs_team_agree(team, cs_collect(team, reader, &head.defs, &collection, err), err)
-               : -1;
+    int status = reader ? cs_collect(team, reader, &head.defs, &collection, err) : -1;
     cs_reader_close(reader);
     cs_trace_guard(NULL);
     if (status == 0)

@@ -18,7 +18,7 @@ void cs_meter_start(struct cs_meter *m, const struct cs_team *team, const char *
                            .progress = cs_progress_start(what, share, team->rank == 0),
                            .request = MPI_REQUEST_NULL};
     m->line_due_ns = m->progress.started_ns + LINE_NS;
-    cs_team_before_desertion(give_up, m);
+    cs_team_before_desertion(team, give_up, m);
 }
 
 /* A launcher hides the terminal, so there progress comes as lines, ever further apart. */
@@ -63,7 +63,7 @@ void cs_meter_tick(struct cs_meter *m)
 
 uint64_t cs_meter_finish(struct cs_meter *m)
 {
-    cs_team_before_desertion(NULL, NULL);
+    cs_team_released();
     while (m->team->size > 1 && !all_finished(m, true))
         nanosleep(&(struct timespec){.tv_nsec = IDLE_NS}, NULL);
     cs_progress_end(&m->progress);

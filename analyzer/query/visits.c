@@ -96,7 +96,7 @@ static int sift(void *data, const struct cs_visit *visit, struct cs_error *err)
 {
     struct cs_visit_source *s = data;
     s->passes = call_passes(s, visit) &&
-                cs_filter_takes_site(&s->filter, cs_visit_site(s, visit)) &&
+                cs_filter_takes_site(&s->filter, cs_visit_site(s->descriptions, visit)) &&
                 cs_filter_takes_time(&s->filter, visit->enter - s->defs.start,
                                      visit->leave - s->defs.start);
     return s->passes || s->all ? s->visitor(s->data, visit, err) : 0;

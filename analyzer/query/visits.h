@@ -37,14 +37,6 @@ int cs_visits_read(struct cs_visit_source *source, const struct cs_location *loc
 int cs_visits_read_all(struct cs_visit_source *source, const struct cs_location *location,
                        cs_visitor *visitor, void *data, struct cs_error *err);
 
-/* The visit's call site, for cs_site_text(). */
-static inline uint32_t cs_visit_site(const struct cs_visit_source *source,
-                                     const struct cs_visit *visit)
-{
-    return visit->description == CS_NONE ? visit->caller
-                                         : source->descriptions->at[visit->description].head.site;
-}
-
 /* The world rank of a message's peer or a collective's root, as `rank` names it; or CS_NONE. */
 uint32_t cs_peer_rank(const struct cs_defs *defs, uint32_t rank, const struct cs_head *head);
 

@@ -5,7 +5,7 @@
 #include <limits.h>
 
 /* MPI counts are ints, so longer transfers go in pieces. */
-enum { PIECE = 1 << 30, TAG_GATHER = 1, TAG_EXCHANGE = 2 };
+enum { PIECE = 1 << 30 };
 
 static struct cs_team watched;
 static struct {
@@ -35,10 +35,16 @@ void cs_team_watch(const struct cs_team *team)
     watched = *team;
 }
 
-void cs_team_before_desertion(void (*release)(void *data), void *data)
+void cs_team_before_desertion(const struct cs_team *team, void (*release)(void *data), void *data)
 {
+    roll_call(team, NULL); /* one who has deserted already would release nobody */
     last_duty.call = release;
     last_duty.data = data;
+}
+
+void cs_team_released(void)
+{
+    last_duty.call = NULL;
 }
 
 void cs_team_desert(const char *why)
@@ -122,17 +128,17 @@ int cs_team_gather(const struct cs_team *team, struct cs_buf *buf, struct cs_err
         const int peer = (int)(team->rank ^ step);
         uint64_t size = sends ? buf->count : 0;
         if (sends)
-            PMPI_Send(&size, 1, MPI_UINT64_T, peer, TAG_GATHER, team->comm);
+            PMPI_Send(&size, 1, MPI_UINT64_T, peer, CS_TAG_GATHER, team->comm);
         if (gets)
-            PMPI_Recv(&size, 1, MPI_UINT64_T, peer, TAG_GATHER, team->comm, MPI_STATUS_IGNORE);
+            PMPI_Recv(&size, 1, MPI_UINT64_T, peer, CS_TAG_GATHER, team->comm, MPI_STATUS_IGNORE);
         if (reserve(team, buf, buf->count + (gets ? size : 0), err) < 0)
             return -1;
         for (size_t done = 0; done < size; done += PIECE) {
             const int piece = (int)CS_MIN(size - done, PIECE);
             if (sends)
-                PMPI_Send(buf->at + done, piece, MPI_BYTE, peer, TAG_GATHER, team->comm);
+                PMPI_Send(buf->at + done, piece, MPI_BYTE, peer, CS_TAG_GATHER, team->comm);
             else
-                PMPI_Recv(buf->at + buf->count + done, piece, MPI_BYTE, peer, TAG_GATHER,
+                PMPI_Recv(buf->at + buf->count + done, piece, MPI_BYTE, peer, CS_TAG_GATHER,
                           team->comm, MPI_STATUS_IGNORE);
         }
         buf->count = sends ? 0 : buf->count + size;
@@ -149,7 +155,7 @@ static void swap_parts(const struct cs_team *team, const struct cs_buf *out, con
     for (uint32_t step = 1; step < team->size; step++) {
         const uint32_t r = (team->rank + step) % team->size;
         if (out[r].count)
-            PMPI_Isend(out[r].at, (int)out[r].count, MPI_BYTE, (int)r, TAG_EXCHANGE, team->comm,
+            PMPI_Isend(out[r].at, (int)out[r].count, MPI_BYTE, (int)r, CS_TAG_EXCHANGE, team->comm,
                        &requests[pending++]);
     }
     uint32_t senders = 0;
@@ -162,9 +168,9 @@ static void swap_parts(const struct cs_team *team, const struct cs_buf *out, con
         memcpy(in->at + places[team->rank], out[team->rank].at, out[team->rank].count);
     for (; senders; senders--) {
         MPI_Status from;
-        PMPI_Probe(MPI_ANY_SOURCE, TAG_EXCHANGE, team->comm, &from);
+        PMPI_Probe(MPI_ANY_SOURCE, CS_TAG_EXCHANGE, team->comm, &from);
         PMPI_Irecv(in->at + places[from.MPI_SOURCE], sizes[from.MPI_SOURCE], MPI_BYTE,
-                   from.MPI_SOURCE, TAG_EXCHANGE, team->comm, &requests[pending++]);
+                   from.MPI_SOURCE, CS_TAG_EXCHANGE, team->comm, &requests[pending++]);
     }
     for (int i = 0; i < pending; i++)
         PMPI_Wait(&requests[i], MPI_STATUS_IGNORE);

@@ -14,6 +14,9 @@ struct cs_team {
     MPI_Comm comm; /* unused when size is 1 */
 };
 
+/* The tags of all messages within a team. */
+enum { CS_TAG_GATHER = 1, CS_TAG_EXCHANGE, CS_TAG_QUESTION, CS_TAG_ANSWER };
+
 #define CS_TEAM_ALONE ((struct cs_team){.rank = 0, .size = 1})
 
 struct cs_team cs_team_of(MPI_Comm comm);
@@ -52,8 +55,11 @@ int cs_team_exchange(const struct cs_team *team, struct cs_buf *out, struct cs_b
 void cs_team_watch(const struct cs_team *team);
 
 /* Code in which ranks wait for each other in some other way must set `release` for that time. A
- * deserter calls it, so that the others get to the roll call. NULL takes it back. */
-void cs_team_before_desertion(void (*release)(void *data), void *data);
+ * deserter calls it, so that the others get to the roll call. */
+void cs_team_before_desertion(const struct cs_team *team, void (*release)(void *data), void *data);
+
+/* Not collective: takes `release` back. */
+void cs_team_released(void);
 
 /* Not collective: for a failure that cannot be returned. Ends all ranks with status 1, after
  * cs_undo_all(). A watched team stops at its next roll call, and `why` is printed once; any other

@@ -22,6 +22,14 @@ struct cs_descriptions {
     struct cs_buf stored; /* for cs_writer_adopt(), after cs_reader_keep_stored() */
 };
 
+/* The call site of one of the location's visits. */
+static inline uint32_t cs_visit_site(const struct cs_descriptions *descriptions,
+                                     const struct cs_visit *visit)
+{
+    return visit->description == CS_NONE ? visit->caller
+                                         : descriptions->at[visit->description].head.site;
+}
+
 /* Collective. Rank 0 reads the definitions, and all get them in `defs`, which must be empty and
  * outlive the reader. Other tools' archives often have wrong event counts and unclosed regions:
  * only `strict` refuses those. On failure all get NULL. */
