@@ -18,8 +18,7 @@ struct cs_classifier {
     struct cs_survey *survey;
 };
 
-/* Start, add every member's row in order, and finish. A row's spans are read only as it is added.
- */
+/* Start, add each member's row in order, and finish. Spans are read only as their row is added. */
 void cs_classify_start(struct cs_classifier *classifier, const struct cs_matrix *matrix);
 void cs_classify_add_row(struct cs_classifier *classifier, uint32_t member);
 

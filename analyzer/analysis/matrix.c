@@ -2,9 +2,8 @@
 
 #include "analyzer/cli/need.h"
 
-bool cs_matrix_decode_row(struct cs_matrix *matrix, uint32_t member, struct cs_cursor description)
+bool cs_matrix_decode_row(struct cs_matrix *matrix, uint32_t member, struct cs_cursor in)
 {
-    struct cs_cursor in = description;
     struct cs_row *row = &matrix->rows.at[member];
     const struct cs_defs *defs = matrix->defs;
     *row = (struct cs_row){.present = cs_left(&in) > 0};

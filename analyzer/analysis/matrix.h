@@ -34,7 +34,7 @@ bool cs_matrix_decode(struct cs_matrix *matrix, const struct cs_defs *defs, uint
  * needs one row at a time sets spans.count to 0 after each. */
 void cs_matrix_start(struct cs_matrix *matrix, const struct cs_defs *defs, uint32_t comm,
                      uint32_t op);
-bool cs_matrix_decode_row(struct cs_matrix *matrix, uint32_t member, struct cs_cursor description);
+bool cs_matrix_decode_row(struct cs_matrix *matrix, uint32_t member, struct cs_cursor in);
 
 void cs_matrix_free(struct cs_matrix *matrix);
 

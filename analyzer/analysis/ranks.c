@@ -134,8 +134,9 @@ void cs_rank_stats_fold(struct cs_rank_stats *stats, const struct cs_team *team)
         if (row < ROWS && (stats->used[row] = used[row]))
             continue;
         /* Counts go in pairs, which is right while no rank has 2^32 calls in one bucket. */
-        cs_team_fold(team, CS_FOLD_SUM, (uint64_t *)&stats->counts[first * stats->stride],
-                     (row - first) * stats->stride / 2);
+        if (row > first)
+            cs_team_fold(team, CS_FOLD_SUM, (uint64_t *)&stats->counts[first * stats->stride],
+                         (row - first) * stats->stride / 2);
         first = row + 1;
     }
 }

@@ -150,7 +150,7 @@ static int pack_round(struct shuffle *s, uint64_t round, struct cs_error *err)
         if (pack_cut(s, &s->from->cuts.at[i], err) < 0)
             return -1;
     }
-    return s->own.failed ? cs_fail(err, "out of memory: use more ranks") : 0;
+    return s->own.failed ? cs_fail_memory(err) : 0;
 }
 
 static void unpack(struct shuffle *s, const struct cs_buf *messages)

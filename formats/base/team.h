@@ -55,7 +55,7 @@ int cs_team_exchange(const struct cs_team *team, struct cs_buf *out, struct cs_b
 void cs_team_watch(const struct cs_team *team);
 
 /* Code in which ranks wait for each other in some other way must set `release` for that time. A
- * deserter calls it, so that the others get to the roll call. */
+ * deserter calls it, so that the others get to the roll call. Collective. */
 void cs_team_before_desertion(const struct cs_team *team, void (*release)(void *data), void *data);
 
 /* Not collective: takes `release` back. */
