@@ -2,6 +2,7 @@
 import argparse
 import importlib
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -26,7 +27,10 @@ def main() -> int:
         scratch = options.scratch.resolve()
         scratch.mkdir(parents=True, exist_ok=True)
         print(f"\n{name}: {' '.join((module.__doc__ or '').split())}", flush=True)
-        for label, value, goal in module.measure(options.build.resolve(), scratch, options.quick):
+        # A command's peak memory is at least its parent's, which an earlier benchmark would raise.
+        with ProcessPoolExecutor(1) as apart:
+            rows = apart.submit(module.measure, options.build.resolve(), scratch, options.quick)
+        for label, value, goal in rows.result():
             verdict = goal and f"goal {goal}: {'met' if meets(value, goal) else 'MISSED'}"
             missed += verdict.endswith("MISSED")
             print(f"  {label:<84} {value:>10,.2f}  {verdict}".rstrip(), flush=True)
