@@ -44,15 +44,15 @@ uint64_t cs_clock_key(void)
     return cs_hash_text(cs_host_name().text, hash_file("/proc/self/timens_offsets", boot));
 }
 
-enum { MOST_PINGS = 64, PINGING_NS = 20000000, TAG = 3 };
+enum { MOST_PINGS = 64, PINGING_NS = 20000000 };
 
 /* Answers with the reference time and its error, for as long as the child asks. */
 static void serve(MPI_Comm comm, int child, uint64_t offset, uint64_t error)
 {
     for (int more = 1; more;) {
-        PMPI_Recv(&more, 1, MPI_INT, child, TAG, comm, MPI_STATUS_IGNORE);
+        PMPI_Recv(&more, 1, MPI_INT, child, CS_TAG_CLOCK, comm, MPI_STATUS_IGNORE);
         const uint64_t answer[2] = {cs_now_ns() + offset, error};
-        PMPI_Send(answer, 2, MPI_UINT64_T, child, TAG, comm);
+        PMPI_Send(answer, 2, MPI_UINT64_T, child, CS_TAG_CLOCK, comm);
     }
 }
 
@@ -65,8 +65,8 @@ static void ask(MPI_Comm comm, int parent, uint64_t *offset, uint64_t *error)
         uint64_t answer[2];
         const uint64_t asked = cs_now_ns();
         more = ping < 8 || (ping < MOST_PINGS && asked < deadline);
-        PMPI_Send(&more, 1, MPI_INT, parent, TAG, comm);
-        PMPI_Recv(answer, 2, MPI_UINT64_T, parent, TAG, comm, MPI_STATUS_IGNORE);
+        PMPI_Send(&more, 1, MPI_INT, parent, CS_TAG_CLOCK, comm);
+        PMPI_Recv(answer, 2, MPI_UINT64_T, parent, CS_TAG_CLOCK, comm, MPI_STATUS_IGNORE);
         const uint64_t half = (cs_now_ns() - asked) / 2 + 1;
         if (answer[1] + half < *error) {
             *error = answer[1] + half;

@@ -15,7 +15,14 @@ struct cs_team {
 };
 
 /* The tags of all messages within a team. */
-enum { CS_TAG_GATHER = 1, CS_TAG_EXCHANGE, CS_TAG_QUESTION, CS_TAG_ANSWER };
+enum {
+    CS_TAG_GATHER = 1,
+    CS_TAG_EXCHANGE,
+    CS_TAG_QUESTION,
+    CS_TAG_ANSWER,
+    CS_TAG_CLOCK,
+    CS_TAG_PROBE
+};
 
 #define CS_TEAM_ALONE ((struct cs_team){.rank = 0, .size = 1})
 

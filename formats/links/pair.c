@@ -7,7 +7,6 @@
 #include <sched.h>
 
 enum {
-    TAG = 16, /* clear of the team's own */
     SMALL_BYTES = 8,
     SMALL_TRIPS = 32,
     LARGE_TRIPS = 4,
@@ -45,8 +44,9 @@ static void transfer(struct pair *pair, bool sends, int size)
     MPI_Comm comm = prober->team.comm;
     MPI_Request request = MPI_REQUEST_NULL;
     const int code =
-        sends ? PMPI_Isend(prober->buffer, size, MPI_BYTE, pair->peer, TAG, comm, &request)
-              : PMPI_Irecv(prober->buffer, size, MPI_BYTE, pair->peer, TAG, comm, &request);
+        sends
+            ? PMPI_Isend(prober->buffer, size, MPI_BYTE, pair->peer, CS_TAG_PROBE, comm, &request)
+            : PMPI_Irecv(prober->buffer, size, MPI_BYTE, pair->peer, CS_TAG_PROBE, comm, &request);
     if (code == MPI_SUCCESS && completes(&request, prober->timeout_ns))
         return;
     pair->failed = prober->abandoned = true;
