@@ -7,7 +7,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { STEPS = 60, BLOCK = 20000, HOT_RANK = 1, HOT_FACTOR = 16, WORK_NS = 6000000 };
+enum { STEPS = 60, BLOCK = 60000, HOT_RANK = 1, HOT_FACTOR = 16, WORK_NS = 6000000 };
 
 static bool share_work, spread_data;
 

@@ -6,7 +6,7 @@ from harness import BUILD, ROOT, collscope, run
 VERSION = re.search(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(), re.M)[1]
 
 # What doc/demo.c sends through MPI_Alltoallv on four ranks.
-DEMO_BYTES = sum(4 * 8 * (20000 + step) * (16 + 3) for step in range(60))
+DEMO_BYTES = sum(4 * 8 * (60000 + step) * (16 + 3) for step in range(60))
 
 # Without what the make that started the tests would hand down.
 FRESH = ["env", *(f"--unset={name}" for name in (

@@ -60,7 +60,7 @@ def test_the_tutorial(tmp_path):
            env={"PATH": f"{OPENMPI.collscope.parent}:{os.environ['PATH']}"})
     before, after = (query("show", tmp_path / name, "world:alltoallv:0")["send_bytes"]
                      for name in ("first", "third"))
-    assert before == [[160000, 2560000, 160000, 160000]] * 4 and after == [[760000] * 4] * 4
+    assert before == [[480000, 7680000, 480000, 480000]] * 4 and after == [[2280000] * 4] * 4
 
 
 @pytest.mark.parametrize("page", ["commands", "settings"])
