@@ -146,6 +146,9 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	@mkdir -p $(@D)
 	$(COMPILE_OBJECT)
 
+# It changes stacks with one large alloca(), which a probe of every page would fault on.
+$(call objects,formats/base/stack.c): private COMPILE += -fno-stack-clash-protection
+
 $(BUILD)/gen/%.o: $(BUILD)/gen/%.c
 	$(COMPILE_OBJECT)
 

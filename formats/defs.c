@@ -129,5 +129,5 @@ bool cs_defs_complete(const struct cs_defs *defs)
     CS_EACH (rank, defs->ranks)
         if (rank->number[CS_RANK_ENDING] > CS_FINISHED)
             return false;
-    return true;
+    return !cs_defs_property(defs, CS_PROPERTY_MISSED);
 }

@@ -123,6 +123,7 @@ struct cs_property {
 #define CS_PROPERTY_P2P "POINT_TO_POINT"
 #define CS_PROPERTY_NOTE "NOTE"
 #define CS_PROPERTY_CONNECTIVITY "CONNECTIVITY"
+#define CS_PROPERTY_MISSED "MISSED" /* why the trace lacks calls, although the ranks finished */
 
 /* A zeroed one is empty. It owns the strings and rank lists that it was asked to keep. */
 struct cs_defs {
@@ -178,7 +179,7 @@ void cs_defs_set(struct cs_defs *defs, const char *name, const char *value);
 /* NULL when it is not set. */
 const char *cs_defs_property(const struct cs_defs *defs, const char *name);
 
-/* Whether every rank reached MPI_Finalize with its record intact. */
+/* Whether every rank reached MPI_Finalize with its record intact, and no calls were missed. */
 bool cs_defs_complete(const struct cs_defs *defs);
 
 static inline uint32_t cs_comm_size(const struct cs_defs *defs, const struct cs_comm *comm)

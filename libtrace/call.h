@@ -9,8 +9,6 @@
 #include <mpi.h>
 #include <stdatomic.h>
 
-#define CS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
-
 enum cs_binding { CS_C, CS_FORTRAN, CS_F08 };
 
 /* In the Fortran bindings, arrays of handles stay Fortran's. */

@@ -81,6 +81,17 @@ void cs_capture_give_up(const char *format, ...)
     errno = saved_errno;
 }
 
+void cs_capture_note_missed(const char *cause)
+{
+    static atomic_bool noted;
+    if (atomic_exchange(&noted, true))
+        return;
+    if (cs_capture.rank == 0)
+        cs_note("the trace will be incomplete: %s", cause);
+    CS_TELL(property, CS_PROPERTY_MISSED, cause);
+    cs_capture_note_gaps();
+}
+
 void cs_capture_note_gaps(void)
 {
     static atomic_bool noted;

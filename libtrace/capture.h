@@ -33,6 +33,10 @@ bool cs_capture_is_on(void);
 /* Warns once, marks the trace incomplete, and turns the wrappers off. */
 void cs_capture_give_up(const char *format, ...) CS_PRINTF(1, 2);
 
+/* Marks the trace incomplete because calls may pass by the library, and goes on recording. `cause`
+ * is stored in the trace, and rank 0 also prints it. Only a process's first cause is kept. */
+void cs_capture_note_missed(const char *cause);
+
 /* Notes, once, that other members may have calls that this process lacks. */
 void cs_capture_note_gaps(void);
 

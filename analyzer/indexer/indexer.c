@@ -2,6 +2,7 @@
 
 #include "analyzer/cli/need.h"
 #include "analyzer/indexer/shuffle.h"
+#include "analyzer/query/crash.h"
 #include "analyzer/query/trace.h"
 #include "formats/folder.h"
 #include "formats/symbols.h"

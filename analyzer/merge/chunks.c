@@ -2,6 +2,7 @@
 #include "analyzer/merge/chunks.h"
 
 #include "analyzer/cli/need.h"
+#include "analyzer/query/crash.h"
 #include "analyzer/query/trace.h"
 #include "formats/profiler/import.h"
 

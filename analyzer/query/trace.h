@@ -19,8 +19,4 @@ int cs_trace_recover(const struct cs_team *team, const char *folder, const char 
 int cs_trace_hold(const struct cs_team *team, const char *anchor);
 void cs_trace_let_go(int hold);
 
-/* From here on, a crash inside libotf2 on a damaged foreign archive ends the command with one
- * message and status 1. NULL ends that. */
-void cs_trace_guard(const char *anchor);
-
 #endif

@@ -1,6 +1,7 @@
 #include "analyzer/query/visits.h"
 
 #include "analyzer/cli/need.h"
+#include "analyzer/query/crash.h"
 #include "analyzer/query/trace.h"
 
 static int note_numbers(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)

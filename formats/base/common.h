@@ -28,6 +28,7 @@
 #define CS_LIKELY(x) __builtin_expect(!!(x), 1)
 #define CS_UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define CS_INLINE static inline __attribute__((always_inline)) /* for the hottest paths */
+#define CS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 #define CS_UNUSED __attribute__((unused))
 #define CS_PRINTF(text, first) __attribute__((format(printf, text, first)))
 
