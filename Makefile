@@ -340,7 +340,7 @@ $(BUILD)/tests/programs/solver: tests/programs/solver.cpp $(BUILD)/obj/flags
 
 PYTEST = $(PYTHON) -m pytest -q -rs -p no:cacheprovider
 
-.PHONY: check check-install check-sanitized check-osu
+.PHONY: check check-install check-sanitized check-osu check-mpich-suite
 check:
 	$(MAKE) MPICC=mpicc.openmpi test-programs
 	$(MAKE) MPICC=mpicc.mpich BUILD=$(BUILD)/mpich test-programs
@@ -359,6 +359,13 @@ check-sanitized:
 check-osu: all
 	$(if $(OSU),,$(error Name your build of the OSU micro-benchmarks: make check-osu OSU=DIR))
 	BUILD=$(BUILD) $(PYTHON) tests/osu.py "$(OSU)" $(if $(MPIEXEC),--launcher "$(MPIEXEC)")
+
+# OPTIONS go to the runner, whose --help lists them.
+check-mpich-suite:
+	$(if $(SUITE),,$(error Name the folder test/mpi of MPICH's source: make check-mpich-suite SUITE=DIR))
+	$(MAKE) MPICC=mpicc.openmpi all
+	$(MAKE) MPICC=mpicc.mpich BUILD=$(BUILD)/mpich all
+	BUILD=$(BUILD) $(PYTHON) tests/mpich_suite.py "$(SUITE)" $(OPTIONS)
 
 # Each of tests/fuzz/fuzz_*.c runs for SECONDS; ONLY=journal picks some.
 SECONDS ?= 60
