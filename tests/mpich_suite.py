@@ -231,7 +231,7 @@ class Runner:
             else None
 
     def run_captured(self, test):
-        """Whether every captured run passes. The first that fails is printed, and its files kept."""
+        """Whether every captured run passes. A failure is printed, and its files are kept."""
         repeats = self.options.repeat if test.repeated else 1
         for attempt in range(1, repeats + 1):
             folder = Path(tempfile.mkdtemp(prefix=f"captured-{test.program}-", dir=self.work))
@@ -271,7 +271,7 @@ def check_mpi(mpi, options, pool):
     seconds = sum(runner.seconds(test) * (options.repeat if test.repeated else 1)
                   for test in chosen)
     print(f"{mpi.name}, to capture: {len(chosen)} tests, {sum(test.repeated for test in chosen)} of"
-          f" them {options.repeat} times; bare, that is {seconds:.0f} processor seconds", flush=True)
+          f" them {options.repeat} times; {seconds:.0f} processor seconds if bare", flush=True)
     if options.bare_only:
         return bool(chosen)
     results = list(pool.map(runner.run_captured, chosen))

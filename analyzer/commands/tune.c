@@ -107,12 +107,12 @@ static void report_rules(struct cs_out *out, const struct cs_results *results,
 
 /* The deciding step, on rank 0. */
 static int conclude(const struct cs_job *job, const struct cs_tune_settings *settings,
-                    struct cs_samples *samples, struct cs_error *err)
+                    struct cs_measurements *measurements, struct cs_error *err)
 {
     const char *path = cs_args_text(job->args, "output");
     struct cs_results results;
     struct cs_rules rules = {0}, possible = {0};
-    int status = cs_results_build(&results, samples, err);
+    int status = cs_results_build(&results, measurements, err);
     if (status == 0 && !settings->promises.valid_types)
         cs_decide(&results, (struct cs_promises){.valid_types = true}, &possible);
     if (status == 0)
@@ -141,26 +141,26 @@ static int refuse_same(const char *rules, const char *raw, struct cs_error *err)
     return 0;
 }
 
-static int read_raw(const char *rules, const char *raw, struct cs_samples *samples,
+static int read_raw(const char *rules, const char *raw, struct cs_measurements *measurements,
                     struct cs_error *err)
 {
-    const size_t before = samples->count;
-    if (refuse_same(rules, raw, err) < 0 || cs_samples_read(samples, raw, err) < 0)
+    const size_t before = measurements->count;
+    if (refuse_same(rules, raw, err) < 0 || cs_measurements_read(measurements, raw, err) < 0)
         return -1;
-    return samples->count > before ? 0 : cs_fail(err, "%s: holds no measurements", raw);
+    return measurements->count > before ? 0 : cs_fail(err, "%s: holds no measurements", raw);
 }
 
 static int combine(const struct cs_job *job, const struct cs_tune_settings *settings,
                    struct cs_error *err)
 {
-    struct cs_samples samples = {0};
+    struct cs_measurements measurements = {0};
     int status = 0;
     CS_EACH (path, job->args->words)
         if (status == 0)
-            status = read_raw(cs_args_text(job->args, "output"), *path, &samples, err);
+            status = read_raw(cs_args_text(job->args, "output"), *path, &measurements, err);
     if (status == 0)
-        status = conclude(job, settings, &samples, err);
-    free(samples.at);
+        status = conclude(job, settings, &measurements, err);
+    free(measurements.at);
     return status;
 }
 
@@ -191,13 +191,13 @@ static int measure_and_conclude(const struct cs_job *job, const struct cs_tune_s
     cs_measure_run(measure, workload);
     if (job->team.rank)
         return 0;
-    if (cs_ledger_close(&measure->record.ledger, err) < 0)
+    if (cs_checkpoint_close(&measure->record.checkpoint, err) < 0)
         return -1;
     if (!measure->measured)
         return cs_fail(err, "nothing was measured: raise --memory or lower --sizes");
     cs_out_field(job->out, "raw", "measurements", cs_text(raw.text));
     cs_report_coverage(job->out, measure);
-    return conclude(job, settings, &measure->record.samples, err);
+    return conclude(job, settings, &measure->record.measurements, err);
 }
 
 static int tune(const struct cs_job *job, struct cs_tune_settings *settings,
@@ -206,23 +206,23 @@ static int tune(const struct cs_job *job, struct cs_tune_settings *settings,
     if (job->team.size < 2)
         return cs_fail_usage(err, "measuring needs 2 or more ranks: "
                                   "mpirun -n N collscope tune -o FILE");
-    struct cs_arena arena;
+    struct cs_rank_pool pool;
     struct cs_measuring measure;
     struct cs_workload workload = {0};
-    int status = cs_tune_settings_apply(settings, library, &job->team, &arena, &measure, err);
+    int status = cs_tune_settings_apply(settings, library, &job->team, &pool, &measure, err);
     const char *trace = cs_args_text(job->args, "from");
     if (status == 0 && trace)
-        status = cs_traced_workload(trace, settings, &arena, &workload, job->out, err);
+        status = cs_traced_workload(trace, settings, &pool, &workload, job->out, err);
     settings->promises.commutative |= workload.known.commutative;
     settings->promises.valid_types |= workload.known.valid_types;
-    for (uint32_t ranks = 2; status == 0 && !trace && ranks <= arena.seats; ranks++)
-        if (cs_tune_settings_want(settings, ranks, arena.seats))
+    for (uint32_t ranks = 2; status == 0 && !trace && ranks <= pool.size; ranks++)
+        if (cs_tune_settings_want(settings, ranks, pool.size))
             cs_tune_settings_sweep(settings, ranks, &workload);
     if (status == 0)
         status = measure_and_conclude(job, settings, &measure, &workload, err);
     cs_workload_free(&workload);
     cs_record_free(&measure.record);
-    cs_arena_close(&arena);
+    cs_rank_pool_close(&pool);
     return status;
 }
 

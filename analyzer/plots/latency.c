@@ -11,7 +11,7 @@ enum { KEY_WIDTH = 340, KEY_PITCH = 24 };
 /* The points of one collective on one communicator size. */
 struct figure {
     struct {
-        const struct cs_point *at;
+        const struct cs_case_result *at;
         size_t count;
     } points;
     CS_ARRAY(struct cs_choice) algorithms;
@@ -73,8 +73,8 @@ static void draw_link(const struct figure *f, size_t series, struct cs_spot from
     cs_stroke(f->canvas, colour, to, to, 7);
 }
 
-static struct cs_spot spot_of(const struct figure *f, const struct cs_point *point,
-                              const struct cs_entry *entry)
+static struct cs_spot spot_of(const struct figure *f, const struct cs_case_result *point,
+                              const struct cs_algorithm_result *entry)
 {
     return cs_chart_spot(f->box, &f->across, &f->up, (double)point->what.bytes, entry->ns.median);
 }
@@ -116,7 +116,7 @@ static void frame(struct cs_canvas *c, struct cs_spot at)
 
 static void draw(struct figure *f)
 {
-    const struct cs_point *first = f->points.at;
+    const struct cs_case_result *first = f->points.at;
     const struct cs_box space =
         cs_chart_begin(f->canvas,
                        cs_path("%s on %u ranks, %u host%s", cs_tuned[first->what.op].name,
@@ -147,7 +147,7 @@ int cs_plot_latencies(const struct cs_results *results, const char *folder, stru
     struct cs_canvas *canvas = cs_canvas_open(CS_DEFAULT_PAPER, err);
     int status = canvas ? cs_make_folder(folder, err) : -1;
     for (size_t i = 0, end; i < results->points.count && status == 0; i = end) {
-        const struct cs_point *points = results->points.at;
+        const struct cs_case_result *points = results->points.at;
         const struct cs_case *what = &points[i].what;
         for (end = i + 1; end < results->points.count && points[end].what.op == what->op &&
                           points[end].what.ranks == what->ranks;)

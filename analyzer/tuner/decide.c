@@ -7,7 +7,7 @@
 
 /* Neighbouring points. */
 struct span {
-    struct cs_point *at, *end;
+    struct cs_case_result *at, *end;
 };
 
 struct decider {
@@ -16,8 +16,8 @@ struct decider {
     struct span block; /* one collective on one number of ranks */
 };
 
-static const struct cs_entry *entry_for(const struct cs_point *point,
-                                        const struct cs_choice *choice)
+static const struct cs_algorithm_result *entry_for(const struct cs_case_result *point,
+                                                   const struct cs_choice *choice)
 {
     CS_EACH (entry, point->entries)
         if (cs_choice_compare(&entry->choice, choice) == 0)
@@ -28,12 +28,13 @@ static const struct cs_entry *entry_for(const struct cs_point *point,
 static bool is_eligible(const struct decider *decider, const struct cs_choice *choice)
 {
     const struct cs_case *what = &decider->block.at->what;
-    if (!choice->algorithm || choice->algorithm == CS_RIVAL ||
+    if (!choice->algorithm || choice->algorithm == CS_OTHER_COMPONENT ||
         cs_safety_needs(what->op, choice, decider->promises) ||
         (cs_safety_two_only(choice) && what->ranks > 2))
         return false;
-    for (const struct cs_point *point = decider->block.at; point < decider->block.end; point++) {
-        const struct cs_entry *entry = entry_for(point, choice);
+    for (const struct cs_case_result *point = decider->block.at; point < decider->block.end;
+         point++) {
+        const struct cs_algorithm_result *entry = entry_for(point, choice);
         if (entry && entry->failure)
             return false;
     }
@@ -41,15 +42,15 @@ static bool is_eligible(const struct decider *decider, const struct cs_choice *c
 }
 
 /* The time that a traced application spends on the collective itself, without waiting. */
-static double cost_ns(const struct cs_point *point)
+static double cost_ns(const struct cs_case_result *point)
 {
-    const struct cs_entry *built_in = cs_point_timed(point, 0);
+    const struct cs_algorithm_result *built_in = cs_case_result_timed(point, 0);
     return built_in ? fmin((double)point->what.calls * built_in->ns.median,
                            (double)point->what.traced_ns)
                     : 0;
 }
 
-double cs_saving_ns(const struct cs_point *point)
+double cs_saving_ns(const struct cs_case_result *point)
 {
     return point->chosen ? -cost_ns(point) * expm1(point->chosen->contrast.log) : 0;
 }
@@ -60,9 +61,9 @@ static struct cs_contrast judge(struct span group, const struct cs_choice *choic
 {
     const struct cs_contrast refused = {0, INFINITY};
     double weights = 0, ratios = 0, variance = 0;
-    for (const struct cs_point *point = group.at; point < group.end; point++) {
-        const struct cs_entry *built_in = cs_point_timed(point, 0);
-        const struct cs_entry *entry = entry_for(point, choice);
+    for (const struct cs_case_result *point = group.at; point < group.end; point++) {
+        const struct cs_algorithm_result *built_in = cs_case_result_timed(point, 0);
+        const struct cs_algorithm_result *entry = entry_for(point, choice);
         if (point->what.calls && (!built_in || built_in->rounds < CS_LEAST_ROUNDS))
             continue;
         if (!entry || isinf(entry->contrast.noise) ||
@@ -89,8 +90,8 @@ static struct cs_choice choose(const struct decider *decider, struct span group)
             best_log = contrast.log;
         }
     }
-    for (struct cs_point *point = group.at; point < group.end; point++) {
-        const struct cs_entry *entry = best.algorithm ? entry_for(point, &best) : NULL;
+    for (struct cs_case_result *point = group.at; point < group.end; point++) {
+        const struct cs_algorithm_result *entry = best.algorithm ? entry_for(point, &best) : NULL;
         point->chosen = entry && isfinite(entry->contrast.log) ? entry : NULL;
     }
     return best;
@@ -104,7 +105,7 @@ static uint64_t power_of_two(uint64_t number)
 
 /* A rule serves the lookup sizes from one power of two to the next, as the built-in choice does.
  * This is the start of the point's range, or 0 where one rule must serve all sizes. */
-static uint64_t range_of(const struct decider *decider, const struct cs_point *point)
+static uint64_t range_of(const struct decider *decider, const struct cs_case_result *point)
 {
     const struct cs_case *what = &point->what;
     if (!cs_safety_allows_sizes(what->op, decider->promises))
@@ -169,8 +170,8 @@ static uint32_t decide_block(const struct decider *decider)
 }
 
 /* Decides the collective of the point at `at`, and returns the next one's first point. */
-static struct cs_point *decide_collective(struct decider *decider, struct cs_point *at,
-                                          const struct cs_point *end)
+static struct cs_case_result *decide_collective(struct decider *decider, struct cs_case_result *at,
+                                                const struct cs_case_result *end)
 {
     const enum cs_tuned op = at->what.op;
     const size_t first = decider->rules->blocks.count;
@@ -193,7 +194,7 @@ void cs_decide(struct cs_results *results, struct cs_promises promises, struct c
 {
     struct decider decider = {.promises = promises, .rules = rules};
     for (size_t i = 0; i < results->points.count;) {
-        struct cs_point *points = results->points.at;
+        struct cs_case_result *points = results->points.at;
         i = (size_t)(decide_collective(&decider, points + i, points + results->points.count) -
                      points);
     }

@@ -11,6 +11,6 @@ void cs_decide(struct cs_results *results, struct cs_promises promises, struct c
 
 /* The time that the chosen entry should save a rank of the traced application; negative where a
  * rule that spans several cases loses in this one. */
-double cs_saving_ns(const struct cs_point *point);
+double cs_saving_ns(const struct cs_case_result *point);
 
 #endif

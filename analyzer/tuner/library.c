@@ -121,7 +121,7 @@ static void list_algorithms(struct cs_library *library, enum cs_tuned op)
     set(variable.name, 0);
 }
 
-static void list_rivals(struct cs_library *library)
+static void list_other_components(struct cs_library *library)
 {
     /* These hand calls on to tuned, or serve only calls that tuned does not. */
     static const char harmless[] =
@@ -138,10 +138,10 @@ static void list_rivals(struct cs_library *library)
             get(variable.name) <= library->priority)
             continue;
         for (int several = strcmp(component, "han") == 0; several < 2; several++) {
-            char *list = library->rivals[several];
+            char *list = library->other_components[several];
             const size_t used = strlen(list);
-            snprintf(list + used, sizeof library->rivals[0] - used, "%s%s", used ? "+" : "",
-                     component);
+            snprintf(list + used, sizeof library->other_components[0] - used, "%s%s",
+                     used ? "+" : "", component);
         }
     }
 }
@@ -159,7 +159,7 @@ int cs_library_open(struct cs_library *library, struct cs_error *err)
                             "check the 'coll' parameter (OMPI_MCA_coll or --mca coll)");
     set_dynamic(false);
     library->priority = get(PRIORITY);
-    list_rivals(library);
+    list_other_components(library);
     return 0;
 }
 
@@ -197,7 +197,7 @@ MPI_Comm cs_library_switch(const struct cs_library *library, MPI_Comm parent, en
                            uint32_t algorithm)
 {
     const bool forced = algorithm && algorithm < CS_BY_RULES;
-    const bool outrank = algorithm != CS_RIVAL && library->rivals[1][0];
+    const bool outrank = algorithm != CS_OTHER_COMPONENT && library->other_components[1][0];
     MPI_Comm comm = MPI_COMM_NULL;
     set_dynamic(forced || algorithm == CS_BY_RULES);
     if ((!outrank || set(PRIORITY, TOP_PRIORITY)) &&

@@ -3,7 +3,7 @@
 #define CS_TUNER_LIBRARY_H
 
 #include "formats/base/error.h"
-#include "formats/tuning/collectives.h"
+#include "formats/rules/collectives.h"
 
 #include <mpi.h>
 
@@ -15,8 +15,9 @@ struct cs_library {
         size_t count;
         bool forced; /* the user's parameters force one; the tuner itself ignores that */
     } algorithms[CS_TUNED_COUNT];
-    char rivals[2][48]; /* components that outrank tuned on one host, and on several: "han+ucc" */
-    int priority;       /* tuned's own */
+    char other_components[2][48]; /* components that outrank tuned on one host, and on several:
+                                     "han+ucc" */
+    int priority;                 /* tuned's own */
 };
 
 /* Before MPI_Init: sets the parameters that tuning needs. Fails unless the library is Open MPI. */
@@ -35,9 +36,9 @@ const struct cs_choice *cs_library_find(const struct cs_library *library, enum c
                                         uint32_t algorithm);
 
 /* Collective. A duplicate of `parent` that returns its errors, on which `op` runs by `algorithm`:
- * a number, 0 for the built-in choice, CS_RIVAL, or CS_BY_RULES. MPI_COMM_NULL if the library does
- * not let us choose. */
-#define CS_BY_RULES (CS_RIVAL - 1)
+ * a number, 0 for the built-in choice, CS_OTHER_COMPONENT, or CS_BY_RULES. MPI_COMM_NULL if the
+ * library does not let us choose. */
+#define CS_BY_RULES (CS_OTHER_COMPONENT - 1)
 MPI_Comm cs_library_switch(const struct cs_library *library, MPI_Comm parent, enum cs_tuned op,
                            uint32_t algorithm);
 

@@ -29,79 +29,82 @@ static bool is_skipped(const struct cs_measuring *measure, enum cs_tuned op,
 }
 
 /* If a forced tripwire does not fire, a forced algorithm would not be used either. */
-static bool is_ignored(const struct cs_library *library, const struct cs_race *race)
+static bool is_ignored(const struct cs_library *library, const struct cs_benchmark *benchmark)
 {
-    const struct cs_team *team = &race->ring->team;
-    const struct cs_load load = {.what = {race->what->op, team->size, .bytes = CS_ELEMENT}};
-    MPI_Comm wired = cs_library_switch(library, team->comm, load.what.op, CS_TRIPWIRE);
-    if (wired == MPI_COMM_NULL)
+    const struct cs_team *team = &benchmark->subset->team;
+    const struct cs_load load = {.what = {benchmark->what->op, team->size, .bytes = CS_ELEMENT}};
+    MPI_Comm invalid = cs_library_switch(library, team->comm, load.what.op, CS_INVALID_ALGORITHM);
+    if (invalid == MPI_COMM_NULL)
         return false;
-    struct cs_exercise probe;
+    struct cs_test_call probe;
     bool ignored = false;
-    if (cs_exercise_open(&probe, &load, team, INT_MAX)) {
-        ignored = !cs_exercise_trips(&probe, wired);
-        cs_exercise_close(&probe);
+    if (cs_test_call_open(&probe, &load, team, INT_MAX)) {
+        ignored = !cs_test_call_is_rejected(&probe, invalid);
+        cs_test_call_close(&probe);
     }
-    MPI_Comm_free(&wired);
+    MPI_Comm_free(&invalid);
     return ignored;
 }
 
-/* Only rank 0 knows what failed in an earlier run, or on an earlier ring of this size. */
-static void retire_failed(const struct cs_race *race)
+/* Only rank 0 knows what failed in an earlier run, or on an earlier subset of this size. */
+static void mark_earlier_failures(const struct cs_benchmark *benchmark)
 {
-    struct cs_field *field = &race->ring->fields[race->what->op];
-    bool failed[CS_COUNT(field->at)];
-    for (size_t i = 0; i < field->count; i++)
-        failed[i] = cs_record_has_failed(race->record, race->what, field->at[i].choice.algorithm);
-    cs_team_copy(&race->ring->team, failed, field->count * sizeof *failed);
-    for (size_t i = 0; i < field->count; i++)
-        field->at[i].failed = failed[i];
+    struct cs_candidate_list *list = &benchmark->subset->candidates[benchmark->what->op];
+    bool failed[CS_COUNT(list->at)];
+    for (size_t i = 0; i < list->count; i++)
+        failed[i] =
+            cs_record_has_failed(benchmark->record, benchmark->what, list->at[i].choice.algorithm);
+    cs_team_copy(&benchmark->subset->team, failed, list->count * sizeof *failed);
+    for (size_t i = 0; i < list->count; i++)
+        list->at[i].failed = failed[i];
 }
 
-static void enter_field(const struct cs_measuring *measure, const struct cs_race *race)
+static void add_candidates(const struct cs_measuring *measure, const struct cs_benchmark *benchmark)
 {
-    const struct cs_library *library = measure->arena->library;
-    const enum cs_tuned op = race->what->op;
-    const bool ignored = !measure->rules && is_ignored(library, race);
-    cs_ring_enter(race->ring, op, 0, CS_BUILT_IN);
+    const struct cs_library *library = measure->pool->library;
+    const enum cs_tuned op = benchmark->what->op;
+    const bool ignored = !measure->rules && is_ignored(library, benchmark);
+    cs_subset_add_candidate(benchmark->subset, op, 0, CS_BUILT_IN);
     if (measure->rules)
-        cs_ring_enter(race->ring, op, CS_BY_RULES, CS_BUILT_IN);
+        cs_subset_add_candidate(benchmark->subset, op, CS_BY_RULES, CS_BUILT_IN);
     for (size_t i = 0; !measure->rules && i < library->algorithms[op].count; i++) {
         const struct cs_choice *choice = &library->algorithms[op].at[i];
         if (!is_skipped(measure, op, choice))
-            cs_ring_enter(race->ring, op, choice->algorithm, *choice);
+            cs_subset_add_candidate(benchmark->subset, op, choice->algorithm, *choice);
     }
-    struct cs_field *field = &race->ring->fields[op];
-    for (size_t i = 1; ignored && i < field->count; i++)
-        cs_race_fail(race, &field->at[i], "another component than tuned takes this collective");
-    struct cs_choice rival = {.algorithm = CS_RIVAL};
-    memcpy(rival.name, library->rivals[race->ring->hosts > 1], sizeof rival.name);
-    if (rival.name[0])
-        cs_ring_enter(race->ring, op, CS_RIVAL, rival);
-    retire_failed(race);
+    struct cs_candidate_list *list = &benchmark->subset->candidates[op];
+    for (size_t i = 1; ignored && i < list->count; i++)
+        cs_benchmark_fail(benchmark, &list->at[i],
+                          "another component than tuned takes this collective");
+    struct cs_choice other = {.algorithm = CS_OTHER_COMPONENT};
+    memcpy(other.name, library->other_components[benchmark->subset->hosts > 1], sizeof other.name);
+    if (other.name[0])
+        cs_subset_add_candidate(benchmark->subset, op, CS_OTHER_COMPONENT, other);
+    mark_earlier_failures(benchmark);
 }
 
-static void race_load(struct cs_measuring *measure, const struct cs_load *load, struct cs_race race)
+static void measure_case(struct cs_measuring *measure, const struct cs_load *load,
+                         struct cs_benchmark benchmark)
 {
     const struct cs_case *what = &load->what;
-    struct cs_field *field = &race.ring->fields[what->op];
-    if (!field->count)
-        enter_field(measure, &race);
+    struct cs_candidate_list *list = &benchmark.subset->candidates[what->op];
+    if (!list->count)
+        add_candidates(measure, &benchmark);
     if (measure->rules) {
         const struct cs_rule *rule =
             cs_rules_find(measure->rules, what->op, what->ranks,
                           cs_tuned_key(what->op, what->ranks, what->bytes, CS_ELEMENT));
-        field->at[1].choice = rule ? rule->choice : CS_BUILT_IN;
+        list->at[1].choice = rule ? rule->choice : CS_BUILT_IN;
     }
-    const bool ruled = measure->rules && field->at[1].choice.algorithm;
-    race.timed = race.limit_ns && (ruled || !measure->rules);
-    if (!cs_rescue_race(&race, load, measure->memory)) {
+    const bool ruled = measure->rules && list->at[1].choice.algorithm;
+    benchmark.timed = benchmark.limit_ns && (ruled || !measure->rules);
+    if (!cs_rescue_benchmark(&benchmark, load, measure->memory)) {
         measure->out_of_memory++;
         return;
     }
     measure->measured++;
     measure->ruled += ruled;
-    measure->out_of_time += ruled && !race.timed;
+    measure->out_of_time += ruled && !benchmark.timed;
 }
 
 static int by_urgency(const void *left, const void *right)
@@ -114,12 +117,12 @@ static int by_urgency(const void *left, const void *right)
 
 uint64_t cs_measure_plan(const struct cs_measuring *measure, const struct cs_workload *workload)
 {
-    const struct cs_arena *arena = measure->arena;
-    uint64_t plan = cs_hash_number(arena->seats, arena->placement);
+    const struct cs_rank_pool *pool = measure->pool;
+    uint64_t plan = cs_hash_number(pool->size, pool->placement);
     CS_EACH (load, workload->loads)
         plan = cs_hash_number(cs_case_hash(&load->what) + load->what.traced_ns, plan);
     for (enum cs_tuned op = 0; op < CS_TUNED_COUNT; op++) {
-        CS_EACH (choice, arena->library->algorithms[op]) {
+        CS_EACH (choice, pool->library->algorithms[op]) {
             const uint32_t numbers[] = {choice->algorithm, choice->fanout, choice->segment};
             plan = cs_hash_text(choice->name, cs_hash(numbers, sizeof numbers, plan));
         }
@@ -133,17 +136,17 @@ static void record_gaps(struct cs_measuring *measure, const struct cs_workload *
                         size_t first)
 {
     struct cs_map hosts = {0}; /* by collective and ranks, until its gap is recorded */
-    CS_EACH (sample, measure->record.samples)
-        cs_need(
-            cs_map_at(&hosts, (uint64_t)sample->what.op << 32 | sample->what.ranks, sample->hosts));
+    CS_EACH (measurement, measure->record.measurements)
+        cs_need(cs_map_at(&hosts, (uint64_t)measurement->what.op << 32 | measurement->what.ranks,
+                          measurement->hosts));
     for (size_t i = first; i < workload->loads.count; i++) {
         const struct cs_case *what = &workload->loads.at[i].what;
         const uint64_t *known = cs_map_find(&hosts, (uint64_t)what->op << 32 | what->ranks);
         if (!known || what->calls || cs_safety_allows_sizes(what->op, (struct cs_promises){0}) ||
             cs_record_is_done(&measure->record, what))
             continue;
-        const struct cs_sample gap = {*what, CS_BUILT_IN, .hosts = (uint32_t)*known,
-                                      .failure = CS_LEFT_OUT};
+        const struct cs_measurement gap = {*what, CS_BUILT_IN, .hosts = (uint32_t)*known,
+                                           .failure = CS_LEFT_OUT};
         cs_record_add(&measure->record, &gap, 1);
         cs_map_remove(&hosts, known);
     }
@@ -165,7 +168,7 @@ static void leave_out(struct cs_measuring *measure, const struct cs_workload *wo
 static void show_progress(const struct cs_measuring *measure, size_t total, uint64_t used_ns,
                           uint64_t *due_ns)
 {
-    if (used_ns < *due_ns || measure->arena->world->rank)
+    if (used_ns < *due_ns || measure->pool->world->rank)
         return;
     *due_ns = used_ns + CS_MAX(measure->budget_ns / 20, 2ULL * CS_SECOND);
     if (measure->rules)
@@ -183,7 +186,7 @@ void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload)
     const uint64_t run = cs_hash_number(cs_clock_ns(CLOCK_REALTIME), getpid()) % 1000000000;
     uint64_t due = 2ULL * CS_SECOND;
     double weight_left = 0;
-    if (measure->arena->crowded && measure->arena->world->rank == 0)
+    if (measure->pool->oversubscribed && measure->pool->world->rank == 0)
         cs_note(
             "a host has more ranks than processors, so the times will mostly show its scheduler");
     cs_workload_tidy(workload);
@@ -195,7 +198,7 @@ void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload)
         const double share = weight / CS_MAX(weight_left, weight);
         weight_left -= weight;
         uint64_t state[] = {cs_now_ns() - start, cs_record_is_done(&measure->record, &load->what)};
-        cs_team_copy(measure->arena->world, state, sizeof state);
+        cs_team_copy(measure->pool->world, state, sizeof state);
         const uint64_t used = state[0], done = state[1];
         measure->measured += done;
         if (done)
@@ -206,16 +209,17 @@ void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload)
         }
         show_progress(measure, workload->loads.count, used, &due);
         const uint64_t left = measure->budget_ns - CS_MIN(used, measure->budget_ns);
-        const struct cs_race race = {.ring = cs_arena_ring(measure->arena, load->what.ranks),
-                                     .what = &load->what,
-                                     .run = run,
-                                     .allowance_ns = (uint64_t)((double)left * share),
-                                     .limit_ns = left,
-                                     .timeout_ns = measure->timeout_ns,
-                                     .ordered = measure->ordered,
-                                     .record = &measure->record};
-        if (race.ring->member)
-            race_load(measure, load, race);
-        cs_arena_meet(measure->arena, race.ring);
+        const struct cs_benchmark benchmark = {
+            .subset = cs_rank_pool_subset(measure->pool, load->what.ranks),
+            .what = &load->what,
+            .run = run,
+            .allowance_ns = (uint64_t)((double)left * share),
+            .limit_ns = left,
+            .timeout_ns = measure->timeout_ns,
+            .ordered = measure->ordered,
+            .record = &measure->record};
+        if (benchmark.subset->member)
+            measure_case(measure, load, benchmark);
+        cs_rank_pool_barrier(measure->pool, benchmark.subset);
     }
 }

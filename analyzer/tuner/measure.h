@@ -2,13 +2,13 @@
 #ifndef CS_TUNER_MEASURE_H
 #define CS_TUNER_MEASURE_H
 
-#include "analyzer/tuner/arena.h"
+#include "analyzer/tuner/rank_pool.h"
 #include "analyzer/tuner/record.h"
 #include "analyzer/tuner/workload.h"
-#include "formats/tuning/rules.h"
+#include "formats/rules/rules.h"
 
 struct cs_measuring {
-    struct cs_arena *arena;
+    struct cs_rank_pool *pool;
     uint64_t budget_ns, timeout_ns, memory;
     const char *skip; /* algorithms to leave out, as NAME or OP:NAME; may be NULL */
 
@@ -24,7 +24,7 @@ struct cs_measuring {
     size_t ruled; /* of those measured, the ones that selected a rule's algorithm */
 };
 
-/* Collective over the world. All ranks pass the same cases, none with more ranks than seats.
+/* Collective over the world. All ranks pass the same cases, none with more ranks than pool_size.
  * Reorders them: the most time-consuming of a trace first, else the smallest. */
 void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload);
 

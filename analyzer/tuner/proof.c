@@ -1,7 +1,7 @@
 #include "analyzer/tuner/proof.h"
 
 #include "analyzer/cli/need.h"
-#include "analyzer/tuner/exercise.h"
+#include "analyzer/tuner/test_call.h"
 
 #include <unistd.h>
 
@@ -16,15 +16,15 @@ static const char *const proof_names[] = {
     "ignored",
 };
 
-/* A copy wires one collective, since they call each other, and there one of four colours: every
+/* A copy wires one collective, since they call each other, and there one of four groups: every
  * second rule of every second block. So no neighbour can answer for a rule. */
-enum { COLOURS = 4 };
+enum { GROUPS = 4 };
 
 struct trial {
     const struct cs_measuring *measure;
     const struct cs_rules *rules;
     const char *text;
-    bool *wired; /* for each rule */
+    bool *invalid; /* for each rule */
     enum proof *proofs;
 };
 
@@ -33,7 +33,7 @@ static int load_copy(const struct trial *trial, struct cs_error *err)
     const char *folder = cs_scratch_folder();
     struct cs_path path = cs_path("%s/collscope-rules-XXXXXX", folder);
     struct cs_buf copy = {0};
-    cs_rules_wire(trial->rules, trial->text, trial->wired, &copy);
+    cs_rules_copy_invalid(trial->rules, trial->text, trial->invalid, &copy);
     cs_must(!copy.failed);
     const int fd = mkstemp(path.text);
     int status = fd >= 0 && cs_write_at(fd, copy.at, copy.count, 0)
@@ -44,28 +44,27 @@ static int load_copy(const struct trial *trial, struct cs_error *err)
         unlink(path.text);
     }
     cs_buf_free(&copy);
-    return cs_team_agree(trial->measure->arena->world, status, err);
+    return cs_team_agree(trial->measure->pool->world, status, err);
 }
 
-/* Collective over the ring. */
-static enum proof trip(const struct cs_measuring *measure, const struct cs_ring *ring,
-                       MPI_Comm comm, enum cs_tuned op, uint64_t bytes)
+/* Collective over the subset. */
+static enum proof try_size(const struct cs_measuring *measure, const struct cs_subset *subset,
+                           MPI_Comm comm, enum cs_tuned op, uint64_t bytes)
 {
-    const struct cs_load load = {.what = {op, ring->ranks, .bytes = bytes}};
-    struct cs_exercise exercise;
-    if (bytes > measure->memory ||
-        !cs_exercise_open(&exercise, &load, &ring->team, measure->memory))
+    const struct cs_load load = {.what = {op, subset->ranks, .bytes = bytes}};
+    struct cs_test_call call;
+    if (bytes > measure->memory || !cs_test_call_open(&call, &load, &subset->team, measure->memory))
         return LARGE;
-    const bool tripped = comm != MPI_COMM_NULL && cs_exercise_trips(&exercise, comm);
-    cs_exercise_close(&exercise);
-    return tripped ? OBEYED : IGNORED;
+    const bool rejected = comm != MPI_COMM_NULL && cs_test_call_is_rejected(&call, comm);
+    cs_test_call_close(&call);
+    return rejected ? OBEYED : IGNORED;
 }
 
-/* Collective over the ring. Tries the least and the greatest block that select the rule. */
-static enum proof try_rule(const struct trial *trial, const struct cs_ring *ring, MPI_Comm comm,
+/* Collective over the subset. Tries the least and the greatest block that select the rule. */
+static enum proof try_rule(const struct trial *trial, const struct cs_subset *subset, MPI_Comm comm,
                            const struct cs_rules_block *block, const struct cs_rule *rule)
 {
-    const uint64_t step = cs_tuned_key(block->op, ring->ranks, 1, 1);
+    const uint64_t step = cs_tuned_key(block->op, subset->ranks, 1, 1);
     const uint64_t end = cs_rules_rule_end(trial->rules, block, rule);
     if (end <= rule->from || (!step && rule->from))
         return UNREACHABLE;
@@ -74,22 +73,23 @@ static enum proof try_rule(const struct trial *trial, const struct cs_ring *ring
     const uint64_t last = step && end < UINT64_MAX ? (end - 1) / step : first;
     if (last < first)
         return NARROW;
-    const enum proof low = trip(trial->measure, ring, comm, block->op, first);
-    const enum proof high = last > first ? trip(trial->measure, ring, comm, block->op, last) : low;
+    const enum proof low = try_size(trial->measure, subset, comm, block->op, first);
+    const enum proof high =
+        last > first ? try_size(trial->measure, subset, comm, block->op, last) : low;
     return CS_MAX(low, high);
 }
 
 static void try_ranks(const struct trial *trial, const struct cs_rules_block *block, uint32_t ranks)
 {
-    struct cs_arena *arena = trial->measure->arena;
-    const struct cs_ring *ring = cs_arena_ring(arena, ranks);
-    if (!ring->member)
+    struct cs_rank_pool *pool = trial->measure->pool;
+    const struct cs_subset *subset = cs_rank_pool_subset(pool, ranks);
+    if (!subset->member)
         return;
-    MPI_Comm comm = cs_library_switch(arena->library, ring->team.comm, block->op, CS_BY_RULES);
+    MPI_Comm comm = cs_library_switch(pool->library, subset->team.comm, block->op, CS_BY_RULES);
     for (size_t i = block->first; i < block->first + block->count; i++) {
-        if (!trial->wired[i])
+        if (!trial->invalid[i])
             continue;
-        const enum proof proof = try_rule(trial, ring, comm, block, &trial->rules->rules.at[i]);
+        const enum proof proof = try_rule(trial, subset, comm, block, &trial->rules->rules.at[i]);
         trial->proofs[i] = CS_MAX(trial->proofs[i], proof);
     }
     if (comm != MPI_COMM_NULL)
@@ -100,43 +100,43 @@ static void try_block(const struct trial *trial, const struct cs_rules_block *bl
 {
     const uint32_t least = cs_rules_block_leads(trial->rules, block) ? 2 : CS_MAX(block->ranks, 2);
     const uint64_t end = cs_rules_block_end(trial->rules, block);
-    const uint32_t seats = trial->measure->arena->seats;
-    for (size_t i = 0; least < end && least > seats && i < block->count; i++)
+    const uint32_t pool_size = trial->measure->pool->size;
+    for (size_t i = 0; least < end && least > pool_size && i < block->count; i++)
         trial->proofs[block->first + i] = FEW_RANKS;
-    if (least >= end || least > seats)
+    if (least >= end || least > pool_size)
         return;
-    const uint32_t most = (uint32_t)CS_MIN(end - 1, seats);
+    const uint32_t most = (uint32_t)CS_MIN(end - 1, pool_size);
     try_ranks(trial, block, least);
     if (most > least)
         try_ranks(trial, block, most);
 }
 
-/* Returns whether the block has a rule of that colour. */
-static bool wire(const struct trial *trial, const struct cs_rules_block *block, enum cs_tuned op,
-                 size_t colour)
+/* Returns whether the block has a rule of that group. */
+static bool mark_invalid(const struct trial *trial, const struct cs_rules_block *block,
+                         enum cs_tuned op, size_t group)
 {
     const bool chosen =
-        block->op == op && (size_t)(block - trial->rules->blocks.at) % 2 == colour / 2;
+        block->op == op && (size_t)(block - trial->rules->blocks.at) % 2 == group / 2;
     for (size_t i = 0; i < block->count; i++)
-        trial->wired[block->first + i] = chosen && i % 2 == colour % 2;
-    return chosen && block->count > colour % 2;
+        trial->invalid[block->first + i] = chosen && i % 2 == group % 2;
+    return chosen && block->count > group % 2;
 }
 
-static int try_colour(const struct trial *trial, enum cs_tuned op, size_t colour,
-                      struct cs_error *err)
+static int try_group(const struct trial *trial, enum cs_tuned op, size_t group,
+                     struct cs_error *err)
 {
     bool any = false;
     CS_EACH (block, trial->rules->blocks)
-        any |= wire(trial, block, op, colour);
+        any |= mark_invalid(trial, block, op, group);
     if (any && load_copy(trial, err) < 0)
         return -1;
     CS_EACH (block, trial->rules->blocks)
-        if (wire(trial, block, op, colour))
+        if (mark_invalid(trial, block, op, group))
             try_block(trial, block);
     return 0;
 }
 
-/* On rank 0, which is in every ring. Rules that keep the built-in choice are listed only if they
+/* On rank 0, which is in every subset. Rules that keep the built-in choice are listed only if they
  * are ignored. */
 static int report(const struct trial *trial, struct cs_out *out, struct cs_error *err)
 {
@@ -166,17 +166,17 @@ static int report(const struct trial *trial, struct cs_out *out, struct cs_error
 int cs_proof_run(const struct cs_measuring *measure, const char *text, struct cs_out *out,
                  struct cs_error *err)
 {
-    const struct cs_team *world = measure->arena->world;
+    const struct cs_team *world = measure->pool->world;
     const size_t count = measure->rules->rules.count;
     const struct trial trial = {measure, measure->rules, text, CS_NEW(bool, count),
                                 CS_NEW(enum proof, count)};
     int status = 0;
     for (enum cs_tuned op = 0; op < CS_TUNED_COUNT; op++)
-        for (size_t colour = 0; status == 0 && colour < COLOURS; colour++)
-            status = try_colour(&trial, op, colour, err);
+        for (size_t group = 0; status == 0 && group < GROUPS; group++)
+            status = try_group(&trial, op, group, err);
     if (status == 0)
         status = cs_team_agree(world, world->rank ? 0 : report(&trial, out, err), err);
-    free(trial.wired);
+    free(trial.invalid);
     free(trial.proofs);
     return status;
 }

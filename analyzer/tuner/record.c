@@ -10,41 +10,44 @@ static uint64_t candidate_key(const struct cs_case *what, uint32_t algorithm)
 }
 
 /* A failure of the built-in choice costs only its case, since all others are compared with it. */
-static void settle(struct cs_record *record, const struct cs_sample *sample)
+static void settle(struct cs_record *record, const struct cs_measurement *measurement)
 {
-    const uint32_t algorithm = sample->choice.algorithm;
+    const uint32_t algorithm = measurement->choice.algorithm;
     cs_need(cs_map_at(&record->settled,
-                      sample->failure[0] && algorithm ? candidate_key(&sample->what, algorithm)
-                                                      : cs_case_hash(&sample->what),
+                      measurement->failure[0] && algorithm
+                          ? candidate_key(&measurement->what, algorithm)
+                          : cs_case_hash(&measurement->what),
                       0));
 }
 
 int cs_record_open(struct cs_record *record, const char *path, uint64_t plan, struct cs_error *err)
 {
-    if (cs_ledger_open(&record->ledger, path, plan, &record->samples, err) < 0)
+    if (cs_checkpoint_open(&record->checkpoint, path, plan, &record->measurements, err) < 0)
         return -1;
-    CS_EACH (sample, record->samples)
-        settle(record, sample);
-    if (record->samples.count)
+    CS_EACH (measurement, record->measurements)
+        settle(record, measurement);
+    if (record->measurements.count)
         cs_note("continuing the unfinished run in %s; remove that file to start afresh", path);
-    if (record->ledger.aside.text[0])
-        cs_note("starting afresh; what was in %s is now in %s", path, record->ledger.aside.text);
+    if (record->checkpoint.aside.text[0])
+        cs_note("starting afresh; what was in %s is now in %s", path,
+                record->checkpoint.aside.text);
     return 0;
 }
 
 void cs_record_free(struct cs_record *record)
 {
-    free(record->samples.at);
+    free(record->measurements.at);
     cs_map_free(&record->settled);
 }
 
-void cs_record_add(struct cs_record *record, const struct cs_sample *samples, size_t count)
+void cs_record_add(struct cs_record *record, const struct cs_measurement *measurements,
+                   size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        CS_ADD(record->samples, samples[i]);
-        settle(record, &samples[i]);
+        CS_ADD(record->measurements, measurements[i]);
+        settle(record, &measurements[i]);
     }
-    cs_ledger_add(&record->ledger, samples, count);
+    cs_checkpoint_add(&record->checkpoint, measurements, count);
 }
 
 bool cs_record_is_done(const struct cs_record *record, const struct cs_case *what)

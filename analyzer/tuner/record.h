@@ -3,21 +3,23 @@
 #define CS_TUNER_RECORD_H
 
 #include "formats/base/map.h"
-#include "formats/tuning/ledger.h"
+#include "formats/rules/checkpoint.h"
 
 /* A zeroed one is empty, and has no file. */
 struct cs_record {
-    struct cs_samples samples;
-    struct cs_ledger ledger;
+    struct cs_measurements measurements;
+    struct cs_checkpoint checkpoint;
     struct cs_map settled; /* cases that are done, and candidates that have failed */
 };
 
-/* Opens the file as cs_ledger_open() does, and tells the user what became of an unfinished run. */
+/* Opens the file as cs_checkpoint_open() does, and tells the user what became of an unfinished run.
+ */
 int cs_record_open(struct cs_record *record, const char *path, uint64_t plan, struct cs_error *err);
 void cs_record_free(struct cs_record *record);
 
 /* Add a case's times all at once: any of them marks it as done. */
-void cs_record_add(struct cs_record *record, const struct cs_sample *samples, size_t count);
+void cs_record_add(struct cs_record *record, const struct cs_measurement *measurements,
+                   size_t count);
 
 bool cs_record_is_done(const struct cs_record *record, const struct cs_case *what);
 

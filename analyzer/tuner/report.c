@@ -21,17 +21,17 @@ void cs_report_coverage(struct cs_out *out, const struct cs_measuring *measure)
                  cs_count(measure->out_of_memory));
 }
 
-static struct cs_value latency_of(const struct cs_entry *entry)
+static struct cs_value latency_of(const struct cs_algorithm_result *entry)
 {
     return entry && entry->rounds ? cs_ns(llround(entry->ns.median)) : cs_unknown();
 }
 
-static struct cs_value speedup_of(const struct cs_entry *entry)
+static struct cs_value speedup_of(const struct cs_algorithm_result *entry)
 {
     return cs_real(round(100 * exp(-entry->contrast.log)) / 100);
 }
 
-static const char *verdict_of(const struct cs_entry *entry)
+static const char *verdict_of(const struct cs_algorithm_result *entry)
 {
     if (entry->failure)
         return "failed";
@@ -47,14 +47,14 @@ static void print_best(struct cs_out *out, const struct cs_results *results, boo
                               "built_in_s:built-in|speedup:speedup|verdict:verdict|other_s");
     CS_EACH (point, results->points) {
         const struct cs_case *what = &point->what;
-        const struct cs_entry *built_in = cs_point_timed(point, 0);
-        const struct cs_entry *best = point->chosen ? point->chosen : built_in;
+        const struct cs_algorithm_result *built_in = cs_case_result_timed(point, 0);
+        const struct cs_algorithm_result *best = point->chosen ? point->chosen : built_in;
         if (best && (point->chosen || all))
             CS_ROW(out, CASE_VALUES(point),
                    cs_bytes(cs_tuned_key(what->op, what->ranks, what->bytes, CS_ELEMENT)),
                    cs_id(best->choice.algorithm), cs_text(best->choice.name), latency_of(best),
                    latency_of(built_in), speedup_of(best), cs_text(verdict_of(best)),
-                   latency_of(cs_point_timed(point, CS_RIVAL)));
+                   latency_of(cs_case_result_timed(point, CS_OTHER_COMPONENT)));
     }
     cs_out_table_end(out);
 }
@@ -68,7 +68,7 @@ static void print_detail(struct cs_out *out, const struct cs_results *results,
     CS_EACH (point, results->points) {
         CS_EACH (entry, point->entries) {
             const struct cs_choice *choice = &entry->choice;
-            const bool own = choice->algorithm != CS_RIVAL;
+            const bool own = choice->algorithm != CS_OTHER_COMPONENT;
             CS_ROW(out, CASE_VALUES(point), cs_if(own, cs_id(choice->algorithm)),
                    cs_text(choice->name), cs_count(entry->rounds), latency_of(entry),
                    cs_if(entry->rounds, cs_ns(llround(entry->ns.sigma))), speedup_of(entry),
@@ -159,11 +159,11 @@ static void put_quoted(struct cs_buf *line, const char *text)
 }
 
 /* Keeps what the user already excludes. */
-static void put_exclusion(struct cs_buf *line, const char *rival)
+static void put_exclusion(struct cs_buf *line, const char *other)
 {
     const char *present = getenv("OMPI_MCA_coll");
     const bool excludes = present && present[0] == '^';
-    struct cs_path list = cs_path("%s%s%s", excludes ? present : "^", excludes ? "," : "", rival);
+    struct cs_path list = cs_path("%s%s%s", excludes ? present : "^", excludes ? "," : "", other);
     for (char *plus = list.text; (plus = strchr(plus, '+'));)
         *plus = ',';
     cs_buf_printf(line, " OMPI_MCA_coll=");
@@ -172,20 +172,21 @@ static void put_exclusion(struct cs_buf *line, const char *rival)
 
 /* Lists the cases in which the component that the job line excludes beats what replaces it.
  * Returns its name, or NULL if there is none. */
-static const char *print_rival(struct cs_out *out, const struct cs_results *results)
+static const char *print_other_wins(struct cs_out *out, const struct cs_results *results)
 {
     const char *name = NULL;
     cs_out_table(out, "other_wins", "Faster without rules, in the component that outranks tuned",
                  CASE_COLUMNS "name:component|other_s:latency|latency_s:with rules");
     CS_EACH (point, results->points) {
-        const struct cs_entry *rival = cs_point_timed(point, CS_RIVAL);
-        const struct cs_entry *best = point->chosen ? point->chosen : cs_point_timed(point, 0);
-        if (!rival || !best)
+        const struct cs_algorithm_result *other = cs_case_result_timed(point, CS_OTHER_COMPONENT);
+        const struct cs_algorithm_result *best =
+            point->chosen ? point->chosen : cs_case_result_timed(point, 0);
+        if (!other || !best)
             continue;
-        name = name && strlen(name) > strlen(rival->choice.name) ? name : rival->choice.name;
-        if (cs_faster((struct cs_contrast){rival->contrast.log - best->contrast.log,
-                                           hypot(rival->contrast.noise, best->contrast.noise)}))
-            CS_ROW(out, CASE_VALUES(point), cs_text(rival->choice.name), latency_of(rival),
+        name = name && strlen(name) > strlen(other->choice.name) ? name : other->choice.name;
+        if (cs_faster((struct cs_contrast){other->contrast.log - best->contrast.log,
+                                           hypot(other->contrast.noise, best->contrast.noise)}))
+            CS_ROW(out, CASE_VALUES(point), cs_text(other->choice.name), latency_of(other),
                    latency_of(best));
     }
     cs_out_table_end(out);
@@ -193,21 +194,21 @@ static const char *print_rival(struct cs_out *out, const struct cs_results *resu
 }
 
 void cs_report_job_line(struct cs_out *out, const struct cs_results *results, const char *path,
-                        const char *rival)
+                        const char *other)
 {
-    const char *timed = print_rival(out, results);
-    rival = timed ? timed : *rival ? rival : NULL;
+    const char *timed = print_other_wins(out, results);
+    other = timed ? timed : *other ? other : NULL;
     struct cs_buf line = {0};
     cs_buf_printf(&line, "export OMPI_MCA_coll_tuned_use_dynamic_rules=1 "
                          "OMPI_MCA_coll_tuned_dynamic_rules_filename=");
     put_quoted(&line, cs_path_absolute(path).text);
     cs_out_gap(out);
-    if (rival) {
-        put_exclusion(&line, rival);
+    if (other) {
+        put_exclusion(&line, other);
         cs_out_say(out, "Here %s outranks tuned and would bypass the rules, so this excludes it.",
-                   rival);
+                   other);
     }
-    cs_out_field(out, "other_component", NULL, cs_text(rival));
+    cs_out_field(out, "other_component", NULL, cs_text(other));
     cs_out_field(out, "job_line", NULL, cs_text(cs_buf_text(&line)));
     cs_out_say(out, "Add to the job script, before mpirun or srun:");
     cs_out_say(out, "  %s", cs_buf_text(&line));

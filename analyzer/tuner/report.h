@@ -28,9 +28,9 @@ void cs_report_withheld(struct cs_out *out, const struct cs_rules *possible);
 void cs_report_saving(struct cs_out *out, const struct cs_results *results);
 
 /* The line that makes a job use the rules at `path`, and what it gives up for them. It excludes
- * the components that the results show to outrank tuned, or else those in `rival` (may be empty).
+ * the components that the results show to outrank tuned, or else those in `other` (may be empty).
  */
 void cs_report_job_line(struct cs_out *out, const struct cs_results *results, const char *path,
-                        const char *rival);
+                        const char *other);
 
 #endif

@@ -1,12 +1,13 @@
-/* Running a race to its end, although candidates hang or crash. */
+/* Running a benchmark to its end, although candidates hang or crash. */
 #ifndef CS_TUNER_RESCUE_H
 #define CS_TUNER_RESCUE_H
 
-#include "analyzer/tuner/race.h"
+#include "analyzer/tuner/benchmark.h"
 
-/* Collective over the ring. Races the load, and records the results. When a rank hangs or crashes,
- * the candidate fails and the race starts over without it. If the ranks cannot even agree on that,
- * this ends the job. False if the load needs more than `memory` bytes of buffers. */
-bool cs_rescue_race(const struct cs_race *race, const struct cs_load *load, uint64_t memory);
+/* Collective over the subset. Races the load, and records the results. When a rank hangs or
+ * crashes, the candidate fails and the benchmark starts over without it. If the ranks cannot even
+ * agree on that, this ends the job. False if the load needs more than `memory` bytes of buffers. */
+bool cs_rescue_benchmark(const struct cs_benchmark *benchmark, const struct cs_load *load,
+                         uint64_t memory);
 
 #endif

@@ -9,13 +9,13 @@
 
 static int by_round(const void *left, const void *right)
 {
-    const struct cs_sample *a = left, *b = right;
+    const struct cs_measurement *a = left, *b = right;
     return a->run != b->run ? CS_ORDER(a->run, b->run) : CS_ORDER(a->round, b->round);
 }
 
 static int by_case(const void *left, const void *right)
 {
-    const struct cs_sample *a = left, *b = right;
+    const struct cs_measurement *a = left, *b = right;
     int order = cs_case_compare(&a->what, &b->what);
     order = order ? order : cs_choice_compare(&a->choice, &b->choice);
     order = order ? order : by_round(a, b);
@@ -23,29 +23,31 @@ static int by_case(const void *left, const void *right)
 }
 
 struct span {
-    const struct cs_sample *at;
+    const struct cs_measurement *at;
     size_t count;
 };
 
-static struct cs_entry sum_up(struct span own, struct span built_in)
+static struct cs_algorithm_result sum_up(struct span own, struct span built_in)
 {
-    struct cs_entry entry = {.choice = own.at->choice};
+    struct cs_algorithm_result entry = {.choice = own.at->choice};
     double *times = CS_NEW(double, own.count), *logs = CS_NEW(double, own.count);
     size_t pairs = 0;
-    for (const struct cs_sample *sample = own.at; sample < own.at + own.count; sample++) {
-        if (sample->failure[0]) {
-            if (strcasecmp(sample->failure, CS_LEFT_OUT) != 0)
-                entry.failure = sample->failure;
+    for (const struct cs_measurement *measurement = own.at; measurement < own.at + own.count;
+         measurement++) {
+        if (measurement->failure[0]) {
+            if (strcasecmp(measurement->failure, CS_LEFT_OUT) != 0)
+                entry.failure = measurement->failure;
             continue;
         }
-        if (sample > own.at && by_round(sample, sample - 1) == 0)
+        if (measurement > own.at && by_round(measurement, measurement - 1) == 0)
             continue; /* the same file given twice is no more evidence */
-        times[entry.rounds++] = sample->ns;
-        const struct cs_sample *base =
-            built_in.count ? bsearch(sample, built_in.at, built_in.count, sizeof *base, by_round)
-                           : NULL;
+        times[entry.rounds++] = measurement->ns;
+        const struct cs_measurement *base =
+            built_in.count
+                ? bsearch(measurement, built_in.at, built_in.count, sizeof *base, by_round)
+                : NULL;
         if (base && !base->failure[0])
-            logs[pairs++] = log(sample->ns / base->ns);
+            logs[pairs++] = log(measurement->ns / base->ns);
     }
     entry.ns = cs_spread_of(times, entry.rounds);
     entry.contrast = cs_contrast_of(logs, pairs);
@@ -54,33 +56,37 @@ static struct cs_entry sum_up(struct span own, struct span built_in)
     return entry;
 }
 
-/* `firsts` remembers the first sample of each collective's algorithm and communicator size. */
-static int check_alike(const struct cs_samples *samples, size_t i, struct cs_map *firsts,
+/* `firsts` remembers the first measurement of each collective's algorithm and communicator size. */
+static int check_alike(const struct cs_measurements *measurements, size_t i, struct cs_map *firsts,
                        struct cs_error *err)
 {
-    const struct cs_sample *sample = &samples->at[i];
-    const uint64_t op = (uint64_t)sample->what.op << 33;
-    const uint64_t *first = cs_need(cs_map_at(firsts, op | 1ULL << 32 | sample->what.ranks, i));
-    if (samples->at[*first].hosts != sample->hosts)
+    const struct cs_measurement *measurement = &measurements->at[i];
+    const uint64_t op = (uint64_t)measurement->what.op << 33;
+    const uint64_t *first =
+        cs_need(cs_map_at(firsts, op | 1ULL << 32 | measurement->what.ranks, i));
+    if (measurements->at[*first].hosts != measurement->hosts)
         return cs_fail(err,
                        "%s on %u ranks was measured on %u and on %u hosts; a rule cannot tell "
                        "these apart, so combine only runs with one placement",
-                       cs_tuned[sample->what.op].name, sample->what.ranks,
-                       samples->at[*first].hosts, sample->hosts);
-    first = cs_need(cs_map_at(firsts, op | sample->choice.algorithm, i));
-    const char *name = samples->at[*first].choice.name;
-    if (sample->choice.algorithm != CS_RIVAL && strcmp(name, sample->choice.name) != 0)
+                       cs_tuned[measurement->what.op].name, measurement->what.ranks,
+                       measurements->at[*first].hosts, measurement->hosts);
+    first = cs_need(cs_map_at(firsts, op | measurement->choice.algorithm, i));
+    const char *name = measurements->at[*first].choice.name;
+    if (measurement->choice.algorithm != CS_OTHER_COMPONENT &&
+        strcmp(name, measurement->choice.name) != 0)
         return cs_fail(err, "%s algorithm %u is both %s and %s; combine only runs of one Open MPI",
-                       cs_tuned[sample->what.op].name, sample->choice.algorithm, name,
-                       sample->choice.name);
+                       cs_tuned[measurement->what.op].name, measurement->choice.algorithm, name,
+                       measurement->choice.name);
     return 0;
 }
 
-/* Makes a point of the samples from `first` on that share its case, and returns their end. */
-static size_t add_point(struct cs_results *results, const struct cs_samples *samples, size_t first)
+/* Makes a point of the measurements from `first` on that share its case, and returns their end. */
+static size_t add_point(struct cs_results *results, const struct cs_measurements *measurements,
+                        size_t first)
 {
-    const struct cs_sample *at = samples->at + first, *const end = samples->at + samples->count;
-    struct cs_point point = {.what = at->what, .hosts = at->hosts};
+    const struct cs_measurement *at = measurements->at + first, *const end = measurements->at +
+                                                                             measurements->count;
+    struct cs_case_result point = {.what = at->what, .hosts = at->hosts};
     struct span built_in = {0};
     while (at < end && cs_case_compare(&at->what, &point.what) == 0) {
         struct span own = {at, 0};
@@ -95,22 +101,24 @@ static size_t add_point(struct cs_results *results, const struct cs_samples *sam
             built_in = own;
         CS_ADD(point.entries, sum_up(own, built_in));
     }
-    point.left_out = built_in.count && !cs_point_timed(&point, 0) && !point.entries.at->failure;
+    point.left_out =
+        built_in.count && !cs_case_result_timed(&point, 0) && !point.entries.at->failure;
     CS_ADD(results->points, point);
-    return (size_t)(at - samples->at);
+    return (size_t)(at - measurements->at);
 }
 
-int cs_results_build(struct cs_results *results, struct cs_samples *samples, struct cs_error *err)
+int cs_results_build(struct cs_results *results, struct cs_measurements *measurements,
+                     struct cs_error *err)
 {
     struct cs_map firsts = {0};
     int status = 0;
     *results = (struct cs_results){0};
-    CS_SORT(*samples, by_case);
-    for (size_t i = 0; status == 0 && i < samples->count; i++)
-        status = check_alike(samples, i, &firsts, err);
+    CS_SORT(*measurements, by_case);
+    for (size_t i = 0; status == 0 && i < measurements->count; i++)
+        status = check_alike(measurements, i, &firsts, err);
     cs_map_free(&firsts);
-    for (size_t i = 0; status == 0 && i < samples->count;)
-        i = add_point(results, samples, i);
+    for (size_t i = 0; status == 0 && i < measurements->count;)
+        i = add_point(results, measurements, i);
     return status;
 }
 
@@ -122,7 +130,8 @@ void cs_results_free(struct cs_results *results)
     *results = (struct cs_results){0};
 }
 
-const struct cs_entry *cs_point_timed(const struct cs_point *point, uint32_t algorithm)
+const struct cs_algorithm_result *cs_case_result_timed(const struct cs_case_result *point,
+                                                       uint32_t algorithm)
 {
     CS_EACH (entry, point->entries)
         if (entry->choice.algorithm == algorithm && entry->rounds)

@@ -25,7 +25,7 @@ static int find_starts(struct cs_store *store, const struct cs_rows_source *sour
     return status;
 }
 
-static bool add_row(struct cs_cursor blob, uint32_t seat, struct cs_load *load)
+static bool add_row(struct cs_cursor blob, uint32_t pool_rank, struct cs_load *load)
 {
     struct cs_cursor in = cs_get_blob(&blob);
     struct cs_head head;
@@ -36,18 +36,18 @@ static bool add_row(struct cs_cursor blob, uint32_t seat, struct cs_load *load)
         !in.failed && cs_side_spans(cs_body_side(in, CS_SEND), load->what.ranks, 0, &spans, &facts);
     CS_EACH (span, spans)
         for (uint32_t k = 0; good && k < span->count; k++)
-            CS_ADD(load->flows, (struct cs_load_cell){seat, span->first + k, span->bytes});
+            CS_ADD(load->flows, (struct cs_load_cell){pool_rank, span->first + k, span->bytes});
     free(spans.at);
     return good;
 }
 
-static int read_row(struct cs_store *store, uint64_t part, const uint64_t *starts, uint32_t seat,
-                    struct cs_load *load, struct cs_error *err)
+static int read_row(struct cs_store *store, uint64_t part, const uint64_t *starts,
+                    uint32_t pool_rank, struct cs_load *load, struct cs_error *err)
 {
     struct cs_buf bytes = {0};
-    int status =
-        cs_store_peek(store, part, starts[seat], starts[seat + 1] - starts[seat], &bytes, err);
-    if (status == 0 && !add_row(cs_cursor_of(&bytes), seat, load))
+    int status = cs_store_peek(store, part, starts[pool_rank],
+                               starts[pool_rank + 1] - starts[pool_rank], &bytes, err);
+    if (status == 0 && !add_row(cs_cursor_of(&bytes), pool_rank, load))
         status = cs_store_fail(store, err);
     cs_buf_free(&bytes);
     return status;
@@ -65,7 +65,7 @@ static int check_sum(struct cs_store *store, const struct cs_team *team, const s
 }
 
 int cs_rows_read(struct cs_index *index, const struct cs_team *team, struct cs_rows_source source,
-                 uint32_t seat, struct cs_load *load, struct cs_error *err)
+                 uint32_t pool_rank, struct cs_load *load, struct cs_error *err)
 {
     struct cs_store *store = &index->store;
     const uint32_t members = load->what.ranks;
@@ -74,7 +74,8 @@ int cs_rows_read(struct cs_index *index, const struct cs_team *team, struct cs_r
     int status = team->rank ? 0 : find_starts(store, &source, members, starts, err);
     if ((status = cs_team_agree(team, status, err)) == 0) {
         cs_team_copy(team, starts, (members + 1) * sizeof *starts);
-        status = seat < members ? read_row(store, source.part, starts, seat, load, err) : 0;
+        status =
+            pool_rank < members ? read_row(store, source.part, starts, pool_rank, load, err) : 0;
         status = cs_team_agree(team, status, err);
     }
     free(starts);

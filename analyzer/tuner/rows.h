@@ -12,9 +12,9 @@ struct cs_rows_source {
     uint64_t bytes; /* the sum of its cells */
 };
 
-/* Collective. Adds to the load's flows what member `seat` sends, if there is such a member. Only
- * rank 0's source counts. */
+/* Collective. Adds to the load's flows what member `pool_rank` sends, if there is such a member.
+ * Only rank 0's source counts. */
 int cs_rows_read(struct cs_index *index, const struct cs_team *team, struct cs_rows_source source,
-                 uint32_t seat, struct cs_load *load, struct cs_error *err);
+                 uint32_t pool_rank, struct cs_load *load, struct cs_error *err);
 
 #endif

@@ -41,7 +41,7 @@ static bool is_segmented(enum cs_tuned op, const struct cs_choice *choice)
 
 bool cs_safety_reads_type(enum cs_tuned op)
 {
-    return cs_tuned[op].fragile || op == CS_TUNED_ALLTOALL;
+    return cs_tuned[op].key_can_differ || op == CS_TUNED_ALLTOALL;
 }
 
 const char *cs_safety_needs(enum cs_tuned op, const struct cs_choice *choice,
@@ -61,7 +61,7 @@ bool cs_safety_allows_sizes(enum cs_tuned op, struct cs_promises promises)
 {
     const enum cs_lookup lookup = cs_tuned[op].lookup;
     return (lookup == CS_LOOKUP_BLOCK || lookup == CS_LOOKUP_TOTAL) &&
-           (promises.regular || !cs_tuned[op].fragile);
+           (promises.regular || !cs_tuned[op].key_can_differ);
 }
 
 bool cs_safety_two_only(const struct cs_choice *choice)

@@ -3,7 +3,7 @@
 #define CS_TUNER_SAFETY_H
 
 #include "analyzer/tuner/library.h"
-#include "formats/tuning/rules.h"
+#include "formats/rules/rules.h"
 
 struct cs_promises {
     bool commutative; /* every reduction's operation commutes */

@@ -123,26 +123,27 @@ static int check_skip(const char *list, const struct cs_library *library, struct
 
 int cs_tune_settings_apply(const struct cs_tune_settings *settings,
                            const struct cs_library *library, const struct cs_team *world,
-                           struct cs_arena *arena, struct cs_measuring *measure,
+                           struct cs_rank_pool *pool, struct cs_measuring *measure,
                            struct cs_error *err)
 {
-    cs_arena_open(arena, library, world, (uint32_t)settings->per_host);
-    *measure = (struct cs_measuring){arena, settings->budget_ns, settings->timeout_ns,
+    cs_rank_pool_open(pool, library, world, (uint32_t)settings->per_host);
+    *measure = (struct cs_measuring){pool, settings->budget_ns, settings->timeout_ns,
                                      settings->memory, .skip = settings->skip};
-    if (arena->seats < 2)
+    if (pool->size < 2)
         return cs_fail_usage(err, "--per-host 1 leaves one rank, since the job is on one host");
     CS_EACH (range, settings->ranks) {
         const uint64_t most = range->last == UINT64_MAX ? range->first : range->last;
-        if (most > arena->seats)
+        if (most > pool->size)
             return cs_fail_usage(err, "--ranks: %" PRIu64 " is more than the %u ranks that measure",
-                                 most, arena->seats);
+                                 most, pool->size);
     }
     return check_skip(settings->skip, library, err);
 }
 
-bool cs_tune_settings_want(const struct cs_tune_settings *settings, uint32_t ranks, uint32_t seats)
+bool cs_tune_settings_want(const struct cs_tune_settings *settings, uint32_t ranks,
+                           uint32_t pool_size)
 {
-    return settings->ranks.count ? cs_ranges_have(&settings->ranks, ranks) : ranks == seats;
+    return settings->ranks.count ? cs_ranges_have(&settings->ranks, ranks) : ranks == pool_size;
 }
 
 void cs_tune_settings_sweep(const struct cs_tune_settings *settings, uint32_t ranks,

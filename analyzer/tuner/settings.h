@@ -9,7 +9,7 @@
 
 struct cs_tune_settings {
     bool ops[CS_TUNED_COUNT];
-    struct cs_ranges ranks; /* empty: all seats */
+    struct cs_ranges ranks; /* empty: all pool_size */
     CS_ARRAY(uint64_t) sizes;
     uint64_t per_host, budget_ns, timeout_ns, memory;
     const char *skip;
@@ -22,15 +22,16 @@ int cs_tune_settings_read(struct cs_tune_settings *settings, const struct cs_arg
                           struct cs_error *err);
 void cs_tune_settings_free(struct cs_tune_settings *settings);
 
-/* Collective. Opens the arena, which the caller closes in any case, and starts `measure` on it.
+/* Collective. Opens the pool, which the caller closes in any case, and starts `measure` on it.
  * Fails if the settings do not fit the job or its library. */
 int cs_tune_settings_apply(const struct cs_tune_settings *settings,
                            const struct cs_library *library, const struct cs_team *world,
-                           struct cs_arena *arena, struct cs_measuring *measure,
+                           struct cs_rank_pool *pool, struct cs_measuring *measure,
                            struct cs_error *err);
 
 /* Whether --ranks asks for this communicator size. */
-bool cs_tune_settings_want(const struct cs_tune_settings *settings, uint32_t ranks, uint32_t seats);
+bool cs_tune_settings_want(const struct cs_tune_settings *settings, uint32_t ranks,
+                           uint32_t pool_size);
 
 /* Adds each chosen collective at each chosen size, on `ranks` ranks. */
 void cs_tune_settings_sweep(const struct cs_tune_settings *settings, uint32_t ranks,

@@ -14,15 +14,15 @@ struct group {
     struct cs_rows_source source;
 };
 
-enum fate { TUNED, NO_RULES, NOT_CHOSEN, TOO_WIDE, NO_COUNTS, FATES };
+enum treatment { TUNED, NO_RULES, NOT_CHOSEN, TOO_WIDE, NO_COUNTS, TREATMENTS };
 
 struct survey {
     struct cs_index *index;
     const struct cs_tune_settings *settings;
-    uint32_t seats, widest;
+    uint32_t pool_size, widest;
     struct cs_map by_key;
     CS_ARRAY(struct group) groups;
-    struct cs_totals fates[FATES];
+    struct cs_totals treatments[TREATMENTS];
     struct cs_promises known;
 };
 
@@ -37,8 +37,8 @@ static uint64_t block_of(enum cs_tuned op, uint64_t ranks, const struct cs_facts
     return (facts->payload + unit - 1) / unit * CS_ELEMENT;
 }
 
-static enum fate fate_of(const struct survey *s, const struct cs_page *page, enum cs_tuned op,
-                         const struct cs_facts *facts)
+static enum treatment treatment_of(const struct survey *s, const struct cs_page *page,
+                                   enum cs_tuned op, const struct cs_facts *facts)
 {
     if (op == CS_TUNED_COUNT || page->size < 2 ||
         s->index->defs->comms.at[page->entry->comm].second != CS_NONE)
@@ -46,7 +46,7 @@ static enum fate fate_of(const struct survey *s, const struct cs_page *page, enu
     if (!s->settings->ops[op] ||
         (s->settings->ranks.count && !cs_ranges_have(&s->settings->ranks, page->size)))
         return NOT_CHOSEN;
-    if (page->size > s->seats)
+    if (page->size > s->pool_size)
         return TOO_WIDE;
     if (op == CS_TUNED_BARRIER)
         return TUNED;
@@ -88,15 +88,15 @@ static int survey_page(void *data, struct cs_page *page, CS_UNUSED struct cs_err
     const enum cs_tuned op = cs_tuned_named(cs_ops[page->entry->op].name);
     for (size_t i = 0; i < page->kinds.count; i++) {
         const struct cs_kind *kind = &page->kinds.at[i];
-        const enum fate fate = fate_of(s, page, op, &kind->facts);
-        cs_totals_add(&s->fates[fate], &kind->totals);
+        const enum treatment treatment = treatment_of(s, page, op, &kind->facts);
+        cs_totals_add(&s->treatments[treatment], &kind->totals);
         s->known.commutative &= !(kind->facts.flags & CS_NONCOMMUTATIVE);
         /* A trace does not hold ignored arguments, only whether a call has any. */
         if (op < CS_TUNED_COUNT && cs_safety_reads_type(op))
             s->known.valid_types &= op != CS_TUNED_SCATTER && !(kind->facts.flags & CS_IN_PLACE);
-        if (fate == TOO_WIDE)
+        if (treatment == TOO_WIDE)
             s->widest = CS_MAX(s->widest, page->size);
-        if (fate == TUNED && kind->totals.calls)
+        if (treatment == TUNED && kind->totals.calls)
             add_kind(s, page, op, i);
     }
     return 0;
@@ -135,7 +135,7 @@ static void add_loads(const struct survey *s, struct cs_workload *workload)
 }
 
 /* Collective. Only rank 0 has the groups. */
-static int add_flows(const struct survey *s, const struct cs_arena *arena,
+static int add_flows(const struct survey *s, const struct cs_rank_pool *pool,
                      struct cs_workload *workload, struct cs_error *err)
 {
     for (size_t i = 0; i < workload->loads.count; i++) {
@@ -143,15 +143,15 @@ static int add_flows(const struct survey *s, const struct cs_arena *arena,
         const struct cs_rows_source source =
             i < s->groups.count ? s->groups.at[i].source : (struct cs_rows_source){0};
         if (load->what.matrix &&
-            cs_rows_read(s->index, arena->world, source, arena->seat, load, err) < 0)
+            cs_rows_read(s->index, pool->world, source, pool->rank, load, err) < 0)
             return -1;
     }
-    return cs_workload_route(workload, arena->world, arena->seat, err);
+    return cs_workload_route(workload, pool->world, pool->rank, err);
 }
 
 static void report(const struct survey *s, struct cs_out *out)
 {
-    static const char *const reasons[FATES] = {
+    static const char *const reasons[TREATMENTS] = {
         [NO_RULES] = "rules do not reach them",
         [NOT_CHOSEN] = "not chosen by --op or --ranks",
         [TOO_WIDE] = "more ranks than this job",
@@ -159,13 +159,13 @@ static void report(const struct survey *s, struct cs_out *out)
     };
     cs_out_table(out, "left_out", "Traced calls that are not tuned",
                  "reason:reason|calls:calls|time_s:time of a rank");
-    for (enum fate fate = NO_RULES; fate < FATES; fate++)
-        if (s->fates[fate].calls)
-            CS_ROW(out, cs_text(reasons[fate]), cs_count(s->fates[fate].calls),
-                   cs_ns(s->fates[fate].time / s->index->defs->ranks.count));
+    for (enum treatment treatment = NO_RULES; treatment < TREATMENTS; treatment++)
+        if (s->treatments[treatment].calls)
+            CS_ROW(out, cs_text(reasons[treatment]), cs_count(s->treatments[treatment].calls),
+                   cs_ns(s->treatments[treatment].time / s->index->defs->ranks.count));
     cs_out_table_end(out);
     cs_out_gap(out);
-    cs_out_field(out, "traced_calls", "traced calls to tune", cs_count(s->fates[TUNED].calls));
+    cs_out_field(out, "traced_calls", "traced calls to tune", cs_count(s->treatments[TUNED].calls));
     cs_out_field(out, "commutative", NULL, cs_flag(s->known.commutative));
     cs_out_field(out, "valid_types", NULL, cs_flag(s->known.valid_types));
     if (s->known.valid_types)
@@ -186,27 +186,28 @@ static int read_trace(struct survey *s, const char *trace, struct cs_workload *w
         return cs_fail(err,
                        "%s: its collectives have up to %" PRIu32 " ranks, but only %" PRIu32
                        " measure; launch the tuner as the application was launched",
-                       trace, s->widest, s->seats);
+                       trace, s->widest, s->pool_size);
     if (!s->groups.count)
         return cs_fail(err,
                        "%s: nothing to tune: it has no blocking collective%s with known counts",
-                       trace, s->fates[NOT_CHOSEN].calls ? " that the options choose," : "");
+                       trace, s->treatments[NOT_CHOSEN].calls ? " that the options choose," : "");
     add_loads(s, workload);
     return 0;
 }
 
 /* Collective. Returns 1, with the workload empty, if it failed because the index is damaged. */
 static int load(const char *trace, enum cs_freshness freshness,
-                const struct cs_tune_settings *settings, const struct cs_arena *arena,
+                const struct cs_tune_settings *settings, const struct cs_rank_pool *pool,
                 struct cs_workload *workload, struct cs_out *out, struct cs_error *err)
 {
-    const struct cs_team *team = arena->world;
-    struct survey s = {cs_index_open(team, trace, freshness, err), settings, .seats = arena->seats};
+    const struct cs_team *team = pool->world;
+    struct survey s = {cs_index_open(team, trace, freshness, err), settings,
+                       .pool_size = pool->size};
     if (!s.index)
         return -1;
     int status = team->rank ? 0 : read_trace(&s, trace, workload, err);
     if (cs_team_agree(team, status, err) < 0 || cs_workload_share(workload, team, err) < 0 ||
-        add_flows(&s, arena, workload, err) < 0) {
+        add_flows(&s, pool, workload, err) < 0) {
         uint64_t damaged = s.index->store.damaged;
         cs_team_fold(team, CS_FOLD_MAX, &damaged, 1);
         cs_workload_free(workload);
@@ -221,11 +222,11 @@ static int load(const char *trace, enum cs_freshness freshness,
 }
 
 int cs_traced_workload(const char *trace, const struct cs_tune_settings *settings,
-                       const struct cs_arena *arena, struct cs_workload *workload,
+                       const struct cs_rank_pool *pool, struct cs_workload *workload,
                        struct cs_out *out, struct cs_error *err)
 {
-    int status = load(trace, CS_REUSE, settings, arena, workload, out, err);
+    int status = load(trace, CS_REUSE, settings, pool, workload, out, err);
     if (status > 0)
-        status = load(trace, CS_REBUILD, settings, arena, workload, out, err);
+        status = load(trace, CS_REBUILD, settings, pool, workload, out, err);
     return status ? -1 : 0;
 }

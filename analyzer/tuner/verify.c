@@ -8,7 +8,7 @@
 
 enum { MOST_FILE_BYTES = 16 << 20 };
 
-struct subject {
+struct rules_file {
     const char *path;
     struct cs_buf text;
     struct cs_rules rules;
@@ -16,30 +16,30 @@ struct subject {
     bool whole; /* it was read to its end */
 };
 
-static int subject_read(struct subject *subject, struct cs_error *err)
+static int rules_file_read(struct rules_file *rules_file, struct cs_error *err)
 {
-    if (cs_read_file(subject->path, MOST_FILE_BYTES, &subject->text, err) < 0)
+    if (cs_read_file(rules_file->path, MOST_FILE_BYTES, &rules_file->text, err) < 0)
         return -1;
-    subject->whole = cs_rules_parse(&subject->rules, &subject->text, &subject->remarks);
+    rules_file->whole = cs_rules_parse(&rules_file->rules, &rules_file->text, &rules_file->remarks);
     return 0;
 }
 
-static void subject_free(struct subject *subject)
+static void rules_file_free(struct rules_file *rules_file)
 {
-    cs_buf_free(&subject->text);
-    cs_rules_free(&subject->rules);
+    cs_buf_free(&rules_file->text);
+    cs_rules_free(&rules_file->rules);
 }
 
-static int check_same_everywhere(const struct cs_team *team, const struct subject *subject,
+static int check_same_everywhere(const struct cs_team *team, const struct rules_file *rules_file,
                                  struct cs_error *err)
 {
-    const uint64_t own = cs_hash(subject->text.at, subject->text.count, 0);
+    const uint64_t own = cs_hash(rules_file->text.at, rules_file->text.count, 0);
     uint64_t first = own;
     cs_team_copy(team, &first, sizeof first);
     return cs_team_agree(team,
                          own == first ? 0
                                       : cs_fail(err, "%s: rank %u reads other rules than rank 0",
-                                                subject->path, team->rank),
+                                                rules_file->path, team->rank),
                          err);
 }
 
@@ -49,12 +49,12 @@ static int by_line(const void *left, const void *right)
     return a->line != b->line ? CS_ORDER(a->line, b->line) : strcmp(a->text, b->text);
 }
 
-static int lint(struct cs_out *out, struct subject *subject, const struct cs_library *library,
+static int lint(struct cs_out *out, struct rules_file *rules_file, const struct cs_library *library,
                 struct cs_promises promises, struct cs_error *err)
 {
-    struct cs_remarks *remarks = &subject->remarks;
-    if (subject->whole)
-        cs_safety_lint(&subject->rules, library, promises, remarks);
+    struct cs_remarks *remarks = &rules_file->remarks;
+    if (rules_file->whole)
+        cs_safety_lint(&rules_file->rules, library, promises, remarks);
     qsort(remarks->at, remarks->count, sizeof *remarks->at, by_line);
     cs_out_field(out, "faults", "faults", cs_count(remarks->faults));
     cs_out_table(out, "remarks", "", "line:line|kind:kind|text:remark");
@@ -62,7 +62,7 @@ static int lint(struct cs_out *out, struct subject *subject, const struct cs_lib
         CS_ROW(out, cs_id(at->line), cs_text(at->fault ? "fault" : "warning"), cs_text(at->text));
     cs_out_table_end(out);
     if (remarks->faults)
-        return cs_fail(err, "%s: %zu fault%s", subject->path, remarks->faults,
+        return cs_fail(err, "%s: %zu fault%s", rules_file->path, remarks->faults,
                        remarks->faults == 1 ? "" : "s");
     return 0;
 }
@@ -87,15 +87,15 @@ static void cover_block(const struct cs_tune_settings *settings, const struct cs
 
 /* Collectives call each other, so all are checked at each size that has rules. */
 static void plan(const struct cs_tune_settings *settings, const struct cs_rules *rules,
-                 uint32_t seats, struct cs_workload *workload)
+                 uint32_t pool_size, struct cs_workload *workload)
 {
-    bool *ruled = CS_NEW(bool, seats + 1);
+    bool *ruled = CS_NEW(bool, pool_size + 1);
     CS_EACH (block, rules->blocks)
-        for (size_t i = 0; i < block->count && block->ranks <= seats; i++)
+        for (size_t i = 0; i < block->count && block->ranks <= pool_size; i++)
             ruled[CS_MAX(block->ranks, 2)] |=
                 rules->rules.at[block->first + i].choice.algorithm != 0;
-    for (uint32_t ranks = 2; ranks <= seats; ranks++) {
-        if (!cs_tune_settings_want(settings, ranks, seats) &&
+    for (uint32_t ranks = 2; ranks <= pool_size; ranks++) {
+        if (!cs_tune_settings_want(settings, ranks, pool_size) &&
             (settings->ranks.count || !ruled[ranks]))
             continue;
         cs_tune_settings_sweep(settings, ranks, workload);
@@ -111,13 +111,15 @@ static void plan(const struct cs_tune_settings *settings, const struct cs_rules 
 static int report_gain(struct cs_out *out, const struct cs_tune_settings *settings,
                        struct cs_measuring *measure, const char *path, struct cs_error *err)
 {
-    struct cs_arena *arena = measure->arena;
-    const char *rival = arena->library->rivals[cs_arena_ring(arena, arena->seats)->hosts > 1];
+    struct cs_rank_pool *pool = measure->pool;
+    const char *other =
+        pool->library->other_components[cs_rank_pool_subset(pool, pool->size)->hosts > 1];
     struct cs_results results;
-    int status = cs_results_build(&results, &measure->record.samples, err);
+    int status = cs_results_build(&results, &measure->record.measurements, err);
     CS_EACH (point, results.points)
         CS_EACH (entry, point->entries)
-            if (entry->rounds && entry->choice.algorithm && entry->choice.algorithm != CS_RIVAL)
+            if (entry->rounds && entry->choice.algorithm &&
+                entry->choice.algorithm != CS_OTHER_COMPONENT)
                 point->chosen = entry;
     cs_report_results(out, &results, settings->promises, settings->detail);
     const size_t failures = cs_report_failures(out, &results);
@@ -131,52 +133,52 @@ static int report_gain(struct cs_out *out, const struct cs_tune_settings *settin
     if (status == 0 && failures)
         status = cs_fail(err, "%zu of the checked calls failed", failures);
     if (status == 0)
-        cs_report_job_line(out, &results, path, rival);
+        cs_report_job_line(out, &results, path, other);
     cs_results_free(&results);
     return status;
 }
 
 static int run_rules(const struct cs_job *job, const struct cs_tune_settings *settings,
-                     const struct cs_library *library, struct subject *subject,
+                     const struct cs_library *library, struct rules_file *rules_file,
                      struct cs_error *err)
 {
-    struct cs_arena arena;
+    struct cs_rank_pool pool;
     struct cs_measuring measure;
     struct cs_workload workload = {0};
-    int status = cs_tune_settings_apply(settings, library, &job->team, &arena, &measure, err);
-    measure.rules = &subject->rules;
+    int status = cs_tune_settings_apply(settings, library, &job->team, &pool, &measure, err);
+    measure.rules = &rules_file->rules;
     measure.ordered = !settings->promises.commutative;
     if (status == 0)
-        status = cs_proof_run(&measure, cs_buf_text(&subject->text), job->out, err);
+        status = cs_proof_run(&measure, cs_buf_text(&rules_file->text), job->out, err);
     if (status == 0)
-        status = cs_team_agree(&job->team, cs_library_load(subject->path, err), err);
+        status = cs_team_agree(&job->team, cs_library_load(rules_file->path, err), err);
     if (status == 0) {
-        plan(settings, &subject->rules, arena.seats, &workload);
+        plan(settings, &rules_file->rules, pool.size, &workload);
         cs_measure_run(&measure, &workload);
-        status = report_gain(job->out, settings, &measure, subject->path, err);
+        status = report_gain(job->out, settings, &measure, rules_file->path, err);
     }
     cs_workload_free(&workload);
     cs_record_free(&measure.record);
-    cs_arena_close(&arena);
-    return status < 0 && !err->usage ? cs_fail_in(err, "%s", subject->path) : status;
+    cs_rank_pool_close(&pool);
+    return status < 0 && !err->usage ? cs_fail_in(err, "%s", rules_file->path) : status;
 }
 
 int cs_verify_run(const struct cs_job *job, const struct cs_tune_settings *settings,
                   const struct cs_library *library, const char *path, struct cs_error *err)
 {
     const struct cs_team *team = &job->team;
-    struct subject subject = {.path = path};
+    struct rules_file rules_file = {.path = path};
     int status = -1;
-    if (cs_team_agree(team, subject_read(&subject, err), err) == 0 &&
-        check_same_everywhere(team, &subject, err) == 0)
-        status = lint(job->out, &subject, library, settings->promises, err);
+    if (cs_team_agree(team, rules_file_read(&rules_file, err), err) == 0 &&
+        check_same_everywhere(team, &rules_file, err) == 0)
+        status = lint(job->out, &rules_file, library, settings->promises, err);
     if (status == 0)
         cs_out_gap(job->out);
     if (status == 0 && team->size == 1) {
         cs_out_say(job->out, "The file was only read. Under a launcher it is also run and timed.");
     } else if (status == 0) {
-        status = run_rules(job, settings, library, &subject, err);
+        status = run_rules(job, settings, library, &rules_file, err);
     }
-    subject_free(&subject);
+    rules_file_free(&rules_file);
     return status;
 }

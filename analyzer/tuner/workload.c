@@ -53,7 +53,7 @@ int cs_workload_share(struct cs_workload *workload, const struct cs_team *team,
     return status;
 }
 
-/* `holders` gives the team rank of each seat. */
+/* `holders` gives the team rank of each pool_rank. */
 static int route_flows(struct cs_load *load, const struct cs_team *team, const uint64_t *holders,
                        struct cs_error *err)
 {
@@ -73,12 +73,12 @@ static int route_flows(struct cs_load *load, const struct cs_team *team, const u
     return status;
 }
 
-int cs_workload_route(struct cs_workload *workload, const struct cs_team *team, uint32_t seat,
+int cs_workload_route(struct cs_workload *workload, const struct cs_team *team, uint32_t pool_rank,
                       struct cs_error *err)
 {
     uint64_t *holders = CS_NEW(uint64_t, team->size);
-    if (seat != CS_NONE)
-        holders[seat] = team->rank;
+    if (pool_rank != CS_NONE)
+        holders[pool_rank] = team->rank;
     cs_team_fold(team, CS_FOLD_SUM, holders, team->size);
     int status = 0;
     CS_EACH (load, workload->loads)

@@ -4,7 +4,7 @@
 
 #include "analyzer/tuner/safety.h"
 #include "formats/base/team.h"
-#include "formats/tuning/samples.h"
+#include "formats/rules/measurements.h"
 
 /* Reductions are measured on elements of this many bytes. */
 enum { CS_ELEMENT = 4 };
@@ -38,8 +38,8 @@ int cs_workload_share(struct cs_workload *workload, const struct cs_team *team,
                       struct cs_error *err);
 
 /* Collective. Moves each flow, whoever has it, to its two ends. So a rank gets the row and column
- * numbered `seat`, its place among the measuring ranks (CS_NONE for one that has none). */
-int cs_workload_route(struct cs_workload *workload, const struct cs_team *team, uint32_t seat,
+ * numbered `pool_rank`, its place among the measuring ranks (CS_NONE for one that has none). */
+int cs_workload_route(struct cs_workload *workload, const struct cs_team *team, uint32_t pool_rank,
                       struct cs_error *err);
 
 #endif

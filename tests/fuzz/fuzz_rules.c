@@ -2,7 +2,7 @@
 #include "tests/fuzz/support.h"
 
 #include "analyzer/cli/need.h"
-#include "formats/tuning/rules.h"
+#include "formats/rules/rules.h"
 
 FUZZ_TARGET
 {
@@ -13,11 +13,11 @@ FUZZ_TARGET
     if (cs_rules_parse(&rules, &text, &remarks) && !remarks.faults) {
         CS_EACH (block, rules.blocks)
             cs_rules_find(&rules, block->op, block->ranks, size);
-        bool *wired = CS_NEW(bool, rules.rules.count);
+        bool *invalid = CS_NEW(bool, rules.rules.count);
         for (size_t i = 0; i < rules.rules.count; i++)
-            wired[i] = (i + size) % 3;
-        cs_rules_wire(&rules, cs_buf_text(&text), wired, &copy);
-        free(wired);
+            invalid[i] = (i + size) % 3;
+        cs_rules_copy_invalid(&rules, cs_buf_text(&text), invalid, &copy);
+        free(invalid);
         cs_rules_print(&rules, &copy);
     }
     cs_rules_free(&rules);

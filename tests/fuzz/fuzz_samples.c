@@ -1,26 +1,26 @@
 /* The tuner's measurements. What is read can be printed and read again. */
 #include "tests/fuzz/support.h"
 
-#include "formats/tuning/samples.h"
+#include "formats/rules/measurements.h"
 
 FUZZ_TARGET
 {
     const struct cs_path path = cs_path("%s/samples.csv", fuzz_folder());
-    struct cs_samples samples = {0}, again = {0};
+    struct cs_measurements measurements = {0}, again = {0};
     struct cs_error err;
     REQUIRE(cs_write_file(path.text, data, size, &err) == 0);
-    if (cs_samples_read(&samples, path.text, &err) == 0 && samples.count) {
+    if (cs_measurements_read(&measurements, path.text, &err) == 0 && measurements.count) {
         FILE *file = fopen(path.text, "we");
         REQUIRE(file);
-        cs_samples_print_header(file);
-        CS_EACH (sample, samples)
-            cs_sample_print(sample, file);
+        cs_measurements_print_header(file);
+        CS_EACH (measurement, measurements)
+            cs_measurement_print(measurement, file);
         fclose(file);
-        if (cs_samples_read(&again, path.text, &err) < 0)
+        if (cs_measurements_read(&again, path.text, &err) < 0)
             fuzz_fail(err.text, __FILE__, __LINE__);
-        REQUIRE(again.count == samples.count);
+        REQUIRE(again.count == measurements.count);
     }
-    free(samples.at);
+    free(measurements.at);
     free(again.at);
     return 0;
 }

@@ -44,34 +44,34 @@ static void the_matrix_is_replayed(CS_UNUSED void **state)
     const struct cs_team world = cs_team_of(MPI_COMM_WORLD);
     const uint32_t ranks = world.size > 2 ? world.size - 1 : world.size;
     struct cs_library library;
-    struct cs_arena arena;
+    struct cs_rank_pool pool;
     struct cs_workload workload = {0};
     struct cs_error err;
     assert_int_equal(cs_library_open(&library, &err), 0);
-    cs_arena_open(&arena, &library, &world, world.size);
+    cs_rank_pool_open(&pool, &library, &world, world.size);
     if (world.rank == 0)
         describe(&workload, ranks);
     assert_int_equal(cs_workload_share(&workload, &world, &err), 0);
-    assert_int_equal(cs_workload_route(&workload, &world, arena.seat, &err), 0);
+    assert_int_equal(cs_workload_route(&workload, &world, pool.rank, &err), 0);
     assert_true(workload.known.commutative);
     CS_EACH (load, workload.loads)
         CS_EACH (flow, load->flows)
-            assert_true(flow->from == arena.seat || flow->to == arena.seat);
+            assert_true(flow->from == pool.rank || flow->to == pool.rank);
 
-    struct cs_measuring measure = {&arena, CS_SECOND / 2, 60ULL * CS_SECOND, .memory = 1 << 20};
+    struct cs_measuring measure = {&pool, CS_SECOND / 2, 60ULL * CS_SECOND, .memory = 1 << 20};
     cs_measure_run(&measure, &workload);
     assert_int_equal(replays > 0, world.rank < ranks);
     if (world.size > 1) { /* tuned leaves a single rank alone */
         assert_int_equal(mismatches, 0);
-        assert_int_equal(measure.record.samples.count > 0, world.rank == 0);
-        CS_EACH (sample, measure.record.samples) {
-            assert_string_equal(sample->failure, "");
-            assert_int_equal(sample->what.calls, 40);
+        assert_int_equal(measure.record.measurements.count > 0, world.rank == 0);
+        CS_EACH (measurement, measure.record.measurements) {
+            assert_string_equal(measurement->failure, "");
+            assert_int_equal(measurement->what.calls, 40);
         }
     }
     cs_record_free(&measure.record);
     cs_workload_free(&workload);
-    cs_arena_close(&arena);
+    cs_rank_pool_close(&pool);
     cs_library_close();
 }
 

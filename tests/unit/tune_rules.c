@@ -17,18 +17,19 @@ static double uniform(void)
 }
 
 /* Times scatter around `ns` by about `noise` of it. */
-static void add_rounds(struct cs_samples *samples, struct cs_case what, uint32_t algorithm,
-                       double ns, double noise)
+static void add_rounds(struct cs_measurements *measurements, struct cs_case what,
+                       uint32_t algorithm, double ns, double noise)
 {
     for (uint32_t round = 0; round < 21; round++) {
         const double scatter = 2 * noise * (uniform() + uniform() + uniform() - 1.5);
-        CS_ADD(*samples, (struct cs_sample){what, .choice = {algorithm, .name = "linear"},
-                                            .hosts = 1, .round = round, .ns = ns * exp(scatter)});
+        CS_ADD(*measurements,
+               (struct cs_measurement){what, .choice = {algorithm, .name = "linear"}, .hosts = 1,
+                                       .round = round, .ns = ns * exp(scatter)});
     }
 }
 
 struct outcome {
-    struct cs_samples samples;
+    struct cs_measurements measurements;
     struct cs_results results;
     struct cs_rules rules;
 };
@@ -36,7 +37,7 @@ struct outcome {
 static void decide(struct outcome *outcome, bool promised)
 {
     struct cs_error err;
-    assert_int_equal(cs_results_build(&outcome->results, &outcome->samples, &err), 0);
+    assert_int_equal(cs_results_build(&outcome->results, &outcome->measurements, &err), 0);
     cs_decide(&outcome->results, (struct cs_promises){promised, promised, true}, &outcome->rules);
 }
 
@@ -44,7 +45,7 @@ static void release(struct outcome *outcome)
 {
     cs_rules_free(&outcome->rules);
     cs_results_free(&outcome->results);
-    free(outcome->samples.at);
+    free(outcome->measurements.at);
 }
 
 static void written_rules_select_what_was_chosen(CS_UNUSED void **state)
@@ -57,7 +58,7 @@ static void written_rules_select_what_was_chosen(CS_UNUSED void **state)
                                          2 + (uint32_t)(uniform() * 9),
                                          .bytes = (uint64_t)exp2(uniform() * 10)};
             for (uint32_t algorithm = 0; algorithm < 4; algorithm++)
-                add_rounds(&outcome.samples, what, algorithm, 1000 + 2000 * uniform(), 0.02);
+                add_rounds(&outcome.measurements, what, algorithm, 1000 + 2000 * uniform(), 0.02);
         }
         decide(&outcome, trial % 2);
         struct cs_buf text = {0};
@@ -90,8 +91,8 @@ static size_t wins_at(double ratio)
     struct outcome outcome = {0};
     for (uint32_t ranks = 2; ranks < 502; ranks++) {
         const struct cs_case what = {CS_TUNED_BCAST, ranks, .bytes = 64};
-        add_rounds(&outcome.samples, what, 0, 1000, 0.1);
-        add_rounds(&outcome.samples, what, 1, 1000 * ratio, 0.1);
+        add_rounds(&outcome.measurements, what, 0, 1000, 0.1);
+        add_rounds(&outcome.measurements, what, 1, 1000 * ratio, 0.1);
     }
     decide(&outcome, false);
     size_t wins = 0;
@@ -114,8 +115,8 @@ static double saving_for(uint64_t first_calls, uint64_t second_calls)
     for (uint32_t matrix = 1; matrix <= 2; matrix++) {
         const uint64_t calls = matrix == 1 ? first_calls : second_calls;
         const struct cs_case what = {CS_TUNED_ALLTOALLV, 4, 64, matrix, calls, calls * 5000};
-        add_rounds(&outcome.samples, what, 0, 1000, 0);
-        add_rounds(&outcome.samples, what, 1, matrix == 1 ? 500 : 2000, 0);
+        add_rounds(&outcome.measurements, what, 0, 1000, 0);
+        add_rounds(&outcome.measurements, what, 1, matrix == 1 ? 500 : 2000, 0);
     }
     decide(&outcome, false);
     double saving = 0;

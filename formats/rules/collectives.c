@@ -1,24 +1,24 @@
-#include "formats/tuning/collectives.h"
+#include "formats/rules/collectives.h"
 
 #include <strings.h>
 
-/* The fragile ones take their lookup size from send arguments, even where MPI ignores those.
+/* The key_can_differ ones take their lookup size from send arguments, even where MPI ignores those.
  * So does alltoall, but in place all its algorithms are the same one. */
 const struct cs_tuned_info cs_tuned[CS_TUNED_COUNT] = {
-    {"allgather", 0, CS_LOOKUP_TOTAL, .fragile = true},
-    {"allgatherv", 1, CS_LOOKUP_BLOCK, .fragile = true},
+    {"allgather", 0, CS_LOOKUP_TOTAL, .key_can_differ = true},
+    {"allgatherv", 1, CS_LOOKUP_BLOCK, .key_can_differ = true},
     {"allreduce", 2, CS_LOOKUP_BLOCK, .reduces = true},
     {"alltoall", 3, .lookup = CS_LOOKUP_TOTAL},
     {"alltoallv", 4, .lookup = CS_LOOKUP_ZERO},
     {"barrier", 6, .lookup = CS_LOOKUP_ZERO},
     {"bcast", 7, .lookup = CS_LOOKUP_BLOCK},
     {"exscan", 8, CS_LOOKUP_TYPE, .reduces = true},
-    {"gather", 9, CS_LOOKUP_TOTAL, .fragile = true},
+    {"gather", 9, CS_LOOKUP_TOTAL, .key_can_differ = true},
     {"reduce", 11, CS_LOOKUP_BLOCK, .reduces = true},
     {"reduce_scatter", 12, CS_LOOKUP_TOTAL, .reduces = true},
     {"reduce_scatter_block", 13, CS_LOOKUP_TOTAL, .reduces = true},
     {"scan", 14, CS_LOOKUP_TYPE, .reduces = true},
-    {"scatter", 15, CS_LOOKUP_TOTAL, .fragile = true},
+    {"scatter", 15, CS_LOOKUP_TOTAL, .key_can_differ = true},
 };
 
 enum cs_tuned cs_tuned_named(const char *name)

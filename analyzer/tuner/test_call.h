@@ -1,10 +1,10 @@
 /* One kind of collective call with its buffers: making it, and checking what it delivers. */
-#ifndef CS_TUNER_EXERCISE_H
-#define CS_TUNER_EXERCISE_H
+#ifndef CS_TUNER_TEST_CALL_H
+#define CS_TUNER_TEST_CALL_H
 
 #include "analyzer/tuner/workload.h"
 
-struct cs_exercise {
+struct cs_test_call {
     enum cs_tuned op;
     const struct cs_team *team; /* the ranks that take part; rank 0 is the root */
     uint8_t *send, *receive;
@@ -17,20 +17,20 @@ struct cs_exercise {
 
 /* Collective. False on all ranks, and nothing to close, if any needs more than `memory` bytes of
  * buffers, or cannot get them. `memory` is at most INT_MAX. */
-bool cs_exercise_open(struct cs_exercise *exercise, const struct cs_load *load,
-                      const struct cs_team *team, uint64_t memory);
-void cs_exercise_close(struct cs_exercise *exercise);
+bool cs_test_call_open(struct cs_test_call *call, const struct cs_load *load,
+                       const struct cs_team *team, uint64_t memory);
+void cs_test_call_close(struct cs_test_call *call);
 
 /* Makes the call on a duplicate of the team's communicator, and returns MPI's code. */
-int cs_exercise_call(const struct cs_exercise *exercise, MPI_Comm comm);
+int cs_test_call_run(const struct cs_test_call *call, MPI_Comm comm);
 
 /* Collective. Checks every byte of the result: plainly, in place, and with `ordered` also for a
  * non-commutative operation. Fails on all ranks alike. */
-int cs_exercise_check(struct cs_exercise *exercise, MPI_Comm comm, bool ordered,
-                      struct cs_error *err);
+int cs_test_call_check(struct cs_test_call *call, MPI_Comm comm, bool ordered,
+                       struct cs_error *err);
 
 /* Collective. Whether the call reaches a tripwire on all ranks. Its datatype is one whole block
  * where the lookup size depends on the datatype alone. */
-bool cs_exercise_trips(const struct cs_exercise *exercise, MPI_Comm comm);
+bool cs_test_call_is_rejected(const struct cs_test_call *call, MPI_Comm comm);
 
 #endif

@@ -1,6 +1,6 @@
 /* The collectives that Open MPI's tuned component has algorithms for, and how it finds a rule. */
-#ifndef CS_TUNING_COLLECTIVES_H
-#define CS_TUNING_COLLECTIVES_H
+#ifndef CS_RULES_COLLECTIVES_H
+#define CS_RULES_COLLECTIVES_H
 
 #include "formats/base/common.h"
 
@@ -35,7 +35,7 @@ struct cs_tuned_info {
     uint32_t id; /* in a rules file */
     enum cs_lookup lookup;
     bool reduces;
-    bool fragile; /* ranks of a legal call can get different lookup sizes, and so hang */
+    bool key_can_differ; /* ranks of a legal call can get different lookup sizes, and so hang */
 };
 extern const struct cs_tuned_info cs_tuned[CS_TUNED_COUNT];
 
@@ -54,7 +54,7 @@ struct cs_choice {
 #define CS_BUILT_IN ((struct cs_choice){.name = "built-in"})
 
 /* In place of an algorithm: the component, such as han, that gets the call unless excluded. */
-#define CS_RIVAL CS_NONE
+#define CS_OTHER_COMPONENT CS_NONE
 
 /* Orders choices by their numbers; 0 for the same choice. */
 int cs_choice_compare(const struct cs_choice *a, const struct cs_choice *b);

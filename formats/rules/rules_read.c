@@ -1,5 +1,5 @@
 /* Reading rules the way Open MPI does: a stream of C integers, with anything else skipped. */
-#include "formats/tuning/rules.h"
+#include "formats/rules/rules.h"
 
 #include "formats/base/text.h"
 

@@ -1,10 +1,10 @@
 /* Raw measurements as CSV: one line for each round of each candidate. See doc/tuning.md. */
-#ifndef CS_TUNING_SAMPLES_H
-#define CS_TUNING_SAMPLES_H
+#ifndef CS_RULES_MEASUREMENTS_H
+#define CS_RULES_MEASUREMENTS_H
 
 #include "formats/base/array.h"
 #include "formats/base/error.h"
-#include "formats/tuning/collectives.h"
+#include "formats/rules/collectives.h"
 
 #include <stdio.h>
 
@@ -27,7 +27,7 @@ uint64_t cs_case_hash(const struct cs_case *what);
 /* The failure that marks where the budget ended a collective's sizes. */
 #define CS_LEFT_OUT "left out by --time"
 
-struct cs_sample {
+struct cs_measurement {
     struct cs_case what;
     struct cs_choice choice;
     uint64_t run; /* times are compared only within one round of one run */
@@ -36,15 +36,17 @@ struct cs_sample {
     char failure[80]; /* why there is no time, or empty */
 };
 
-struct cs_samples {
-    struct cs_sample *at;
+struct cs_measurements {
+    struct cs_measurement *at;
     size_t count, room;
 };
 
-void cs_samples_print_header(FILE *file);
-void cs_sample_print(const struct cs_sample *sample, FILE *file);
+void cs_measurements_print_header(FILE *file);
+void cs_measurement_print(const struct cs_measurement *measurement, FILE *file);
 
-/* Appends a file's samples, if any. A last line that a killed job left unfinished is dropped. */
-int cs_samples_read(struct cs_samples *samples, const char *path, struct cs_error *err);
+/* Appends a file's measurements, if any. A last line that a killed job left unfinished is dropped.
+ */
+int cs_measurements_read(struct cs_measurements *measurements, const char *path,
+                         struct cs_error *err);
 
 #endif

@@ -1,4 +1,4 @@
-#include "analyzer/tuner/exercise.h"
+#include "analyzer/tuner/test_call.h"
 
 #include "analyzer/cli/need.h"
 
@@ -33,7 +33,7 @@ static uint32_t blocks_in(enum extent extent, const struct cs_team *team)
 }
 
 /* Counts and starts are in bytes, except that reduce_scatter's counts are in elements. */
-static void lay_out(struct cs_exercise *x, const struct cs_load *load)
+static void lay_out(struct cs_test_call *x, const struct cs_load *load)
 {
     const uint32_t ranks = x->team->size;
     x->send_counts = CS_NEW(int, 4 * (size_t)ranks);
@@ -54,12 +54,12 @@ static void lay_out(struct cs_exercise *x, const struct cs_load *load)
         x->receive_starts[r] = x->receive_starts[r - 1] + x->receive_counts[r - 1];
 }
 
-bool cs_exercise_open(struct cs_exercise *x, const struct cs_load *load, const struct cs_team *team,
-                      uint64_t memory)
+bool cs_test_call_open(struct cs_test_call *x, const struct cs_load *load,
+                       const struct cs_team *team, uint64_t memory)
 {
     const enum cs_tuned op = load->what.op;
     const size_t block = load->what.matrix ? 0 : load->what.bytes;
-    *x = (struct cs_exercise){op, team, .block = block, .type = MPI_BYTE, .reduction = MPI_BOR};
+    *x = (struct cs_test_call){op, team, .block = block, .type = MPI_BYTE, .reduction = MPI_BOR};
     x->send_size = block * blocks_in(shapes[op].send, team);
     x->receive_size = block * blocks_in(shapes[op].receive, team);
     CS_EACH (flow, load->flows) {
@@ -75,7 +75,7 @@ bool cs_exercise_open(struct cs_exercise *x, const struct cs_load *load, const s
     uint64_t fits = x->send && x->receive;
     cs_team_fold(team, CS_FOLD_MIN, &fits, 1);
     if (!fits) {
-        cs_exercise_close(x);
+        cs_test_call_close(x);
         return false;
     }
     x->count = (int)block;
@@ -88,14 +88,14 @@ bool cs_exercise_open(struct cs_exercise *x, const struct cs_load *load, const s
     return true;
 }
 
-void cs_exercise_close(struct cs_exercise *x)
+void cs_test_call_close(struct cs_test_call *x)
 {
     free(x->send);
     free(x->receive);
     free(x->send_counts);
 }
 
-static int call(const struct cs_exercise *x, const void *in, void *out, MPI_Comm comm)
+static int call(const struct cs_test_call *x, const void *in, void *out, MPI_Comm comm)
 {
     const int n = x->count;
     MPI_Datatype type = x->type;
@@ -132,7 +132,7 @@ static int call(const struct cs_exercise *x, const void *in, void *out, MPI_Comm
     }
 }
 
-int cs_exercise_call(const struct cs_exercise *x, MPI_Comm comm)
+int cs_test_call_run(const struct cs_test_call *x, MPI_Comm comm)
 {
     return call(x, x->send, x->receive, comm);
 }
@@ -159,14 +159,14 @@ static void join_runs(void *left, void *right, int *count, MPI_Datatype *type)
 }
 
 /* Element i, reduced over the ranks from `first` up to but without `end`. */
-static uint32_t reduced(const struct cs_exercise *x, uint64_t first, uint64_t end, size_t i)
+static uint32_t reduced(const struct cs_test_call *x, uint64_t first, uint64_t end, size_t i)
 {
     if (x->reduction != MPI_SUM)
         return (uint32_t)((first + i) % SPAN << 16 | (end - 1 + i) % SPAN);
     return (uint32_t)((end * (end + 1) - first * (first + 1)) / 2 * (2 * i + 1) * 0x9e3779b1U);
 }
 
-static void fill(const struct cs_exercise *x)
+static void fill(const struct cs_test_call *x)
 {
     const uint32_t me = x->team->rank;
     memset(x->receive, 0xa5, x->receive_size);
@@ -182,7 +182,7 @@ static void fill(const struct cs_exercise *x)
         memcpy(x->receive, x->send, x->send_size);
 }
 
-static bool is_right(const struct cs_exercise *x)
+static bool is_right(const struct cs_test_call *x)
 {
     const uint32_t me = x->team->rank, part = shapes[x->op].personal ? me : 0;
     bool right = true;
@@ -200,12 +200,12 @@ static bool is_right(const struct cs_exercise *x)
     return right;
 }
 
-static int call_in_place(const struct cs_exercise *x, MPI_Comm comm)
+static int call_in_place(const struct cs_test_call *x, MPI_Comm comm)
 {
     const bool rooted =
         x->op == CS_TUNED_GATHER || x->op == CS_TUNED_REDUCE || x->op == CS_TUNED_SCATTER;
     if (rooted && x->team->rank)
-        return cs_exercise_call(x, comm);
+        return cs_test_call_run(x, comm);
     if (x->op == CS_TUNED_SCATTER) {
         memcpy(x->receive, x->send, x->block);
         return call(x, x->send, MPI_IN_PLACE, comm);
@@ -214,13 +214,13 @@ static int call_in_place(const struct cs_exercise *x, MPI_Comm comm)
     return call(x, MPI_IN_PLACE, x->receive, comm);
 }
 
-static int check_once(const struct cs_exercise *x, MPI_Comm comm, bool in_place,
+static int check_once(const struct cs_test_call *x, MPI_Comm comm, bool in_place,
                       struct cs_error *err)
 {
     const char *place = in_place ? " in place" : "";
     const bool ordered = cs_tuned[x->op].reduces && x->reduction != MPI_SUM;
     fill(x);
-    const int code = in_place ? call_in_place(x, comm) : cs_exercise_call(x, comm);
+    const int code = in_place ? call_in_place(x, comm) : cs_test_call_run(x, comm);
     int status = 0;
     if (code != MPI_SUCCESS) {
         char text[MPI_MAX_ERROR_STRING];
@@ -234,7 +234,7 @@ static int check_once(const struct cs_exercise *x, MPI_Comm comm, bool in_place,
     return cs_team_agree(x->team, status, err);
 }
 
-static int check_both_ways(const struct cs_exercise *x, MPI_Comm comm, struct cs_error *err)
+static int check_both_ways(const struct cs_test_call *x, MPI_Comm comm, struct cs_error *err)
 {
     /* These have no in-place form, or one that is the same for all algorithms. */
     const bool plain_only = x->op == CS_TUNED_ALLTOALL || x->op == CS_TUNED_ALLTOALLV ||
@@ -244,7 +244,7 @@ static int check_both_ways(const struct cs_exercise *x, MPI_Comm comm, struct cs
     return check_once(x, comm, !plain_only, err);
 }
 
-int cs_exercise_check(struct cs_exercise *x, MPI_Comm comm, bool ordered, struct cs_error *err)
+int cs_test_call_check(struct cs_test_call *x, MPI_Comm comm, bool ordered, struct cs_error *err)
 {
     int status = check_both_ways(x, comm, err);
     if (status == 0 && ordered && cs_tuned[x->op].reduces) {
@@ -256,9 +256,9 @@ int cs_exercise_check(struct cs_exercise *x, MPI_Comm comm, bool ordered, struct
     return status;
 }
 
-bool cs_exercise_trips(const struct cs_exercise *x, MPI_Comm comm)
+bool cs_test_call_is_rejected(const struct cs_test_call *x, MPI_Comm comm)
 {
-    struct cs_exercise probe = *x;
+    struct cs_test_call probe = *x;
     const bool by_type = cs_tuned[x->op].lookup == CS_LOOKUP_TYPE;
     if (by_type) {
         probe.count = 1;
@@ -267,12 +267,12 @@ bool cs_exercise_trips(const struct cs_exercise *x, MPI_Comm comm)
         MPI_Op_create(join_runs, true, &probe.reduction);
     }
     int kind;
-    MPI_Error_class(cs_exercise_call(&probe, comm), &kind);
+    MPI_Error_class(cs_test_call_run(&probe, comm), &kind);
     if (by_type) {
         MPI_Type_free(&probe.type);
         MPI_Op_free(&probe.reduction);
     }
-    uint64_t tripped = kind == MPI_ERR_ARG;
-    cs_team_fold(x->team, CS_FOLD_MIN, &tripped, 1);
-    return tripped;
+    uint64_t rejected = kind == MPI_ERR_ARG;
+    cs_team_fold(x->team, CS_FOLD_MIN, &rejected, 1);
+    return rejected;
 }

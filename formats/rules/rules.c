@@ -1,5 +1,5 @@
 /* Building, searching and writing rules. */
-#include "formats/tuning/rules.h"
+#include "formats/rules/rules.h"
 
 #include <stdio.h>
 
@@ -97,15 +97,15 @@ void cs_rules_print(const struct cs_rules *rules, struct cs_buf *text)
     cs_buf_printf(text, "\n");
 }
 
-void cs_rules_wire(const struct cs_rules *rules, const char *text, const bool *wired,
-                   struct cs_buf *copy)
+void cs_rules_copy_invalid(const struct cs_rules *rules, const char *text, const bool *invalid,
+                           struct cs_buf *copy)
 {
     size_t done = 0;
     for (size_t i = 0; i < rules->rules.count; i++) {
-        if (!wired[i])
+        if (!invalid[i])
             continue;
         cs_put_bytes(copy, text + done, rules->rules.at[i].start - done);
-        cs_buf_printf(copy, "%d", CS_TRIPWIRE);
+        cs_buf_printf(copy, "%d", CS_INVALID_ALGORITHM);
         done = rules->rules.at[i].end;
     }
     cs_buf_printf(copy, "%s", text + done);

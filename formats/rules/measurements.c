@@ -1,4 +1,4 @@
-#include "formats/tuning/samples.h"
+#include "formats/rules/measurements.h"
 
 #include "formats/base/file.h"
 #include "formats/base/hash.h"
@@ -36,28 +36,28 @@ uint64_t cs_case_hash(const struct cs_case *what)
     return cs_hash(key, sizeof key, 0);
 }
 
-void cs_samples_print_header(FILE *file)
+void cs_measurements_print_header(FILE *file)
 {
     for (size_t i = 0; i < COLUMNS; i++)
         fprintf(file, "%s%c", names[i], i + 1 < COLUMNS ? ',' : '\n');
 }
 
-void cs_sample_print(const struct cs_sample *sample, FILE *file)
+void cs_measurement_print(const struct cs_measurement *measurement, FILE *file)
 {
-    const struct cs_case *what = &sample->what;
-    fprintf(file, "%" PRIu64 ",%s,%u,%u,%" PRIu64 ",%u,%" PRIu64 ",%.9f,", sample->run,
-            cs_tuned[what->op].name, what->ranks, sample->hosts, what->bytes, what->matrix,
+    const struct cs_case *what = &measurement->what;
+    fprintf(file, "%" PRIu64 ",%s,%u,%u,%" PRIu64 ",%u,%" PRIu64 ",%.9f,", measurement->run,
+            cs_tuned[what->op].name, what->ranks, measurement->hosts, what->bytes, what->matrix,
             what->calls, (double)what->traced_ns / 1e9);
-    if (sample->choice.algorithm == CS_RIVAL)
+    if (measurement->choice.algorithm == CS_OTHER_COMPONENT)
         fputs(RIVAL, file);
     else
-        fprintf(file, "%u", sample->choice.algorithm);
-    fprintf(file, ",%s,%u,%u,%u,%u,", sample->choice.name, sample->choice.fanout,
-            sample->choice.segment, sample->round, sample->iterations);
-    if (!sample->failure[0])
-        fprintf(file, "%.12f", sample->ns / 1e9);
+        fprintf(file, "%u", measurement->choice.algorithm);
+    fprintf(file, ",%s,%u,%u,%u,%u,", measurement->choice.name, measurement->choice.fanout,
+            measurement->choice.segment, measurement->round, measurement->iterations);
+    if (!measurement->failure[0])
+        fprintf(file, "%.12f", measurement->ns / 1e9);
     fputc(',', file);
-    for (const char *at = sample->failure; *at; at++)
+    for (const char *at = measurement->failure; *at; at++)
         fputc(strchr(",;\"\n", *at) ? ' ' : *at, file);
     fputc('\n', file);
 }
@@ -121,8 +121,8 @@ static double nanoseconds(struct row *row, int column, double least)
 /* Names reach rules files and job scripts, so they are single plain words. */
 static void read_choice(struct row *row, struct cs_choice *choice)
 {
-    const bool rival = strcasecmp(row->cells[ALGORITHM], RIVAL) == 0;
-    choice->algorithm = rival ? CS_RIVAL : (uint32_t)whole(row, ALGORITHM, 0, INT32_MAX);
+    const bool other = strcasecmp(row->cells[ALGORITHM], RIVAL) == 0;
+    choice->algorithm = other ? CS_OTHER_COMPONENT : (uint32_t)whole(row, ALGORITHM, 0, INT32_MAX);
     choice->fanout = (uint32_t)whole(row, FANOUT, 0, INT32_MAX);
     choice->segment = (uint32_t)whole(row, SEGMENT, 0, INT32_MAX);
     const char *name = row->cells[NAME];
@@ -136,30 +136,30 @@ static void read_choice(struct row *row, struct cs_choice *choice)
         row->bad = NAME;
 }
 
-static int read_row(struct row *row, struct cs_samples *samples, struct cs_error *err)
+static int read_row(struct row *row, struct cs_measurements *measurements, struct cs_error *err)
 {
-    struct cs_sample sample = {.what.op = cs_tuned_named(row->cells[COLLECTIVE])};
-    row->bad = sample.what.op == CS_TUNED_COUNT ? COLLECTIVE : -1;
-    sample.what.ranks = (uint32_t)whole(row, RANKS, 2, CS_MAX_RANKS);
-    sample.what.bytes = whole(row, BYTES, 0, UINT32_MAX);
-    sample.what.matrix = (uint32_t)whole(row, MATRIX, 0, UINT32_MAX);
-    sample.what.calls = whole(row, CALLS, 0, INT64_MAX);
-    sample.what.traced_ns = (uint64_t)llround(nanoseconds(row, TRACED, 0));
-    sample.run = whole(row, RUN, 0, UINT64_MAX);
-    sample.hosts = (uint32_t)whole(row, HOSTS, 1, CS_MAX_RANKS);
-    sample.round = (uint32_t)whole(row, ROUND, 0, UINT32_MAX);
-    sample.iterations = (uint32_t)whole(row, ITERATIONS, 0, UINT32_MAX);
-    read_choice(row, &sample.choice);
-    snprintf(sample.failure, sizeof sample.failure, "%s", row->cells[FAILURE]);
-    if (!sample.failure[0])
-        sample.ns = nanoseconds(row, SECONDS, 1e-12);
+    struct cs_measurement measurement = {.what.op = cs_tuned_named(row->cells[COLLECTIVE])};
+    row->bad = measurement.what.op == CS_TUNED_COUNT ? COLLECTIVE : -1;
+    measurement.what.ranks = (uint32_t)whole(row, RANKS, 2, CS_MAX_RANKS);
+    measurement.what.bytes = whole(row, BYTES, 0, UINT32_MAX);
+    measurement.what.matrix = (uint32_t)whole(row, MATRIX, 0, UINT32_MAX);
+    measurement.what.calls = whole(row, CALLS, 0, INT64_MAX);
+    measurement.what.traced_ns = (uint64_t)llround(nanoseconds(row, TRACED, 0));
+    measurement.run = whole(row, RUN, 0, UINT64_MAX);
+    measurement.hosts = (uint32_t)whole(row, HOSTS, 1, CS_MAX_RANKS);
+    measurement.round = (uint32_t)whole(row, ROUND, 0, UINT32_MAX);
+    measurement.iterations = (uint32_t)whole(row, ITERATIONS, 0, UINT32_MAX);
+    read_choice(row, &measurement.choice);
+    snprintf(measurement.failure, sizeof measurement.failure, "%s", row->cells[FAILURE]);
+    if (!measurement.failure[0])
+        measurement.ns = nanoseconds(row, SECONDS, 1e-12);
     else if (row->bad < 0 && isdigit((unsigned char)row->cells[SECONDS][0]))
         return cs_fail(err, "a time, and also the failure '%.40s': leave one of them empty",
-                       sample.failure);
+                       measurement.failure);
     if (row->bad >= 0)
         return cs_fail(err, "'%.40s' is not valid in column '%s'", row->cells[row->bad],
                        names[row->bad]);
-    return CS_PUSH(*samples, sample) ? 0 : cs_fail_memory(err);
+    return CS_PUSH(*measurements, measurement) ? 0 : cs_fail_memory(err);
 }
 
 /* Spreadsheets also save with semicolons or tabs. */
@@ -177,7 +177,7 @@ static char *next_line(char **rest)
     return line + cs_bom_length(line);
 }
 
-static int read_lines(char *rest, struct cs_samples *samples, struct cs_error *err)
+static int read_lines(char *rest, struct cs_measurements *measurements, struct cs_error *err)
 {
     size_t places[COLUMNS], width = 0;
     const char *separator = NULL;
@@ -195,7 +195,7 @@ static int read_lines(char *rest, struct cs_samples *samples, struct cs_error *e
             struct row row;
             for (size_t i = 0; i < COLUMNS; i++)
                 row.cells[i] = cells[places[i]];
-            status = read_row(&row, samples, err);
+            status = read_row(&row, measurements, err);
         } else if (rest || count > width) {
             status = cs_fail(err, "%zu cells, where the header has %zu", count, width);
         }
@@ -205,14 +205,15 @@ static int read_lines(char *rest, struct cs_samples *samples, struct cs_error *e
     return 0;
 }
 
-int cs_samples_read(struct cs_samples *samples, const char *path, struct cs_error *err)
+int cs_measurements_read(struct cs_measurements *measurements, const char *path,
+                         struct cs_error *err)
 {
     struct cs_buf text = {0};
     int status = cs_read_file(path, MOST_BYTES, &text, err);
     if (status == 0) {
         if (strlen(cs_buf_text(&text)) != text.count)
             status = cs_fail(err, "%s: not plain text: it holds zero bytes, as UTF-16 does", path);
-        else if (text.count && read_lines((char *)text.at, samples, err) < 0)
+        else if (text.count && read_lines((char *)text.at, measurements, err) < 0)
             status = cs_fail_in(err, "%s", path);
     }
     cs_buf_free(&text);

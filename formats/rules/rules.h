@@ -1,12 +1,12 @@
 /* Open MPI's classic rules file for the tuned component. doc/tuning.md has the grammar. */
-#ifndef CS_TUNING_RULES_H
-#define CS_TUNING_RULES_H
+#ifndef CS_RULES_RULES_H
+#define CS_RULES_RULES_H
 
 #include "formats/base/bytes.h"
-#include "formats/tuning/collectives.h"
+#include "formats/rules/collectives.h"
 
 /* An algorithm that no library has: a call that reaches it returns MPI_ERR_ARG. */
-enum { CS_TRIPWIRE = 99 };
+enum { CS_INVALID_ALGORITHM = 99 };
 
 struct cs_rule {
     uint64_t from; /* lookup size */
@@ -77,8 +77,8 @@ void cs_rules_print(const struct cs_rules *rules, struct cs_buf *text);
 bool cs_rules_parse(struct cs_rules *rules, struct cs_buf *text, struct cs_remarks *remarks);
 
 /* Copies the text that `rules` came from, with a tripwire as the algorithm of each rule that is
- * marked in `wired`. */
-void cs_rules_wire(const struct cs_rules *rules, const char *text, const bool *wired,
-                   struct cs_buf *copy);
+ * marked in `invalid`. */
+void cs_rules_copy_invalid(const struct cs_rules *rules, const char *text, const bool *invalid,
+                           struct cs_buf *copy);
 
 #endif
