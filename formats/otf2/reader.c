@@ -1,5 +1,6 @@
 /* Opening an archive and its locations. */
 #include "formats/base/hash.h"
+#include "formats/base/mask.h"
 #include "formats/base/text.h"
 #include "formats/otf2/reader_state.h"
 
@@ -56,6 +57,17 @@ static const char *keep(struct cs_defs *defs, char *text)
     return copy;
 }
 
+/* Version 0.1.0 stored the command as it was typed. */
+static void mask_command(struct cs_defs *defs)
+{
+    struct cs_buf line = {0};
+    cs_mask_line(&line, cs_defs_property(defs, CS_PROPERTY_COMMAND) ?: "");
+    if (line.count)
+        cs_defs_set(defs, CS_PROPERTY_COMMAND, cs_buf_text(&line));
+    defs->failed |= line.failed;
+    cs_buf_free(&line);
+}
+
 /* Sets defs->foreign and the properties, and *seal to what the anchor says. */
 static int read_anchor(struct cs_reader *r, const char *anchor, struct cs_defs *defs,
                        const char **seal, struct cs_error *err)
@@ -78,6 +90,7 @@ static int read_anchor(struct cs_reader *r, const char *anchor, struct cs_defs *
             cs_defs_set(defs, names[i] + strlen(CS_PREFIX), keep(defs, value));
     }
     free(names);
+    mask_command(defs);
     if (defs->failed)
         return cs_fail_memory(err);
     defs->foreign = !version && strncmp(tool, CS_CREATOR, strlen(CS_CREATOR)) != 0;
