@@ -1,5 +1,6 @@
 /* The collscope command: picks a subcommand, joins the launched ranks, and prints one error. */
 #include "analyzer/cli/command.h"
+#include "analyzer/cli/shell.h"
 #include "formats/base/launch.h"
 #include "formats/base/text.h"
 #include "formats/otf2/reader.h"
@@ -86,6 +87,9 @@ static int run_launched(const struct cs_command *command, const struct cs_args *
 
 static int dispatch(int argc, char **argv, struct cs_error *err)
 {
+    const struct cs_command *command = cs_command_find(argv[0]);
+    if (!command || command->start != CS_START_NONE) /* an application keeps its variables */
+        cs_shell_leave_launch();
     const bool speaker = cs_launch().rank == 0;
     if (strcmp(argv[0], "--version") == 0) {
         if (speaker)
@@ -100,7 +104,6 @@ static int dispatch(int argc, char **argv, struct cs_error *err)
             cs_command_help(topic, stdout);
         return 0;
     }
-    const struct cs_command *command = cs_command_find(argv[0]);
     if (!command)
         return unknown_command(argv[0], err);
     struct cs_args args = {0};

@@ -3,6 +3,7 @@ import json
 import os
 import shlex
 import subprocess
+import sys
 import time
 
 import pytest
@@ -71,6 +72,49 @@ def test_singletons_share_one_archive(slurm, tmp_path, plugin):
     assert json.loads(out)["complete"] and err.count("the first works alone") == 1
     assert column(steps.trace, "slurm_procid") == [0, 1, 2]
     assert query("check", steps.trace)["ok"]
+
+
+def places(out):
+    """The sorted (rank, size) that tools/launch printed, and the one id of them all."""
+    rows = [[int(word) for word in line.split()] for line in out.splitlines()]
+    [launch] = {row[3] for row in rows}
+    assert launch
+    return sorted((row[0], row[1]) for row in rows), launch
+
+
+def test_each_launcher_in_an_allocation_gives_ranks_and_one_id(slurm, tmp_path):
+    tool = OPENMPI.build / "tests/tools/launch"
+    (tmp_path / "programs").write_text(f"0 {tool}\n1-2 env {tool}\n")
+    launchers = ["srun --mpi=pmi2 -n3 {}", "srun --mpi=pmix -n3 {}",
+                 "srun --mpi=pmix -n3 --multi-prog programs", "mpiexec.openmpi -n 3 {}",
+                 "env SLURM_MPI_TYPE=pmi2 mpiexec.mpich -n 3 {}",
+                 "env SLURM_MPI_TYPE=pmi2 mpiexec.mpich -pmi-port -n 3 {}",
+                 "srun --mpi=pmi2 -N1 -n1 srun --overlap --mpi=pmix -N2 -n3 {}"]
+    script = " && ".join(f"{line.format(tool)} >{i}" for i, line in enumerate(launchers))
+    slurm("salloc", "-N2", "-n4", "sh", "-c", script, cwd=tmp_path)
+    found = [places((tmp_path / str(i)).read_text()) for i in range(len(launchers))]
+    for line, (ranks, _) in zip(launchers, found):
+        assert ranks == [(rank, 0 if "-pmi-port" in line else 3) for rank in range(3)], line
+    assert len({launch for _, launch in found}) == len(launchers)
+
+
+def test_commands_in_the_shell_of_srun_pty(slurm, tmp_path, mpi):
+    """A typed command works alone. A launcher that is typed there still joins its own tasks."""
+    steps = Steps(tmp_path, 2, mpi)
+    steps.run(1)
+    (tmp_path / "typed").write_text(
+        f"{mpi.collscope} analyze {steps.trace} --json >alone\n"
+        f"{mpi.collscope} connectivity --json >links\n"
+        f"srun --overlap --mpi={PLUGIN[mpi.name]} -n2 {mpi.collscope} analyze {steps.trace} --json"
+        " >joined 2>notes\n")
+    terminal = "import os, pty, sys; pty.spawn(sys.argv[1:], lambda fd: (out := os.read(fd, 99)," \
+               " b'READY' in out and os.write(fd, b'. ./typed; exit\\n'))[0])"
+    slurm(sys.executable, "-c", terminal, "srun", f"--mpi={PLUGIN[mpi.name]}", "-N1", "-n2", "--pty",
+          "env", "PS1=READY", "bash", "--norc", cwd=tmp_path)
+    for name in "alone", "joined":
+        assert json.loads((tmp_path / name).read_text())["ranks"] == 2
+    assert json.loads((tmp_path / "links").read_text())
+    assert "collscope" not in (tmp_path / "notes").read_text()
 
 
 def submit(slurm, steps, folder, *words, options=()):
