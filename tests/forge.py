@@ -9,6 +9,7 @@ from harness import BUILD, run
 
 ORIGIN = 5000  # ns at which every rank enters MPI_Init; all other times count from there
 STARTED, SEND, COLLECTIVE, COMPLETED, RECV = 0, 1, 4, 5, 6
+ABSENT = 3
 NO_ROOT, ROOT_SELF, ROOT_THIS_GROUP = -1, -2, -3
 
 FROM_ROOT = ("bcast", "scatter", "scatterv")
@@ -23,6 +24,8 @@ class Rank:
     host: int
     cores: str
     numa: str
+    clock_error: int = 0  # ns, or -1 for unknown
+    absent: bool = False  # it left no journal
 
 
 @dataclass
@@ -107,6 +110,7 @@ class Run:
         self.comms = [self.world]
         self.sites = [("solve", "solver.c", 10), ("exchange", "halo.c", 20), ("dump", "io.c", 30)]
         self.command = "forged"
+        self.properties = {}
         self.calls = []
         self.messages = []  # sender, receiver, bytes, time; each call takes 10 ns
         self.numbers = Counter()
@@ -166,13 +170,16 @@ class Run:
     def _lines(self):
         yield from (("host", quote(host)) for host in self.hosts)
         for i, rank in enumerate(self.ranks):
-            yield "rank", rank.host, 1000 + i, self.host_cores, rank.cores, rank.numa
+            yield ("rank", rank.host, 1000 + i, self.host_cores, rank.cores, rank.numa,
+                   rank.clock_error, ABSENT * rank.absent)
         for comm in self.comms:
             yield ("comm", comm.id, quote(comm.name),
                    *(" ".join(map(str, group)) for group in (comm.first, comm.second)))
         yield from (("site", quote(name), quote(file), line) for name, file, line in self.sites)
         yield "property", "COMMAND", quote(self.command)
+        yield from (("property", name, quote(text)) for name, text in self.properties.items())
         for rank, visits in enumerate(self._visits()):
+            visits = {} if self.ranks[rank].absent else visits
             yield "begin", rank
             numbers = {}
             for (enter, leave, description), marks in sorted(visits.items(),

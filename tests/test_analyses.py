@@ -347,14 +347,17 @@ def test_hosts(view):
                 between[truth.ranks[sender].host, truth.ranks[receiver].host] += size
                 distances[ref.distance(truth, sender, receiver)] += size
     matrix = square(len(truth.hosts), lambda i, j: between[i, j])
+    chosen = {truth.ranks[rank].host for rank in view.ranks}
     agree(view.ask("hosts"), {
         "ranks": [{"rank": i, "host": truth.hosts[truth.ranks[i].host], "pid": 1000 + i,
                    "cores": truth.ranks[i].cores, "binding": "bound", "sent_bytes": sent[i],
                    "received_bytes": received[i]} for i in sorted(view.ranks)],
         "hosts": [{"host": host, "sent_bytes": sum(matrix[i]), "received_bytes":
                    sum(size for rank, size in received.items() if truth.ranks[rank].host == i)}
+                  if i in chosen else {"host": host, "sent_bytes": None, "received_bytes": None}
                   for i, host in enumerate(truth.hosts)],
-        "matrix": matrix, "unbound_ranks": [], "ranks_sharing_a_core": [],
+        "matrix": [row if i in chosen else None for i, row in enumerate(matrix)],
+        "unbound_ranks": [], "ranks_sharing_a_core": [],
         "traffic": {name: {"bytes": distances[name]}
                     for name in ("same_rank", "same_numa_node", "same_host", "network")}})
 

@@ -4,6 +4,7 @@ import pty
 import re
 import signal
 import struct
+import sys
 import time
 import zlib
 from itertools import groupby
@@ -12,6 +13,7 @@ from xml.etree import ElementTree
 import numpy
 import pytest
 
+from forge import Run, square
 from harness import BUILD, OPENMPI, collscope, query, run, start
 
 WHITE, DARKEST, OVER = (255, 255, 255), (0x44, 0x01, 0x54), (0xd5, 0x5e, 0x00)
@@ -30,6 +32,14 @@ comm.Alltoallv([bytearray(sum(sends)), sends, MPI.BYTE],
                [bytearray(sum(receives)), receives, MPI.BYTE])
 comm.Allreduce(MPI.IN_PLACE, [bytearray(8), MPI.DOUBLE])
 comm.Barrier()
+"""
+
+# A process inherits its parent's peak of memory, so a small parent has to measure it.
+PEAK_KIB = """
+import os, sys
+_, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+assert status == 0
+print(usage.ru_maxrss)
 """
 
 
@@ -145,6 +155,50 @@ def test_rows_that_are_left_out_do_not_look_like_zeros(tmp_path):
     assert [row[20] for row in ranks.cells(64, left=342, side=596)] == [
         GREY if other else WHITE for other in others]
     assert [row[0] == GREY for row in hosts.cells(2, left=342, side=596)] == [False, True]
+
+
+def test_a_rank_without_a_journal_does_not_look_like_zeros(tmp_path):
+    truth = Run(4, per_host=2)
+    call = truth.step(square(4, lambda i, j: 100), late={1: 5000})
+    whole = Picture(draw(truth.write(tmp_path / "whole"), call.id, tmp_path / "a"))
+    truth.ranks[2].absent = truth.ranks[3].absent = True
+    trace = truth.write(tmp_path / "trace")
+    collscope("plot", trace, "-o", tmp_path)
+    waits, ranks, hosts = (Picture(tmp_path / f"{name}.png")
+                           for name in ("waits", "ranks", "hosts"))
+    absent = [rank.absent for rank in truth.ranks]
+    assert [waits.at(700, 108 + 634 * (rank + 0.5) / 4) == GREY for rank in range(4)] == absent
+    assert [row[0] == GREY for row in ranks.cells(4, left=342, side=596)] == absent
+    assert [row[0] == GREY for row in hosts.cells(2, left=342, side=596)] == [False, True]
+    assert Picture(draw(trace, call.id, tmp_path / "b")).bars(OVER) and not whole.bars(OVER)
+
+
+def test_memory_of_the_overview_does_not_grow_with_the_calls(tmp_path):
+    def peak_bytes(calls):
+        trace = generate(tmp_path / str(calls), "few", 1, calls)
+        collscope("analyze", trace)
+        done = run(sys.executable, "-Sc", PEAK_KIB,
+                   OPENMPI.collscope, "plot", trace, "-o", tmp_path)
+        return 1024 * int(done.stdout.split()[-1])
+
+    assert peak_bytes(1_100_000) - peak_bytes(100_000) < 4_000_000
+
+
+def test_sampled_durations_keep_the_order_of_starts(tmp_path):
+    """The broadcasts come first in the index, but are the last quarter in time."""
+    truth = Run(1)
+    for call in range(72_000):
+        if call < 54_000:
+            truth.step(op="barrier", transfer=1000)
+        else:
+            truth.step([[8]], op="bcast", root=0, transfer=100)
+    collscope("plot", truth.write(tmp_path / "trace"), "-o", tmp_path)
+    picture = Picture(tmp_path / "durations.png")
+    pixels = numpy.frombuffer(picture.rows, numpy.uint8).reshape(picture.height, -1)[:, 1:980]
+    barriers, broadcasts = (numpy.nonzero(pixels == picture.palette.index(colour))[1]
+                            for colour in (BLUE, ORANGE))
+    assert broadcasts.min() == pytest.approx(barriers.max(), abs=6)
+    assert numpy.ptp(barriers) == pytest.approx(3 * numpy.ptp(broadcasts), abs=15)
 
 
 def test_a_name_stays_text_in_svg(named, tmp_path):

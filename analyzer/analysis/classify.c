@@ -343,6 +343,12 @@ void cs_classify_finish(struct cs_classifier *c, struct cs_kind *kind)
     }
     if ((whole && s->received != facts->content) || !roots_agree(matrix))
         facts->flags |= CS_DISAGREES;
+    /* Another tool's archive has each member's total of a matrix, but no input of a reduction. */
+    const uint64_t sized = matrix->defs->foreign ? facts->present : s->counted;
+    if (cs_op_has_matrix(matrix->op) && sized < matrix->size && !facts->bytes)
+        facts->flags |= CS_NO_BYTES;
+    if (cs_ops[matrix->op].flow > CS_FLOW_BARRIER && s->counted < matrix->size && !facts->payload)
+        facts->flags |= CS_NO_PAYLOAD;
     facts->least_nonzero = facts->nonzero ? facts->least_nonzero : 0;
     facts->least_size = CS_MIN(facts->least_size, facts->most_size);
     put_histograms(s, whole);

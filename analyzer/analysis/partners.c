@@ -39,9 +39,8 @@ static void add_exchanges(struct cs_partners *partners, const struct cs_matrix *
     }
 }
 
-/* Without counts, all whom the operation could involve. */
-static void add_by_rule(struct cs_partners *partners, const struct cs_matrix *matrix,
-                        uint32_t member)
+/* All whom the operation could involve. */
+static struct cs_peers peers_by_rule(const struct cs_matrix *matrix, uint32_t member)
 {
     struct cs_peers peers = cs_matrix_peers(matrix, member);
     const enum cs_flow flow = cs_ops[matrix->op].flow;
@@ -50,7 +49,53 @@ static void add_by_rule(struct cs_partners *partners, const struct cs_matrix *ma
         peers.count = member;
     else if (cs_op_has_root(matrix->op) && root != member)
         peers = (struct cs_peers){root, root != CS_NONE};
+    return peers;
+}
+
+static void add_by_rule(struct cs_partners *partners, const struct cs_matrix *matrix,
+                        uint32_t member)
+{
+    const struct cs_peers peers = peers_by_rule(matrix, member);
     add_run(partners, &partners->members[member], peers.first, peers.count);
+}
+
+/* Whether the member cannot leave before all of peers_by_rule() have entered. MPI may return at
+ * once from a call that gives the member no data, unless it is a barrier. */
+static bool needs_all_peers(const struct cs_matrix *matrix, uint32_t member)
+{
+    const struct cs_op_info *op = &cs_ops[matrix->op];
+    const struct cs_row *row = &matrix->rows.at[member];
+    if (op->flow == CS_FLOW_BARRIER)
+        return true;
+    if (cs_op_has_root(matrix->op) &&
+        (cs_matrix_root(matrix, member) == member) == (op->flow == CS_FLOW_FROM_ROOT))
+        return false;
+    if (row->counted)
+        return row->sides[CS_RECV].bytes > 0;
+    return row->head.received && !(op->traits & CS_VECTOR) && op->flow != CS_FLOW_NEIGHBORS;
+}
+
+static void add_sources(struct cs_partners *partners, const struct cs_matrix *matrix,
+                        uint32_t member)
+{
+    struct cs_spans *sources = &partners->sources;
+    const size_t first = sources->count;
+    if (cs_op_has_matrix(matrix->op) && matrix->rows.at[member].counted) {
+        const struct cs_row_spans row = cs_matrix_row(matrix, member, CS_RECV);
+        for (size_t i = 0; i < row.count;) {
+            const uint32_t start = row.at[i].first;
+            uint32_t end = start;
+            for (; i < row.count && row.at[i].first == end; i++)
+                end += row.at[i].count;
+            CS_ADD(*sources, (struct cs_span){start, end - start, 0});
+        }
+    } else if (needs_all_peers(matrix, member)) {
+        const struct cs_peers peers = peers_by_rule(matrix, member);
+        if (peers.count)
+            CS_ADD(*sources, (struct cs_span){peers.first, peers.count, 0});
+    }
+    partners->members[member].first_source = (uint32_t)first;
+    partners->members[member].source_count = (uint32_t)(sources->count - first);
 }
 
 struct cs_partners *cs_partners_start(const struct cs_matrix *matrix)
@@ -73,6 +118,8 @@ void cs_partners_add_row(struct cs_partners *partners, const struct cs_matrix *m
     role->first = (uint32_t)partners->spans.count;
     partners->flags |= row->head.flags;
     (has_matrix && row->counted ? add_exchanges : add_by_rule)(partners, matrix, member);
+    if (matrix->defs->hosts.count > 1) /* one host has no clocks to test */
+        add_sources(partners, matrix, member);
     uint64_t sums[2] = {0};
     for (enum cs_direction d = CS_SEND; d <= CS_RECV; d++) {
         const struct cs_row_spans spans = cs_matrix_row(matrix, member, d);
@@ -101,6 +148,7 @@ void cs_partners_free(struct cs_partners *partners)
         return;
     free(partners->members);
     free(partners->spans.at);
+    free(partners->sources.at);
     free(partners);
 }
 
@@ -126,7 +174,7 @@ const struct cs_partners *cs_partners_keep(struct cs_partner_cache *cache, uint6
     if (cache->bytes > CACHE_BYTES)
         cs_partner_cache_free(cache);
     cache->bytes += OVERHEAD + partners->size * sizeof *partners->members +
-                    partners->spans.room * sizeof *partners->spans.at;
+                    (partners->spans.room + partners->sources.room) * sizeof *partners->spans.at;
     cs_need(cs_map_add(&cache->by_key, key, (uintptr_t)partners));
     return partners;
 }

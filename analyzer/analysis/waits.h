@@ -7,7 +7,9 @@
 /* What timing needs to know of one member. */
 struct cs_role_in_call {
     uint32_t rank, site;
-    uint32_t first, count, degree; /* its partners, as runs in cs_partners.spans */
+    uint32_t first, count, degree;       /* its partners, as runs in cs_partners.spans */
+    uint32_t first_source, source_count; /* those that must enter before it can leave, as runs in
+                                            cs_partners.sources */
     uint64_t sent, received, reduced;
     uint64_t away; /* to other members, as far as cs_timed_bytes() has them */
 };
@@ -23,7 +25,7 @@ static inline uint64_t cs_timed_bytes(uint64_t op, uint64_t bytes)
 struct cs_partners {
     uint32_t size, flags; /* the union of the members' cs_head_flags */
     struct cs_role_in_call *members;
-    struct cs_spans spans;
+    struct cs_spans spans, sources;
 };
 
 struct cs_partners *cs_partners_create(const struct cs_matrix *matrix);

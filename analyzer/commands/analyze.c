@@ -2,6 +2,7 @@
 #include "analyzer/analysis/classify.h"
 #include "analyzer/analysis/ranks.h"
 #include "analyzer/cli/need.h"
+#include "analyzer/query/clocks.h"
 #include "analyzer/query/ending.h"
 #include "analyzer/query/findings.h"
 #include "analyzer/query/names.h"
@@ -81,7 +82,7 @@ static void write_opening(const struct cs_query *q, const struct summary *s)
                    cs_counted(t->calls, "collective").text,
                    CS_WORD(cs_share(t->time, s->rank_time)), CS_WORD(cs_ns(t->time)),
                    CS_WORD(cs_share(t->wait, t->time)));
-    else
+    else if (!cs_no_match_note(q, t->calls))
         cs_out_say(out, "%s%s.", cs_counted(t->calls, "collective").text,
                    !t->calls ? ""
                    : timed   ? "; the trace does not say who arrived when"
@@ -92,13 +93,13 @@ static void write_opening(const struct cs_query *q, const struct summary *s)
     cs_out_field(out, "mpi", NULL, cs_text(cs_defs_property(defs, CS_PROPERTY_MPI)));
     cs_out_field(out, "ranks", NULL, cs_count(defs->ranks.count));
     cs_out_field(out, "hosts", NULL, cs_if(cs_hosts_known(defs), cs_count(defs->hosts.count)));
-    cs_out_field(out, "complete", NULL, cs_flag(cs_defs_complete(defs)));
+    cs_completeness_out(defs, out);
     cs_out_field(out, "duration_s", NULL, cs_wait_value(s->all.flags, defs->length));
     cs_out_field(out, "rank_time_s", NULL, cs_wait_value(s->all.flags, s->rank_time));
     cs_out_field(out, "calls", NULL, cs_count(t->calls));
-    cs_out_field(out, "bytes", NULL, cs_bytes(s->all.bytes));
+    cs_out_field(out, "bytes", NULL, cs_bytes_value(s->all.flags, s->all.bytes));
     cs_totals_out(out, t, s->all.flags);
-    cs_clock_out(defs, out);
+    cs_clock_out(q->index, out);
 }
 
 static void write_notes(const struct cs_query *q, const struct summary *s)
@@ -120,6 +121,11 @@ static void write_notes(const struct cs_query *q, const struct summary *s)
                    CS_WORD(cs_ns(s->all.totals.tool)));
 }
 
+static bool knows_messages(const struct cs_query *q, const struct cs_tally *t)
+{
+    return !q->defs->foreign && (t->messages || !(t->flags & CS_NO_BYTES));
+}
+
 static void write_operations(const struct cs_query *q, const struct summary *s)
 {
     cs_out_keyed_table(
@@ -133,9 +139,10 @@ static void write_operations(const struct cs_query *q, const struct summary *s)
             cs_time_value(t->flags, t->totals.time), cs_share(t->totals.time, s->all.totals.time),
             cs_wait_value(t->flags, t->totals.wait),
             cs_wait_value(t->flags, cs_transfer(&t->totals)),
-            cs_if(cs_op_has_matrix(t->op) || q->out->format != CS_TEXT, cs_bytes(t->bytes)),
-            cs_if(!q->defs->foreign, cs_bytes(t->payload)),
-            cs_if(!q->defs->foreign, cs_count(t->messages)),
+            cs_if(cs_op_has_matrix(t->op) || q->out->format != CS_TEXT,
+                  cs_bytes_value(t->flags, t->bytes)),
+            cs_if(!q->defs->foreign, cs_payload_value(t->flags, t->payload)),
+            cs_if(knows_messages(q, t), cs_count(t->messages)),
             cs_mean_bytes(q->out, t->counted_bytes, t->messages),
             cs_if(t->messages, cs_bytes(cs_tally_least(t))), cs_if(t->messages, cs_bytes(t->most)));
     }
@@ -160,7 +167,7 @@ static void write_communicators(const struct cs_query *q, const struct summary *
         CS_ROW(q->out, cs_text(comm->id), cs_text(comm->name), cs_id(t->size), cs_text(ranks.text),
                cs_count(t->totals.calls), cs_time_value(t->flags, t->totals.time),
                cs_share(t->totals.time, s->all.totals.time),
-               cs_wait_value(t->flags, t->totals.wait), cs_bytes(t->bytes));
+               cs_wait_value(t->flags, t->totals.wait), cs_bytes_value(t->flags, t->bytes));
     }
     cs_out_table_end(q->out);
     cs_more_note(q->out, s->comms.count, TEXT_COMMS, "communicator", "--table communicators");
@@ -198,11 +205,12 @@ static void write_classes(const struct cs_query *q, const struct summary *s)
     CS_EACH (t, s->classes) {
         CS_ROW(q->out, cs_text(cs_class_names[t->class]), cs_text(cs_label_names[t->label]),
                cs_count(t->totals.calls), cs_time_value(t->flags, t->totals.time),
-               cs_bytes(t->bytes));
+               cs_bytes_value(t->flags, t->bytes));
         if (t - s->classes.at < TEXT_CLASSES)
             cs_buf_printf(&line, "%s%s %s", line.count ? ", " : "",
                           cs_class_text(t->class, t->label).text,
-                          CS_WORD(time ? cs_share(t->totals.time, time) : cs_bytes(t->bytes)));
+                          CS_WORD(time ? cs_share(t->totals.time, time)
+                                       : cs_bytes_value(t->flags, t->bytes)));
     }
     cs_out_table_end(q->out);
     if (s->all.messages) {
@@ -216,7 +224,7 @@ static void write_classes(const struct cs_query *q, const struct summary *s)
 static void write_sizes(const struct cs_query *q, const struct summary *s)
 {
     const struct cs_tally *all = &s->all;
-    const bool known = !q->defs->foreign;
+    const bool known = knows_messages(q, all);
     cs_out_object(q->out, "messages");
     cs_out_field(q->out, "count", NULL, cs_if(known, cs_count(all->messages)));
     cs_out_field(q->out, "nonzero", NULL, cs_if(known, cs_count(all->nonzero)));
@@ -260,7 +268,7 @@ static void write_others(const struct cs_query *q, const struct summary *s)
     CS_EACH (t, functions) {
         const struct cs_region *region = &q->defs->regions.at[t->key];
         CS_ROW(q->out, cs_text(region->name), cs_count(t->totals.calls), cs_ns(t->totals.time),
-               cs_bytes(t->bytes));
+               cs_bytes_value(cs_other_flags(q->defs, t->key), t->bytes));
         if (told < 3 && 100 * (double)t->totals.time >= (double)s->rank_time && t->totals.time &&
             region->op != CS_OP_init && region->op != CS_OP_init_thread &&
             region->op != CS_OP_finalize)
@@ -288,6 +296,8 @@ static int write_summary(const struct cs_query *q, struct summary *s,
     write_notes(q, s);
     if (cs_ending_out(q, err) < 0)
         return -1;
+    if (!s->all.totals.calls && q->filter->narrows && q->out->format == CS_TEXT)
+        return 0;
     cs_findings_out(q, &s->evidence, &s->all, ranks, s->rank_time);
     write_operations(q, s);
     write_communicators(q, s);

@@ -39,6 +39,7 @@ struct binning {
     const struct cs_filter *filter;
     CS_ARRAY(struct bin) bins;
     bool given;
+    bool lacking; /* some call lacks some member's counts */
     uint64_t threshold, small, bytes, calls;
     struct extremes all;
     struct cs_tallies values[MEASURES];
@@ -136,6 +137,7 @@ static enum cs_wanted wants_matrix(void *data, const struct cs_page *page,
     const uint64_t calls = kind->totals.calls;
     uint64_t sums[2];
     b->calls += calls;
+    b->lacking = b->lacking || facts->class == CS_CLASS_UNKNOWN;
     add_value(b, COMM_SIZE, page->size, calls);
     if (b->filter->ranks.count || facts->least_size != facts->most_size)
         return CS_WANT_BOTH;
@@ -207,12 +209,17 @@ static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t call
     add_extremes(b, e, calls);
 }
 
+static bool knows_messages(const struct cs_query *q, const struct binning *b)
+{
+    return !q->defs->foreign && (b->all.cells || !b->lacking);
+}
+
 static void write_figures(const struct cs_query *q, const struct binning *b)
 {
     struct cs_out *out = q->out;
     const struct extremes *all = &b->all;
     const uint64_t zeros = all->cells - all->nonzero;
-    const bool known = !q->defs->foreign;
+    const bool known = knows_messages(q, b);
     cs_counts_note(q);
     cs_out_field(out, "calls", "calls", cs_count(b->calls));
     cs_out_field(out, "messages", "messages", cs_if(known, cs_count(all->cells)));
@@ -253,9 +260,9 @@ static void write_bins(const struct cs_query *q, const struct binning *b)
             open       ? cs_unknown()
             : b->given ? cs_count(bin[1].from)
                        : cs_bytes(bin[1].from),
-            cs_count(bin->messages),
+            cs_if(knows_messages(q, b), cs_count(bin->messages)),
             cs_share(bin->messages, b->all.cells),
-            cs_bytes(bin->bytes),
+            cs_if(knows_messages(q, b), cs_bytes(bin->bytes)),
             cs_count(bin->reductions),
             cs_text(bar + BAR_WIDTH -
                     (size_t)(BAR_WIDTH * (double)bin->messages / (double)tallest))};
@@ -305,7 +312,8 @@ static int bin_calls(const struct cs_query *q, struct cs_error *err)
     if (parse_edges(&b, cs_args_text(q->args, "edges"), err) == 0 &&
         parse_threshold(&b, cs_args_text(q->args, "threshold"), err) == 0 &&
         (status = cs_scan_matrices(q, (struct cs_matrix_scan){wants_matrix, add_matrix, &b},
-                                   err)) == 0) {
+                                   err)) == 0 &&
+        (!cs_no_match_note(q, b.calls) || q->out->format != CS_TEXT)) {
         write_figures(q, &b);
         write_bins(q, &b);
         write_values(q, &b);

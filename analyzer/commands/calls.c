@@ -30,7 +30,7 @@ static int report(const struct cs_query *q, struct cs_error *err)
     }
     cs_out_field(q->out, "total", NULL, cs_count(listing.total));
     cs_listing_out(&listing, q, "calls", "", skip);
-    if (!listing.total)
+    if (!cs_no_match_note(q, listing.total) && !listing.total)
         cs_out_say(q->out, "No calls.");
     cs_more_note(q->out, listing.total, listing.most, "call",
                  sort == CS_BY_START ? "--limit 0; --sort wait puts the worst first" : "--limit 0");

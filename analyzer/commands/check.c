@@ -1,4 +1,5 @@
 /* `collscope check`: reads the whole archive strictly, then checks its calls. */
+#include "analyzer/query/ending.h"
 #include "analyzer/query/names.h"
 #include "analyzer/query/tally.h"
 #include "analyzer/query/verify.h"
@@ -37,15 +38,17 @@ static void write_verdict(struct cs_out *out, const struct cs_index *index, bool
                           const struct cs_verdict *verdict)
 {
     const bool complete = cs_defs_complete(index->defs);
-    cs_out_field(out, "complete", NULL, cs_flag(complete));
+    cs_completeness_out(index->defs, out);
     cs_out_field(out, "calls", NULL, cs_count(verdict->calls));
     cs_out_field(out, "partial_calls", NULL, cs_count(verdict->partial_calls));
     cs_out_field(out, "checksummed_calls", NULL, cs_count(verdict->checksummed_calls));
+    if (!verdict->fault_count)
+        cs_out_say(out, "OK: %s, %s%s.", cs_counted(index->defs->ranks.count, "rank").text,
+                   cs_counted(verdict->calls, "collective").text,
+                   complete ? "" : "; the trace is marked incomplete");
+    cs_missed_note(index->defs, out);
     if (verdict->fault_count)
         return;
-    cs_out_say(out, "OK: %s, %s%s.", cs_counted(index->defs->ranks.count, "rank").text,
-               cs_counted(verdict->calls, "collective").text,
-               complete ? "" : "; the trace is marked incomplete");
     if (verdict->partial_calls)
         cs_out_say(out, "Not recorded to the end on all members: %s.",
                    cs_counted(verdict->partial_calls, "call").text);

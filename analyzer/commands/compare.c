@@ -19,6 +19,7 @@ struct reference {
 struct comparison {
     struct reference *at;
     size_t count;
+    uint64_t calls; /* that pass the filter */
 };
 
 static const struct cs_kind *kind_of(const struct reference *reference)
@@ -44,7 +45,9 @@ static enum relation relate(const struct reference *reference, const struct cs_p
 
 static int add_page(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
 {
-    CS_EACH (reference, *(struct comparison *)data) {
+    struct comparison *comparison = data;
+    comparison->calls += page->calls.count;
+    CS_EACH (reference, *comparison) {
         CS_EACH (call, page->calls) {
             if (page->entry == reference->page.entry &&
                 call->number == reference->page.calls.at->number)
@@ -157,6 +160,7 @@ static int report(const struct cs_query *q, struct cs_error *err)
     if (status == 0 &&
         (status = cs_index_scan(q->index, q->filter, CS_WITH_CALLS, add_page, &c, err)) == 0) {
         cs_counts_note(q);
+        cs_no_match_note(q, c.calls);
         write_groups(q, &c);
         status = c.count == 2 ? write_cells(q, c.at, err) : 0;
     }

@@ -1,6 +1,7 @@
 /* `collscope hosts`: where the ranks ran, and the traffic between hosts. */
 #include "analyzer/cli/need.h"
 #include "analyzer/commands/links_out.h"
+#include "analyzer/query/clocks.h"
 #include "analyzer/query/names.h"
 #include "analyzer/query/placement.h"
 #include "analyzer/query/tally.h"
@@ -19,6 +20,31 @@ static struct cs_value text_of(const struct cs_rank *rank, enum cs_rank_text whi
     return cs_text(*rank->text[which] ? rank->text[which] : NULL);
 }
 
+static uint64_t total_of(const struct cs_traffic *traffic)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < CS_DISTANCES; i++)
+        total += traffic->by_distance[i];
+    return total;
+}
+
+/* False where the sums would be zeros only for lack of counts, or of calls that match. */
+static bool is_known(const struct cs_query *q, const struct cs_traffic *traffic)
+{
+    return !q->defs->foreign && (traffic->calls || !q->filter->narrows) &&
+           (total_of(traffic) || !traffic->uncounted);
+}
+
+/* By host, whether the sums have any of its ranks. To be freed. */
+static bool *find_known_hosts(const struct cs_query *q, const struct cs_traffic *traffic)
+{
+    bool *known = CS_NEW(bool, q->defs->hosts.count);
+    for (uint32_t rank = 0; rank < q->defs->ranks.count; rank++)
+        if (is_known(q, traffic) && cs_query_covers_rank(q, rank))
+            known[q->defs->ranks.at[rank].host] = true;
+    return known;
+}
+
 static void write_ranks(const struct cs_query *q, const struct cs_traffic *traffic,
                         const uint8_t *bindings)
 {
@@ -30,7 +56,7 @@ static void write_ranks(const struct cs_query *q, const struct cs_traffic *traff
                   "rank:rank|host:host|host_number|pid:pid|packages:package|numa_nodes:NUMA|cores:"
                   "cores|cpus|binding:binding|%s|"
                   "sent_bytes:sent|received_bytes:received|clock_offset_s|clock_drift_ppb|clock_"
-                  "uncertainty_s|ending",
+                  "uncertainty_s|ending|clock_excess_s",
                   slurm ? "job_id:job|step_id:step|slurm_procid:procid|slurm_nodeid:nodeid|slurm_"
                           "localid:localid"
                         : "job_id|step_id|slurm_procid|slurm_nodeid|slurm_localid");
@@ -39,7 +65,8 @@ static void write_ranks(const struct cs_query *q, const struct cs_traffic *traff
                                                : cs_out_rows(q->out, defs->ranks.count, TEXT_RANKS);
     for (uint32_t i = 0; i < rows; i++) {
         const struct cs_rank *r = &defs->ranks.at[i];
-        const bool sized = !defs->foreign || !q->filter->narrows;
+        const bool sized = defs->foreign ? !q->filter->narrows
+                                         : is_known(q, traffic) && cs_rank_is_recorded(defs, i);
         if (cs_filter_takes_rank(q->filter, i))
             CS_ROW(
                 q->out, cs_id(i), cs_text(defs->hosts.at[r->host]), cs_id(r->host),
@@ -53,10 +80,11 @@ static void write_ranks(const struct cs_query *q, const struct cs_traffic *traff
                 cs_if(sized, cs_bytes(defs->foreign ? totals[i].received : traffic->received[i])),
                 number_of(r, CS_RANK_CLOCK_OFFSET, CS_UNIT_NS),
                 number_of(r, CS_RANK_CLOCK_DRIFT, CS_UNIT_ID),
-                number_of(r, CS_RANK_CLOCK_ERROR, CS_UNIT_NS),
-                cs_text(r->number[CS_RANK_ENDING] < 0
-                            ? NULL
-                            : cs_ending_names[r->number[CS_RANK_ENDING]]));
+                cs_rank_clock_uncertainty(q->index, i),
+                cs_text(r->number[CS_RANK_ENDING] < 0 ? NULL
+                                                      : cs_ending_names[r->number[CS_RANK_ENDING]]),
+                cs_if(r->number[CS_RANK_CLOCK_ERROR] != CS_UNKNOWN || totals[i].clock_excess,
+                      cs_ns(totals[i].clock_excess)));
     }
     cs_out_table_end(q->out);
     cs_more_note(q->out, defs->ranks.count, rows, "rank", "--rank or --csv");
@@ -82,7 +110,8 @@ static void write_bindings(const struct cs_query *q, const uint8_t *bindings)
     }
 }
 
-static void write_hosts(const struct cs_query *q, const struct cs_traffic *traffic)
+static void write_hosts(const struct cs_query *q, const struct cs_traffic *traffic,
+                        const bool *known)
 {
     const struct cs_defs *defs = q->defs;
     struct host {
@@ -103,8 +132,8 @@ static void write_hosts(const struct cs_query *q, const struct cs_traffic *traff
         cs_ranges_print(&hosts[i].ranks, cs_out_rows(q->out, SIZE_MAX, 4), &ranks);
         if (i < cs_out_rows(q->out, defs->hosts.count, TEXT_HOSTS))
             CS_ROW(q->out, cs_id(i), cs_text(defs->hosts.at[i]), cs_count(hosts[i].count),
-                   cs_text(cs_buf_text(&ranks)), cs_if(!defs->foreign, cs_bytes(hosts[i].sent)),
-                   cs_if(!defs->foreign, cs_bytes(hosts[i].received)));
+                   cs_text(cs_buf_text(&ranks)), cs_if(known[i], cs_bytes(hosts[i].sent)),
+                   cs_if(known[i], cs_bytes(hosts[i].received)));
         cs_ranges_free(&hosts[i].ranks);
     }
     cs_out_table_end(q->out);
@@ -113,7 +142,8 @@ static void write_hosts(const struct cs_query *q, const struct cs_traffic *traff
     free(hosts);
 }
 
-static void text_matrix(const struct cs_query *q, const uint64_t *between, size_t hosts)
+static void text_matrix(const struct cs_query *q, const uint64_t *between, const bool *known,
+                        size_t hosts)
 {
     struct cs_buf columns = {0};
     cs_buf_printf(&columns, "from:from");
@@ -124,14 +154,14 @@ static void text_matrix(const struct cs_query *q, const uint64_t *between, size_
         const struct cs_path name = cs_path("%zu %s", from, q->defs->hosts.at[from]);
         struct cs_value row[TEXT_MATRIX + 1] = {cs_text(name.text)};
         for (size_t to = 0; to < hosts; to++)
-            row[to + 1] = cs_bytes(between[from * hosts + to]);
+            row[to + 1] = cs_if(known[from], cs_bytes(between[from * hosts + to]));
         cs_out_row(q->out, row, hosts + 1);
     }
     cs_out_table_end(q->out);
     cs_buf_free(&columns);
 }
 
-static void write_matrix(const struct cs_query *q, const uint64_t *between)
+static void write_matrix(const struct cs_query *q, const uint64_t *between, const bool *known)
 {
     const size_t hosts = q->defs->hosts.count;
     if (!between || q->defs->foreign || !cs_hosts_known(q->defs)) {
@@ -139,6 +169,10 @@ static void write_matrix(const struct cs_query *q, const uint64_t *between)
     } else if (q->out->format == CS_JSON) {
         cs_out_array(q->out, "matrix");
         for (size_t from = 0; from < hosts; from++) {
+            if (!known[from]) {
+                cs_out_field(q->out, NULL, NULL, cs_unknown());
+                continue;
+            }
             cs_out_array(q->out, NULL);
             for (size_t to = 0; to < hosts; to++)
                 cs_out_field(q->out, NULL, NULL, cs_bytes(between[from * hosts + to]));
@@ -150,12 +184,12 @@ static void write_matrix(const struct cs_query *q, const uint64_t *between)
         for (size_t i = 0; i < hosts * hosts && !q->out->muted; i++)
             CS_ROW(q->out, cs_id(i / hosts), cs_id(i % hosts),
                    cs_text(q->defs->hosts.at[i / hosts]), cs_text(q->defs->hosts.at[i % hosts]),
-                   cs_bytes(between[i]));
+                   cs_if(known[i / hosts], cs_bytes(between[i])));
         cs_out_table_end(q->out);
     } else if (hosts > TEXT_MATRIX) {
         cs_out_say(q->out, "--table matrix has the bytes between hosts, and 'plot' draws them.");
     } else if (hosts > 1) {
-        text_matrix(q, between, hosts);
+        text_matrix(q, between, known, hosts);
     }
 }
 
@@ -163,13 +197,11 @@ static void write_distances(const struct cs_query *q, const struct cs_traffic *t
 {
     static const char *const names[CS_DISTANCES] = {"same_rank", "same_numa_node", "same_host",
                                                     "network"};
-    uint64_t total = 0;
-    for (size_t i = 0; i < CS_DISTANCES; i++)
-        total += traffic->by_distance[i];
+    const uint64_t total = total_of(traffic);
     cs_out_keyed_table(q->out, "traffic", q->defs->foreign ? NULL : "",
                        "distance:traffic|bytes:bytes|share:share");
     for (size_t i = 0; i < CS_DISTANCES; i++) {
-        const bool known = !q->defs->foreign && (i == CS_SAME_RANK || cs_hosts_known(q->defs));
+        const bool known = is_known(q, traffic) && (i == CS_SAME_RANK || cs_hosts_known(q->defs));
         CS_ROW(q->out, cs_text(names[i]), cs_if(known, cs_bytes(traffic->by_distance[i])),
                cs_if(known, cs_share(traffic->by_distance[i], total)));
     }
@@ -201,14 +233,18 @@ static int report(const struct cs_query *q, struct cs_error *err)
     int status = cs_find_traffic(q, &traffic, err);
     if (status == 0) {
         uint8_t *bindings = cs_find_bindings(q->defs);
+        bool *known_hosts = find_known_hosts(q, &traffic);
+        if (!cs_no_match_note(q, traffic.calls) && q->filter->ranks.count)
+            cs_out_say(q->out, "The bytes are only those of the ranks that --rank names.");
         cs_counts_note(q);
-        cs_clock_out(q->defs, q->out);
+        cs_clock_out(q->index, q->out);
         write_ranks(q, &traffic, bindings);
         write_bindings(q, bindings);
-        write_hosts(q, &traffic);
-        write_matrix(q, traffic.between);
+        write_hosts(q, &traffic, known_hosts);
+        write_matrix(q, traffic.between, known_hosts);
         write_distances(q, &traffic);
         status = write_links(q, err);
+        free(known_hosts);
         free(bindings);
     }
     cs_traffic_free(&traffic);

@@ -144,7 +144,7 @@ static void write_patterns(const struct cs_query *q, struct grouping *g, size_t 
                cs_id(t->size), cs_text(cs_class_names[t->class]), cs_text(cs_label_names[t->label]),
                cs_count(t->totals.calls), cs_time_value(t->flags, t->totals.time),
                cs_share(t->totals.time, g->all.totals.time),
-               cs_wait_value(t->flags, t->totals.wait), cs_bytes(t->bytes),
+               cs_wait_value(t->flags, t->totals.wait), cs_bytes_value(t->flags, t->bytes),
                cs_share(t->bytes, g->all.bytes), cs_text(cs_buf_text(&texts[RANGES])),
                cs_text(cs_buf_text(&texts[IDS])), cs_json(cs_buf_text(&texts[SENDS])),
                cs_json(cs_buf_text(&texts[RECEIVES])), cs_json(cs_buf_text(&texts[BINS])));
@@ -245,7 +245,7 @@ static void write_uses(const struct cs_query *q, const struct grouping *g)
                cs_text(cs_pattern_id(g->keys.at[(uint32_t)t->key]).text),
                cs_text(cs_ops[t->op].name), cs_text(cs_class_names[t->class]),
                cs_count(t->totals.calls), cs_time_value(t->flags, t->totals.time),
-               cs_bytes(t->bytes));
+               cs_bytes_value(t->flags, t->bytes));
     }
     cs_out_table_end(q->out);
 }
@@ -259,8 +259,9 @@ static int report(const struct cs_query *q, struct cs_error *err)
         (status = cs_index_scan(q->index, q->filter, CS_WITH_CALLS, add_page, &g, err)) == 0) {
         cs_tallies_sort(&g.patterns);
         CS_SORT(g.uses, cs_compare_u64);
-        cs_out_say(q->out, "%s in %s.", cs_counted(g.all.totals.calls, "call").text,
-                   cs_counted(g.patterns.count, "pattern").text);
+        if (!cs_no_match_note(q, g.all.totals.calls))
+            cs_out_say(q->out, "%s in %s.", cs_counted(g.all.totals.calls, "call").text,
+                       cs_counted(g.patterns.count, "pattern").text);
         cs_out_field(q->out, "total", NULL, cs_count(g.patterns.count));
         cs_counts_note(q);
         write_patterns(q, &g, limit ? CS_MIN(limit, g.patterns.count) : g.patterns.count);

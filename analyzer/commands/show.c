@@ -2,8 +2,8 @@
 #include "analyzer/analysis/classify.h"
 #include "analyzer/analysis/ranks.h"
 #include "analyzer/cli/need.h"
+#include "analyzer/query/clocks.h"
 #include "analyzer/query/names.h"
-#include "analyzer/query/placement.h"
 #include "analyzer/query/tally.h"
 
 enum { TEXT_MATRIX = 16, TEXT_DISPLS = 8, TEXT_MEMBERS = 32, JSON_BLOCKS = 256, TOP_CELLS = 10 };
@@ -71,11 +71,13 @@ static void write_facts(const struct showing *s)
     if (has_matrix)
         cs_out_say(out, "%-18s %s", "class", cs_class_text(facts->class, facts->label).text);
     cs_out_field(out, "pattern", "pattern", cs_text(cs_pattern_id(facts->pattern).text));
-    cs_out_field(out, "bytes", has_matrix ? "bytes" : NULL, cs_bytes(facts->bytes));
-    cs_out_field(out, "reduced_bytes", facts->payload ? "bytes reduced" : NULL,
-                 cs_bytes(facts->payload));
+    cs_out_field(out, "bytes", has_matrix ? "bytes" : NULL,
+                 cs_bytes_value(facts->flags, facts->bytes));
+    cs_out_field(out, "reduced_bytes",
+                 facts->payload || facts->flags & CS_NO_PAYLOAD ? "bytes reduced" : NULL,
+                 cs_payload_value(facts->flags, facts->payload));
     cs_out_field(out, "in_place", facts->flags & CS_IN_PLACE ? "in place" : NULL,
-                 cs_flag(!!(facts->flags & CS_IN_PLACE)));
+                 cs_if(!defs->foreign, cs_flag(!!(facts->flags & CS_IN_PLACE))));
     cs_out_field(out, "commutative", NULL,
                  cs_if(facts->payload, cs_flag(!(facts->flags & CS_NONCOMMUTATIVE))));
     cs_out_field(out, "complete", NULL,
@@ -85,7 +87,7 @@ static void write_facts(const struct showing *s)
     cs_out_field(out, "duration_s", "duration", cs_time_value(facts->flags, s->call->span));
     cs_totals_out(out, &s->call->totals, facts->flags);
     cs_counts_note(s->q);
-    cs_clock_out(defs, out);
+    cs_clock_out(s->q->index, out);
 }
 
 static void json_matrix(struct showing *s, const char *key, enum cs_direction direction)

@@ -36,6 +36,7 @@ static int split_call(struct summing *s, struct cs_page *page, const struct cs_i
             !cs_filter_takes_rank(s->q->filter, role->rank))
             continue;
         struct cs_tally *tally = tally_of(s, page->entry->op, role->site);
+        cs_tally_add_flags(tally, &page->kinds.at[call->kind]);
         struct cs_totals totals = members.at[i].totals;
         totals.calls = tally->messages != s->serial;
         tally->messages = s->serial;
@@ -83,7 +84,7 @@ static void add_others(struct summing *s)
         struct cs_tally *tally = tally_of(s, CS_OPS + other->region, (uint32_t)other->site);
         tally->totals = (struct cs_totals){.calls = other->calls, .time = other->time};
         tally->bytes = other->bytes;
-        tally->flags = CS_NO_ENTRY;
+        tally->flags = cs_other_flags(s->q->defs, other->region);
     }
 }
 
@@ -122,7 +123,8 @@ static void write_site(const struct cs_query *q, const struct cs_tally *t, uint6
                                          : region->name),
            cs_flag(!region), cs_count(t->totals.calls), cs_time_value(t->flags, t->totals.time),
            cs_share(t->totals.time, time), cs_wait_value(t->flags, t->totals.wait),
-           cs_bytes(t->bytes + (text ? t->payload : 0)), cs_bytes(t->payload),
+           cs_volume_value(q->out, t->flags, t->bytes, t->payload),
+           cs_payload_value(t->flags, t->payload),
            cs_text(text && framed ? cs_buf_text(stack) : name.text),
            known_text(defs->foreign && site != CS_NONE ? name.text : frame.function),
            known_text(frame.file), cs_if(frame.line, cs_id(frame.line)), known_text(frame.module),
@@ -149,7 +151,7 @@ static int report(const struct cs_query *q, struct cs_error *err)
             write_site(q, &s.sites.at[i], time, &stack);
         cs_out_table_end(q->out);
         cs_more_note(q->out, s.sites.count, TEXT_SITES, "site", "--csv");
-        if (!s.sites.count)
+        if (!cs_no_match_note(q, s.sites.count) && !s.sites.count)
             cs_out_say(q->out, "No calls.");
         cs_buf_free(&stack);
     }

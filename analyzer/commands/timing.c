@@ -1,10 +1,10 @@
 /* `collscope timing`: who is late, who waits, and how fast the data moves. */
 #include "analyzer/analysis/ranks.h"
 #include "analyzer/cli/need.h"
+#include "analyzer/query/clocks.h"
 #include "analyzer/query/findings.h"
 #include "analyzer/query/listing.h"
 #include "analyzer/query/names.h"
-#include "analyzer/query/placement.h"
 
 enum { TEXT_RANKS = 10, TEXT_HOSTS = 5, WORST_CALLS = 10 };
 
@@ -76,7 +76,7 @@ static void write_verdict(const struct cs_query *q, const struct timing *t,
                    q->defs->hosts.at[blame.host], CS_WORD(cs_share(blame.by_host, blame.wait)));
     else if (blame.verdict == CS_BLAME_CHANGING)
         cs_out_say(q->out, "Who is late keeps changing.");
-    cs_clock_out(q->defs, q->out);
+    cs_clock_out(q->index, q->out);
 }
 
 static void write_percentiles(const struct cs_query *q, const struct timing *t,
@@ -98,7 +98,7 @@ static void write_percentiles(const struct cs_query *q, const struct timing *t,
 static void write_rank(const struct cs_query *q, uint64_t flags,
                        const struct cs_rank_report *report, uint32_t rank)
 {
-    enum { SUMS = 14 };
+    enum { NAMES = 2, SUMS = 14 };
     const struct cs_rank_totals *t = &report->ranks[rank];
     struct cs_value row[SUMS + CS_MEASURES * CS_PERCENTILES] = {
         cs_id(rank),
@@ -114,10 +114,12 @@ static void write_rank(const struct cs_query *q, uint64_t flags,
         cs_wait_value(flags, t->totals.tool),
         cs_wait_value(flags, cs_transfer(&t->totals)),
         cs_rate(cs_bandwidth(t->away, t->moving)),
-        cs_bytes(t->sent)};
+        cs_bytes_value(flags, t->sent)};
     for (size_t k = 0; k < CS_MEASURES * CS_PERCENTILES; k++)
         row[SUMS + k] = percentile(report->percentiles[rank].of[k / CS_PERCENTILES],
                                    k / CS_PERCENTILES, k % CS_PERCENTILES);
+    for (size_t k = NAMES; k < SUMS && !cs_rank_is_recorded(q->defs, rank); k++)
+        row[k] = cs_unknown();
     cs_out_row(q->out, row, CS_COUNT(row));
 }
 
@@ -153,18 +155,24 @@ static void write_hosts(const struct cs_query *q, uint64_t flags,
                         const struct cs_rank_report *report)
 {
     struct cs_tallies hosts = {0};
-    for (size_t rank = 0; rank < q->defs->ranks.count; rank++)
-        cs_totals_add(&cs_tallies_at(&hosts, q->defs->ranks.at[rank].host)->totals,
-                      &(struct cs_totals){.calls = 1,
-                                          .time = report->ranks[rank].caused,
-                                          .wait = report->ranks[rank].totals.wait});
+    for (uint32_t rank = 0; rank < q->defs->ranks.count; rank++) {
+        struct cs_tally *host = cs_tallies_at(&hosts, q->defs->ranks.at[rank].host);
+        host->flags = host->totals.calls ? host->flags : CS_UNPLACED;
+        host->totals.calls++;
+        if (cs_rank_is_recorded(q->defs, rank)) {
+            host->flags = flags;
+            host->totals.time += report->ranks[rank].caused;
+            host->totals.wait += report->ranks[rank].totals.wait;
+        }
+    }
     cs_tallies_sort(&hosts);
     cs_out_table(q->out, "hosts", hosts.count > 1 ? "" : NULL,
                  "host:host|ranks:ranks|caused_wait_s:caused|wait_s:wait");
     for (size_t i = 0; i < cs_out_rows(q->out, hosts.count, TEXT_HOSTS); i++)
         CS_ROW(q->out, cs_text(q->defs->hosts.at[hosts.at[i].key]),
-               cs_count(hosts.at[i].totals.calls), cs_wait_value(flags, hosts.at[i].totals.time),
-               cs_wait_value(flags, hosts.at[i].totals.wait));
+               cs_count(hosts.at[i].totals.calls),
+               cs_wait_value(hosts.at[i].flags, hosts.at[i].totals.time),
+               cs_wait_value(hosts.at[i].flags, hosts.at[i].totals.wait));
     cs_out_table_end(q->out);
     cs_more_note(q->out, hosts.count, TEXT_HOSTS, "host", "--table hosts");
     cs_tallies_free(&hosts);
@@ -178,7 +186,8 @@ static int time_calls(const struct cs_query *q, struct cs_error *err)
     t.worst.most = t.worst.most ? t.worst.most : UINT64_MAX;
     if (status == 0 &&
         (status = cs_index_scan(q->index, q->filter, CS_WITH_CALLS, add_page, &t, err)) == 0 &&
-        (status = cs_rank_report(q, &ranks, err)) == 0 && !t.all.totals.calls)
+        (status = cs_rank_report(q, &ranks, err)) == 0 &&
+        !cs_no_match_note(q, t.all.totals.calls) && !t.all.totals.calls)
         cs_out_say(q->out, "No calls.");
     if (status == 0 && (t.all.totals.calls || q->out->format != CS_TEXT)) {
         write_verdict(q, &t, &ranks);

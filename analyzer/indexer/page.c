@@ -45,7 +45,8 @@ static bool read_rows(struct cs_page_builder *b, const struct cs_listed *listed,
     return true;
 }
 
-/* Returns where its bytes are, as offset << 32 | size. */
+/* Returns where its bytes are, and whether its members agree, as offset << 32 | size << 1 | agreed.
+ */
 static uint64_t store_kind(struct cs_page_builder *b, uint64_t key)
 {
     struct cs_kind kind;
@@ -62,7 +63,8 @@ static uint64_t store_kind(struct cs_page_builder *b, uint64_t key)
     const size_t offset = b->kind_bytes.count;
     cs_kind_put(&b->kind_bytes, &kind);
     cs_must(!b->kind_bytes.failed);
-    return (uint64_t)offset << 32 | (b->kind_bytes.count - offset);
+    return (uint64_t)offset << 32 | (b->kind_bytes.count - offset) << 1 |
+           !(kind.facts.flags & CS_DISAGREES);
 }
 
 /* Sets call->kind. NULL if the descriptions are malformed. */
@@ -79,7 +81,8 @@ static const struct cs_partners *find_kind(struct cs_page_builder *b, uint64_t k
     if (!place) {
         stored = stored ? stored : cs_need(cs_map_add(&b->kinds_by_key, key, store_kind(b, key)));
         place = cs_need(cs_map_add(&b->page_kinds_by_key, key, b->page_kinds.count));
-        CS_ADD(b->page_kinds, (struct cs_page_kind){*stored >> 32, (uint32_t)*stored, {0}});
+        CS_ADD(b->page_kinds,
+               (struct cs_page_kind){*stored >> 32, (uint32_t)*stored >> 1, *stored & 1, {0}});
     }
     *kind = (uint32_t)*place;
     if (partners)
@@ -141,6 +144,8 @@ int cs_page_build(struct cs_page_builder *b, const struct cs_segment *segments, 
         last_key = key;
         cs_find_waits(partners, b->walk.members.at, &b->arrivals, &call);
         cs_rank_stats_add(b->stats, partners, b->walk.members.at, &call);
+        if (b->page_kinds.at[call.kind].agreed)
+            cs_causality_add(&b->causality, partners, b->walk.members.at, &call);
         cs_totals_add(&b->page_kinds.at[call.kind].totals, &call.totals);
         cs_instance_put(&b->bytes, &call, &before);
         before.number = call.number;
@@ -161,6 +166,7 @@ void cs_page_builder_free(struct cs_page_builder *b)
     cs_buf_free(&b->bytes);
     cs_partner_cache_free(&b->partners);
     cs_partners_free(b->passing);
+    cs_causality_free(&b->causality);
     cs_walk_free(&b->walk);
     cs_classifier_free(&b->classifier);
     cs_matrix_free(&b->matrix);

@@ -2,6 +2,7 @@
 #ifndef CS_INDEXER_PAGE_H
 #define CS_INDEXER_PAGE_H
 
+#include "analyzer/analysis/causality.h"
 #include "analyzer/analysis/classify.h"
 #include "analyzer/analysis/ranks.h"
 #include "analyzer/analysis/walk.h"
@@ -15,6 +16,7 @@ struct cs_listed {
 
 struct cs_page_kind {
     size_t offset, size; /* in cs_page_builder.kind_bytes */
+    bool agreed;         /* its members agree on their arguments */
     struct cs_totals totals;
 };
 
@@ -23,6 +25,8 @@ struct cs_page_builder {
     const struct cs_defs *defs;
     struct cs_part_writer *part;
     struct cs_rank_stats *stats;
+
+    struct cs_causality causality; /* cs_shuffle() creates it */
 
     /* Kinds met so far, so that each is classified and stored once. */
     struct cs_map kinds_by_key;

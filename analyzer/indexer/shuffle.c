@@ -236,6 +236,7 @@ int cs_shuffle(const struct cs_team *team, struct cs_collection *collection,
                         .from = collection,
                         .out = CS_NEW(struct cs_buf, team->size),
                         .sent_counts = CS_NEW(uint64_t, team->size)};
+    builder->causality = cs_causality_create(builder->defs);
     int status = agree_on_plan(&s, err);
     if (status == 0)
         sort_cuts_into_rounds(&s);
@@ -257,5 +258,7 @@ int cs_shuffle(const struct cs_team *team, struct cs_collection *collection,
     for (size_t i = 0; i < CS_COUNT(blocks); i++)
         free(blocks[i]);
     cs_map_free(&s.sent);
-    return cs_team_agree(team, status, err);
+    if ((status = cs_team_agree(team, status, err)) == 0)
+        cs_causality_finish(&builder->causality, team, builder->stats->totals);
+    return status;
 }

@@ -102,7 +102,9 @@ static int scan_tasks(const struct cs_query *q, struct cs_error *err)
 
 static int fail_no_call(const struct cs_query *q, struct cs_error *err)
 {
-    return cs_fail(err, "%s: no call to draw; 'calls' lists them", q->index->anchor.text);
+    return cs_fail(err, "%s: %s", q->index->anchor.text,
+                   q->filter->narrows ? "no call matches the filters; 'calls' lists them"
+                                      : "the trace has no call to draw");
 }
 
 /* Lists the calls in the order of the index, each once. */

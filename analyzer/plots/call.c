@@ -2,8 +2,8 @@
 
 #include "analyzer/analysis/ranks.h"
 #include "analyzer/cli/need.h"
+#include "analyzer/query/clocks.h"
 #include "analyzer/query/names.h"
-#include "analyzer/query/placement.h"
 
 #include <math.h>
 
@@ -54,6 +54,9 @@ static int load(struct cs_call_plotter *plotter, struct cs_call_ref ref, struct 
         f->series[HELD][i] = (double)(totals.time - cs_transfer(&totals));
         f->series[TIME][i] = (double)totals.time;
         f->series[BANDWIDTH][i] = cs_bandwidth(role->away, cs_transfer(&totals));
+        /* A member that never returned has its sizes and its entry, but no time. */
+        for (size_t s = member->present ? WAIT : SENT; s < SERIES && !totals.calls; s++)
+            f->series[s][i] = CS_UNKNOWN_TOP;
     }
     return 0;
 }
@@ -130,7 +133,7 @@ static struct cs_box draw_heading(const struct figure *f, struct cs_call_ref ref
 {
     const struct cs_defs *defs = f->ranks.defs;
     const struct cs_facts *facts = f->facts;
-    const struct cs_value error = cs_clock_uncertainty(defs);
+    const struct cs_value error = cs_clock_uncertainty(ref.index);
     struct cs_buf title = {0}, more = {0};
     cs_buf_printf(&title, "%s", cs_call_id(defs, ref.page->entry, ref.call->number).text);
     if (facts->class != CS_CLASS_NONE)

@@ -150,6 +150,33 @@ static void draw_layer(struct cs_canvas *c, struct cs_box box, const struct cs_a
     }
 }
 
+/* Marks the places of unknown bars below the ground, where no bar can be taken for them. Returns
+ * whether there are any. */
+static bool mark_unknown(struct cs_canvas *c, struct cs_box box, const struct cs_bars *bars)
+{
+    const double pitch = box.width / bars->count;
+    bool any = false;
+    for (uint32_t first = 0, end; first < bars->count; first = end + 1) {
+        for (end = first; end < bars->count && bars->layers[0].tops[end] < 0;)
+            end++;
+        if (end > first)
+            cs_fill(c, CS_RED,
+                    (struct cs_box){box.x + first * pitch, box.y + box.height + 1,
+                                    fmax((end - first) * pitch, 1), 4});
+        any = any || end > first;
+    }
+    return any;
+}
+
+/* Draws a key that ends at *right, and moves that to the left of it. */
+static void add_key(struct cs_canvas *c, struct cs_box box, double *right, uint8_t colour,
+                    const char *name)
+{
+    *right -= cs_text_length(c, CS_FONT_NOTE, name) + KEY_INDENT;
+    cs_chart_key(c, (struct cs_spot){*right, box.y - 14}, colour, name);
+    *right -= 12;
+}
+
 void cs_chart_bars(struct cs_canvas *c, struct cs_box box, const struct cs_bars *bars)
 {
     double most = 0, right = box.x + box.width;
@@ -164,10 +191,9 @@ void cs_chart_bars(struct cs_canvas *c, struct cs_box box, const struct cs_bars 
         const struct cs_layer *layer = &bars->layers[i];
         if (layer->tops)
             draw_layer(c, box, &axis, layer, bars->count);
-        if (layer->tops && layer->name) {
-            right -= cs_text_length(c, CS_FONT_NOTE, layer->name) + KEY_INDENT;
-            cs_chart_key(c, (struct cs_spot){right, box.y - 14}, layer->colour, layer->name);
-            right -= 12;
-        }
+        if (layer->tops && layer->name)
+            add_key(c, box, &right, layer->colour, layer->name);
     }
+    if (mark_unknown(c, box, bars))
+        add_key(c, box, &right, CS_RED, "unknown");
 }

@@ -60,7 +60,7 @@ uint32_t cs_party_host(const struct cs_parties *parties, uint32_t index);
 void cs_chart_parties(struct cs_canvas *canvas, struct cs_box box, const struct cs_parties *parties,
                       bool down, const char *name);
 
-enum { CS_MOST_LAYERS = 3 };
+enum { CS_MOST_LAYERS = 3, CS_UNKNOWN_TOP = -1 };
 
 /* Stacked bars. Where several share a column, it shows the highest top of each layer. */
 struct cs_bars {
@@ -71,7 +71,8 @@ struct cs_bars {
     struct cs_layer {
         const char *name; /* NULL keeps it out of the key */
         uint8_t colour;
-        const double *tops; /* measured from the ground; NULL for a layer not in use */
+        /* Measured from the ground, or CS_UNKNOWN_TOP; NULL for a layer not in use. */
+        const double *tops;
     } layers[CS_MOST_LAYERS];
 };
 void cs_chart_bars(struct cs_canvas *canvas, struct cs_box box, const struct cs_bars *bars);

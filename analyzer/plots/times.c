@@ -8,31 +8,58 @@
 
 enum { KEY_WIDTH = 290, MOST_SLICES = 250, NAMED_PATTERNS = CS_HUES };
 
-struct dot {
-    uint64_t start, span, pattern;
-};
+/* Calls are placed along the axis by a sample of at most this many of their starts. */
+enum { MOST_STARTS = 1 << 16 };
 
-struct dots {
-    CS_ARRAY(struct dot) all;
+/* What a first scan learns of the calls that have times. */
+struct durations {
     struct cs_tallies patterns;
-    uint64_t least, most;
+    uint64_t count, least, most;
+    uint64_t stride; /* one call in so many is in `starts` */
+    CS_ARRAY(uint64_t) starts;
 };
 
-static int add_dots(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
+static void sample_start(struct durations *d, uint64_t start)
 {
-    struct dots *dots = data;
+    if (d->count++ % d->stride)
+        return;
+    if (d->starts.count == MOST_STARTS) {
+        for (size_t i = 0; i < MOST_STARTS / 2; i++)
+            d->starts.at[i] = d->starts.at[2 * i];
+        d->starts.count /= 2;
+        d->stride *= 2;
+    }
+    CS_ADD(d->starts, start);
+}
+
+static int survey_durations(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
+{
+    struct durations *d = data;
     CS_EACH (kind, page->kinds)
         if (kind->totals.calls && !(kind->facts.flags & CS_NO_TIMES))
-            cs_tally_add(cs_tallies_at(&dots->patterns, kind->facts.pattern), page, kind);
+            cs_tally_add(cs_tallies_at(&d->patterns, kind->facts.pattern), page, kind);
     CS_EACH (call, page->calls) {
-        const struct cs_facts *facts = &page->kinds.at[call->kind].facts;
-        if (facts->flags & CS_NO_TIMES)
+        if (page->kinds.at[call->kind].facts.flags & CS_NO_TIMES)
             continue;
-        CS_ADD(dots->all, (struct dot){call->start, call->span, facts->pattern});
-        dots->least = call->span ? CS_MIN(dots->least, call->span) : dots->least;
-        dots->most = CS_MAX(dots->most, call->span);
+        sample_start(d, call->start);
+        d->least = call->span ? CS_MIN(d->least, call->span) : d->least;
+        d->most = CS_MAX(d->most, call->span);
     }
     return 0;
+}
+
+/* How many calls started before this time; exact while the sorted sample has every call. */
+static uint64_t count_before(const struct durations *d, uint64_t start)
+{
+    size_t low = 0;
+    for (size_t high = d->starts.count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (d->starts.at[middle] < start)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return CS_MIN(low * d->stride, d->count - 1);
 }
 
 static size_t series_of(const struct cs_tallies *patterns, uint64_t pattern)
@@ -70,59 +97,95 @@ static void draw_pattern_key(struct cs_canvas *c, struct cs_spot at,
                 .text);
 }
 
-/* One dot is drawn in each small square, which bounds the size of an SVG or PDF. */
-static void draw_series(struct cs_canvas *c, struct cs_box box, const struct cs_axis axes[2],
-                        const struct dots *dots, size_t series)
+/* A series keeps one dot in each small square, so the picture's size bounds both the memory and an
+ * SVG or PDF. */
+struct dots {
+    const struct durations *durations;
+    struct cs_box box;
+    struct cs_axis across, up;
+    double width;         /* of a dot, which is twice that of a square */
+    size_t columns, rows; /* of squares */
+    struct {
+        uint8_t *taken; /* a bit per square */
+        CS_ARRAY(struct cs_spot) spots;
+    } series[NAMED_PATTERNS + 1];
+};
+
+static size_t square_at(const struct dots *dots, double offset, size_t squares)
 {
-    const size_t count = dots->all.count;
-    const double width = count > 5000 ? 3 : count > 200 ? 4.5 : 8;
-    struct cs_map taken = {0};
-    for (size_t i = 0; i < count; i++) {
-        const struct dot *dot = &dots->all.at[i];
-        if (series_of(&dots->patterns, dot->pattern) != series)
-            continue;
-        const struct cs_spot at =
-            cs_chart_spot(box, &axes[0], &axes[1], (double)i, (double)dot->span);
-        const uint64_t square = (uint64_t)(2 * at.x / width) << 32 | (uint64_t)(2 * at.y / width);
-        if (!(*(uint64_t *)cs_need(cs_map_at(&taken, square, 0)))++)
-            cs_stroke(c, colour_of(series), at, at, width);
-    }
-    cs_map_free(&taken);
+    return (size_t)fmin(fmax(2 * offset / dots->width, 0), (double)squares - 1);
 }
 
-/* Minor patterns are drawn last, so that the major ones do not bury them. */
-static void draw_dots(struct cs_canvas *c, struct cs_box box, const struct dots *dots)
+static int add_dots(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
 {
-    const struct cs_axis axes[] = {
-        cs_axis_linear(CS_NUMBER, -0.5, (double)dots->all.count - 0.5, 8, false),
-        cs_axis_log(CS_TIME, (double)CS_MIN(dots->least, dots->most), (double)dots->most,
-                    CS_MOST_TICKS - 4)};
-    cs_chart_across(c, box, &axes[0], "Calls, in order of their start");
-    cs_chart_up(c, box, &axes[1], "From first entry to last exit");
-    for (size_t series = 0; series < CS_MIN(dots->patterns.count, NAMED_PATTERNS + 1); series++)
-        draw_series(c, box, axes, dots, series);
+    struct dots *dots = data;
+    CS_EACH (call, page->calls) {
+        const struct cs_facts *facts = &page->kinds.at[call->kind].facts;
+        if (facts->flags & CS_NO_TIMES)
+            continue;
+        const size_t series = series_of(&dots->durations->patterns, facts->pattern);
+        const struct cs_spot at =
+            cs_chart_spot(dots->box, &dots->across, &dots->up,
+                          (double)count_before(dots->durations, call->start), (double)call->span);
+        const size_t square = square_at(dots, at.y - dots->box.y, dots->rows) * dots->columns +
+                              square_at(dots, at.x - dots->box.x, dots->columns);
+        uint8_t *taken = &dots->series[series].taken[square / 8];
+        if (!(*taken >> square % 8 & 1))
+            CS_ADD(dots->series[series].spots, at);
+        *taken |= (uint8_t)(1U << square % 8);
+    }
+    return 0;
+}
+
+static int draw_dots(const struct cs_overview *o, struct cs_box box, const struct durations *d,
+                     struct cs_error *err)
+{
+    struct dots dots = {.durations = d,
+                        .box = box,
+                        .across = cs_axis_linear(CS_NUMBER, -0.5, (double)d->count - 0.5, 8, false),
+                        .up = cs_axis_log(CS_TIME, (double)CS_MIN(d->least, d->most),
+                                          (double)d->most, CS_MOST_TICKS - 4),
+                        .width = d->count > 5000  ? 3
+                                 : d->count > 200 ? 4.5
+                                                  : 8};
+    dots.columns = (size_t)(2 * box.width / dots.width) + 1;
+    dots.rows = (size_t)(2 * box.height / dots.width) + 1;
+    for (size_t i = 0; i < CS_COUNT(dots.series); i++)
+        dots.series[i].taken = CS_NEW(uint8_t, dots.columns * dots.rows / 8 + 1);
+    const int status =
+        cs_index_scan(o->query->index, o->query->filter, CS_WITH_CALLS, add_dots, &dots, err);
+    cs_chart_across(o->canvas, box, &dots.across, "Calls, in order of their start");
+    cs_chart_up(o->canvas, box, &dots.up, "From first entry to last exit");
+    /* Minor patterns are drawn last, so that the major ones do not bury them. */
+    for (size_t i = 0; i < CS_COUNT(dots.series); i++) {
+        CS_EACH (at, dots.series[i].spots)
+            cs_stroke(o->canvas, colour_of(i), *at, *at, dots.width);
+        free(dots.series[i].taken);
+        free(dots.series[i].spots.at);
+    }
+    return status;
 }
 
 int cs_draw_durations(const struct cs_overview *o, struct cs_error *err)
 {
-    struct dots dots = {.least = UINT64_MAX};
-    const int status =
-        cs_index_scan(o->query->index, o->query->filter, CS_WITH_CALLS, add_dots, &dots, err);
+    struct durations d = {.least = UINT64_MAX, .stride = 1};
+    int status =
+        cs_index_scan(o->query->index, o->query->filter, CS_WITH_CALLS, survey_durations, &d, err);
     if (status == 0) {
         const struct cs_box space =
             cs_chart_begin(o->canvas, "Duration of each call, by pattern", o->subtitle);
         const struct cs_box box = cs_inset(space, 70, 36, KEY_WIDTH, 50);
-        CS_SORT(dots.all, cs_compare_u64);
-        cs_tallies_sort(&dots.patterns);
-        if (dots.all.count)
-            draw_dots(o->canvas, box, &dots);
+        CS_SORT(d.starts, cs_compare_u64);
+        cs_tallies_sort(&d.patterns);
+        if (d.count)
+            status = draw_dots(o, box, &d, err);
         else
             cs_chart_excuse(o->canvas, space, "The trace holds no times of these calls.");
         draw_pattern_key(o->canvas, (struct cs_spot){box.x + box.width + 24, box.y + 6},
-                         &dots.patterns);
+                         &d.patterns);
     }
-    free(dots.all.at);
-    cs_tallies_free(&dots.patterns);
+    free(d.starts.at);
+    cs_tallies_free(&d.patterns);
     return status;
 }
 
@@ -189,12 +252,12 @@ static void draw_waiting(const struct cs_overview *o, struct cs_box space, const
             if (shares[slice] > 0)
                 runs[count++] =
                     (struct cs_span){slice, 1, (uint64_t)CS_MIN(ceil(shares[slice] * 1e6), 1e6)};
-        if (cs_filter_takes_rank(o->query->filter, rank))
+        if (cs_query_covers_rank(o->query, rank))
             cs_heat_set(&heat, rank, runs, count);
         else
             cs_heat_unknown(&heat, rank);
     }
-    heat.filtered = true;
+    heat.filtered = o->query->filter->ranks.count;
     cs_heat_draw(&heat, o->canvas, box, CS_SHARE,
                  (struct cs_heat_scale){.colouring = o->scales->colouring ?: CS_COLOUR_LINEAR});
     const struct cs_axis across =

@@ -28,19 +28,20 @@ static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t call
             cs_sum_add_member(&s->sum, matrix, member, calls);
 }
 
-/* Greys the rows of the ranks that the filter leaves out, or of the hosts that have only such. */
-static void mark_left_out(struct cs_heat *heat, const struct cs_filter *filter,
+/* Greys the rows of the ranks that the filter leaves out or that have no record, and of the hosts
+ * that have only such. */
+static void mark_left_out(struct cs_heat *heat, const struct cs_query *query,
                           const struct cs_parties *parties)
 {
     const struct cs_defs *defs = parties->defs;
     bool *chosen = CS_NEW(bool, parties->count);
     for (uint32_t rank = 0; rank < defs->ranks.count; rank++)
-        if (cs_filter_takes_rank(filter, rank))
+        if (cs_query_covers_rank(query, rank))
             chosen[parties->comm ? rank : defs->ranks.at[rank].host] = true;
-    for (uint32_t row = 0; filter->ranks.count && row < parties->count; row++)
+    for (uint32_t row = 0; row < parties->count; row++)
         if (!chosen[row])
             cs_heat_unknown(heat, row);
-    heat->filtered = true;
+    heat->filtered = query->filter->ranks.count;
     free(chosen);
 }
 
@@ -60,7 +61,7 @@ static void draw_sum(const struct cs_overview *o, const char *title, struct cs_s
         cs_sum_row(sum, row, &runs);
         cs_heat_set(&heat, row, runs.at, runs.count);
     }
-    mark_left_out(&heat, o->query->filter, parties);
+    mark_left_out(&heat, o->query, parties);
     if (uncounted && !heat.most)
         cs_chart_excuse(o->canvas, space, "The trace does not say who sent to whom.");
     else

@@ -122,11 +122,11 @@ static void tell_ending(const struct cs_query *q, struct ending *e, bool said)
 }
 
 /* Ranks that ended alike share a row. */
-static void tell_endings(const struct cs_query *q, bool complete)
+static void tell_endings(const struct cs_query *q, bool finished)
 {
     CS_ARRAY(struct ending) endings = {0};
     struct cs_map places = {0};
-    for (uint32_t rank = 0; rank < q->defs->ranks.count && !complete; rank++) {
+    for (uint32_t rank = 0; rank < q->defs->ranks.count && !finished; rank++) {
         const struct cs_rank_span last = q->index->head->spans.at[rank];
         const int64_t how = CS_MAX(q->defs->ranks.at[rank].number[CS_RANK_ENDING], CS_FINISHED);
         const uint64_t *place = cs_need(cs_map_at(
@@ -146,21 +146,47 @@ static void tell_endings(const struct cs_query *q, bool complete)
     cs_map_free(&places);
 }
 
+void cs_completeness_out(const struct cs_defs *defs, struct cs_out *out)
+{
+    cs_out_field(out, "complete", NULL, cs_flag(cs_defs_complete(defs)));
+    cs_out_field(out, "missed", NULL, cs_text(cs_defs_property(defs, CS_PROPERTY_MISSED)));
+}
+
+void cs_missed_note(const struct cs_defs *defs, struct cs_out *out)
+{
+    const char *cause = cs_defs_property(defs, CS_PROPERTY_MISSED);
+    if (!cause)
+        return;
+    struct cs_buf text = {0};
+    cs_buf_printf(&text, "The trace is incomplete, because calls were missed: %s", cause);
+    cs_out_paragraph(out, "", cs_buf_text(&text));
+    cs_buf_free(&text);
+}
+
+static bool all_ranks_finished(const struct cs_defs *defs)
+{
+    CS_EACH (rank, defs->ranks)
+        if (rank->number[CS_RANK_ENDING] > CS_FINISHED)
+            return false;
+    return true;
+}
+
 int cs_ending_out(const struct cs_query *q, struct cs_error *err)
 {
-    const bool complete = cs_defs_complete(q->defs);
+    const bool finished = all_ranks_finished(q->defs);
     struct unfinished u = {q, 0};
-    if (!complete) {
+    cs_missed_note(q->defs, q->out);
+    if (!finished) {
         cs_out_gap(q->out);
         cs_out_say(q->out, "The trace is incomplete. Where it ends:");
     }
     cs_out_table(q->out, "unfinished", NULL, "call|site|inside|returned|never_reached|unknown");
-    if (!complete && cs_index_scan(q->index, &(struct cs_filter){0}, CS_KINDS_ONLY, find_unfinished,
+    if (!finished && cs_index_scan(q->index, &(struct cs_filter){0}, CS_KINDS_ONLY, find_unfinished,
                                    &u, err) < 0)
         return -1;
     cs_out_table_end(q->out);
     if (u.count > TEXT_ROWS)
         cs_out_say(q->out, "  %zu more with --table unfinished.", u.count - TEXT_ROWS);
-    tell_endings(q, complete);
+    tell_endings(q, finished);
     return 0;
 }

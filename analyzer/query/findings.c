@@ -358,13 +358,19 @@ void cs_findings_out(const struct cs_query *q, struct cs_evidence_sums *sums,
         find_trait(&f, tally);
     CS_EACH (tally, sums->by_site)
         find_fixed(&f, sums, tally);
-    find_binding(&f, ranks, CS_SHARING);
-    find_binding(&f, ranks, CS_UNBOUND);
-    find_odd_link(&f, all);
+    if (all->totals.calls || !q->filter->narrows) {
+        find_binding(&f, ranks, CS_SHARING);
+        find_binding(&f, ranks, CS_UNBOUND);
+        find_odd_link(&f, all);
+    }
     CS_SORT(f.list, compare_findings);
 
     cs_out_gap(q->out);
-    cs_out_say(q->out, f.list.count ? "Findings" : "No findings: nothing stands out.");
+    cs_out_say(q->out, f.list.count         ? "Findings"
+                       : !all->totals.calls ? "No findings: there is no collective to judge."
+                       : all->flags & CS_NO_TIMES
+                           ? "No findings: they need times, and the trace has none."
+                           : "No findings: nothing stands out.");
     for (size_t i = 0; i < CS_MIN(f.list.count, TEXT_FINDINGS); i++)
         say_finding(&f, &f.list.at[i], i + 1);
     cs_more_note(q->out, f.list.count, TEXT_FINDINGS, "finding", "--table findings");

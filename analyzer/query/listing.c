@@ -87,7 +87,6 @@ void cs_listing_out(struct cs_listing *listing, const struct cs_query *q, const 
             site = cs_site_text(q->defs, named.site = c->site);
         if (c->pattern != named.pattern)
             pattern = cs_pattern_id(named.pattern = c->pattern);
-        const uint64_t bytes = c->bytes + (q->out->format == CS_TEXT ? c->payload : 0);
         CS_ROW(
             q->out, cs_text(cs_call_id(q->defs, c->page, c->call.number).text),
             cs_text(q->defs->comms.at[c->page->comm].id), cs_text(cs_ops[c->page->op].name),
@@ -95,7 +94,8 @@ void cs_listing_out(struct cs_listing *listing, const struct cs_query *q, const 
             cs_time_value(c->flags, c->call.span), cs_time_value(c->flags, c->call.totals.time),
             cs_wait_value(c->flags, c->call.totals.wait), cs_wait_value(c->flags, transfer),
             cs_wait_value(c->flags, c->call.lateness), cs_if(entered, cs_id(c->call.last)),
-            cs_bytes(bytes), cs_bytes(c->payload),
+            cs_volume_value(q->out, c->flags, c->bytes, c->payload),
+            cs_payload_value(c->flags, c->payload),
             cs_if(entered, cs_rate(cs_bandwidth(cs_timed_bytes(c->page->op, c->away), transfer))),
             cs_text(cs_class_names[c->class]), cs_text(cs_label_names[c->label]),
             cs_text(pattern.text), cs_text(site.text), cs_flag(c->whole));

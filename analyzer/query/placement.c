@@ -56,32 +56,3 @@ bool cs_hosts_known(const struct cs_defs *defs)
             return false;
     return true;
 }
-
-struct cs_value cs_clock_uncertainty(const struct cs_defs *defs)
-{
-    int64_t most = 0;
-    CS_EACH (rank, defs->ranks) {
-        if (rank->number[CS_RANK_ENDING] == CS_ABSENT)
-            continue;
-        if (rank->number[CS_RANK_CLOCK_ERROR] == CS_UNKNOWN)
-            return cs_unknown();
-        most = CS_MAX(most, rank->number[CS_RANK_CLOCK_ERROR]);
-    }
-    return cs_ns(most);
-}
-
-void cs_clock_out(const struct cs_defs *defs, struct cs_out *out)
-{
-    const struct cs_value error = cs_clock_uncertainty(defs);
-    cs_out_field(out, "clock_uncertainty_s", NULL, error);
-    /* EZTrace, for one, counts each rank's time from that rank's own start. */
-    if (defs->foreign && defs->ranks.count > 1)
-        cs_out_say(
-            out,
-            "Lateness and waiting are only as good as the recording tool's alignment of clocks.");
-    else if (error.unit == CS_UNIT_UNKNOWN && defs->hosts.count > 1)
-        cs_out_say(out,
-                   "The hosts' clocks were not compared, so lateness between hosts is uncertain.");
-    else if (error.unit != CS_UNIT_UNKNOWN && error.whole)
-        cs_out_say(out, "Each host's clock is within %s of rank 0's.", CS_WORD(error));
-}

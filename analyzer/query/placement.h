@@ -15,12 +15,6 @@ extern const char *const cs_binding_names[];
 /* One per rank; to be freed. */
 uint8_t *cs_find_bindings(const struct cs_defs *defs);
 
-/* The largest uncertainty of any rank's clock, in ns, or unknown. */
-struct cs_value cs_clock_uncertainty(const struct cs_defs *defs);
-
-/* Says how far times of different hosts can be compared, unless that is exactly. */
-void cs_clock_out(const struct cs_defs *defs, struct cs_out *out);
-
 enum cs_distance { CS_SAME_RANK, CS_SAME_NUMA, CS_SAME_HOST, CS_NETWORK, CS_DISTANCES };
 
 /* Beyond this, the host-by-host matrix is left out. */
@@ -32,6 +26,7 @@ struct cs_traffic {
     uint64_t *sent, *received; /* by rank */
     uint64_t *between;         /* [from * hosts + to], or NULL */
     uint64_t uncounted;        /* calls that lack per-peer counts */
+    uint64_t calls;            /* all that pass the filter */
 };
 int cs_find_traffic(const struct cs_query *query, struct cs_traffic *traffic, struct cs_error *err);
 void cs_traffic_free(struct cs_traffic *traffic);

@@ -4,11 +4,18 @@
 #include "analyzer/cli/need.h"
 #include "analyzer/query/names.h"
 
+void cs_tally_add_flags(struct cs_tally *tally, const struct cs_kind *kind)
+{
+    const uint64_t flags = kind->facts.flags | (kind->facts.flags & CS_NO_TIMES ? CS_NO_ENTRY : 0);
+    const uint64_t before = tally->totals.calls ? tally->flags : CS_UNPLACED;
+    /* Times are lacking only if they are in every call. */
+    tally->flags = ((before | flags) & ~(uint64_t)CS_UNPLACED) | (before & flags);
+}
+
 void cs_tally_add(struct cs_tally *tally, const struct cs_page *page, const struct cs_kind *kind)
 {
     const struct cs_facts *facts = &kind->facts;
     const uint64_t calls = kind->totals.calls;
-    const uint64_t flags = facts->flags | (facts->flags & CS_NO_TIMES ? CS_NO_ENTRY : 0);
     if (!tally->totals.calls) {
         tally->comm = (uint32_t)page->entry->comm;
         tally->op = (uint32_t)page->entry->op;
@@ -16,12 +23,9 @@ void cs_tally_add(struct cs_tally *tally, const struct cs_page *page, const stru
         tally->class = (uint32_t)facts->class;
         tally->label = (uint32_t)facts->label;
         tally->size = page->size;
-        tally->flags = CS_UNPLACED;
     }
     tally->label = tally->label == facts->label ? tally->label : CS_LABEL_NONE;
-    /* Times are lacking only if they are in every call. */
-    tally->flags =
-        (tally->flags | (flags & ~(uint64_t)CS_UNPLACED)) & (flags | ~(uint64_t)CS_UNPLACED);
+    cs_tally_add_flags(tally, kind);
     cs_totals_add(&tally->totals, &kind->totals);
     tally->bytes += calls * facts->bytes;
     tally->counted_bytes += facts->cells ? calls * facts->bytes : 0;
@@ -42,6 +46,35 @@ struct cs_value cs_time_value(uint64_t flags, uint64_t ns)
 struct cs_value cs_wait_value(uint64_t flags, uint64_t ns)
 {
     return cs_if(!(flags & CS_UNPLACED), cs_ns(ns));
+}
+
+struct cs_value cs_bytes_value(uint64_t flags, uint64_t bytes)
+{
+    return cs_if(bytes || !(flags & CS_NO_BYTES), cs_bytes(bytes));
+}
+
+struct cs_value cs_payload_value(uint64_t flags, uint64_t payload)
+{
+    return cs_if(payload || !(flags & CS_NO_PAYLOAD), cs_bytes(payload));
+}
+
+struct cs_value cs_volume_value(const struct cs_out *out, uint64_t flags, uint64_t bytes,
+                                uint64_t payload)
+{
+    if (out->format != CS_TEXT)
+        return cs_bytes_value(flags, bytes);
+    return cs_if(bytes || payload || !(flags & (CS_NO_BYTES | CS_NO_PAYLOAD)),
+                 cs_bytes(bytes + payload));
+}
+
+uint64_t cs_other_flags(const struct cs_defs *defs, uint64_t region)
+{
+    const uint16_t op = defs->regions.at[region].op;
+    /* Such a collective has no record of its sizes, and another tool may record none of a send. */
+    if (cs_op_is_blocking_collective(op))
+        return CS_NO_ENTRY | CS_NO_BYTES | CS_NO_PAYLOAD;
+    return CS_NO_ENTRY |
+           (defs->foreign && op < CS_OPS && cs_ops[op].traits & CS_SENDS ? CS_NO_BYTES : 0);
 }
 
 void cs_totals_out(struct cs_out *out, const struct cs_totals *totals, uint64_t flags)
@@ -75,6 +108,15 @@ void cs_counts_note(const struct cs_query *q)
     if (q->defs->foreign)
         cs_out_say(q->out, "Another tool's archive: per-peer counts are absent, so matrices, "
                            "classes and sizes are unknown.");
+}
+
+bool cs_no_match_note(const struct cs_query *q, uint64_t calls)
+{
+    if (calls || !q->filter->narrows)
+        return false;
+    cs_out_field(q->out, "no_call_matches", NULL, cs_flag(true));
+    cs_out_say(q->out, "No call matches the filters.");
+    return true;
 }
 
 struct cs_tally *cs_tallies_at(struct cs_tallies *tallies, uint64_t key)

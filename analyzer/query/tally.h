@@ -19,6 +19,9 @@ struct cs_tally {
 
 void cs_tally_add(struct cs_tally *tally, const struct cs_page *page, const struct cs_kind *kind);
 
+/* The part of cs_tally_add() that sets `flags`. Call it before the kind's calls are counted. */
+void cs_tally_add_flags(struct cs_tally *tally, const struct cs_kind *kind);
+
 static inline uint64_t cs_tally_least(const struct cs_tally *tally)
 {
     return tally->nonzero < tally->messages ? 0 : tally->least_nonzero;
@@ -27,6 +30,30 @@ static inline uint64_t cs_tally_least(const struct cs_tally *tally)
 /* Unknown where no call has that: an imported trace may lack times, or entry times. */
 struct cs_value cs_time_value(uint64_t flags, uint64_t ns);
 struct cs_value cs_wait_value(uint64_t flags, uint64_t ns);
+
+/* A sum of matrices, and one of the inputs of reductions. They are unknown where they would be 0
+ * for lack of counts. */
+struct cs_value cs_bytes_value(uint64_t flags, uint64_t bytes);
+struct cs_value cs_payload_value(uint64_t flags, uint64_t payload);
+
+/* For a column that text shares between the two sums, while programs get only the first. */
+struct cs_value cs_volume_value(const struct cs_out *out, uint64_t flags, uint64_t bytes,
+                                uint64_t payload);
+
+/* The flags for the figures of a region's calls that are not indexed as collectives. */
+uint64_t cs_other_flags(const struct cs_defs *defs, uint64_t region);
+
+/* Whether the rank left a record. No figure of one that did not is known. */
+static inline bool cs_rank_is_recorded(const struct cs_defs *defs, uint32_t rank)
+{
+    return defs->ranks.at[rank].number[CS_RANK_ENDING] != CS_ABSENT;
+}
+
+/* Whether a report has figures of the rank: it left a record, and --rank does not leave it out. */
+static inline bool cs_query_covers_rank(const struct cs_query *query, uint32_t rank)
+{
+    return cs_rank_is_recorded(query->defs, rank) && cs_filter_takes_rank(query->filter, rank);
+}
 
 /* The fields time_s, wait_s, overlap_s, tool_s and transfer_s. */
 void cs_totals_out(struct cs_out *out, const struct cs_totals *totals, uint64_t flags);
@@ -41,6 +68,10 @@ void cs_more_note(struct cs_out *out, uint64_t count, uint64_t shown, const char
 
 /* Says so if the archive is another tool's, which has no per-peer counts. */
 void cs_counts_note(const struct cs_query *query);
+
+/* If a filter has left none of the `calls`, says so, writes the field no_call_matches, and returns
+ * true. */
+bool cs_no_match_note(const struct cs_query *query, uint64_t calls);
 
 /* A zeroed one is empty. */
 struct cs_tallies {

@@ -34,6 +34,7 @@ static enum cs_wanted wants_matrix(void *data, CS_UNUSED const struct cs_page *p
                                    const struct cs_kind *kind)
 {
     struct summing *s = data;
+    s->traffic->calls += kind->totals.calls;
     s->traffic->uncounted += kind->facts.class == CS_CLASS_UNKNOWN ? kind->totals.calls : 0;
     return kind->facts.nonzero ? CS_WANT_SENDS : CS_WANT_NOTHING;
 }

@@ -64,8 +64,10 @@ enum cs_label {
 
 /* Beside the members' cs_head_flags, of which a kind has the union. */
 enum {
-    CS_DISAGREES = CS_HEAD_FLAGS,     /* on the root, or on what is sent and received */
-    CS_UNMATCHED = 2 * CS_HEAD_FLAGS, /* only some members have OTF2's collective record */
+    CS_DISAGREES = CS_HEAD_FLAGS,      /* on the root, or on what is sent and received */
+    CS_UNMATCHED = 2 * CS_HEAD_FLAGS,  /* only some members have OTF2's collective record */
+    CS_NO_BYTES = 4 * CS_HEAD_FLAGS,   /* `bytes` is 0 for lack of some member's counts */
+    CS_NO_PAYLOAD = 8 * CS_HEAD_FLAGS, /* the same for `payload` */
 };
 
 /* What is known of one distinct matrix. */
@@ -245,6 +247,10 @@ struct cs_rank_totals {
     uint64_t last;           /* calls in which it entered last, and so made another wait */
     uint64_t sent, received; /* matrix bytes */
     uint64_t away, moving;   /* bytes to other ranks, and the transfer time of those calls */
+    /* The most by which an exit precedes an entry that it depends on, beyond what the two clocks'
+     * measured uncertainties allow, where one of the two is on this rank's host. It is of the whole
+     * trace, and so is set only in the index's head. It is 0 on the host of rank 0. */
+    uint64_t clock_excess;
 };
 
 enum cs_measure { CS_LATENESS, CS_WAIT, CS_TRANSFER, CS_BANDWIDTH, CS_MEASURES };

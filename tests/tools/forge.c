@@ -4,7 +4,7 @@
  * numbers parted by spaces. Things are numbered from 0 as they come; communicator 0 is the world.
  *
  *   host      NAME
- *   rank      HOST PID HOST_CORES CORES NUMA_NODES
+ *   rank      HOST PID HOST_CORES CORES NUMA_NODES CLOCK_ERROR ENDING    an error of -1 is unknown
  *   comm      ID NAME RANKS SECOND_RANKS
  *   site      FUNCTION FILE LINE
  *   property  NAME VALUE
@@ -84,11 +84,14 @@ static int add_host(void)
 static int add_rank(void)
 {
     struct cs_rank rank = cs_rank_unknown((uint32_t)number());
-    rank.number[CS_RANK_CLOCK_ERROR] = 0;
     rank.number[CS_RANK_PID] = number();
     rank.number[CS_RANK_HOST_CORES] = number();
     rank.text[CS_RANK_CORES] = name();
     rank.text[CS_RANK_NUMA_NODES] = name();
+    const int64_t error = number();
+    rank.number[CS_RANK_CLOCK_ERROR] = error < 0 ? CS_UNKNOWN : error;
+    const int64_t ending = number();
+    rank.number[CS_RANK_ENDING] = ending ?: CS_UNKNOWN;
     CS_DEFINE(&defs, ranks, rank);
     return 0;
 }

@@ -108,7 +108,7 @@ export async function callView(state) {
       Ranks: count(call.size),
       Root: call.root !== null && plain(call.root_rank),
       Bytes: moves && bytes(call.bytes),
-      Reduced: call.reduced_bytes > 0 && bytes(call.reduced_bytes),
+      Reduced: call.reduced_bytes !== 0 && bytes(call.reduced_bytes),
       Start: stamp(call.start_s),
       Duration: seconds(call.duration_s),
       'Wait, summed': seconds(call.wait_s),

@@ -1,6 +1,7 @@
 // The list of calls. The server sorts and filters it, and sends one page.
 import {FILTERS, ask, askCall, bundledCalls, changed, pick} from './data.js';
 import {button, callLink, html, note, pager, plainTable, table, tools} from './dom.js';
+import {noMatchNote} from './summaries.js';
 import {bytes, classText, count, counted, plain, seconds, stamp, text} from './units.js';
 
 /** @typedef {import('./data.js').Answer} Answer */
@@ -22,6 +23,11 @@ const SORTS = {
   bytes: 'bytes',
 };
 
+/** The bytes of a call's matrix or of its reduction; null where they are unknown.
+ * @param {Answer} call */
+const volumeOf = call =>
+  call.bytes === null || call.reduced_bytes === null ? null : call.bytes + call.reduced_bytes;
+
 /** @type {import('./dom.js').Column[]} */
 const CALL_COLUMNS = [
   ['size', 'Ranks', count],
@@ -29,7 +35,7 @@ const CALL_COLUMNS = [
   ['duration_s', 'Duration', seconds],
   ['time_s', 'Time', seconds],
   ['wait_s', 'Wait', seconds],
-  ['bytes', 'Bytes', bytes, row => bytes(row.bytes + row.reduced_bytes)],
+  ['bytes', 'Bytes', bytes, row => bytes(volumeOf(row))],
   ['class', 'Class', text, classText],
   ['site', 'Site', text],
 ];
@@ -129,6 +135,7 @@ export async function callList(state) {
   };
   return [
     html('h1', {}, counted(found.total, 'call')),
+    noMatchNote(found),
     selected.length
       ? tools(
           `Highlighted calls differ from ${selected.join(' and from ')}.`,

@@ -4,7 +4,7 @@ import {ask, filtersOf} from './data.js';
 import {callLink, columns, facts, html, note, section, table} from './dom.js';
 import {connectivity} from './links.js';
 import {heatMap, heatOf} from './matrix.js';
-import {clockNote, heading} from './summaries.js';
+import {clockNote, heading, noMatchNote} from './summaries.js';
 import {bytes, count, counted, plain, rate, seconds, share, text} from './units.js';
 
 /** @typedef {import('./data.js').Answer} Answer */
@@ -39,6 +39,7 @@ export async function timing(state) {
       Overlap: seconds(times.overlap_s),
       Transfer: seconds(times.transfer_s),
     }),
+    noMatchNote(times),
     clockNote(times),
     columns(
       rankBars(ranks, 'Waiting caused', seconds, ['caused_wait_s', 'caused', COLOURS.red]),
@@ -112,6 +113,7 @@ export async function hosts(state) {
   const [unbound, sharing] = [placed.unbound_ranks.length, placed.ranks_sharing_a_core.length];
   return [
     heading(counted(placed.hosts.length, 'host')),
+    noMatchNote(placed),
     clockNote(placed),
     unbound > 0 && note(`Not bound to a core: ${counted(unbound, 'rank')}.`),
     sharing > 0 && note(`Sharing a core: ${counted(sharing, 'rank')}.`),

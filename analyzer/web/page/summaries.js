@@ -29,7 +29,14 @@ export const clockNote = answer =>
     answer.clock_uncertainty_s
       ? `Clocks of different hosts agree to ${seconds(answer.clock_uncertainty_s)}.`
       : 'The trace does not say how well the clocks of different hosts agree.',
+    answer.clock_excess_s > 0 &&
+      ` Ranks leave calls before others that they depend on enter them, so the clocks of ` +
+        `${answer.clock_suspects.join(', ')} may be off by ${seconds(answer.clock_excess_s)} or ` +
+        `more${answer.clock_uncertainty_s ? '; the bound was widened for that' : ''}.`,
   );
+
+/** @param {Answer} answer */
+export const noMatchNote = answer => answer.no_call_matches && note('No call matches the filters.');
 
 /** @param {Answer} finding */
 const findingBox = finding =>
@@ -93,11 +100,13 @@ export async function overview(state) {
       'Of that, waiting': ratio(run.wait_s, run.time_s),
       Bytes: bytes(run.bytes),
     }),
+    noMatchNote(run),
+    run.missed && note(`The trace is incomplete, because calls were missed: ${run.missed}`),
     run.note && note(run.note),
     clockNote(run),
     run.recorded_calls && note(`Only the calls numbered ${run.recorded_calls} were recorded.`),
     !run.per_peer_counts && note('Another tool wrote this trace, so it has no per-peer counts.'),
-    !run.complete && endingSection(run),
+    run.endings.length > 0 && endingSection(run),
     section('Findings', ...run.findings.map(findingBox), !run.findings.length && note('None.')),
     columns(
       section(
@@ -187,6 +196,7 @@ export async function patterns(state) {
   const chosen = rows.find(row => row.id === state.id) ?? rows[0];
   return [
     heading(counted(found.total, 'pattern')),
+    noMatchNote(found),
     table(
       'patterns',
       [
@@ -236,6 +246,7 @@ export async function sites(state) {
       : text(row.site);
   return [
     heading('Call sites'),
+    noMatchNote(found),
     table(
       'sites',
       [
