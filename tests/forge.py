@@ -113,6 +113,7 @@ class Run:
         self.properties = {}
         self.calls = []
         self.messages = []  # sender, receiver, bytes, time; each call takes 10 ns
+        self.received_at = {}  # by place in `messages`, where that is not the time of the send
         self.numbers = Counter()
         self.now = 1000
 
@@ -162,8 +163,9 @@ class Run:
                 own[entry, entry + 10, description] = [(STARTED, *rest)]
                 own.setdefault((call.begin[member], call.exit[member], plain("waitall")),
                                []).append((COMPLETED, *rest))
-        for sender, receiver, size, time in self.messages:
+        for place, (sender, receiver, size, time) in enumerate(self.messages):
             visits[sender][time, time + 10, plain("send")] = [(SEND, 0, receiver, size)]
+            time = self.received_at.get(place, time)
             visits[receiver][time, time + 10, plain("recv")] = [(RECV, 0, sender, size)]
         return visits
 

@@ -217,3 +217,27 @@ def test_bounds_follow_their_definition_on_any_number_of_processes(tmp_path, see
     for launcher in [], OPENMPI.launcher(3):
         run(*launcher, OPENMPI.collscope, "analyze", trace)
         assert column(trace, "clock_uncertainty_s") == pytest.approx(expected, abs=1e-10)
+
+
+@pytest.mark.parametrize("early, properties, widened", [
+    ([], {}, False), ([3], {}, True), (range(900, 920), {}, True),
+    ([3], {"OPS": "send,recv"}, False)])
+def test_a_message_that_arrives_before_it_is_sent_widens(tmp_path, early, properties, widened):
+    """Ranks 1 and 2 trade messages, and no collective tells on their clocks."""
+    truth = Run(4, per_host=1)
+    truth.properties, truth.now = properties, 10**7
+    truth.messages = [(1, 2, 8, 5000 * (k + 1)) for k in range(1000)] + \
+        [(2, 1, 8, 5000 * (k + 1) + 100) for k in range(1000)]
+    truth.received_at = {k: truth.messages[k][3] - 1010 for k in early}
+    trace = truth.write(tmp_path)
+    for launcher in [[], OPENMPI.launcher(3)][:1 + widened]:
+        run(*launcher, OPENMPI.collscope, "analyze", trace)
+        assert column(trace, "clock_uncertainty_s") == [0, 2e-6 * widened, 2e-6 * widened, 0]
+
+
+def test_steady_clocks_are_not_widened_by_real_messages(tmp_path):
+    OPENMPI.run_on_hosts(2, 2, OPENMPI.collscope, "run", "--p2p", "-o", tmp_path / "T",
+                         OPENMPI.program("chunked"), 12)
+    summary = query("analyze", tmp_path / "T")
+    assert any(row["bytes"] for row in summary["other_calls"])
+    assert (summary["clock_excess_s"], summary["clock_suspects"]) == (0, [])

@@ -95,10 +95,9 @@ static void note_exit(struct check *k, struct cs_span run, int64_t exit)
     }
 }
 
-static void raise_excess(const struct check *k, size_t member, int64_t excess)
+static void raise_excess(struct cs_causality *causality, uint32_t rank, int64_t excess)
 {
-    uint64_t *const known = &k->causality->excess[k->partners->members[member].rank];
-    *known = CS_MAX(*known, (uint64_t)CS_MAX(excess, 0));
+    causality->excess[rank] = CS_MAX(causality->excess[rank], (uint64_t)CS_MAX(excess, 0));
 }
 
 static inline void check_exit(struct check *k, uint32_t member)
@@ -110,7 +109,7 @@ static inline void check_exit(struct check *k, uint32_t member)
         const struct cs_span run = k->partners->sources.at[role->first_source + i];
         const int64_t entry = latest_entry(k, run);
         if (CS_UNLIKELY(entry > exit)) {
-            raise_excess(k, member, entry - exit);
+            raise_excess(k->causality, role->rank, entry - exit);
             note_exit(k, run, exit);
         }
     }
@@ -124,7 +123,8 @@ static void check_entries(const struct check *k)
     for (size_t node = 2; node < 2 * size; node++)
         tree[node] = CS_MIN(tree[node], tree[node / 2]);
     for (size_t member = 0; member < size; member++)
-        raise_excess(k, member, entry_of(k, member) - tree[size + member]);
+        raise_excess(k->causality, k->partners->members[member].rank,
+                     entry_of(k, member) - tree[size + member]);
 }
 
 void cs_causality_add(struct cs_causality *causality, const struct cs_partners *partners,
@@ -139,6 +139,15 @@ void cs_causality_add(struct cs_causality *causality, const struct cs_partners *
             check_exit(&k, member);
     if (k.has_exits)
         check_entries(&k);
+}
+
+void cs_causality_add_message(struct cs_causality *c, uint32_t sender, uint64_t entry,
+                              uint32_t receiver, uint64_t exit)
+{
+    const int64_t excess = (int64_t)CS_MIN(entry, MOST_NS) - (int64_t)CS_MIN(exit, MOST_NS) -
+                           c->uncertainty[sender] - c->uncertainty[receiver];
+    raise_excess(c, sender, excess);
+    raise_excess(c, receiver, excess);
 }
 
 void cs_causality_finish(struct cs_causality *c, const struct cs_team *team,

@@ -23,6 +23,10 @@ void cs_causality_free(struct cs_causality *causality);
 void cs_causality_add(struct cs_causality *causality, const struct cs_partners *partners,
                       const struct cs_member *members, const struct cs_instance *call);
 
+/* Tests a message, whose send began at `entry` and whose receive ended at `exit`. */
+void cs_causality_add_message(struct cs_causality *causality, uint32_t sender, uint64_t entry,
+                              uint32_t receiver, uint64_t exit);
+
 /* Collective. Sets `clock_excess` in the totals, which are by rank, on the team's rank 0 only. */
 void cs_causality_finish(struct cs_causality *causality, const struct cs_team *team,
                          struct cs_rank_totals *totals);

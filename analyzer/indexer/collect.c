@@ -29,6 +29,8 @@ struct collector {
     uint64_t first_leave, last_leave;
     struct cs_progress progress;
     uint64_t events_done;
+    bool tests_messages; /* the trace has several clocks, and every send of the run */
+    bool paused;         /* the rank has called MPI_Pcontrol */
 };
 
 static int fail_membership(const struct collector *c, const struct cs_head *head,
@@ -182,8 +184,11 @@ static __attribute__((noinline)) int add_marks(struct collector *c, const struct
             add_start(c, visit, mark);
         if (mark->kind == CS_MARK_COMPLETED)
             add_completion(c, visit, mark, completions);
+        if (c->tests_messages)
+            cs_channels_add(&c->cutter.out->channels, c->cutter.defs, c->cutter.rank, visit, mark);
         bytes += mark->kind == CS_MARK_SEND || mark->kind == CS_MARK_ISEND ? mark->head.sent : 0;
     }
+    c->paused = c->paused || visit->region == CS_OP_pcontrol;
     /* The time of a call that completes collectives is theirs. */
     add_other(c, visit, completions ? 0 : visit->leave - visit->enter, bytes);
     return 0;
@@ -246,6 +251,9 @@ static int collect_location(struct collector *c, const struct cs_location *locat
 static void end_rank(struct collector *c)
 {
     struct cs_collection *out = c->cutter.out;
+    /* Several threads are read one after the other, and not in the order of their times. */
+    cs_channels_end_rank(&out->channels, !c->paused && !c->cutter.thread);
+    c->paused = false;
     cut_pending(c, true);
     cs_cutter_end_rank(&c->cutter);
     CS_ADD(out->rank_ends, out->cuts.count);
@@ -287,6 +295,9 @@ int cs_collect(const struct cs_team *team, struct cs_reader *reader, const struc
                           .reader = reader,
                           .origin = defs->start,
                           .first_leave = UINT64_MAX,
+                          .tests_messages = defs->hosts.count > 1 && !defs->foreign &&
+                                            !cs_defs_property(defs, CS_PROPERTY_OPS) &&
+                                            !cs_defs_property(defs, CS_PROPERTY_MISSED),
                           .progress = cs_progress_start(what, 0, team->rank == 0)};
     struct cs_deal deal;
     struct cs_stretch rank;
@@ -315,6 +326,7 @@ void cs_collection_free(struct cs_collection *collection)
     cs_spool_free(&collection->segments);
     cs_spool_free(&collection->descriptions);
     cs_buf_free(&collection->strays);
+    cs_channels_free(&collection->channels);
     free(collection->cuts.at);
     free(collection->rank_ends.at);
     free(collection->pages.at);

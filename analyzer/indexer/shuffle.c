@@ -258,7 +258,9 @@ int cs_shuffle(const struct cs_team *team, struct cs_collection *collection,
     for (size_t i = 0; i < CS_COUNT(blocks); i++)
         free(blocks[i]);
     cs_map_free(&s.sent);
-    if ((status = cs_team_agree(team, status, err)) == 0)
-        cs_causality_finish(&builder->causality, team, builder->stats->totals);
-    return status;
+    if (cs_team_agree(team, status, err) < 0 ||
+        cs_channels_check(&collection->channels, team, &builder->causality, err) < 0)
+        return -1;
+    cs_causality_finish(&builder->causality, team, builder->stats->totals);
+    return 0;
 }
