@@ -90,7 +90,6 @@ static int read_anchor(struct cs_reader *r, const char *anchor, struct cs_defs *
             cs_defs_set(defs, names[i] + strlen(CS_PREFIX), keep(defs, value));
     }
     free(names);
-    mask_command(defs);
     if (defs->failed)
         return cs_fail_memory(err);
     defs->foreign = !version && strncmp(tool, CS_CREATOR, strlen(CS_CREATOR)) != 0;
@@ -118,6 +117,7 @@ static int read_global(struct cs_reader *r, const char *anchor, struct cs_defs *
     if (!defs->foreign && strtoull(expected, NULL, 16) != cs_seal_archive(seal, defs))
         return cs_fail(err, "%s: the file or its anchor is damaged: the checksum differs",
                        path.text);
+    mask_command(defs); /* not before, since the seal covers it */
     return cs_read_definitions(r->otf2, path.text, defs, err);
 }
 
