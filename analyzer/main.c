@@ -1,6 +1,9 @@
 /* The collscope command: picks a subcommand, joins the launched ranks, and prints one error. */
 #include "analyzer/cli/command.h"
+#include "analyzer/cli/interrupt.h"
+#include "analyzer/cli/outputs.h"
 #include "analyzer/cli/shell.h"
+#include "formats/base/file.h"
 #include "formats/base/launch.h"
 #include "formats/base/text.h"
 #include "formats/otf2/reader.h"
@@ -38,6 +41,9 @@ static int unknown_command(const char *name, struct cs_error *err)
 static int run_job(const struct cs_command *command, const struct cs_args *args,
                    struct cs_team team, struct cs_error *err)
 {
+    if (command->start != CS_START_NONE &&
+        cs_team_agree(&team, team.rank ? 0 : cs_outputs_check(command, args, err), err) < 0)
+        return -1;
     const char *table = cs_args_text(args, "table");
     struct cs_out out = {.file = team.rank == 0 ? stdout : NULL,
                          .table = table ? table : command->table};
@@ -68,6 +74,8 @@ static int run_launched(const struct cs_command *command, const struct cs_args *
     if (mpi)
         PMPI_Init(NULL, NULL);
     const struct cs_team team = mpi ? cs_team_of(MPI_COMM_WORLD) : CS_TEAM_ALONE;
+    cs_interrupt_catch(team.rank == 0);
+    cs_draft_check_links(cs_output_check);
     if (command->start == CS_START_TEAM)
         cs_team_watch(&team);
     /* Tasks that MPI did not join would all write the same files: the first works alone. */

@@ -28,8 +28,11 @@ static int parse_switch(bool *on, const char *value, struct cs_error *err)
     return choice < 0 ? cs_fail_usage(err, "'%s' is neither 1 nor 0", value) : 0;
 }
 
-static int parse_output(struct cs_settings *s, const char *value, CS_UNUSED struct cs_error *err)
+static int parse_output(struct cs_settings *s, const char *value, struct cs_error *err)
 {
+    if (value && strcmp(value, "-") == 0)
+        return cs_fail_usage(err, "a trace cannot go to standard output; for a folder named -, "
+                                  "write ./-");
     s->output = value;
     return 0;
 }
@@ -93,10 +96,9 @@ static const char *output_variable(void)
                ?: variable("MPI_COLLECTIVE_PROFILER_OUTPUT_DIR");
 }
 
-static int other_output(struct cs_settings *s, CS_UNUSED struct cs_error *err)
+static int other_output(struct cs_settings *s, struct cs_error *err)
 {
-    s->output = output_variable();
-    return 0;
+    return parse_output(s, output_variable(), err);
 }
 
 /* Leaves *number alone when the variable is not set. A limit of -1 is none. */

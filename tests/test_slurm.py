@@ -107,10 +107,14 @@ def test_commands_in_the_shell_of_srun_pty(slurm, tmp_path, mpi):
         f"{mpi.collscope} connectivity --json >links\n"
         f"srun --overlap --mpi={PLUGIN[mpi.name]} -n2 {mpi.collscope} analyze {steps.trace} --json"
         " >joined 2>notes\n")
-    terminal = "import os, pty, sys; pty.spawn(sys.argv[1:], lambda fd: (out := os.read(fd, 99)," \
-               " b'READY' in out and os.write(fd, b'. ./typed; exit\\n'))[0])"
-    slurm(sys.executable, "-c", terminal, "srun", f"--mpi={PLUGIN[mpi.name]}", "-N1", "-n2", "--pty",
-          "env", "PS1=READY", "bash", "--norc", cwd=tmp_path)
+    terminal = ("import os, pty, sys\n"
+                "def read(fd):\n"
+                "    if b'READY' in (shown := os.read(fd, 4096)):\n"
+                "        os.write(fd, b'. ./typed; exit\\n')\n"
+                "    return shown\n"
+                "pty.spawn(sys.argv[1:], read)")
+    slurm(sys.executable, "-c", terminal, "srun", f"--mpi={PLUGIN[mpi.name]}", "-N1", "-n2",
+          "--pty", "env", "PS1=READY", "bash", "--norc", cwd=tmp_path)
     for name in "alone", "joined":
         assert json.loads((tmp_path / name).read_text())["ranks"] == 2
     assert json.loads((tmp_path / "links").read_text())

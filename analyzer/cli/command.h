@@ -37,6 +37,7 @@ struct cs_command {
     const struct cs_option *options[CS_MOST_GROUPS]; /* groups; unused ones are NULL */
     const char *table; /* the table that --csv prints unless told; NULL: the first */
     enum cs_start start;
+    bool dash_is_stdout; /* its output is one file, which -o - sends to standard output */
 
     /* Optional. Runs before MPI starts, to set its environment. Fails on all ranks alike. */
     int (*prepare)(const struct cs_args *args, struct cs_error *err);

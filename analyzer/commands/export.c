@@ -38,13 +38,6 @@ static const struct format *format_of(const struct cs_args *args, struct cs_erro
     return NULL;
 }
 
-static bool is_trace_file(const char *path)
-{
-    const char *suffix = strrchr(path, '.');
-    return suffix && (strcmp(suffix, ".otf2") == 0 || strcmp(suffix, ".def") == 0 ||
-                      strcmp(suffix, ".evt") == 0);
-}
-
 static bool is_stdout(const char *output)
 {
     return strcmp(output, "-") == 0 || strcmp(output, CS_STDOUT_PATH) == 0;
@@ -53,11 +46,8 @@ static bool is_stdout(const char *output)
 static int prepare(const struct cs_args *args, struct cs_error *err)
 {
     const char *output = cs_args_text(args, "output");
-    char target[PATH_MAX];
     if (!output || !*output)
         return cs_fail_usage(err, "name the output: export TRACE --format NAME -o OUT");
-    if (is_trace_file(output) || (realpath(output, target) && is_trace_file(target)))
-        return cs_fail_usage(err, "%s: could be part of a trace; name another output", output);
     const struct format *format = format_of(args, err);
     if (format && is_stdout(output) && format->folder)
         return cs_fail_usage(err, "name a folder for the data set with -o FOLDER");
@@ -112,6 +102,7 @@ const struct cs_command cs_command_export = {
     .least_words = 1,
     .most_words = 1,
     .options = {options, cs_filter_options, cs_json_options},
+    .dash_is_stdout = true,
     .prepare = prepare,
     .run = run,
 };

@@ -187,5 +187,6 @@ const struct cs_command cs_command_report = {
     .least_words = 1,
     .most_words = 1,
     .options = {options},
+    .dash_is_stdout = true,
     .run = run,
 };

@@ -1,4 +1,5 @@
 /* collscope tune: measures Open MPI's collective algorithms and writes a rules file. */
+#include "analyzer/cli/outputs.h"
 #include "analyzer/plots/latency.h"
 #include "analyzer/tuner/decide.h"
 #include "analyzer/tuner/report.h"
@@ -136,9 +137,9 @@ static int conclude(const struct cs_job *job, const struct cs_tune_settings *set
 
 static int refuse_same(const char *rules, const char *raw, struct cs_error *err)
 {
-    if (rules && strcmp(cs_path_absolute(rules).text, cs_path_absolute(raw).text) == 0)
+    if (rules && strcmp(cs_path_resolved(rules).text, cs_path_resolved(raw).text) == 0)
         return cs_fail_usage(err, "%s: the rules would overwrite the measurements", raw);
-    return 0;
+    return cs_output_check(raw, err);
 }
 
 static int read_raw(const char *rules, const char *raw, struct cs_measurements *measurements,

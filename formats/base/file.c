@@ -3,12 +3,14 @@
 #include "formats/base/text.h"
 #include "formats/base/undo.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <link.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -31,6 +33,37 @@ struct cs_path cs_path_absolute(const char *path)
     for (size_t end = strlen(whole.text); end > 1 && whole.text[end - 1] == '/'; end--)
         whole.text[end - 1] = '\0';
     return whole;
+}
+
+struct cs_path cs_path_resolved(const char *path)
+{
+    enum { MOST_LINKS = 40 }; /* as in the kernel */
+    struct cs_path known = cs_path_absolute(path), missing = {""};
+    char text[PATH_MAX];
+    for (int links = 0; links < MOST_LINKS && known.text[0] == '/';) {
+        if (realpath(known.text, text))
+            return cs_path("%s%s", text[1] || !missing.text[0] ? text : "", missing.text);
+        const int length = (int)readlink(known.text, text, sizeof text);
+        if (length > 0) {
+            known = cs_path_absolute(cs_path("%s/%.*s",
+                                             text[0] == '/' ? "" : cs_path_folder(known.text).text,
+                                             length, text)
+                                         .text);
+            links++;
+        } else {
+            missing = cs_path("/%s%s", cs_base_name(known.text), missing.text);
+            known = cs_path_folder(known.text);
+        }
+    }
+    return cs_path_absolute(path);
+}
+
+bool cs_path_is_within(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+    while (length && folder[length - 1] == '/')
+        length--;
+    return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
 }
 
 struct cs_path cs_path_installed(const char *relative)
@@ -75,7 +108,7 @@ static bool make_one_folder(const char *path)
 {
     if (mkdir(path, 0777) < 0)
         return false;
-    cs_undo_made(path);
+    cs_undo_made(path, true);
     return true;
 }
 
@@ -94,17 +127,47 @@ int cs_make_folder(const char *path, struct cs_error *err)
     return make_one_folder(path) || errno == EEXIST ? 0 : cs_fail_errno(err, path);
 }
 
-static int remove_entry(const char *path, CS_UNUSED const struct stat *status, CS_UNUSED int type,
-                        CS_UNUSED struct FTW *where)
+static bool unlink_below(int parent, const char *name);
+
+/* readdir() would allocate. */
+static bool empty_folder(int folder)
 {
-    return remove(path) < 0 && errno != ENOENT ? -1 : 0;
+    _Alignas(struct dirent64) char entries[1024];
+    for (long size; (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;)
+        for (const char *at = entries; at < entries + size;) {
+            const struct dirent64 *entry = (const void *)at;
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+                !unlink_below(folder, entry->d_name))
+                return false;
+            at += entry->d_reclen;
+        }
+    return true;
+}
+
+static bool unlink_below(int parent, const char *name)
+{
+    const int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0 && errno != ENOTDIR && errno != ELOOP)
+        return errno == ENOENT;
+    if (folder >= 0) {
+        const int cause = empty_folder(folder) ? 0 : errno;
+        close(folder);
+        if ((errno = cause))
+            return false;
+    }
+    return unlinkat(parent, name, folder < 0 ? 0 : AT_REMOVEDIR) == 0 || errno == ENOENT;
+}
+
+bool cs_unlink_tree(const char *path)
+{
+    return unlink_below(AT_FDCWD, path);
 }
 
 int cs_remove_tree(const char *path, struct cs_error *err)
 {
-    if (nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS) < 0 && errno != ENOENT)
-        return cs_fail_errno(err, path);
-    return 0;
+    const int status = cs_unlink_tree(path) ? 0 : cs_fail_errno(err, path);
+    cs_undo_drop(path);
+    return status;
 }
 
 /* Exactly one of `to` and `from` is set. */
@@ -188,12 +251,11 @@ static bool find_replaceable(struct cs_path *path)
     struct stat about;
     if (lstat(path->text, &about) < 0 || S_ISREG(about.st_mode))
         return true;
-    char target[PATH_MAX];
     if (strncmp(path->text, "/dev/fd/", 8) == 0 || strncmp(path->text, "/dev/std", 8) == 0 ||
-        strncmp(path->text, "/proc/", 6) == 0 || !realpath(path->text, target) ||
-        stat(target, &about) < 0 || !S_ISREG(about.st_mode))
+        strncmp(path->text, "/proc/", 6) == 0 ||
+        (stat(path->text, &about) == 0 ? !S_ISREG(about.st_mode) : errno != ENOENT))
         return false;
-    *path = cs_path("%s", target);
+    *path = cs_path_resolved(path->text);
     return true;
 }
 
@@ -204,18 +266,74 @@ static FILE *open_direct(const char *path)
                                              : fopen(path, "we");
 }
 
+/* `fd` is private so far, and no step lets more people read it than could read the old file. */
+static void copy_access(int fd, const char *path, const struct stat *old)
+{
+    static const char acl[] = "system.posix_acl_access";
+    const bool grouped =
+        fchown(fd, old->st_uid, old->st_gid) == 0 || fchown(fd, (uid_t)-1, old->st_gid) == 0;
+    fremovexattr(fd, acl); /* the folder's default */
+    const ssize_t size = getxattr(path, acl, NULL, 0);
+    mode_t mode = old->st_mode & ACCESSPERMS;
+    if (size > 0) {
+        void *entries = grouped ? malloc((size_t)size) : NULL;
+        if (!entries || getxattr(path, acl, entries, (size_t)size) != size ||
+            fsetxattr(fd, acl, entries, (size_t)size, 0) < 0)
+            mode &= S_IRWXU;
+        free(entries);
+    } else if (!grouped) {
+        const mode_t both = mode >> 3 & mode & S_IRWXO;
+        mode = (mode & S_IRWXU) | both << 3 | both;
+    }
+    fchmod(fd, mode);
+}
+
+static FILE *open_temporary(const struct cs_draft *draft)
+{
+    struct stat old;
+    const bool replaces = stat(draft->path.text, &old) == 0;
+    const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+    const mode_t mode = replaces ? 0600 : 0666;
+    int fd = open(draft->temporary.text, flags, mode);
+    /* A killed process with this host name and process id left it. */
+    if (fd < 0 && errno == EEXIST && unlink(draft->temporary.text) == 0)
+        fd = open(draft->temporary.text, flags, mode);
+    if (fd < 0)
+        return NULL;
+    if (replaces)
+        copy_access(fd, draft->path.text, &old);
+    FILE *file = fdopen(fd, "w");
+    if (!file) {
+        close(fd);
+        unlink(draft->temporary.text);
+    }
+    return file;
+}
+
+static int (*check_link)(const char *path, struct cs_error *err);
+
+void cs_draft_check_links(int (*check)(const char *path, struct cs_error *err))
+{
+    check_link = check;
+}
+
 int cs_draft_open(struct cs_draft *draft, const char *path, struct cs_error *err)
 {
+    draft->file = NULL;
     draft->path = cs_path("%s", path);
     draft->temporary.text[0] = '\0';
     if (!find_replaceable(&draft->path))
         return (draft->file = open_direct(path)) ? 0 : cs_fail_errno(err, path);
+    if (check_link && strcmp(draft->path.text, path) != 0 && check_link(path, err) < 0)
+        return -1;
     draft->temporary =
         cs_path("%s.%s-%ld.part", draft->path.text, cs_host_name().text, (long)getpid());
-    if (!(draft->file = fopen(draft->temporary.text, "we")))
-        return cs_fail_errno(err, path);
     cs_undo_add(draft->temporary.text, CS_UNDO_ENTRY);
-    return 0;
+    if ((draft->file = open_temporary(draft)))
+        return 0;
+    cs_error_errno(err, path);
+    cs_undo_drop(draft->temporary.text);
+    return -1;
 }
 
 int cs_draft_close(struct cs_draft *draft, int status, struct cs_error *err)
@@ -228,11 +346,11 @@ int cs_draft_close(struct cs_draft *draft, int status, struct cs_error *err)
         return status;
     if (status == 0 && rename(draft->temporary.text, draft->path.text) < 0)
         status = cs_fail_errno(err, draft->path.text);
-    cs_undo_drop(draft->temporary.text);
     if (status < 0)
         unlink(draft->temporary.text);
     else
-        cs_undo_made(draft->path.text);
+        cs_undo_made(draft->path.text, false);
+    cs_undo_drop(draft->temporary.text);
     return status;
 }
 

@@ -18,6 +18,12 @@ struct cs_path cs_path(const char *format, ...) CS_PRINTF(1, 2);
 /* The path from the root, without trailing slashes. It need not exist. */
 struct cs_path cs_path_absolute(const char *path);
 
+/* The same with every link followed, even one that leads to no file yet. */
+struct cs_path cs_path_resolved(const char *path);
+
+/* Whether `path` is `folder` or below it, by their spelling alone. */
+bool cs_path_is_within(const char *path, const char *folder);
+
 /* `relative` below the prefix that holds this program (in bin/) or library (in lib/collscope/). */
 struct cs_path cs_path_installed(const char *relative);
 
@@ -40,6 +46,9 @@ int cs_make_folder(const char *path, struct cs_error *err);
 /* Like rm -r, following no link. A missing path is fine. */
 int cs_remove_tree(const char *path, struct cs_error *err);
 
+/* The same for a signal handler: false with errno set. */
+bool cs_unlink_tree(const char *path);
+
 /* Whole transfers at an offset: false with errno set. Reading past the end gives ENODATA. */
 bool cs_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 bool cs_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
@@ -57,12 +66,17 @@ int cs_read_file(const char *path, size_t limit, struct cs_buf *buf, struct cs_e
 #define CS_STDOUT_PATH "/dev/stdout"
 
 /* A file that gets its name only once it is whole. A link stays, and its target is replaced. A
- * device, a pipe or a link that leads nowhere is written directly. */
+ * device or a pipe is written directly. The file takes over the owner, group, mode and ACL of the
+ * one that it replaces before it has any content; if it cannot get the group, the group and the
+ * others keep only the rights that both had. */
 struct cs_draft {
     FILE *file;
     struct cs_path path, temporary;
 };
 int cs_draft_open(struct cs_draft *draft, const char *path, struct cs_error *err);
+
+/* From now on a draft follows a link only if `check` passes it. */
+void cs_draft_check_links(int (*check)(const char *path, struct cs_error *err));
 
 /* Closes the draft, and renames it if `status` is 0 and every write worked; else removes it.
  * Returns the final status. */

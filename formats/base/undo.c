@@ -1,78 +1,110 @@
 #include "formats/base/undo.h"
 
 #include "formats/base/file.h"
+#include "formats/base/text.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
+/* Each change to the list is one store, so that a signal handler always finds it whole. */
 struct step {
-    char *path;
+    struct step *_Atomic earlier;
     enum cs_undo how;
+    bool tracked; /* added between cs_undo_begin() and cs_undo_end() */
+    char path[];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static CS_ARRAY(struct step) steps;
-static const char *tracked; /* the folder of cs_undo_begin() */
-static size_t steps_before;
+static struct step *_Atomic latest;
+static const char *tracked_folder;
+static const char *const *work_names;
+
+static void add(const char *path, enum cs_undo how, bool tracked)
+{
+    struct step *step = malloc(sizeof *step + strlen(path) + 1);
+    if (!step)
+        return;
+    step->how = how;
+    step->tracked = tracked;
+    memcpy(step->path, path, strlen(path) + 1);
+    pthread_mutex_lock(&lock);
+    step->earlier = latest;
+    latest = step;
+    pthread_mutex_unlock(&lock);
+}
 
 void cs_undo_add(const char *path, enum cs_undo how)
 {
-    const struct step step = {strdup(path), how};
-    pthread_mutex_lock(&lock);
-    if (step.path && !CS_PUSH(steps, step))
-        free(step.path);
-    pthread_mutex_unlock(&lock);
+    add(path, how, false);
+}
+
+static void forget(struct step *_Atomic *link)
+{
+    struct step *step = *link;
+    *link = step->earlier;
+    free(step);
 }
 
 void cs_undo_drop(const char *path)
 {
     pthread_mutex_lock(&lock);
-    size_t end = steps.count;
-    while (end && strcmp(steps.at[end - 1].path, path) != 0)
-        end--;
-    if (end) {
-        free(steps.at[end - 1].path);
-        memmove(steps.at + end - 1, steps.at + end, (steps.count - end) * sizeof *steps.at);
-        steps.count--;
-    }
+    struct step *_Atomic *link = &latest;
+    while (*link && strcmp((*link)->path, path) != 0)
+        link = &(*link)->earlier;
+    if (*link)
+        forget(link);
     pthread_mutex_unlock(&lock);
 }
 
-static void unwind(size_t kept, bool removing)
+static void undo(const struct step *step)
 {
-    struct cs_error ignored;
-    pthread_mutex_lock(&lock);
-    while (steps.count > kept) {
-        const struct step step = steps.at[--steps.count];
-        if (removing && step.how == CS_UNDO_TREE)
-            cs_remove_tree(step.path, &ignored);
-        else if (removing)
-            remove(step.path);
-        free(step.path);
-    }
-    pthread_mutex_unlock(&lock);
+    enum { TRIES = 20 }; /* the other ranks may add files until they stop too */
+    if (step->how == CS_UNDO_TREE)
+        for (int i = 0; i < TRIES && !cs_unlink_tree(step->path); i++)
+            continue;
+    else if (unlink(step->path) < 0)
+        rmdir(step->path);
 }
 
 void cs_undo_all(void)
 {
-    unwind(0, true);
+    for (const struct step *step = latest; step; step = step->earlier)
+        undo(step);
 }
 
 void cs_undo_begin(const char *folder)
 {
-    tracked = folder;
-    steps_before = steps.count;
+    tracked_folder = folder;
 }
 
 int cs_undo_end(int status)
 {
-    tracked = NULL;
-    unwind(steps_before, status < 0);
+    tracked_folder = NULL;
+    pthread_mutex_lock(&lock);
+    for (struct step *_Atomic *link = &latest; *link;) {
+        if ((*link)->tracked && status < 0)
+            undo(*link);
+        if ((*link)->tracked)
+            forget(link);
+        else
+            link = &(*link)->earlier;
+    }
+    pthread_mutex_unlock(&lock);
     return status;
 }
 
-void cs_undo_made(const char *path)
+void cs_undo_work_folders(const char *const *names)
 {
-    const size_t length = tracked ? strlen(tracked) : 0;
-    if (length && strncmp(path, tracked, length) == 0 && (!path[length] || path[length] == '/'))
-        cs_undo_add(path, CS_UNDO_ENTRY);
+    work_names = names;
+}
+
+void cs_undo_made(const char *path, bool folder)
+{
+    for (const char *const *name = work_names; folder && name && *name; name++)
+        if (strcmp(cs_base_name(path), *name) == 0)
+            add(path, CS_UNDO_TREE, false);
+    /* The folders that had to be made above it count too. */
+    if (tracked_folder && (cs_path_is_within(path, tracked_folder) ||
+                           (folder && cs_path_is_within(tracked_folder, path))))
+        add(path, CS_UNDO_ENTRY, true);
 }

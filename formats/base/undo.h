@@ -13,7 +13,8 @@ enum cs_undo {
 void cs_undo_add(const char *path, enum cs_undo how);
 void cs_undo_drop(const char *path);
 
-/* Removes all that is remembered, the latest first. */
+/* Removes all that is remembered, the latest first, for a process that ends next. A signal handler
+ * may call it, provided that no other thread than the interrupted one drops a path meanwhile. */
 void cs_undo_all(void);
 
 /* For an output of many files: between these two calls, all files and folders that file.h makes at
@@ -21,7 +22,11 @@ void cs_undo_all(void);
 void cs_undo_begin(const char *folder);
 int cs_undo_end(int status);
 
-/* How file.h reports them. */
-void cs_undo_made(const char *path);
+/* From now on, a folder that file.h makes under one of these names is remembered with all that is
+ * in it, until cs_remove_tree() removes it. The list ends with NULL, and must stay valid. */
+void cs_undo_work_folders(const char *const *names);
+
+/* How file.h reports what it has made. */
+void cs_undo_made(const char *path, bool folder);
 
 #endif
