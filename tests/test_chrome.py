@@ -35,7 +35,8 @@ def export(trace, path, *options):
 
 
 def phase(events, letter):
-    return [event for event in events if event["ph"] == letter]
+    """Without the slices that only take the heads of arrows."""
+    return [event for event in events if event["ph"] == letter and event.get("cat") != "arrow"]
 
 
 def arrows(events):
@@ -100,6 +101,18 @@ def test_arrows_follow_the_order_of_posting(trace, tmp_path):
     assert all(ends.items() <= found[key].items() for key, ends in later.items())
     pair = arrows(export(trace, tmp_path / "t.json", "--rank", "1-2"))
     assert len(pair) == 2 * STEPS and all(len(ends) == 2 for ends in pair.values())
+
+
+def test_an_arrow_from_a_late_sender_starts_at_the_slice_that_began_first(trace, tmp_path):
+    """Perfetto binds each end to the innermost slice, and orders the two by their starts."""
+    events = export(trace, tmp_path / "t.json")
+    starts = defaultdict(dict)
+    for end in phase(events, "s") + phase(events, "f"):
+        starts[end["id"]][end["ph"]] = max(
+            one["ts"] for one in events if one["ph"] == "X" and one["tid"] == end["tid"]
+            and one["ts"] <= end["ts"] < one["ts"] + one["dur"])
+    assert any(ends["f"]["ts"] < ends["s"]["ts"] for ends in arrows(events).values())
+    assert all(ends["s"] < ends["f"] for ends in starts.values())
 
 
 @pytest.mark.parametrize("name", ["t.json", "t.json.gz"])

@@ -1,6 +1,7 @@
 /* `collscope timeline`: every recorded call in time order. Locations are read one at a time into a
  * spool, and merged from there, so that neither memory nor open files grow with the trace. */
 #include "analyzer/cli/need.h"
+#include "analyzer/exchange/held_visits.h"
 #include "analyzer/query/names.h"
 #include "analyzer/query/tally.h"
 #include "analyzer/query/visits.h"
@@ -34,6 +35,7 @@ struct lane {
 
 struct timeline {
     struct cs_visit_source source;
+    int hold;
     struct cs_spool spool;
     CS_ARRAY(struct lane) lanes;
     uint64_t last_start, events;
@@ -229,6 +231,8 @@ static int write_timeline(struct timeline *t, uint64_t limit, struct cs_out *out
             return -1;
         t->lanes.at[t->lanes.count - 1].end = cs_spool_size(&t->spool);
     }
+    cs_trace_let_go(t->hold); /* a pager may hold up the rest for long */
+    t->hold = -1;
     if (merge_lanes(t, limit, out, err) < 0)
         return -1;
     cs_more_note(out, t->events, limit, "call", "a higher --limit");
@@ -243,10 +247,11 @@ static int run(const struct cs_job *job, struct cs_error *err)
     uint64_t limit = UINT64_MAX;
     if (cs_args_number(job->args, "limit", 1, UINT64_MAX, &limit, err) < 0)
         return -1;
-    int status = cs_visits_open(&job->team, job->args, &t.source, err);
+    int status = cs_visits_open_held(&job->team, job->args, &t.source, &t.hold, err);
     if (status == 0 && job->team.rank == 0)
         status = write_timeline(&t, limit, job->out, err);
     cs_visits_close(&t.source);
+    cs_trace_let_go(t.hold);
     cs_spool_free(&t.spool);
     CS_EACH (lane, t.lanes)
         cs_buf_free(&lane->buffer);

@@ -6,6 +6,7 @@
 #include "analyzer/cli/progress.h"
 #include "analyzer/exchange/chrome_flows.h"
 #include "analyzer/exchange/chrome_parts.h"
+#include "analyzer/exchange/held_visits.h"
 #include "analyzer/indexer/deal.h"
 #include "analyzer/query/names.h"
 
@@ -227,8 +228,8 @@ int cs_export_chrome(const struct cs_job *job, struct cs_error *err)
     const char *path = cs_args_text(job->args, "output");
     struct export e = {.flows = {.source = &e.source, .chrome = &e.chrome}};
     struct cs_index *index = NULL;
-    int status = -1;
-    if (cs_visits_open(team, job->args, &e.source, err) == 0 &&
+    int status = -1, hold;
+    if (cs_visits_open_held(team, job->args, &e.source, &hold, err) == 0 &&
         (index = cs_index_open(team, e.source.anchor.text, CS_REUSE, err)) &&
         cs_chrome_open(&e.chrome, team, path, err) == 0)
         status = cs_chrome_close(&e.chrome, put_locations(&e, team, index, err), err);
@@ -247,5 +248,6 @@ int cs_export_chrome(const struct cs_job *job, struct cs_error *err)
     cs_parts_free(&e.parts);
     cs_index_close(index);
     cs_visits_close(&e.source);
+    cs_trace_let_go(hold);
     return status;
 }

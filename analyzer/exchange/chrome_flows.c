@@ -63,6 +63,7 @@ void cs_flows_add(struct cs_flows *f, const struct cs_visit *visit, bool shown, 
                   uint64_t end)
 {
     const uint32_t rank = (uint32_t)f->chrome->process;
+    bool has_head = false;
     for (size_t i = 0; i < visit->mark_count; i++) {
         const struct cs_mark *mark = &visit->marks[i];
         const bool sends = mark->kind == CS_MARK_SEND || mark->kind == CS_MARK_ISEND;
@@ -83,10 +84,17 @@ void cs_flows_add(struct cs_flows *f, const struct cs_visit *visit, bool shown, 
             if (drawn)
                 cs_chrome_flow(f->chrome, false, id, start);
         } else { /* the slice's last moment, since its end may be the start of the next */
+            has_head |= drawn;
             finish_receive(f, mark,
                            (struct cs_receive){0, channel_of(mark, peer, rank), end - (end > start),
                                                f->chrome->thread, true, true, drawn});
         }
+    }
+    /* Perfetto starts an arrow at the slice that began first. A receive that waited for its sender
+     * began before the send, so the heads get a slice of their own at its end. */
+    if (has_head && end - start > 1) {
+        cs_chrome_begin(f->chrome, "\"received\"", "arrow", end - 1, end);
+        cs_chrome_end(f->chrome);
     }
     draw_receives(f, MOST_WAITING);
 }
