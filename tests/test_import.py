@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from harness import OPENMPI, collscope, query, shared
+from harness import BUILD, OPENMPI, collscope, message, query, run, shared
 
 VERSION = "FORMAT_VERSION: 9\n\n"
 SENDS, RECEIVES = "send-counters.job0.rank0.txt", "recv-counters.job0.rank0.txt"
@@ -98,8 +98,78 @@ def export(trace, folder, *options):
             for path in folder.rglob("*") if path.is_file()}
 
 
+def backtrace(op, lead, calls, address):
+    return {f"{op}_backtrace_rank{lead}_trace0.md":
+            f"{VERSION}stack trace for /bin/app pid=7\n\n# Trace\n\n"
+            f"/lib/lib{op}.so(_inner+0x9c) [0x7f01]\n/lib/lib{op}.so(MPI_X+0x4a) [0x7f02]\n"
+            f"/bin/app() [{address:#x}]\n/lib/libc.so.6(__libc_start_main+0xf3) [0x7e03]\n\n"
+            "# Context 0\n\nCommunicator: 0\nCommunicator rank: 0\n"
+            f"COMM_WORLD rank: {lead}\nCalls: {listed(calls)}\n"}
+
+
+def analyses(lead, matrices):
+    """What that tool's analyser says of a lead's calls, in elements of 4 bytes."""
+    def tally(values, words):
+        return "".join(words.format(n, value, all=len(matrices)) + "\n"
+                       for value, n in Counter(values).items())
+
+    def peers(matrix):
+        return sorted(sum(map(bool, row)) for row in matrix if any(row))
+
+    sides = {"send": matrices, "recv": [transposed(matrix) for matrix in matrices]}
+    files = {f"alltoallv_heat-map.rank{lead}-{side}.md": "".join(
+        f"# Call {i}:\n" + "".join(f"Rank {r}: {4 * sum(row)} bytes\n" for r, row in enumerate(one))
+        for i, one in enumerate(calls)) for side, calls in sides.items()}
+    shapes = Counter(tally(peers(matrix), "{} ranks sent to {}")
+                     + tally(peers(transposed(matrix)), "{} ranks recv'd from {}")
+                     for matrix in matrices)
+    files[f"patterns-job0-rank{lead}.md"] = "".join(
+        f"## Pattern ({n}/{len(matrices)} calls)\n{text}" for text, n in shapes.items())
+    flat = [sum(matrix, []) for matrix in matrices]
+    sizes = [4 * count for counts in flat for count in counts]
+    stats = "".join(f"{sum(map(test, sizes))}/{len(sizes)} of all messages are {words}\n"
+                    for words, test in [("large ", lambda size: size >= 200),
+                                        ("small ", lambda size: size < 200),
+                                        ("small, but not empty", lambda size: 0 < size < 200)])
+    stats += tally(map(len, matrices), "{}/{all} calls use a communicator size of {}")
+    stats += tally((counts.count(0) for counts in flat), "{}/{all} calls have {} send counts of 0")
+    for side in sides:
+        stats += tally([4] * len(flat), "{}/{all} calls use a datatype of size {} while " + side)
+        for extreme in min, max:
+            stats += tally(map(extreme, flat),
+                           "{}/{all} calls have a " + f"{side} count {extreme.__name__}" + " of {}")
+    return files | {f"stats-job0-rank{lead}.md": stats}
+
+
+def own_alltoallv():
+    """The world makes calls 0 and 2, and each half call 1."""
+    whole = [[(1 + i + 30 * j) * (i != j) for j in range(4)] for i in range(4)]
+    return (compact(0, [([0, 2], whole), ([1], A)]) | compact(2, [([1], A)])
+            | locations(0, [0, 2], [0, 1, 2, 3]) | locations(1, [1], [0, 1])
+            | locations(0, [1], [2, 3]) | {DURATIONS: timings({0: [0.5] * 4, 2: [0.25] * 4})}
+            | analyses(0, [whole, A, whole]) | analyses(2, [A]))
+
+
+def own_allgatherv():
+    return {SENDS: block([0, 1], [[1], [2], [3]], 0, 2, "Allgatherv"),
+            RECEIVES: block([0, 1], [[1, 2, 3]] * 3, 0, 2, "Allgatherv"),
+            DURATIONS.replace("alltoallv", "allgatherv"): timings({0: [1, 2, 3], 1: [4, 5, 6]})}
+
+
+def own_alltoall():
+    files = {f"{side}-counters.job0.rank1.txt": block([0], [[16]] * 3, 0, 1, "Alltoall")
+             for side in ("send", "recv")}
+    [(name, text)] = locations(0, [0], [1, 2, 3]).items()
+    return files | backtrace("alltoall", 1, [0], 0x401694) | {name.replace("llv", "ll"): text}
+
+
+OWN = {make.__name__: make for make in (own_alltoallv, own_allgatherv, own_alltoall)}
+
+
 def sample(name, tmp_path):
-    folder = shared("data/collective_profiler/" + name)
+    """A data set that is made here, or else one that the tool itself wrote."""
+    folder = write(tmp_path / "in", OWN[name]()) if name in OWN else \
+        shared("data/collective_profiler/" + name)
     collscope("import", folder, "-o", tmp_path / "T")
     return folder, tmp_path / "T"
 
@@ -110,7 +180,7 @@ def led_by(lead, trace):
     return [call for call in calls if call["ranks"][0]["rank"] == lead]
 
 
-@pytest.mark.parametrize("name", ["alltoallv_c", "alltoallv_multicomms_c"])
+@pytest.mark.parametrize("name", ["own_alltoallv", "alltoallv_c", "alltoallv_multicomms_c"])
 def test_samples_give_their_heat_maps(tmp_path, name):
     folder, trace = sample(name, tmp_path)
     maps = list(folder.glob("*heat-map*"))
@@ -126,7 +196,7 @@ def test_samples_give_their_heat_maps(tmp_path, name):
                 for call in led_by(int(lead), trace)] == expected
 
 
-@pytest.mark.parametrize("name", ["alltoallv_c", "alltoallv_multicomms_c"])
+@pytest.mark.parametrize("name", ["own_alltoallv", "alltoallv_c", "alltoallv_multicomms_c"])
 def test_samples_give_their_patterns_and_statistics(tmp_path, name):
     folder, trace = sample(name, tmp_path)
     calls = led_by(0, trace)
@@ -163,7 +233,7 @@ def test_samples_give_their_patterns_and_statistics(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["alltoallv_c", "alltoallv_multicomms_c", "five_runs_multicomms",
-                                  "allgatherv_c"])
+                                  "allgatherv_c", "own_alltoallv", "own_allgatherv"])
 def test_samples_come_back_byte_for_byte(tmp_path, name):
     folder, trace = sample(name, tmp_path)
     collscope("check", trace)
@@ -173,13 +243,15 @@ def test_samples_come_back_byte_for_byte(tmp_path, name):
                     if re.search("counters|execution|locations", path.name)}
 
 
-def test_alltoall_sample_has_members_hosts_and_stacks(tmp_path):
-    _, trace = sample("alltoall_multicomms_c", tmp_path)
+@pytest.mark.parametrize("name, host, program", [
+    ("own_alltoall", "n0", "app"), ("alltoall_multicomms_c", "login02.", "alltoall_multicomms_c")])
+def test_alltoall_sample_has_members_hosts_and_stacks(tmp_path, name, host, program):
+    _, trace = sample(name, tmp_path)
     call = query("show", trace, "lead1_0:alltoall:0")
     assert call["send_bytes"] == [[64] * 3] * 3
     assert [rank["rank"] for rank in call["ranks"]] == [1, 2, 3]
-    assert call["ranks"][0]["host"].startswith("login02.")
-    assert call["site"] == "alltoall_multicomms_c+0x401694"
+    assert call["ranks"][0]["host"].startswith(host)
+    assert call["site"] == program + "+0x401694"
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -269,12 +341,63 @@ def test_chunks_may_time_a_call_again(tmp_path):
     assert export(tmp_path / "T", tmp_path / "out") == FULL
 
 
-def test_merge_sends_imported_chunks_back_to_import(tmp_path):
-    for call in 0, 1:
-        data = write(tmp_path / f"in{call}", compact(0, [([call], A)], first=call))
-        collscope("import", data, "-o", tmp_path / f"T{call}")
-    said = collscope("merge", "-o", tmp_path / "M", tmp_path / "T0", tmp_path / "T1", status=1)
-    assert "import the folders together" in said.stderr and not (tmp_path / "M").exists()
+def test_chunks_that_were_imported_one_by_one_merge(tmp_path):
+    """Rank 0 leads the world and a half in turn, so neither chunk alone can number its calls."""
+    whole = [[1, 2, 3, 4]] * 4
+    for first, matrix in (0, A), (2, B):
+        data = write(tmp_path / f"in{first}",
+                     compact(0, [([first], whole), ([first + 1], matrix)], first)
+                     | locations(0, [first], [0, 1, 2, 3]) | locations(1, [first + 1], [0, 1])
+                     | {DURATIONS: timings({first: [0.5, 0.25, first, 1]}),
+                        BARRIERS: timings({first: [0.125, 0, 0, 0]})}
+                     | backtrace("alltoallv", 0, [first], 0x1000 + first))
+        collscope("import", data, "-o", tmp_path / f"T{first}")
+    collscope("import", tmp_path / "in0", tmp_path / "in2", "-o", tmp_path / "together")
+    (tmp_path / "scratch").mkdir()
+    collscope("merge", "-o", tmp_path / "M", tmp_path / "T2", tmp_path / "T0",
+              env={"TMPDIR": tmp_path / "scratch"})
+    assert not list((tmp_path / "scratch").iterdir())
+    calls = led_by(0, tmp_path / "M")
+    assert [(call["id"], call["send_counts"], call["site"]) for call in calls] == [
+        ("world:alltoallv:0", whole, "app+0x1000"), ("lead0_0:alltoallv:0", A, None),
+        ("world:alltoallv:1", whole, "app+0x1002"), ("lead0_0:alltoallv:1", B, None)]
+    assert calls == led_by(0, tmp_path / "together")
+
+
+def test_merge_refuses_imported_chunks_that_conflict(tmp_path):
+    for name, matrix in ("a", A), ("b", B):
+        collscope("import", write(tmp_path / name, compact(0, [([0], matrix)])),
+                  "-o", tmp_path / name.upper())
+    run(BUILD / "bench/generate", tmp_path / "R", "few", 2, 1)
+    for other, words in ("B", "call 0 has other counts"), ("R", "R was recorded"):
+        assert words in message(collscope("merge", "-o", "M", "A", other, cwd=tmp_path, status=1))
+    assert not (tmp_path / "M").exists()
+
+
+def test_one_job_times_a_call_in_one_file_only(tmp_path):
+    other = DURATIONS.replace("comm0", "comm1")
+    assert f"{other}:7: call 1 is listed twice" in \
+        refusal(tmp_path, FULL | {other: timings({3: [1, 1], 1: [1, 1]})})
+
+
+def test_export_tells_its_size_first(tmp_path):
+    run(BUILD / "bench/generate", tmp_path / "T", "sparse", 200, 10)
+    done = collscope("export", tmp_path / "T", "--format", "collective-profiler", "-o",
+                     tmp_path / "out")
+    told = float(re.search(r"writing about ([\d.]+) MiB", message(done))[1])
+    written = sum(path.stat().st_size for path in (tmp_path / "out").iterdir())
+    assert told * 2 ** 20 == pytest.approx(written, rel=0.02)
+
+
+def test_export_refuses_what_cannot_fit(tmp_path):
+    if run("unshare", "-rm", "true", status=None).returncode:
+        pytest.skip("this machine cannot mount a small file system")
+    run(BUILD / "bench/generate", tmp_path / "T", "sparse", 200, 10)
+    (tmp_path / "disk").mkdir()
+    done = run("unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=1M none disk; "$@"; ls disk',
+               "sh", OPENMPI.collscope, "export", "T", "--format", "collective-profiler", "-o",
+               "disk/a/b", cwd=tmp_path)
+    assert re.search(r"would take about 1\.\d+ MiB.* free", message(done)) and not done.stdout
 
 
 def test_an_early_commit_counts_once(tmp_path):

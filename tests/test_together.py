@@ -60,7 +60,9 @@ def test_a_server_and_analyses(tmp_path):
 
 def test_recoveries_of_a_running_and_a_killed_job(tmp_path):
     steps = Steps(tmp_path, 2, ballast=500)
-    commands = [asking(name, steps.trace) for name in ("recover", "recover", "analyze", "calls")]
+    commands = [asking(name, steps.trace) for name in ("recover", "recover", "analyze", "timeline")]
+    commands += [asking("export", steps.trace, "-o", "-"),
+                 asking("merge", steps.trace, "-o", tmp_path / "merged")]
     with steps.stalled(9, 0, 4) as job:
         assert_undisturbed(*commands)
         steps.kill()

@@ -1,7 +1,7 @@
 /* `collscope merge`: joins the traces of runs that each recorded a window of calls. */
 #include "analyzer/cli/command.h"
 #include "analyzer/indexer/deal.h"
-#include "analyzer/merge/chunks.h"
+#include "analyzer/merge/imported.h"
 #include "analyzer/query/names.h"
 #include "formats/folder.h"
 
@@ -99,14 +99,47 @@ static int write_and_report(const struct cs_job *job, struct cs_merge *merge, st
     return status;
 }
 
+static void report_imported(struct cs_out *out, const struct cs_merge *merge,
+                            const struct cs_dataset *set, const char *folder)
+{
+    const struct cs_defs *defs = cs_dataset_defs(set);
+    const char *note = cs_defs_property(defs, CS_PROPERTY_NOTE);
+    cs_out_field(out, "trace", "merged trace", cs_text(folder));
+    cs_out_field(out, "ranks", "ranks", cs_count(defs->ranks.count));
+    cs_out_field(out, "complete", NULL, cs_flag(cs_defs_complete(defs)));
+    cs_out_field(out, "note", NULL, cs_text(note));
+    cs_out_table(out, "chunks", "", "trace:chunk");
+    CS_EACH (chunk, merge->chunks)
+        CS_ROW(out, cs_text((*chunk)->name));
+    cs_out_table_end(out);
+    cs_out_paragraph(out, "", note);
+}
+
+static int merge_imported(const struct cs_job *job, const struct cs_merge *merge,
+                          struct cs_error *err)
+{
+    struct cs_dataset *set = cs_merge_imported(merge, err);
+    struct cs_claim claim;
+    int status = set ? claim_output(merge, cs_args_text(job->args, "output"), &claim, err) : -1;
+    if (status == 0) {
+        status = cs_dataset_write(set, claim.folder.text, err);
+        cs_output_release(&claim, status);
+    }
+    if (status == 0)
+        report_imported(job->out, merge, set, claim.folder.text);
+    cs_dataset_free(set);
+    return status;
+}
+
 static int run(const struct cs_job *job, struct cs_error *err)
 {
     struct cs_merge merge = {0};
-    int status = 0;
-    for (size_t i = 0; i < job->args->words.count && status == 0; i++)
-        status = cs_merge_add(&merge, &job->team, job->args->words.at[i], err);
-    if (status < 0 || cs_merge_plan(&merge, err) < 0 || cs_merge_unite(&merge, err) < 0 ||
-        write_and_report(job, &merge, err) < 0)
+    int status =
+        cs_merge_open(&merge, &job->team, job->args->words.at, job->args->words.count, err);
+    if (status == 0 && merge.imported)
+        status = job->team.rank ? 0 : merge_imported(job, &merge, err);
+    else if (status < 0 || cs_merge_plan(&merge, err) < 0 || cs_merge_unite(&merge, err) < 0 ||
+             write_and_report(job, &merge, err) < 0)
         status = -1;
     cs_merge_free(&merge);
     return status;

@@ -4,15 +4,36 @@
 #include "formats/base/hash.h"
 #include "formats/profiler/export.h"
 
+static struct cs_cursor *bodies_of(const struct cs_matrix *matrix)
+{
+    struct cs_cursor *bodies = CS_NEW(struct cs_cursor, matrix->size);
+    for (uint32_t member = 0; member < matrix->size; member++)
+        bodies[member] = matrix->rows.at[member].body;
+    return bodies;
+}
+
+static int fail_rows(struct cs_error *err)
+{
+    return cs_fail(err, "the counts of a call are damaged, or memory is out");
+}
+
+int cs_count_files_size(uint32_t op, const struct cs_matrix *matrix, uint64_t *bytes,
+                        struct cs_error *err)
+{
+    struct cs_cursor *bodies = bodies_of(matrix);
+    const bool good = cs_profiler_size_rows(bytes, op, CS_SEND, bodies, matrix->size) &&
+                      cs_profiler_size_rows(bytes, op, CS_RECV, bodies, matrix->size);
+    free(bodies);
+    return good ? 0 : fail_rows(err);
+}
+
 int cs_count_files_add(struct cs_count_files *files, const struct cs_matrix *matrix, size_t *block,
                        struct cs_error *err)
 {
     struct cs_count_block fresh = {.lead = cs_matrix_rank(matrix, 0),
                                    .size = matrix->size,
                                    .bounds = {cs_spool_size(&files->spool)}};
-    struct cs_cursor *bodies = CS_NEW(struct cs_cursor, matrix->size);
-    for (uint32_t member = 0; member < matrix->size; member++)
-        bodies[member] = matrix->rows.at[member].body;
+    struct cs_cursor *bodies = bodies_of(matrix);
     bool good = true;
     files->text.count = 0;
     for (enum cs_direction d = CS_SEND; d <= CS_RECV && good; d++) {
@@ -22,7 +43,7 @@ int cs_count_files_add(struct cs_count_files *files, const struct cs_matrix *mat
     }
     free(bodies);
     if (!good)
-        return cs_fail(err, "the counts of a call are damaged, or memory is out");
+        return fail_rows(err);
     const uint64_t seed = cs_hash(fresh.type_sizes, sizeof fresh.type_sizes, fresh.lead);
     *block = *(uint64_t *)cs_need(cs_map_at(
         &files->by_hash, cs_hash(files->text.at, files->text.count, seed), files->blocks.count));

@@ -33,6 +33,10 @@ struct cs_count_files {
 int cs_count_files_add(struct cs_count_files *files, const struct cs_matrix *matrix, size_t *block,
                        struct cs_error *err);
 
+/* Adds to *bytes the length of the rows that this matrix would have in both files. */
+int cs_count_files_size(uint32_t op, const struct cs_matrix *matrix, uint64_t *bytes,
+                        struct cs_error *err);
+
 /* Writes the files if `status` is 0, and releases all. Returns the final status. */
 int cs_count_files_close(struct cs_count_files *files, int status, struct cs_error *err);
 

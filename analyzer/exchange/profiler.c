@@ -3,8 +3,15 @@
 #include "analyzer/cli/need.h"
 #include "analyzer/exchange/call_ids.h"
 #include "analyzer/exchange/count_files.h"
+#include "analyzer/exchange/profiler_size.h"
 #include "formats/base/hash.h"
 #include "formats/profiler/export.h"
+
+/* The calls that a lead made from one site. */
+struct stack_calls {
+    uint32_t lead, site;
+    struct cs_ranges ids;
+};
 
 /* The export of one collective. */
 struct export
@@ -18,6 +25,9 @@ struct export
     struct cs_count_files counts;
     struct cs_map blocks; /* by communicator and kind */
     struct cs_buf text;
+    bool restoring; /* it writes the summary and the stacks too */
+    CS_ARRAY(struct stack_calls) stacks;
+    struct cs_map stacks_by_key; /* by lead and site */
 
     /* of the communicator at hand */
     uint64_t comm;
@@ -119,6 +129,42 @@ static int add_counts(struct export *e, const struct cs_page *page, const struct
     return 0;
 }
 
+static void add_stack(struct export *e, uint32_t site, uint64_t id)
+{
+    const struct cs_defs *defs = e->query->defs;
+    const uint32_t lead = cs_comm_rank(defs, &defs->comms.at[e->comm], 0);
+    const uint64_t *place =
+        cs_need(cs_map_at(&e->stacks_by_key, (uint64_t)lead << 32 | site, e->stacks.count));
+    if (*place == e->stacks.count)
+        CS_ADD(e->stacks, (struct stack_calls){.lead = lead, .site = site});
+    cs_must(cs_ranges_add(&e->stacks.at[*place].ids, id, id));
+}
+
+static int write_text(struct export *e, struct cs_profiler_file file, struct cs_error *err)
+{
+    file.op = e->op;
+    cs_must(!e->text.failed);
+    return cs_write_file(cs_profiler_path(e->folder.text, &file).text, e->text.at, e->text.count,
+                         err);
+}
+
+static int write_summary_and_stacks(struct export *e, struct cs_error *err)
+{
+    e->text.count = 0;
+    cs_profiler_put_summary(&e->text, e->query->defs);
+    int status = write_text(e, (struct cs_profiler_file){.kind = CS_PROFILER_SUMMARY}, err);
+    for (size_t i = 0; i < e->stacks.count && status == 0; i++) {
+        const struct stack_calls *stack = &e->stacks.at[i];
+        e->text.count = 0;
+        cs_profiler_put_backtrace(&e->text, e->query->defs, stack->site, stack->lead, &stack->ids);
+        status = write_text(e,
+                            (struct cs_profiler_file){
+                                .kind = CS_PROFILER_BACKTRACE, .lead = stack->lead, .number = i},
+                            err);
+    }
+    return status;
+}
+
 static int export_page(void *data, struct cs_page *page, struct cs_error *err)
 {
     struct export *e = data;
@@ -136,6 +182,8 @@ static int export_page(void *data, struct cs_page *page, struct cs_error *err)
         if (!e->calls++ && cs_make_folder(e->folder.text, err) < 0)
             return -1;
         cs_must(cs_ranges_add(&e->comm_calls, id->id, id->id));
+        if (e->restoring && cs_kind_site(kind) != CS_NONE)
+            add_stack(e, cs_kind_site(kind), id->id);
         if (add_counts(e, page, kind, id->id, err) < 0 ||
             write_times(e, page, call, id->id, err) < 0)
             return -1;
@@ -167,18 +215,21 @@ static void number_comms(struct export *e)
 static int export_op(struct export *e, struct cs_error *err)
 {
     const enum cs_op op = cs_profiler_ops[e->op];
-    struct cs_filter filter = *e->query->filter;
-    if (filter.by_op && !filter.ops[op])
+    struct cs_filter filter;
+    if (!cs_filter_only_op(e->query->filter, op, &filter))
         return 0;
-    filter.narrows = filter.by_op = true;
-    memset(filter.ops, 0, sizeof filter.ops);
-    filter.ops[op] = true;
     e->counts = (struct cs_count_files){.spool.folder = e->folder.text, .op = e->op};
     int status = cs_call_ids_find(e->query->index, op, &e->ids, err);
     number_comms(e);
     if (status == 0)
         status = cs_index_scan(e->query->index, &filter, CS_WITH_CALLS, export_page, e, err);
     status = cs_count_files_close(&e->counts, finish_comm(e, status, err), err);
+    if (status == 0 && e->restoring && e->calls)
+        status = write_summary_and_stacks(e, err);
+    CS_EACH (stack, e->stacks)
+        cs_ranges_free(&stack->ids);
+    free(e->stacks.at);
+    cs_map_free(&e->stacks_by_key);
     free(e->ids.at);
     free(e->comm_ids);
     cs_map_free(&e->blocks);
@@ -202,19 +253,49 @@ static void report(const struct export *e)
                 name, e->left_out);
 }
 
-/* Count files do not name their collective, so each but the first gets a subfolder. */
-static struct cs_path subfolder(const char *output, uint32_t op)
+struct cs_path cs_profiler_subfolder(const char *folder, uint32_t op)
 {
-    return cs_path("%s/%s", output, cs_ops[cs_profiler_ops[op]].name);
+    return cs_path("%s/%s", folder, cs_ops[cs_profiler_ops[op]].name);
+}
+
+static int restore_all(const struct cs_query *query, struct cs_error *err)
+{
+    const char *output = cs_args_text(query->args, "output");
+    int status = 0;
+    for (uint32_t op = 0; op < CS_PROFILER_OPS && status == 0; op++) {
+        struct export e = {.query = query,
+                           .folder = cs_profiler_subfolder(output, op),
+                           .op = op,
+                           .restoring = true};
+        status = export_op(&e, err);
+    }
+    return status;
+}
+
+int cs_restore_dataset(const char *trace, const char *folder, struct cs_error *err)
+{
+    struct cs_args args = {0};
+    CS_ADD(args.words, trace);
+    CS_ADD(args.options, (struct cs_given){"output", folder});
+    struct cs_out unused = {0};
+    struct cs_index *index = cs_index_open(&CS_TEAM_ALONE, trace, CS_REUSE, err);
+    const int status = index ? cs_index_report(&index, restore_all, &args, &unused, err) : -1;
+    cs_index_close(index);
+    cs_buf_free(&unused.buf);
+    cs_args_free(&args);
+    return status;
 }
 
 static int export_all(const struct cs_query *query, struct cs_error *err)
 {
     const char *output = cs_args_text(query->args, "output");
+    if (cs_profiler_check_room(query, output, err) < 0)
+        return -1;
     uint64_t calls = 0;
     for (uint32_t op = 0; op < CS_PROFILER_OPS; op++) {
         struct export e = {.query = query,
-                           .folder = calls ? subfolder(output, op) : cs_path("%s", output),
+                           .folder =
+                               calls ? cs_profiler_subfolder(output, op) : cs_path("%s", output),
                            .op = op};
         if (export_op(&e, err) < 0)
             return -1;
@@ -242,7 +323,7 @@ static int check_output(const char *output, struct cs_error *err)
 {
     int status = check_unused(output, err);
     for (uint32_t op = 1; op < CS_PROFILER_OPS && status == 0; op++)
-        status = check_unused(subfolder(output, op).text, err);
+        status = check_unused(cs_profiler_subfolder(output, op).text, err);
     return status;
 }
 

@@ -9,14 +9,10 @@
 /* A chunk is read once for each leg, so windows that take turns finely would take for ever. */
 enum { MOST_LEGS_EACH = 64, SEAM_NS = 1000 };
 
-int cs_merge_add(struct cs_merge *merge, const struct cs_team *team, const char *name,
-                 struct cs_error *err)
+static int open_chunk(struct cs_chunk *chunk, const struct cs_team *team, struct cs_error *err)
 {
-    struct cs_chunk *chunk = CS_NEW(struct cs_chunk, 1);
-    CS_ADD(merge->chunks, chunk);
-    chunk->name = name;
-    if (cs_trace_find(team, name, &chunk->anchor, err) < 0)
-        return -1;
+    const char *name = chunk->name;
+    chunk->hold = cs_trace_hold(team, chunk->anchor.text);
     cs_trace_guard(chunk->anchor.text);
     chunk->reader = cs_reader_open(team, chunk->anchor.text, false, &chunk->defs, err);
     cs_trace_guard(NULL);
@@ -24,11 +20,6 @@ int cs_merge_add(struct cs_merge *merge, const struct cs_team *team, const char 
         return -1;
     if (chunk->defs.foreign)
         return cs_fail(err, "%s: another tool wrote it, so it is no chunk of 'run --calls'", name);
-    if (cs_is_imported(&chunk->defs))
-        return cs_fail(err,
-                       "%s: it was imported, so it is no chunk of 'run --calls'; import the "
-                       "folders together: collscope import A B -o TRACE",
-                       name);
     cs_reader_keep_stored(chunk->reader);
     chunk->complete = cs_defs_complete(&chunk->defs);
     CS_EACH (location, chunk->defs.locations)
@@ -40,11 +31,36 @@ int cs_merge_add(struct cs_merge *merge, const struct cs_team *team, const char 
     return cs_fail(err, "%s: its window has more ranges than a trace stores", name);
 }
 
+int cs_merge_open(struct cs_merge *merge, const struct cs_team *team, const char *const *names,
+                  size_t count, struct cs_error *err)
+{
+    /* Finding may recover, which would wait for our own hold on a trace that is named twice. */
+    for (size_t i = 0; i < count; i++) {
+        struct cs_chunk *chunk = CS_NEW(struct cs_chunk, 1);
+        CS_ADD(merge->chunks, chunk);
+        chunk->name = names[i];
+        chunk->hold = -1;
+        if (cs_trace_find(team, names[i], &chunk->anchor, err) < 0)
+            return -1;
+    }
+    CS_EACH (chunk, merge->chunks) {
+        if (open_chunk(*chunk, team, err) < 0)
+            return -1;
+        merge->imported = cs_is_imported(&merge->chunks.at[0]->defs);
+        if (cs_is_imported(&(*chunk)->defs) != merge->imported)
+            return cs_fail(err, "%s was imported and %s was recorded, so they are not of one run",
+                           merge->imported ? names[0] : (*chunk)->name,
+                           merge->imported ? (*chunk)->name : names[0]);
+    }
+    return 0;
+}
+
 void cs_merge_free(struct cs_merge *merge)
 {
     CS_EACH (place, merge->chunks) {
         struct cs_chunk *chunk = *place;
         cs_reader_close(chunk->reader);
+        cs_trace_let_go(chunk->hold);
         cs_defs_free(&chunk->defs);
         cs_ranges_free(&chunk->window);
         cs_ranges_free(&chunk->owned);

@@ -10,6 +10,7 @@ struct cs_chunk {
     const char *name; /* as the user gave it */
     struct cs_path anchor;
     struct cs_defs defs;
+    int hold; /* keeps `recover` from replacing it */
     struct cs_reader *reader;
     uint32_t *comms, *sites; /* their numbers in the joined definitions */
     struct cs_ranges window; /* the call numbers that it recorded */
@@ -33,12 +34,13 @@ struct cs_merge {
     CS_ARRAY(struct cs_leg) legs;
     struct cs_defs defs; /* borrows strings from the chunks */
     struct cs_ranges calls, overlaps, gaps;
+    bool imported; /* all chunks are; see imported.h */
     bool arguments_differ, hosts_differ;
 };
 
-/* Collective. Opens a trace and adds it, unless it is no chunk. */
-int cs_merge_add(struct cs_merge *merge, const struct cs_team *team, const char *name,
-                 struct cs_error *err);
+/* Collective. Opens the traces, and fails if one is no chunk. Free the merge either way. */
+int cs_merge_open(struct cs_merge *merge, const struct cs_team *team, const char *const *names,
+                  size_t count, struct cs_error *err);
 void cs_merge_free(struct cs_merge *merge);
 
 /* Gives each call number to one chunk. The result does not depend on the order of the chunks. */

@@ -207,6 +207,7 @@ void cs_dataset_free(struct cs_dataset *set)
     cs_map_free(&set->origins_by_key);
     cs_map_free(&set->hosts_by_name);
     cs_map_free(&set->sites_by_hash);
+    cs_map_free(&set->timed);
     cs_ranges_free(&set->list);
     free(set);
 }

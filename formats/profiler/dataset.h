@@ -50,6 +50,8 @@ struct cs_dataset {
     uint32_t folder, folder_ops; /* the present one, and a bit for each collective seen in it */
     uint32_t given_op;
     struct cs_map calls_by_key, origins_by_key, hosts_by_name, sites_by_hash;
+    struct cs_map timed;  /* by job and id, in the timing files of one folder, kind and lead */
+    uint64_t timed_files; /* a hash of those three */
     struct cs_ranges list;
     CS_ARRAY(int64_t) values;
     struct cs_buf scratch;

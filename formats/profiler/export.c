@@ -91,8 +91,20 @@ static void put_row(struct cs_buf *text, const struct rows *rows)
         put_count(text, 0);
 }
 
-bool cs_profiler_put_rows(struct cs_buf *text, uint32_t op, enum cs_direction direction,
-                          const struct cs_cursor *bodies, uint32_t size, uint64_t *type_size)
+/* What put_row() appends. */
+static uint64_t size_row(const struct rows *rows)
+{
+    uint64_t bytes = strlen("0 ") * rows->width;
+    CS_EACH (span, rows->spans)
+        for (uint64_t count = span->bytes / rows->type_size; count >= 10; count /= 10)
+            bytes += span->count;
+    return bytes;
+}
+
+/* With `skipped`, the counts are not appended, and their length is added there. */
+static bool put_rows(struct cs_buf *text, uint32_t op, enum cs_direction direction,
+                     const struct cs_cursor *bodies, uint32_t size, uint64_t *type_size,
+                     uint64_t *skipped)
 {
     struct rows rows = {.direction = direction,
                         .bodies = bodies,
@@ -104,7 +116,10 @@ bool cs_profiler_put_rows(struct cs_buf *text, uint32_t op, enum cs_direction di
         if ((good = good && load_row(&rows, row->member))) {
             put_list(text, "Rank(s) ", &row->ranks);
             cs_buf_printf(text, ": ");
-            put_row(text, &rows);
+            if (skipped)
+                *skipped += size_row(&rows);
+            else
+                put_row(text, &rows);
             cs_buf_printf(text, "\n");
         }
         cs_ranges_free(&row->ranks);
@@ -112,6 +127,23 @@ bool cs_profiler_put_rows(struct cs_buf *text, uint32_t op, enum cs_direction di
     free(rows.spans.at);
     free(rows.distinct.at);
     return good && !text->failed;
+}
+
+bool cs_profiler_put_rows(struct cs_buf *text, uint32_t op, enum cs_direction direction,
+                          const struct cs_cursor *bodies, uint32_t size, uint64_t *type_size)
+{
+    return put_rows(text, op, direction, bodies, size, type_size, NULL);
+}
+
+bool cs_profiler_size_rows(uint64_t *bytes, uint32_t op, enum cs_direction direction,
+                           const struct cs_cursor *bodies, uint32_t size)
+{
+    struct cs_buf labels = {0};
+    uint64_t type_size;
+    const bool good = put_rows(&labels, op, direction, bodies, size, &type_size, bytes);
+    *bytes += labels.count;
+    cs_buf_free(&labels);
+    return good;
 }
 
 void cs_profiler_put_block(struct cs_buf *text, const struct cs_profiler_block *block)
@@ -179,4 +211,30 @@ void cs_profiler_put_locations(struct cs_buf *text, const struct cs_defs *defs,
     }
     cs_ranges_free(&ranks);
     cs_ranges_free(&pids);
+}
+
+void cs_profiler_put_summary(struct cs_buf *text, const struct cs_defs *defs)
+{
+    cs_buf_printf(text, "# Summary\nCOMM_WORLD size: %zu\n", defs->ranks.count);
+}
+
+void cs_profiler_put_backtrace(struct cs_buf *text, const struct cs_defs *defs, uint32_t site,
+                               uint32_t lead, const struct cs_ranges *ids)
+{
+    const struct cs_site stack = defs->sites.at[site];
+    cs_profiler_put_version(text);
+    /* The first two frames are the profiler's own. */
+    cs_buf_printf(text, "stack trace for %s pid=0\n\n# Trace\n\n[0x0]\n[0x0]\n",
+                  cs_defs_property(defs, CS_PROPERTY_COMMAND) ?: "");
+    for (uint32_t i = 0; i < stack.depth; i++) {
+        const struct cs_frame *frame = &defs->frames.at[stack.first + i];
+        cs_buf_printf(text, "%s(%s) [0x%" PRIx64 "]\n", frame->module, frame->function,
+                      frame->offset);
+    }
+    cs_buf_printf(text,
+                  "\n# Context 0\n\nCommunicator: 0\nCommunicator rank: 0\n"
+                  "COMM_WORLD rank: %" PRIu32,
+                  lead);
+    put_list(text, "\nCalls: ", ids);
+    cs_buf_printf(text, "\n");
 }

@@ -13,6 +13,10 @@
 bool cs_profiler_put_rows(struct cs_buf *text, uint32_t op, enum cs_direction direction,
                           const struct cs_cursor *bodies, uint32_t size, uint64_t *type_size);
 
+/* Adds to *bytes what that would append, in time that grows with the runs of equal counts. */
+bool cs_profiler_size_rows(uint64_t *bytes, uint32_t op, enum cs_direction direction,
+                           const struct cs_cursor *bodies, uint32_t size);
+
 struct cs_profiler_block {
     uint32_t op, size;
     uint64_t type_size;
@@ -33,5 +37,12 @@ bool cs_profiler_can_locate(const struct cs_defs *defs, const struct cs_comm *co
 void cs_profiler_put_locations(struct cs_buf *text, const struct cs_defs *defs,
                                const struct cs_comm *comm, uint64_t comm_id,
                                const struct cs_ranges *ids);
+
+/* A summary file that has only the job's size. */
+void cs_profiler_put_summary(struct cs_buf *text, const struct cs_defs *defs);
+
+/* A backtrace file that is read back as `site`, for these calls of `lead`. */
+void cs_profiler_put_backtrace(struct cs_buf *text, const struct cs_defs *defs, uint32_t site,
+                               uint32_t lead, const struct cs_ranges *ids);
 
 #endif

@@ -163,7 +163,11 @@ void cs_read_timings(struct cs_dataset *set, const struct cs_profiler_file *file
                      struct cs_lines *in)
 {
     const size_t which = file->kind == CS_PROFILER_BARRIERS;
-    struct cs_map listed = {0};
+    /* One job times each call of a lead once, whichever communicator's file it is in. */
+    const uint64_t files[] = {set->folder, file->kind, file->op, file->lead};
+    if (set->timed_files != cs_hash(files, sizeof files, 0))
+        cs_map_clear(&set->timed);
+    set->timed_files = cs_hash(files, sizeof files, 0);
     size_t size = 0;
     read_version(in);
     do {
@@ -179,16 +183,18 @@ void cs_read_timings(struct cs_dataset *set, const struct cs_profiler_file *file
             cs_lines_fail(in, "call %" PRIu64 " has %zu times, but should have %zu", id, count,
                           size);
         struct cs_dataset_call *call = place_call(set, file, in, id, (uint32_t)size);
-        if (cs_map_find(&listed, id))
-            cs_lines_fail(in, "call %" PRIu64 " is listed twice", id);
-        cs_lines_need(in, cs_map_at(&listed, id, 0));
+        const uint64_t key = cs_hash_number(id, file->job);
+        const uint64_t *comm = cs_map_find(&set->timed, key);
+        if (comm)
+            cs_lines_fail(in, "call %" PRIu64 " is listed twice%s", id,
+                          *comm == file->comm ? "" : ": also in another communicator's file");
+        cs_lines_need(in, cs_map_at(&set->timed, key, file->comm));
         if (call && call->times[which])
             set->retimed++;
         else if (call)
             call->times[which] = start + 1;
         in->number = end;
     } while (!in->ended);
-    cs_map_free(&listed);
 }
 
 /* A frame is "MODULE(FUNCTION+0xOFFSET) [0xADDRESS]", where all but the address may be missing. */
