@@ -219,6 +219,16 @@ class Runner:
     def seconds(self, test):
         return self.bare[str(test)]["seconds"]
 
+    def timeout(self, test):
+        """The wall seconds for a further run of a test that has passed bare."""
+        return self.options.timeout + 20 * self.seconds(test)
+
+    def fails_bare_too(self, test, repeats):
+        """One good bare run does not show that a test always passes: some hang now and then."""
+        with tempfile.TemporaryDirectory(dir=self.work) as folder:
+            return any(self.launch(test, folder, [], self.timeout(test))[0] != "passed"
+                       for _ in range(max(repeats, 5)))
+
     def trace_fault(self, test, trace):
         """What is wrong with the trace of a test that passed, or None."""
         if not trace.exists():
@@ -231,21 +241,25 @@ class Runner:
             else None
 
     def run_captured(self, test):
-        """Whether every captured run passes. A failure is printed, and its files are kept."""
+        """The outcome of all captured runs. A failure is printed, and its files are kept."""
         repeats = self.options.repeat if test.repeated else 1
         for attempt in range(1, repeats + 1):
             folder = Path(tempfile.mkdtemp(prefix=f"captured-{test.program}-", dir=self.work))
             outcome, status, output, _ = self.launch(
                 test, folder, [self.mpi.collscope, "run", "-o", folder / "T"],
-                self.options.timeout + 20 * self.seconds(test))
+                self.timeout(test))
             fault = self.trace_fault(test, folder / "T") if outcome == "passed" else \
                 f"{outcome} with status {status}\n{output[-1500:]}"
+            if outcome != "passed" and self.fails_bare_too(test, repeats):
+                print(f"UNRELIABLE under {self.mpi.name}: {test} also fails some bare runs",
+                      flush=True)
+                return "also failed bare"
             if fault:
                 print(f"FAILED under {self.mpi.name}, run {attempt} of {repeats}, in {folder}:\n"
                       f"{test} {fault}", flush=True)
-                return False
+                return "FAILED"
             shutil.rmtree(folder)
-        return True
+        return "passed"
 
     def quickest(self, tests, count):
         """Every repeated test, then the quickest of each folder in turn, up to `count` tests."""
@@ -257,6 +271,11 @@ class Runner:
         return ordered[:max(count, sum(test.repeated for test in tests))]
 
 
+def tally(outcomes):
+    counts = (f"{count} {outcome}" for outcome, count in Counter(outcomes).most_common())
+    return f"{len(outcomes)} tests: {', '.join(counts)}"
+
+
 def check_mpi(mpi, options, pool):
     """Prints the counts for one MPI, and returns whether all is well."""
     tests = [test for folder in FOLDERS for test in read_tests(options.suite, folder, mpi)
@@ -264,8 +283,7 @@ def check_mpi(mpi, options, pool):
     tests = list(dict.fromkeys(tests))
     runner = Runner(mpi, options)
     outcomes = list(pool.map(runner.run_bare, tests))
-    counts = ", ".join(f"{count} {outcome}" for outcome, count in Counter(outcomes).most_common())
-    print(f"{mpi.name}, bare: {len(tests)} tests: {counts}", flush=True)
+    print(f"{mpi.name}, bare: {tally(outcomes)}", flush=True)
     passed = [test for test, outcome in zip(tests, outcomes) if outcome == "passed"]
     chosen = runner.quickest(passed, options.max_tests or len(passed))
     seconds = sum(runner.seconds(test) * (options.repeat if test.repeated else 1)
@@ -275,8 +293,8 @@ def check_mpi(mpi, options, pool):
     if options.bare_only:
         return bool(chosen)
     results = list(pool.map(runner.run_captured, chosen))
-    print(f"{mpi.name}, captured: {sum(results)} of {len(chosen)} passed", flush=True)
-    return bool(chosen) and all(results)
+    print(f"{mpi.name}, captured: {tally(results)}", flush=True)
+    return bool(chosen) and "FAILED" not in results
 
 
 def main():
