@@ -125,21 +125,36 @@ def test_the_probe_survives_faults(mpi):
     assert result.stderr.count("PASSED") == ranks
 
 
-@pytest.mark.parametrize("btl, per_host", [("self,sm,tcp", 2), ("self,tcp", 2), ("self,sm,tcp", 1)])
+TRANSPORTS = pytest.mark.parametrize("btl, per_host",
+                                     [("self,sm,tcp", 2), ("self,tcp", 2), ("self,sm,tcp", 1)])
+
+
+def compare_with_open_mpis_table(version, mpirun, btl, per_host, *wrapper):
+    names = ",".join(f"h{i}:{per_host}" for i in (1, 2, 3))
+    text = run(HOSTS, 3, "sh", "-c", 'exec "$0" --prtemca plm_ssh_agent "$HOSTS_SHELL" "$@"',
+               mpirun, "--bind-to", "none", "-H", names, "-n", 3 * per_host,
+               "--mca", "btl", btl, "--mca", "ompi_display_comm", "mpi_init",
+               *wrapper, OPENMPI.collscope, "connectivity", "--json").stdout
+    theirs, brace, rest = text.partition("{")
+    ours = json.loads(brace + rest)
+    assert ours["library"].startswith(f"Open MPI v{version}")
+    assert ours["hosts"] == re.findall(r"^Host \d+ \[(.*)\]", theirs, re.M)
+    rows = re.findall(r"^ +\d+ : (.*)", theirs.replace("sm", "shm"), re.M)
+    assert ours["transport"] == [row.split() for row in rows]
+
+
+@TRANSPORTS
 def test_open_mpi_5_shows_the_same_table(btl, per_host):
     """Open MPI 5 keeps the binary interface of 4, so our build runs on its library."""
     prefix = os.environ.get("OPENMPI5")
     if not prefix:
         pytest.skip("OPENMPI5 does not name the prefix of an Open MPI 5")
-    names = ",".join(f"h{i}:{per_host}" for i in (1, 2, 3))
-    text = run(HOSTS, 3, "sh", "-c", 'exec "$0" --prtemca plm_ssh_agent "$HOSTS_SHELL" "$@"',
-               f"{prefix}/bin/mpirun", "--bind-to", "none", "-H", names, "-n", 3 * per_host,
-               "--mca", "btl", btl, "--mca", "ompi_display_comm", "mpi_init",
-               "env", f"LD_PRELOAD={prefix}/lib/libmpi.so",
-               OPENMPI.collscope, "connectivity", "--json").stdout
-    theirs, brace, rest = text.partition("{")
-    ours = json.loads(brace + rest)
-    assert ours["library"].startswith("Open MPI v5")
-    assert ours["hosts"] == re.findall(r"^Host \d+ \[(.*)\]", theirs, re.M)
-    rows = re.findall(r"^ +\d+ : (.*)", theirs.replace("sm", "shm"), re.M)
-    assert ours["transport"] == [row.split() for row in rows]
+    compare_with_open_mpis_table(5, f"{prefix}/bin/mpirun", btl, per_host,
+                                 "env", f"LD_PRELOAD={prefix}/lib/libmpi.so")
+
+
+@TRANSPORTS
+def test_open_mpi_6_shows_the_same_table(btl, per_host):
+    if "Open MPI v6" not in collscope("--version").stdout:
+        pytest.skip("needs a build for Open MPI 6")
+    compare_with_open_mpis_table(6, "mpiexec.openmpi", btl, per_host)

@@ -1,6 +1,7 @@
 """The tuner. TUNE_MPIEXEC names the launcher of another Open MPI, for a BUILD made with that."""
 import csv
 import json
+import math
 import os
 import re
 import shlex
@@ -18,8 +19,19 @@ IDS = {"allgather": 0, "allgatherv": 1, "allreduce": 2, "alltoall": 3, "alltoall
 BY_TOTAL = {"allgather", "alltoall", "gather", "scatter", "reduce_scatter", "reduce_scatter_block",
             "scan", "exscan"}
 UNSIZED = {"alltoallv", "barrier"}
+RULE_KEYS = ["msg_size_min", "alg", "faninout", "seg_size"]
 HEADER = ("run,collective,ranks,hosts,bytes,matrix,calls,traced_s,algorithm,name,fanout,segment,"
           "round,iterations,seconds,failure\n")
+
+
+def open_mpi_major():
+    said = run(Path(MPIEXEC).with_name("ompi_info"), "--version").stdout
+    return int(re.search(r"Open MPI v(\d+)", said)[1])
+
+
+JSON_RULES = open_mpi_major() >= 6
+needs_open_mpi_6 = pytest.mark.skipif(not JSON_RULES, reason="needs a build for Open MPI 6")
+classic_only = pytest.mark.skipif(JSON_RULES, reason="Open MPI 6 misreads such classic rules")
 
 
 def launch(ranks, *command, **options):
@@ -52,6 +64,10 @@ def write(path, text):
 
 def read_rules(path):
     """{collective: {ranks: [[size, algorithm, fan-out, segment], ...]}}"""
+    if path.read_text().startswith("{"):
+        return {op: {block["comm_size_min"]: [[rule[key] for key in RULE_KEYS]
+                                              for rule in block["rules"]] for block in blocks}
+                for op, blocks in json.loads(path.read_text())["collectives"].items()}
     numbers = map(int, re.sub("#.*", "", path.read_text()).split())
     names = {number: name for name, number in IDS.items()}
     rules = {names[next(numbers)]: {next(numbers): [[next(numbers) for _ in range(4)]
@@ -69,6 +85,11 @@ def rules_text(rules):
         for ranks, block in blocks.items():
             words += [ranks, len(block), *(number for rule in block for number in rule)]
     return "\n".join(map(str, words)) + "\n"
+
+
+def json_text(**collectives):
+    return json.dumps({"rule_file_version": 3, "module": "tuned", "collectives": collectives},
+                      indent=1)
 
 
 def selected(rules, op, ranks, key):
@@ -173,48 +194,34 @@ def reasons(report):
 
 BCAST_FEW = ["--op", "bcast", "--skip", "basic_linear,pipeline,split_binary_tree,binary_tree,"
              "knomial,scatter_allgather,scatter_allgather_ring"]
-TROUBLES = {
-    "checked": (3, ["--op", "bcast,scan"],
-                faulty(0, basic_linear="deadlock", chain="segv", pipeline="late")),
-    "timed": (3, ["--op", "bcast,scan"], faulty(3, binary_tree="stall", knomial="abort")),
-    "kill": (2, BCAST_FEW, faulty(4, chain="kill")),
-    "freeze": (2, BCAST_FEW, faulty(4, chain="freeze")),
+FAULTS = {  # the rigged calls that succeed first, the message, and the reason in the next report
+    "deadlock": (0, "bcast chain hung: no answer", "hung: no answer"),
+    "freeze": (4, "bcast chain hung: no answer", "hung: no answer"),
+    "segv": (0, "bcast chain crashed in rank 1", "the job ended during its call"),
+    "abort": (4, "bcast chain crashed in rank 1", "the job ended during its call"),
+    "kill": (4, None, "the job ended during its call"),
 }
 
 
-def run_into(trouble, folder):
-    ranks, words, rigged = TROUBLES[trouble]
-    return launch(ranks, OPENMPI.collscope, "tune", "--json", "-o", folder / "rules", *words,
-                  "--sizes", "8,2K,16K", "--timeout", 0.5, status=None,
-                  env={**rigged, "TMPDIR": folder})  # launchers race to make a shared one
+def run_into(fault, folder, timeout=60):
+    return launch(2, OPENMPI.collscope, "tune", "--json", "-o", folder / "rules", *BCAST_FEW,
+                  "--sizes", "8,2K,16K", "--timeout", timeout, status=None,
+                  env={**faulty(FAULTS[fault][0], chain=fault),
+                       "TMPDIR": folder})  # launchers race to make a shared one
 
 
 @pytest.fixture(scope="module")
-def troubled(tmp_path_factory):
-    """{trouble: (folder, ended job)}. These jobs mostly wait for timeouts, so they run at once."""
-    folders = [tmp_path_factory.mktemp(trouble) for trouble in TROUBLES]
-    with ThreadPoolExecutor(len(TROUBLES)) as pool:
-        return dict(zip(TROUBLES, zip(folders, pool.map(run_into, TROUBLES, folders))))
+def ended(tmp_path_factory):
+    """{fault: (folder, ended job)}. These jobs mostly wait for timeouts, so they run at once."""
+    folders = [tmp_path_factory.mktemp(fault) for fault in FAULTS]
+    timeouts = [1 if "hung" in reason else 60 for _, _, reason in FAULTS.values()]
+    with ThreadPoolExecutor(len(FAULTS)) as pool:
+        return dict(zip(FAULTS, zip(folders, pool.map(run_into, FAULTS, folders, timeouts))))
 
 
 def report_of(done):
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
-
-
-@pytest.mark.parametrize("trouble, expected", [
-    ("checked",
-     {"basic_linear": "hung", "chain": "crashed on rank 2: Segmentation", "pipeline": "hung"}),
-    ("timed", {"binary_tree": "hung", "knomial": "crashed on rank 2: Abort"}),
-], ids=["checked", "timed"])
-def test_candidates_that_hang_or_crash_do_not_end_the_run(troubled, algorithms, trouble, expected):
-    report = report_of(troubled[trouble][1])
-    assert {name: reason[:len(expected.get(name, ""))]
-            for name, reason in reasons(report).items()} == expected
-    assert timed(report) == {(op, size, name) for op in ("bcast", "scan")
-                             for _, name in [(0, "built-in"), *algorithms[op]]
-                             for size in (8, 2048, 16384) if size == 8 or name not in expected}
-    assert not {row["name"] for row in report["best"]} & set(expected)
 
 
 def test_a_call_that_fails_later_does_not_count_as_fast(tmp_path):
@@ -223,18 +230,32 @@ def test_a_call_that_fails_later_does_not_count_as_fast(tmp_path):
     assert reasons(report) == {"chain": "returned an error in a repeated call"}
 
 
-@pytest.mark.parametrize("fault", ["kill", "freeze"])
-def test_a_run_that_died_continues_without_the_culprit(troubled, fault):
-    folder, died = troubled[fault]
-    assert died.returncode and (fault == "kill" or "not recover from bcast chain" in died.stderr)
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_run_that_died_continues_without_the_culprit(ended, fault):
+    folder, died = ended[fault]
+    _, said, reason = FAULTS[fault]
+    assert died.returncode
+    if said:
+        assert re.search(f"collscope: {said}.* 2 ranks .* 2.* KiB; run the same command again",
+                         died.stderr), died.stderr
     kept = (folder / "rules.csv").read_text().partition("# unfinished")[0]
     assert {size for _, size, _ in timed(query("tune", folder / "rules.csv"))} == {8}
 
     report = report_of(run_into(fault, folder))
-    assert reasons(report) == {"chain": "the job ended during its call"}
+    assert list(reasons(report)) == ["chain"] and reasons(report)["chain"].startswith(reason)
+    assert "chain" not in {row["name"] for row in report["best"]}
     assert {size for _, size, _ in timed(report)} == {8, 2048, 16384} and report["cases"] == 3
     text = (folder / "rules.csv").read_text()
     assert text.startswith(kept) and "#" not in text and ",2,1,8," not in text[len(kept):]
+
+
+def test_a_rule_that_hangs_ends_its_verification(tmp_path):
+    rules = write(tmp_path / "rules", "1 7 1 2 1 0 6 0 0")
+    # No algorithm is forced on the communicators of a verification, so they all count as 0.
+    done = launch(2, OPENMPI.collscope, "tune", "--verify", rules, "--op", "bcast", "--sizes", "2K",
+                  "--timeout", 1, status=None, env={**faulty(1), "RIGGED_FAULT_0": "deadlock"})
+    assert done.returncode and "bcast binomial hung" in done.stderr
+    assert "same command" not in done.stderr
 
 
 @pytest.mark.parametrize("tail", ["# unfinished 0123\n", ""], ids=["unfinished", "finished"])
@@ -335,8 +356,131 @@ def test_default_rules_keep_even_unset_ignored_types_safe(tmp_path, algorithms):
 def test_only_a_promise_lets_in_what_is_wrong_for_non_commutative_operations(tmp_path, algorithms):
     rules = tempting_rules(tmp_path, algorithms, 0, "--commutative", "--valid-types")
     assert "wrong" in launch(4, OPENMPI.program("tune_legal"), env=using(rules)).stdout
-    assert "non-commutative" in collscope("tune", "--verify", rules, status=1).stdout
-    collscope("tune", "--verify", rules, "--commutative", "--valid-types")
+    unpromised = write(tmp_path / "unpromised", rules.read_text().replace("--commutative", ""))
+    assert "non-commutative" in collscope("tune", "--verify", unpromised, status=1).stdout
+    collscope("tune", "--verify", unpromised, "--commutative")
+
+
+@pytest.mark.parametrize("promises", [["--commutative"], ["--valid-types"], ["--regular"],
+                                      ["--commutative", "--regular"]], ids=" ".join)
+def test_verify_takes_the_promises_from_the_file(tmp_path, algorithms, promises):
+    rules = tempting_rules(tmp_path, algorithms, 0, *promises, ranks=(2,))
+    report = query("tune", "--verify", rules)
+    assert not report["remarks"]
+    assert (report["commutative"], report["regular"], report["valid_types"]) \
+        == ("--commutative" in promises, "--regular" in promises, promises != ["--commutative"])
+    assert f"promises: {' '.join(promises)}." in collscope("tune", "--verify", rules).stdout
+    stripped = re.sub("--commutative|--regular|--valid-types", "", rules.read_text())
+    assert query("tune", "--verify", write(rules, stripped), status=1)["faults"]
+
+
+def test_a_promise_in_the_file_also_holds_when_it_is_run(tmp_path):
+    raw = write(tmp_path / "raw.csv", HEADER + rows("reduce", 3, 64, 0, "built-in", 2)
+                + rows("reduce", 3, 64, 5, "binomial", 1))
+    collscope("tune", "-o", tmp_path / "rules", "--commutative", raw)
+    assert tune(3, "--verify", tmp_path / "rules", "--op", "reduce", "--sizes", 64)["results_right"]
+
+
+def test_a_speedup_within_the_noise_is_explained(tmp_path):
+    text = HEADER + rows("bcast", 4, 8, 0, "built-in", 1, rounds=5) + "".join(
+        f"1,bcast,4,1,8,0,0,0,6,binomial,4,0,{i},10,{math.exp(log)},\n"
+        for i, log in enumerate([-3, -2, -1, 0, 1]))
+    raw = write(tmp_path / "raw.csv", text)
+    row = query("tune", raw)["detail"][1]
+    standard_error = 1.2533 * 1.4826 / math.sqrt(5)  # of a median, where the median deviation is 1
+    assert (row["speedup"], row["verdict"]) == (2.72, "same")
+    assert row["threshold"] == pytest.approx(math.exp((3 + 10 / 5) * standard_error), abs=0.01)
+    assert "no difference was proven" in collscope("tune", raw, "--detail").stdout
+    assert "was proven" not in collscope("tune", write(raw, bcast_won()), "--detail").stdout
+
+
+def test_json_rules_state_each_range(tmp_path):
+    collscope("tune", "-o", tmp_path / "rules", "--format", "json",
+              write(tmp_path / "raw.csv", bcast_won()))
+    written = json.loads((tmp_path / "rules").read_text())
+    assert (written["rule_file_version"], written["module"]) == (3, "tuned")
+    assert [(block["comm_size_min"], block["comm_size_max"], rule["msg_size_min"],
+             rule["msg_size_max"], rule["alg"]) for block in written["collectives"]["bcast"]
+            for rule in block["rules"] if rule["alg"]] == [(4, 7, 1024, 2047, 6)]
+
+
+@needs_open_mpi_6
+def test_a_rule_for_4_to_7_ranks_fires_there_under_open_mpi_6(tmp_path):
+    """Open MPI 6 logs the rule that each call selects. Each call here has a size of its own."""
+    collscope("tune", "-o", tmp_path / "rules", write(tmp_path / "raw.csv", bcast_won()))
+    calls = {1024 + ranks: ranks for ranks in (2, 3, 4, 7, 8)}
+    calls.update({1023: 4, 1024: 4, 2047: 4, 2048: 4})
+    log = launch(8, OPENMPI.program("tune_call"), "probe",
+                 *(f"bcast:{ranks}:{size}" for size, ranks in calls.items()),
+                 env={**using(tmp_path / "rules"), "OMPI_MCA_coll_tuned_verbose": 25}).stderr
+    selections = re.findall(r"For bcast with msg_size=(\d+): selected rule number (\d)", log)
+    assert {int(size) for size, _ in selections} >= set(calls)
+    assert {int(size) for size, rule in selections if rule == "2"} == {1024, 1028, 1031, 2047}
+
+
+@needs_open_mpi_6
+def test_open_mpi_6_is_not_given_classic_blocks(tmp_path):
+    collscope("tune", "-o", tmp_path / "rules", "--format", "classic",
+              write(tmp_path / "raw.csv", bcast_won()))
+    [remark] = query("tune", "--verify", tmp_path / "rules", status=1)["remarks"]
+    assert "Open MPI 6 applies each classic block of bcast" in remark["text"]
+
+
+@needs_open_mpi_6
+def test_verify_follows_the_first_match_in_json(tmp_path):
+    rules = write(tmp_path / "rules", json_text(bcast=[
+        {"comm_size_min": 3, "comm_rank_distribution": "one-per-node", "rules": [{"alg": 1}]},
+        {"comm_size_min": 3, "comm_rank_distribution": "single-node", "rules": [
+            {"msg_size_min": 64, "msg_size_max": 127, "alg": "Binomial"},
+            {"msg_size_min": 70, "msg_size_max": 80, "alg": "pipeline"},
+            {"msg_size_max": "inf", "alg": 5}]},
+        {"comm_size_max": 64, "rules": [{"msg_size_min": 8, "alg": "knomial"}]}]))
+    report = tune(3, "--verify", rules, "--op", "bcast", "--sizes", 8, "--time", 0.1)
+    assert [(row["name"], row["proof"].split(":")[0]) for row in report["rules"]] == [
+        ("basic_linear", "untested"), ("binomial", "obeyed"), ("pipeline", "untested"),
+        ("binary_tree", "obeyed"), ("knomial", "obeyed")]
+    assert report["results_right"] and not report["remarks"]
+
+
+@needs_open_mpi_6
+@pytest.mark.parametrize("op, block, words", [
+    ("bcast", {"rules": [{"alg": "binomal"}]}, "no bcast algorithm binomal: it skips"),
+    ("barrier", {"comm_size_max": 3, "rules": [{"alg": "two_proc"}]}, "comm_size_max to 2"),
+    ("reduce", {"rules": [{"alg": "binomial"}]}, "--commutative"),
+    ("gather", {"rules": [{"msg_size_max": 999, "alg": 1}]}, "--regular"),
+    ("gather", {"rules": [{"msg_size_min": 8, "alg": 1}]}, "--regular"),
+])
+def test_unknown_and_unsafe_json_rules(tmp_path, op, block, words):
+    rules = write(tmp_path / "rules", json_text(**{op: [block]}))
+    [remark] = query("tune", "--verify", rules, "--valid-types", status=1)["remarks"]
+    assert words in remark["text"]
+
+
+@pytest.mark.parametrize("plain, changed, line, kind, words", [
+    ('"alg": 6', '"alg": 6,', 4, "fault", "needs a string"),
+    ('"alg": 6', '"alg": 6.0', 4, "fault", "needs a whole number"),
+    ('"alg": 6', '"alg": 6, "alg": 5', 4, "fault", "second time"),
+    ('"alg": 6', '"reqs": 6', 4, "fault", 'no "alg"'),
+    ('"alg": 6', '"alg": 6, "segsize": [1e3, {"a": null}]', 4, "warning", 'the key "segsize"'),
+    ('"alg": 6', '"alg": 6, "comment": ' + "[" * 9999, 4, "fault", "less nesting"),
+    ('"alg": 6', '"alg": 6, "msg_size_max": "64K"', 4, "fault", "drops the whole file"),
+    ('"alg": 6', '"alg": 6, "msg_size_max": 7', 4, "fault", "below msg_size_min"),
+    ("2,", "-2,", 3, "fault", "needs a whole number"),
+    ("2,", "4294967298,", 3, "fault", "above 2147483647"),
+    ("2,", '2, "comm_rank_distribution": "node",', 3, "fault", 'for "any"'),
+    ('"bcast"', '"Bcast"', 2, "fault", "lower case"),
+    ('"bcast"', '"gatherv"', 2, "fault", "no tuned algorithms"),
+    ('"bcast"', '"b\\u0063ast": [], "bcast"', 2, "fault", "second time"),
+    ("]}]}}", "]}]}", 5, "fault", "needs ',' or '}'"),
+    ("]}]}}", "]}]}} 1", 5, "fault", "end of the file"),
+], ids=lambda value: str(value)[:24])
+def test_json_syntax(tmp_path, plain, changed, line, kind, words):
+    text = ('{"collectives": {\n"bcast": [\n{"comm_size_min": 2, "rules": [\n'
+            '{"msg_size_min": 8, "alg": 6}\n]}]}}').replace(plain, changed)
+    report = query("tune", "--verify", write(tmp_path / "rules", text),
+                   status=int(kind == "fault" or not JSON_RULES))
+    assert [(row["line"], row["kind"], words in row["text"]) for row in report["remarks"]
+            if JSON_RULES or "from version 6" not in row["text"]] == [(line, kind, True)]
 
 
 def edges(rules, op, most_ranks):
@@ -349,6 +493,7 @@ def edges(rules, op, most_ranks):
             yield ranks, block, block * step
 
 
+@classic_only
 @pytest.mark.parametrize("half", [0, 1])
 @pytest.mark.parametrize("inner", [True, False])
 def test_each_rule_fires_at_its_edges(tmp_path, algorithms, inner, half):
@@ -363,7 +508,7 @@ def test_each_rule_fires_at_its_edges(tmp_path, algorithms, inner, half):
     calls = [(op, *edge) for op in rules for edge in edges(rules, op, 4)]
     fired = launch(4, OPENMPI.program("tune_call"), "probe",
                    *(f"{op}:{ranks}:{block}" for op, ranks, block, _ in calls),
-                   env=using(write(tmp_path / "wired", rules_text(rules)))).stdout.split()
+                   env=using(write(tmp_path / "invalid", rules_text(rules)))).stdout.split()
     assert fired == [str(int(selected(rules, op, ranks, key) == 99)) for op, ranks, _, key in calls]
     assert {call[0] for call, flag in zip(calls, fired) if flag == "1"} == set(rules)
 
@@ -417,7 +562,8 @@ def test_verify_checks_every_case_whatever_the_budget(tmp_path):
 
 
 def test_verify_does_not_vouch_for_rules_that_it_did_not_run(tmp_path):
-    rules = write(tmp_path / "rules", "1 7 2  1 1 0 0 0 0  64 1 0 6 0 0")
+    rules = write(tmp_path / "rules", "1 7 2  1 1 0 0 0 0  64 1 0 6 0 0" if not JSON_RULES else
+                  json_text(bcast=[{"comm_size_min": 64, "rules": [{"alg": 6}]}]))
     report = tune(2, "--verify", rules, "--sizes", 8)
     assert report["cases"] == len(IDS) and report["results_right"] is None
 
@@ -453,7 +599,8 @@ def test_verify_notices_wrong_results_and_rules_that_are_not_loaded(tmp_path):
     ("1\n7 1\n2 1\n0 -1 0 0\n", 4, "fault", "not a number from 0"),
     ("1\n7 1\n2 1\n0 40 0 0\n", 4, "fault", "no bcast algorithm 40"),
     ("2\n7 0\n7 0\n", 3, "fault", "second time"),
-    ("1\n3 2\n2 1\n0 5 0 0\n4 1\n0 0 0 0\n", 4, "fault", "add a block for 3"),
+    pytest.param("1\n3 2\n2 1\n0 5 0 0\n4 1\n0 0 0 0\n", 4, "fault", "add a block for 3",
+                 marks=classic_only),
     ("1\n11 1\n2 1\n0 5 0 0\n", 4, "fault", "--commutative"),
     ("1\n15 1\n2 2\n0 1 0 0\n1000 2 0 0\n", 5, "fault", "--regular"),
     ("1\n9 1\n2 1\n0 3 0 1024\n", 4, "fault", "mix datatypes"),
@@ -507,6 +654,7 @@ def test_bad_measurements(tmp_path, text, words):
     ("-o r", "2 or more ranks"),
     ("-o r --op alreduce", "the nearest is 'allreduce'"),
     ("-o r --sizes 8-4", "--sizes: '8-4'"),
+    ("-o r --format yaml", "neither classic nor json"),
     ("-o r --verify r", "does not go with"),
     ("-o r r", "would overwrite"),
 ])

@@ -1,14 +1,13 @@
 /* collscope tune: measures Open MPI's collective algorithms and writes a rules file. */
+#include "analyzer/cli/command.h"
 #include "analyzer/cli/outputs.h"
-#include "analyzer/plots/latency.h"
-#include "analyzer/tuner/decide.h"
+#include "analyzer/tuner/figures.h"
 #include "analyzer/tuner/report.h"
-#include "analyzer/tuner/traced.h"
-#include "analyzer/tuner/verify.h"
 #include "formats/base/file.h"
 
 static const struct cs_option options[] = {
     {"output", 'o', "FILE", "write the rules here"},
+    {"format", 0, "NAME", "classic, or json for Open MPI 6 (default: the library's)"},
     {"from", 0, "TRACE", "tune only what this traced application does"},
     {"verify", 0, "FILE", "check a rules file; under a launcher also run and time it"},
     {"list", 0, NULL, "list the library's algorithms"},
@@ -48,9 +47,9 @@ static int prepare(const struct cs_args *args, struct cs_error *err)
     if (cs_library_prepare(err) < 0)
         return -1;
     if (cs_args_text(args, "verify"))
-        return REFUSE("--verify", "output", "list", "skip", "raw", "from", "plots");
+        return REFUSE("--verify", "output", "format", "list", "skip", "raw", "from", "plots");
     if (cs_args_text(args, "list"))
-        return REFUSE("--list", "output", "raw", "from", "plots");
+        return REFUSE("--list", "output", "format", "raw", "from", "plots");
     if (cs_args_text(args, "from") && REFUSE("--from", "sizes") < 0)
         return -1;
     if (!cs_args_text(args, "output") && !cs_args_text(args, "raw"))
@@ -58,79 +57,34 @@ static int prepare(const struct cs_args *args, struct cs_error *err)
     return 0;
 }
 
-static void list_algorithms(struct cs_out *out, const struct cs_tune_settings *settings,
-                            const struct cs_library *library)
-{
-    cs_out_table(out, "algorithms", "", "collective:collective|algorithm:id|name:name|needs:needs");
-    for (enum cs_tuned op = 0; op < CS_TUNED_COUNT; op++) {
-        for (size_t i = 0; settings->ops[op] && i < library->algorithms[op].count; i++) {
-            const struct cs_choice *choice = &library->algorithms[op].at[i];
-            CS_ROW(out, cs_text(cs_tuned[op].name), cs_id(choice->algorithm), cs_text(choice->name),
-                   cs_text(cs_safety_needs(op, choice, settings->promises)));
-        }
-    }
-    cs_out_table_end(out);
-}
-
-static int write_rules(const char *path, const struct cs_rules *rules, struct cs_promises promises,
+static int write_rules(const char *path, const struct cs_rules *rules, enum cs_rules_format format,
                        struct cs_error *err)
 {
     struct cs_buf text = {0};
-    cs_buf_printf(&text, "# Rules for Open MPI's tuned collectives, from collscope tune.\n");
-    if (promises.commutative)
-        cs_buf_printf(&text, "# Only for programs whose reductions commute (--commutative).\n");
-    if (promises.regular)
-        cs_buf_printf(&text, "# Only for programs with plain, complete arguments (--regular).\n");
-    else if (promises.valid_types)
-        cs_buf_printf(&text,
-                      "# Only for programs whose ignored send types are valid (--valid-types).\n");
-    cs_rules_print(rules, &text);
+    cs_rules_print(rules, format, &text);
     const int status =
         text.failed ? cs_fail_memory(err) : cs_write_file(path, text.at, text.count, err);
     cs_buf_free(&text);
     return status;
 }
 
-static void report_rules(struct cs_out *out, const struct cs_results *results,
-                         const struct cs_rules *rules, const char *path)
-{
-    size_t count = 0;
-    CS_EACH (rule, rules->rules)
-        count += rule->choice.algorithm != 0;
-    cs_out_gap(out);
-    cs_out_field(out, "rules", "rules", cs_count(count));
-    cs_report_saving(out, results);
-    if (!count)
-        cs_out_say(out, "No safe algorithm beat the built-in choice by more than the noise.");
-    else if (path)
-        cs_report_job_line(out, results, path, "");
-}
-
-/* The deciding step, on rank 0. */
+/* Decides, and writes the rules, the report and the plots. Only rank 0 calls this. */
 static int conclude(const struct cs_job *job, const struct cs_tune_settings *settings,
                     struct cs_measurements *measurements, struct cs_error *err)
 {
-    const char *path = cs_args_text(job->args, "output");
+    const char *path = cs_args_text(job->args, "output"), *plots = cs_args_text(job->args, "plots");
     struct cs_results results;
-    struct cs_rules rules = {0}, possible = {0};
+    struct cs_decision decision = {0};
     int status = cs_results_build(&results, measurements, err);
-    if (status == 0 && !settings->promises.valid_types)
-        cs_decide(&results, (struct cs_promises){.valid_types = true}, &possible);
     if (status == 0)
-        cs_decide(&results, settings->promises, &rules);
+        decision = cs_decide(&results, settings->promises);
     if (status == 0 && path)
-        status = write_rules(path, &rules, settings->promises, err);
-    if (status == 0) {
-        cs_report_results(job->out, &results, settings->promises, settings->detail);
-        cs_report_failures(job->out, &results);
-        cs_report_undecided(job->out, &results);
-        cs_report_withheld(job->out, &possible);
-        report_rules(job->out, &results, &rules, path);
-    }
-    if (status == 0 && cs_args_text(job->args, "plots"))
-        status = cs_plot_latencies(&results, cs_args_text(job->args, "plots"), err);
-    cs_rules_free(&rules);
-    cs_rules_free(&possible);
+        status = write_rules(path, &decision.rules, settings->format, err);
+    if (status == 0)
+        cs_report_decision(job->out, &results, &decision, path, settings->detail);
+    if (status == 0 && plots)
+        status = cs_figures_write(&results, plots, err);
+    cs_rules_free(&decision.rules);
     cs_results_free(&results);
     return status;
 }
@@ -194,10 +148,9 @@ static int measure_and_conclude(const struct cs_job *job, const struct cs_tune_s
         return 0;
     if (cs_checkpoint_close(&measure->record.checkpoint, err) < 0)
         return -1;
-    if (!measure->measured)
+    if (!measure->coverage.measured)
         return cs_fail(err, "nothing was measured: raise --memory or lower --sizes");
-    cs_out_field(job->out, "raw", "measurements", cs_text(raw.text));
-    cs_report_coverage(job->out, measure);
+    cs_report_measuring(job->out, raw.text, &measure->coverage);
     return conclude(job, settings, &measure->record.measurements, err);
 }
 
@@ -212,10 +165,12 @@ static int tune(const struct cs_job *job, struct cs_tune_settings *settings,
     struct cs_workload workload = {0};
     int status = cs_tune_settings_apply(settings, library, &job->team, &pool, &measure, err);
     const char *trace = cs_args_text(job->args, "from");
+    struct cs_traced_calls counts;
     if (status == 0 && trace)
-        status = cs_traced_workload(trace, settings, &pool, &workload, job->out, err);
-    settings->promises.commutative |= workload.known.commutative;
-    settings->promises.valid_types |= workload.known.valid_types;
+        status = cs_traced_workload(trace, settings, &pool, &workload, &counts, err);
+    if (status == 0 && trace)
+        cs_report_traced(job->out, &counts, workload.known);
+    settings->promises = cs_promises_join(settings->promises, workload.known);
     for (uint32_t ranks = 2; status == 0 && !trace && ranks <= pool.size; ranks++)
         if (cs_tune_settings_want(settings, ranks, pool.size))
             cs_tune_settings_sweep(settings, ranks, &workload);
@@ -227,16 +182,27 @@ static int tune(const struct cs_job *job, struct cs_tune_settings *settings,
     return status;
 }
 
+static int verify(const struct cs_job *job, const struct cs_tune_settings *settings,
+                  const struct cs_library *library, struct cs_error *err)
+{
+    struct cs_verification verification;
+    const int status = cs_verify(&job->team, settings, library, cs_args_text(job->args, "verify"),
+                                 &verification, err);
+    cs_report_verification(job->out, &verification, settings->detail);
+    cs_verification_free(&verification);
+    return status;
+}
+
 static int use_library(const struct cs_job *job, struct cs_tune_settings *settings,
                        struct cs_error *err)
 {
-    const char *verify = cs_args_text(job->args, "verify");
+
     struct cs_library library;
     int status = cs_team_agree(&job->team, cs_library_open(&library, err), err);
-    if (status == 0 && verify)
-        status = cs_verify_run(job, settings, &library, verify, err);
+    if (status == 0 && cs_args_text(job->args, "verify"))
+        status = verify(job, settings, &library, err);
     else if (status == 0 && cs_args_text(job->args, "list"))
-        list_algorithms(job->out, settings, &library);
+        cs_report_algorithms(job->out, &library, settings);
     else if (status == 0)
         status = tune(job, settings, &library, err);
     cs_library_close();

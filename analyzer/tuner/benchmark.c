@@ -1,9 +1,11 @@
 #include "analyzer/tuner/benchmark.h"
 
 #include "analyzer/cli/need.h"
-#include "analyzer/tuner/guard.h"
+#include "analyzer/cli/value.h"
 #include "analyzer/tuner/safety.h"
 #include "analyzer/tuner/stats.h"
+#include "analyzer/tuner/test_call.h"
+#include "analyzer/tuner/watchdog.h"
 #include "formats/base/clock.h"
 #include "formats/base/hash.h"
 
@@ -12,10 +14,10 @@
 enum {
     MOST_ROUNDS = 21,
     MOST_ITERATIONS = 200,
-    SLICE_NS = 1000000,  /* a longer measurement is no steadier than more rounds */
-    FIRST_TIMEOUTS = 10, /* timeouts for the built-in choice, whose pace is not known yet */
-    MOST_SLOWDOWN = 20,  /* a candidate may take this many times as long as the built-in choice */
-    MOST_CANDIDATES = CS_COUNT(((struct cs_candidate_list *)0)->at),
+    SLICE_NS = 1000000,  /* A longer measurement is no steadier than more rounds. */
+    FIRST_TIMEOUTS = 10, /* The built-in choice gets these, since its speed is unknown. */
+    MOST_SLOWDOWN = 20,  /* Others may take this many times as long as it did. */
+    GRACE_S = 3,         /* Other ranks wait this much longer than rank 0, which reports a hang. */
 };
 
 /* In place of a time, when a call returned an error. */
@@ -27,11 +29,15 @@ struct timing {
     double ns[MOST_ROUNDS];
 };
 
-/* Every rank holds the same times, so all take the same decisions without further talk. */
+/* Every rank holds the same times, so all take the same decisions without further messages. */
 struct progress {
     const struct cs_benchmark *benchmark;
-    struct cs_course *course;
-    struct timing timings[MOST_CANDIDATES];
+    struct cs_test_call *call;
+    struct cs_watchdog *watchdog;
+    const struct cs_candidate *_Atomic running; /* The watchdog's thread reads these two. */
+    _Atomic uint64_t allowed_ns;                /* for one turn of a candidate */
+    struct cs_measurements times;               /* on rank 0 */
+    struct timing timings[CS_MOST_CANDIDATES];
     size_t count;
     uint32_t rounds;
     uint64_t started_ns, elapsed_ns;
@@ -41,7 +47,7 @@ static struct cs_measurement measurement_of(const struct cs_benchmark *benchmark
                                             const struct cs_candidate *candidate,
                                             const char *failure)
 {
-    struct cs_measurement measurement = {*benchmark->what, candidate->choice, benchmark->run,
+    struct cs_measurement measurement = {benchmark->load->what, candidate->choice, benchmark->run,
                                          .hosts = benchmark->subset->hosts};
     snprintf(measurement.failure, sizeof measurement.failure, "%.*s",
              (int)sizeof measurement.failure - 1, failure);
@@ -57,54 +63,78 @@ void cs_benchmark_fail(const struct cs_benchmark *benchmark, struct cs_candidate
     candidate->failed = true;
 }
 
-/* Between two barriers, so that whatever happens on any rank is put down to the right candidate. */
-static void switch_candidate(const struct progress *progress, const struct cs_candidate *candidate)
+/* Says that the running candidate `verb`, and what the user can do. */
+static struct cs_path incident(const struct progress *progress, const char *verb)
 {
     const struct cs_benchmark *benchmark = progress->benchmark;
+    const struct cs_case *what = &benchmark->load->what;
+    return cs_path(
+        "%s %s %s, on %u ranks with blocks of %s%s", cs_tuned[what->op].name,
+        progress->running->choice.name, verb, what->ranks, CS_WORD(cs_bytes(what->bytes)),
+        benchmark->resumable ? "; run the same command again to continue without it" : "");
+}
+
+/* Every call is followed by a barrier, so rank 0 runs out of time whichever rank hangs. */
+static void report_hang(void *data)
+{
+    const struct progress *progress = data;
+    const struct cs_path reason =
+        cs_path("hung: no answer in %s", CS_WORD(cs_ns(progress->allowed_ns)));
+    const struct cs_measurement failure =
+        measurement_of(progress->benchmark, progress->running, reason.text);
+    cs_checkpoint_set_pending(&progress->benchmark->record->checkpoint, &failure);
+    cs_note("%s", incident(progress, reason.text).text);
+}
+
+/* The change of candidate lies between two barriers, so that a hang or crash on any rank is put
+ * down to the right one. */
+static void switch_candidate(struct progress *progress, const struct cs_candidate *candidate)
+{
+    const struct cs_benchmark *benchmark = progress->benchmark;
+    const struct cs_team *team = &benchmark->subset->team;
     const struct cs_measurement failure =
         measurement_of(benchmark, candidate, "the job ended during its call");
-    PMPI_Barrier(benchmark->subset->team.comm);
-    progress->course->turns++;
-    progress->course->suspect =
-        (size_t)(candidate - benchmark->subset->candidates[benchmark->what->op].at);
+    PMPI_Barrier(team->comm);
+    progress->running = candidate;
+    cs_watchdog_arm(progress->watchdog,
+                    progress->allowed_ns + (team->rank ? (uint64_t)GRACE_S * CS_SECOND : 0),
+                    incident(progress, cs_path("crashed in rank %u", team->rank).text).text);
     cs_checkpoint_set_pending(&benchmark->record->checkpoint, &failure);
-    cs_guard_allow(progress->course->allowed_ns);
-    PMPI_Barrier(benchmark->subset->team.comm);
+    PMPI_Barrier(team->comm);
 }
 
 /* Each call starts from a barrier; else the root of a bcast would run many calls ahead. */
-static uint64_t time_calls(const struct cs_benchmark *benchmark, const struct timing *timing,
+static uint64_t time_calls(const struct progress *progress, const struct timing *timing,
                            uint32_t calls)
 {
     uint64_t total = 0;
     bool failed = false;
     for (uint32_t i = 0; i < calls; i++) {
-        PMPI_Barrier(benchmark->subset->team.comm);
+        PMPI_Barrier(progress->benchmark->subset->team.comm);
         const uint64_t start = cs_now_ns();
-        failed |= cs_test_call_run(benchmark->call, timing->candidate->comm) != MPI_SUCCESS;
+        failed |= cs_test_call_run(progress->call, timing->candidate->comm) != MPI_SUCCESS;
         total += cs_now_ns() - start;
     }
     return failed ? CALL_FAILED : total;
 }
 
 /* The built-in choice comes first, and shows how long a call of this case can rightly take. */
-static int check(const struct progress *progress, const struct cs_candidate *candidate,
+static int check(struct progress *progress, const struct cs_candidate *candidate,
                  struct cs_error *err)
 {
     const struct cs_benchmark *benchmark = progress->benchmark;
-    const bool first = candidate == benchmark->subset->candidates[benchmark->what->op].at;
+    const bool first = candidate == benchmark->subset->candidates[benchmark->load->what.op].at;
     if (candidate->comm == MPI_COMM_NULL)
         return cs_fail(err, "this Open MPI does not let collscope select it");
     if (first)
-        progress->course->allowed_ns = FIRST_TIMEOUTS * benchmark->timeout_ns;
+        progress->allowed_ns = FIRST_TIMEOUTS * benchmark->timeout_ns;
     switch_candidate(progress, candidate);
     const uint64_t start = cs_now_ns();
-    const int status =
-        cs_test_call_check(benchmark->call, candidate->comm, benchmark->ordered, err);
+    const int status = cs_test_call_check(progress->call, candidate->comm, benchmark->ordered, err);
     if (first) {
         uint64_t took = cs_now_ns() - start;
         cs_team_fold(&benchmark->subset->team, CS_FOLD_MAX, &took, 1);
-        progress->course->allowed_ns = CS_MAX(benchmark->timeout_ns, MOST_SLOWDOWN * took);
+        progress->allowed_ns = CS_MAX(benchmark->timeout_ns, MOST_SLOWDOWN * took);
     }
     return status;
 }
@@ -112,7 +142,7 @@ static int check(const struct progress *progress, const struct cs_candidate *can
 static void check_candidates(struct progress *progress)
 {
     const struct cs_benchmark *benchmark = progress->benchmark;
-    struct cs_candidate_list *list = &benchmark->subset->candidates[benchmark->what->op];
+    struct cs_candidate_list *list = &benchmark->subset->candidates[benchmark->load->what.op];
     for (struct cs_candidate *candidate = list->at; candidate < list->at + list->count;
          candidate++) {
         struct cs_error err;
@@ -126,7 +156,7 @@ static void check_candidates(struct progress *progress)
 }
 
 /* Agrees on the largest of each timing's figure, and on the time used so far. */
-static void agree(struct progress *progress, uint64_t figures[MOST_CANDIDATES + 1])
+static void agree(struct progress *progress, uint64_t figures[CS_MOST_CANDIDATES + 1])
 {
     figures[progress->count] = cs_now_ns() - progress->started_ns;
     cs_team_fold(&progress->benchmark->subset->team, CS_FOLD_MAX, figures, progress->count + 1);
@@ -135,13 +165,13 @@ static void agree(struct progress *progress, uint64_t figures[MOST_CANDIDATES + 
 
 static void choose_iterations(struct progress *progress)
 {
-    uint64_t costs[MOST_CANDIDATES + 1];
+    uint64_t costs[CS_MOST_CANDIDATES + 1];
     for (size_t i = 0; i < progress->count; i++) {
         costs[i] = UINT64_MAX;
         switch_candidate(progress, progress->timings[i].candidate);
         for (int attempt = 0; attempt < 2; attempt++) {
             const uint64_t start = cs_now_ns();
-            time_calls(progress->benchmark, &progress->timings[i], 1);
+            time_calls(progress, &progress->timings[i], 1);
             const uint64_t cost = cs_now_ns() - start + 1;
             costs[i] = CS_MIN(costs[i], cost);
         }
@@ -156,8 +186,8 @@ static void choose_iterations(struct progress *progress)
 
 static void run_round(struct progress *progress)
 {
-    size_t order[MOST_CANDIDATES] = {0};
-    uint64_t totals[MOST_CANDIDATES + 1];
+    size_t order[CS_MOST_CANDIDATES] = {0};
+    uint64_t totals[CS_MOST_CANDIDATES + 1];
     for (size_t i = 0; i < progress->count; i++) {
         const size_t j = cs_hash_number(i, progress->rounds) % (i + 1);
         order[i] = order[j];
@@ -166,7 +196,7 @@ static void run_round(struct progress *progress)
     for (size_t i = 0; i < progress->count; i++) {
         const struct timing *timing = &progress->timings[order[i]];
         switch_candidate(progress, timing->candidate);
-        totals[order[i]] = time_calls(progress->benchmark, timing, timing->iterations);
+        totals[order[i]] = time_calls(progress, timing, timing->iterations);
     }
     agree(progress, totals);
     for (size_t i = 0; i < progress->count; i++) {
@@ -181,7 +211,7 @@ static void run_round(struct progress *progress)
             cs_benchmark_fail(progress->benchmark, timing->candidate,
                               "returned an error in a repeated call");
         else if (progress->benchmark->subset->team.rank == 0)
-            CS_ADD(progress->course->times, measurement);
+            CS_ADD(progress->times, measurement);
     }
     progress->rounds++;
 }
@@ -195,17 +225,18 @@ static bool is_slower(const struct progress *progress, const struct timing *timi
     return cs_slower(cs_contrast_of(logs, progress->rounds));
 }
 
-/* Rules are decided later, under promises not known now. So a candidate only falls to one that
- * could take its place under any promises. */
+/* Rules are decided later, under promises that are not known now. So a candidate is dropped only
+ * for a faster one that is safe under any promises. */
 static bool can_drop(const struct progress *progress, const struct timing *timing)
 {
-    const enum cs_tuned op = progress->benchmark->what->op;
-    const struct cs_promises none = {.valid_types = true}; /* without which none has a rule */
-    const size_t judges = cs_safety_allows_sizes(op, none) ? progress->count : 1;
-    for (size_t i = 0; i < judges && timing->candidate->choice.algorithm != CS_OTHER_COMPONENT;
+    const enum cs_tuned op = progress->benchmark->load->what.op;
+    const struct cs_promises none = {.valid_types =
+                                         true}; /* Without it, some get no rule at all. */
+    const size_t baselines = cs_safety_allows_sizes(op, none) ? progress->count : 1;
+    for (size_t i = 0; i < baselines && timing->candidate->choice.algorithm != CS_OTHER_COMPONENT;
          i++) {
-        const struct cs_choice *judge = &progress->timings[i].candidate->choice;
-        if (judge->algorithm != CS_OTHER_COMPONENT && !cs_safety_needs(op, judge, none) &&
+        const struct cs_choice *baseline = &progress->timings[i].candidate->choice;
+        if (baseline->algorithm != CS_OTHER_COMPONENT && !cs_safety_needs(op, baseline, none) &&
             is_slower(progress, timing, &progress->timings[i]))
             return true;
     }
@@ -229,15 +260,33 @@ static bool goes_on(const struct progress *progress)
            progress->elapsed_ns < progress->benchmark->allowance_ns;
 }
 
-void cs_benchmark_run(const struct cs_benchmark *benchmark, struct cs_course *course)
+static void time_candidates(struct progress *progress)
 {
-    struct progress progress = {benchmark, course, .started_ns = cs_now_ns()};
-    check_candidates(&progress);
-    if (!benchmark->timed || progress.count < 2 || progress.timings[0].candidate->choice.algorithm)
+    /* Times are of no use without the built-in choice and something to compare it with. */
+    if (progress->count < 2 || progress->timings[0].candidate->choice.algorithm)
         return;
-    choose_iterations(&progress);
+    choose_iterations(progress);
     do {
-        run_round(&progress);
-        drop_slow_candidates(&progress);
-    } while (goes_on(&progress));
+        run_round(progress);
+        drop_slow_candidates(progress);
+    } while (goes_on(progress));
+}
+
+bool cs_benchmark_run(const struct cs_benchmark *benchmark)
+{
+    const struct cs_team *team = &benchmark->subset->team;
+    struct cs_test_call call;
+    if (!cs_test_call_open(&call, benchmark->load, team, benchmark->memory))
+        return false;
+    struct progress progress = {benchmark, &call, .allowed_ns = benchmark->timeout_ns,
+                                .started_ns = cs_now_ns()};
+    progress.watchdog = cs_watchdog_start(team->rank ? NULL : report_hang, &progress);
+    check_candidates(&progress);
+    if (benchmark->timed)
+        time_candidates(&progress);
+    cs_watchdog_stop(progress.watchdog);
+    cs_record_add(benchmark->record, progress.times.at, progress.times.count);
+    free(progress.times.at);
+    cs_test_call_close(&call);
+    return true;
 }

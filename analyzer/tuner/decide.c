@@ -50,13 +50,15 @@ static double cost_ns(const struct cs_case_result *point)
                     : 0;
 }
 
-double cs_saving_ns(const struct cs_case_result *point)
+/* The saving is negative where a rule that spans several cases loses in this one. */
+static double saving_ns(const struct cs_case_result *point)
 {
     return point->chosen ? -cost_ns(point) * expm1(point->chosen->contrast.log) : 0;
 }
 
-/* One choice over all the points that a rule must serve. A trace says how much each point counts;
- * without one any may matter, so the choice must have been timed at all, and lose at none. */
+/* Compares one choice with the built-in one over all the points that a rule must serve. A trace
+ * says how much each point counts; without one any may matter, so the choice must have been timed
+ * at all, and lose at none. */
 static struct cs_contrast judge(struct span group, const struct cs_choice *choice)
 {
     const struct cs_contrast refused = {0, INFINITY};
@@ -97,7 +99,7 @@ static struct cs_choice choose(const struct decider *decider, struct span group)
     return best;
 }
 
-/* The largest that is not above the number; 1 for 0. */
+/* Returns the largest power of two that is not above the number, or 1 for 0. */
 static uint64_t power_of_two(uint64_t number)
 {
     return 1ULL << (63 - __builtin_clzll(number | 1));
@@ -190,7 +192,8 @@ static struct cs_case_result *decide_collective(struct decider *decider, struct 
     return at;
 }
 
-void cs_decide(struct cs_results *results, struct cs_promises promises, struct cs_rules *rules)
+static void make_rules(struct cs_results *results, struct cs_promises promises,
+                       struct cs_rules *rules)
 {
     struct decider decider = {.promises = promises, .rules = rules};
     for (size_t i = 0; i < results->points.count;) {
@@ -198,4 +201,32 @@ void cs_decide(struct cs_results *results, struct cs_promises promises, struct c
         i = (size_t)(decide_collective(&decider, points + i, points + results->points.count) -
                      points);
     }
+}
+
+static size_t count_choices(const struct cs_rules *rules, enum cs_tuned op)
+{
+    size_t count = 0;
+    CS_EACH (block, rules->blocks)
+        for (size_t i = 0; block->op == op && i < block->count; i++)
+            count += rules->rules.at[block->first + i].choice.algorithm != 0;
+    return count;
+}
+
+struct cs_decision cs_decide(struct cs_results *results, struct cs_promises promises)
+{
+    struct cs_decision decision = {.rules.promises = promises};
+    struct cs_rules possible = {0};
+    if (!promises.valid_types)
+        make_rules(results, (struct cs_promises){.valid_types = true}, &possible);
+    make_rules(results, promises, &decision.rules);
+    for (enum cs_tuned op = 0; op < CS_TUNED_COUNT; op++) {
+        decision.rule_count += count_choices(&decision.rules, op);
+        decision.withheld[op] = cs_safety_reads_type(op) ? count_choices(&possible, op) : 0;
+    }
+    cs_rules_free(&possible);
+    CS_EACH (point, results->points) {
+        decision.traced_ns += (double)point->what.traced_ns;
+        decision.saving_ns += saving_ns(point);
+    }
+    return decision;
 }

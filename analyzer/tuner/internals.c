@@ -1,5 +1,6 @@
 #include "analyzer/tuner/internals.h"
 
+#include "analyzer/cli/need.h"
 #include "formats/links/component.h"
 
 #include <dlfcn.h>
@@ -29,8 +30,26 @@ bool cs_ompi_reopen_tuned(void)
            tuned->open() == 0;
 }
 
-bool cs_ompi_poll_while_waiting(int (*poll)(void))
+bool cs_ompi_accept_algorithms(uint32_t collective_id, const char *const *names, uint32_t most)
 {
-    int (*add)(int (*poll)(void));
-    return find_function("opal_progress_register_lp", &add) && add(poll) == 0;
+    /* This is Open MPI's mca_base_var_enum_value_t. A NULL name ends the list. */
+    struct value {
+        int number;
+        const char *name;
+    };
+    int (*create)(const char *name, const struct value *values, void **enumerator);
+    int (*use)(int collective_id, void *enumerator);
+    if (!find_function("mca_base_var_enum_create", &create) ||
+        !find_function("coll_tuned_alg_register_options", &use))
+        return false;
+    struct value *values = CS_NEW(struct value, most + 2);
+    size_t count = 0;
+    for (uint32_t number = 0; number <= most; number++)
+        if (names[number])
+            values[count++] = (struct value){(int)number, names[number]};
+    void *enumerator;
+    const bool done =
+        create("collscope", values, &enumerator) == 0 && use((int)collective_id, enumerator) == 0;
+    free(values);
+    return done;
 }

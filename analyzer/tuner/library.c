@@ -3,11 +3,23 @@
 #include "analyzer/tuner/internals.h"
 #include "formats/base/file.h"
 
+#include <strings.h>
+
 #define DYNAMIC "coll_tuned_use_dynamic_rules"
 #define RULES "coll_tuned_dynamic_rules_filename"
 #define PRIORITY "coll_tuned_priority"
 
 enum { TOP_PRIORITY = 1000 };
+
+enum cs_rules_format cs_library_rules_format(void)
+{
+    static const char lead[] = "Open MPI v";
+    char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    MPI_Get_library_version(version, &length);
+    const char *name = strstr(version, lead);
+    return name && strtol(name + strlen(lead), NULL, 10) >= 6 ? CS_RULES_JSON : CS_RULES_CLASSIC;
+}
 
 int cs_library_prepare(struct cs_error *err)
 {
@@ -65,14 +77,15 @@ static int get(const char *name)
     return find(name, &variable) && transfer(&variable, false, &value) ? value : 0;
 }
 
-/* NULL unless the variable exists with that type, and the library tells where. */
+/* Returns NULL unless the variable exists with that type and the library tells where it is. */
 static void *storage_of(const char *name, MPI_Datatype type)
 {
     struct variable variable;
     return find(name, &variable) && variable.type == type ? cs_ompi_storage(variable.index) : NULL;
 }
 
-/* Through MPI_T where that is allowed. Else through the storage, if MPI_T sees the same there. */
+/* Writes through MPI_T where that is allowed. Otherwise it writes to the variable's storage, after
+ * checking that this holds the value that MPI_T reads. */
 static bool set(const char *name, int value)
 {
     struct variable variable;
@@ -86,7 +99,8 @@ static bool set(const char *name, int value)
     return get(name) == value;
 }
 
-/* Whether new communicators follow forced algorithms and the rules file. */
+/* Sets whether new communicators follow forced algorithms and the rules file. They do from the
+ * start, so only switching that off can fail. */
 static bool set_dynamic(bool on)
 {
     bool *storage = storage_of(DYNAMIC, MPI_C_BOOL);
@@ -149,7 +163,7 @@ static void list_other_components(struct cs_library *library)
 int cs_library_open(struct cs_library *library, struct cs_error *err)
 {
     int provided;
-    *library = (struct cs_library){0};
+    *library = (struct cs_library){.format = cs_library_rules_format()};
     if (MPI_T_init_thread(MPI_THREAD_SINGLE, &provided) != MPI_SUCCESS)
         return cs_fail(err, "the MPI library's tool interface, MPI_T, does not start");
     for (enum cs_tuned op = 0; op < CS_TUNED_COUNT; op++)
@@ -184,12 +198,32 @@ int cs_library_load(const char *path, struct cs_error *err)
     return 0;
 }
 
-const struct cs_choice *cs_library_find(const struct cs_library *library, enum cs_tuned op,
-                                        uint32_t algorithm)
+int cs_library_accept_invalid(const struct cs_library *library, struct cs_error *err)
 {
-    for (size_t i = 0; i < library->algorithms[op].count; i++)
-        if (library->algorithms[op].at[i].algorithm == algorithm)
-            return &library->algorithms[op].at[i];
+    for (enum cs_tuned op = 0; op < CS_TUNED_COUNT; op++) {
+        const char *names[CS_INVALID_ALGORITHM + 1] = {"ignore", [CS_INVALID_ALGORITHM] =
+                                                                     "invalid"};
+        CS_EACH (choice, library->algorithms[op])
+            if (choice->algorithm < CS_INVALID_ALGORITHM)
+                names[choice->algorithm] = choice->name;
+        if (!cs_ompi_accept_algorithms(cs_tuned[op].id, names, CS_INVALID_ALGORITHM))
+            return cs_fail(err, "this Open MPI does not let collscope prove JSON rules");
+    }
+    return 0;
+}
+
+const struct cs_choice *cs_library_find(const struct cs_library *library, enum cs_tuned op,
+                                        const struct cs_rule *rule)
+{
+    static const struct cs_choice built_in = {.name = CS_BUILT_IN_NAME};
+    if (!rule->by_name && !rule->choice.algorithm)
+        return &built_in;
+    for (size_t i = 0; i < library->algorithms[op].count; i++) {
+        const struct cs_choice *choice = &library->algorithms[op].at[i];
+        if (rule->by_name ? strcasecmp(choice->name, rule->choice.name) == 0
+                          : choice->algorithm == rule->choice.algorithm)
+            return choice;
+    }
     return NULL;
 }
 

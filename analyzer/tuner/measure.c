@@ -2,8 +2,9 @@
 
 #include "analyzer/cli/need.h"
 #include "analyzer/cli/value.h"
-#include "analyzer/tuner/rescue.h"
+#include "analyzer/tuner/benchmark.h"
 #include "analyzer/tuner/safety.h"
+#include "analyzer/tuner/test_call.h"
 #include "formats/base/clock.h"
 #include "formats/base/file.h"
 #include "formats/base/hash.h"
@@ -28,11 +29,12 @@ static bool is_skipped(const struct cs_measuring *measure, enum cs_tuned op,
     return false;
 }
 
-/* If a forced tripwire does not fire, a forced algorithm would not be used either. */
+/* If forcing an invalid algorithm causes no error, forcing a valid one has no effect either. */
 static bool is_ignored(const struct cs_library *library, const struct cs_benchmark *benchmark)
 {
     const struct cs_team *team = &benchmark->subset->team;
-    const struct cs_load load = {.what = {benchmark->what->op, team->size, .bytes = CS_ELEMENT}};
+    const struct cs_load load = {
+        .what = {benchmark->load->what.op, team->size, .bytes = CS_ELEMENT}};
     MPI_Comm invalid = cs_library_switch(library, team->comm, load.what.op, CS_INVALID_ALGORITHM);
     if (invalid == MPI_COMM_NULL)
         return false;
@@ -49,11 +51,11 @@ static bool is_ignored(const struct cs_library *library, const struct cs_benchma
 /* Only rank 0 knows what failed in an earlier run, or on an earlier subset of this size. */
 static void mark_earlier_failures(const struct cs_benchmark *benchmark)
 {
-    struct cs_candidate_list *list = &benchmark->subset->candidates[benchmark->what->op];
+    struct cs_candidate_list *list = &benchmark->subset->candidates[benchmark->load->what.op];
     bool failed[CS_COUNT(list->at)];
     for (size_t i = 0; i < list->count; i++)
-        failed[i] =
-            cs_record_has_failed(benchmark->record, benchmark->what, list->at[i].choice.algorithm);
+        failed[i] = cs_record_has_failed(benchmark->record, &benchmark->load->what,
+                                         list->at[i].choice.algorithm);
     cs_team_copy(&benchmark->subset->team, failed, list->count * sizeof *failed);
     for (size_t i = 0; i < list->count; i++)
         list->at[i].failed = failed[i];
@@ -62,7 +64,7 @@ static void mark_earlier_failures(const struct cs_benchmark *benchmark)
 static void add_candidates(const struct cs_measuring *measure, const struct cs_benchmark *benchmark)
 {
     const struct cs_library *library = measure->pool->library;
-    const enum cs_tuned op = benchmark->what->op;
+    const enum cs_tuned op = benchmark->load->what.op;
     const bool ignored = !measure->rules && is_ignored(library, benchmark);
     cs_subset_add_candidate(benchmark->subset, op, 0, CS_BUILT_IN);
     if (measure->rules)
@@ -83,28 +85,28 @@ static void add_candidates(const struct cs_measuring *measure, const struct cs_b
     mark_earlier_failures(benchmark);
 }
 
-static void measure_case(struct cs_measuring *measure, const struct cs_load *load,
-                         struct cs_benchmark benchmark)
+static void measure_case(struct cs_measuring *measure, struct cs_benchmark benchmark)
 {
-    const struct cs_case *what = &load->what;
+    const struct cs_case *what = &benchmark.load->what;
     struct cs_candidate_list *list = &benchmark.subset->candidates[what->op];
     if (!list->count)
         add_candidates(measure, &benchmark);
     if (measure->rules) {
-        const struct cs_rule *rule =
-            cs_rules_find(measure->rules, what->op, what->ranks,
-                          cs_tuned_key(what->op, what->ranks, what->bytes, CS_ELEMENT));
+        const struct cs_rules_block *block =
+            cs_rules_block_for(measure->rules, what->op, what->ranks, benchmark.subset->hosts);
+        const struct cs_rule *rule = cs_rules_find(
+            measure->rules, block, cs_tuned_key(what->op, what->ranks, what->bytes, CS_ELEMENT));
         list->at[1].choice = rule ? rule->choice : CS_BUILT_IN;
     }
     const bool ruled = measure->rules && list->at[1].choice.algorithm;
     benchmark.timed = benchmark.limit_ns && (ruled || !measure->rules);
-    if (!cs_rescue_benchmark(&benchmark, load, measure->memory)) {
-        measure->out_of_memory++;
+    if (!cs_benchmark_run(&benchmark)) {
+        measure->coverage.out_of_memory++;
         return;
     }
-    measure->measured++;
-    measure->ruled += ruled;
-    measure->out_of_time += ruled && !benchmark.timed;
+    measure->coverage.measured++;
+    measure->coverage.ruled += ruled;
+    measure->coverage.out_of_time += ruled && !benchmark.timed;
 }
 
 static int by_urgency(const void *left, const void *right)
@@ -158,8 +160,8 @@ static void leave_out(struct cs_measuring *measure, const struct cs_workload *wo
 {
     for (size_t i = first; i < workload->loads.count; i++) {
         const bool done = cs_record_is_done(&measure->record, &workload->loads.at[i].what);
-        measure->measured += done;
-        measure->out_of_time += !done;
+        measure->coverage.measured += done;
+        measure->coverage.out_of_time += !done;
     }
     record_gaps(measure, workload, first);
 }
@@ -172,23 +174,25 @@ static void show_progress(const struct cs_measuring *measure, size_t total, uint
         return;
     *due_ns = used_ns + CS_MAX(measure->budget_ns / 20, 2ULL * CS_SECOND);
     if (measure->rules)
-        cs_note("checked %zu of %zu cases in %s", measure->measured, total,
+        cs_note("checked %zu of %zu cases in %s", measure->coverage.measured, total,
                 CS_WORD(cs_ns(used_ns)));
     else
-        cs_note("measured %zu of %zu cases in %s of at most %s", measure->measured, total,
+        cs_note("measured %zu of %zu cases in %s of at most %s", measure->coverage.measured, total,
                 CS_WORD(cs_ns(used_ns)), CS_WORD(cs_ns(measure->budget_ns)));
 }
 
 void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload)
 {
     const uint64_t start = cs_now_ns();
-    /* Few enough digits to pass through a spreadsheet. */
+    /* The id is short enough that a spreadsheet does not round it. */
     const uint64_t run = cs_hash_number(cs_clock_ns(CLOCK_REALTIME), getpid()) % 1000000000;
     uint64_t due = 2ULL * CS_SECOND;
     double weight_left = 0;
     if (measure->pool->oversubscribed && measure->pool->world->rank == 0)
         cs_note(
             "a host has more ranks than processors, so the times will mostly show its scheduler");
+    bool resumable = measure->record.checkpoint.regular;
+    cs_team_copy(measure->pool->world, &resumable, sizeof resumable);
     cs_workload_tidy(workload);
     CS_SORT(workload->loads, by_urgency);
     CS_EACH (load, workload->loads)
@@ -200,7 +204,7 @@ void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload)
         uint64_t state[] = {cs_now_ns() - start, cs_record_is_done(&measure->record, &load->what)};
         cs_team_copy(measure->pool->world, state, sizeof state);
         const uint64_t used = state[0], done = state[1];
-        measure->measured += done;
+        measure->coverage.measured += done;
         if (done)
             continue;
         if (used >= measure->budget_ns && !measure->rules) {
@@ -211,7 +215,9 @@ void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload)
         const uint64_t left = measure->budget_ns - CS_MIN(used, measure->budget_ns);
         const struct cs_benchmark benchmark = {
             .subset = cs_rank_pool_subset(measure->pool, load->what.ranks),
-            .what = &load->what,
+            .load = load,
+            .memory = measure->memory,
+            .resumable = resumable,
             .run = run,
             .allowance_ns = (uint64_t)((double)left * share),
             .limit_ns = left,
@@ -219,7 +225,7 @@ void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload)
             .ordered = measure->ordered,
             .record = &measure->record};
         if (benchmark.subset->member)
-            measure_case(measure, load, benchmark);
+            measure_case(measure, benchmark);
         cs_rank_pool_barrier(measure->pool, benchmark.subset);
     }
 }

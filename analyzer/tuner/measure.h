@@ -7,32 +7,37 @@
 #include "analyzer/tuner/workload.h"
 #include "formats/rules/rules.h"
 
+/* What became of a workload's cases. */
+struct cs_coverage {
+    size_t measured, out_of_time, out_of_memory;
+    size_t ruled; /* of those measured, the ones that selected a rule's algorithm */
+};
+
 struct cs_measuring {
     struct cs_rank_pool *pool;
     uint64_t budget_ns, timeout_ns, memory;
     const char *skip; /* algorithms to leave out, as NAME or OP:NAME; may be NULL */
 
-    /* With these, the one candidate is the loaded file. Cases that no rule covers are only checked,
-     * as are all once the budget is spent, and `ordered` adds a non-commutative operation to the
-     * checks. */
+    /* If `rules` is set, the only candidate besides the built-in choice is the loaded file. Cases
+     * that no rule covers are only checked, as are all once the budget is spent. `ordered` adds a
+     * non-commutative operation to the checks. */
     const struct cs_rules *rules;
     bool ordered;
 
-    /* Results, on rank 0. */
-    struct cs_record record; /* cases that it holds already are not measured again */
-    size_t measured, out_of_time, out_of_memory; /* numbers of cases */
-    size_t ruled; /* of those measured, the ones that selected a rule's algorithm */
+    /* The results are on rank 0. Cases that the record holds already are not measured again. */
+    struct cs_record record;
+    struct cs_coverage coverage;
 };
 
-/* Collective over the world. All ranks pass the same cases, none with more ranks than pool_size.
- * Reorders them: the most time-consuming of a trace first, else the smallest. */
+/* Collective over the world. All ranks pass the same cases, none with more ranks than the pool.
+ * The workload is reordered: a trace's most time-consuming cases go first, or else the smallest. */
 void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload);
 
-/* A hash of the cases, the algorithms and the placement: what a run shares with one it continues.
- */
+/* Returns a hash of the cases, the algorithms and the placement. A run continues an unfinished one
+ * only if their hashes are equal. */
 uint64_t cs_measure_plan(const struct cs_measuring *measure, const struct cs_workload *workload);
 
-/* Whether `item`, NAME or OP:NAME, names this algorithm. */
+/* Tells whether `item`, which is NAME or OP:NAME, names this algorithm. */
 bool cs_measure_names(const char *item, enum cs_tuned op, const struct cs_choice *choice);
 
 #endif

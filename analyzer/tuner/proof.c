@@ -5,19 +5,9 @@
 
 #include <unistd.h>
 
-/* Of the calls that try one rule, the greatest of these stands. */
-enum proof { UNREACHABLE, FEW_RANKS, NARROW, LARGE, OBEYED, IGNORED };
-static const char *const proof_names[] = {
-    "never used",
-    "untested: needs more ranks",
-    "untested: no call has such a size",
-    "untested: over --memory",
-    "obeyed",
-    "ignored",
-};
-
-/* A copy wires one collective, since they call each other, and there one of four groups: every
- * second rule of every second block. So no neighbour can answer for a rule. */
+/* Collectives call each other, so a copy has invalid rules for only one of them. These are one of
+ * four groups: every second rule of every second block. A call that selects a neighbour of the
+ * intended rule therefore does not fail. */
 enum { GROUPS = 4 };
 
 struct trial {
@@ -25,7 +15,7 @@ struct trial {
     const struct cs_rules *rules;
     const char *text;
     bool *invalid; /* for each rule */
-    enum proof *proofs;
+    enum cs_proof *proofs;
 };
 
 static int load_copy(const struct trial *trial, struct cs_error *err)
@@ -47,35 +37,42 @@ static int load_copy(const struct trial *trial, struct cs_error *err)
     return cs_team_agree(trial->measure->pool->world, status, err);
 }
 
-/* Collective over the subset. */
-static enum proof try_size(const struct cs_measuring *measure, const struct cs_subset *subset,
-                           MPI_Comm comm, enum cs_tuned op, uint64_t bytes)
+/* Collective over the subset. Makes one call that should select the rule. */
+static enum cs_proof try_size(const struct trial *trial, const struct cs_subset *subset,
+                              MPI_Comm comm, const struct cs_rules_block *block,
+                              const struct cs_rule *rule, uint64_t bytes)
 {
-    const struct cs_load load = {.what = {op, subset->ranks, .bytes = bytes}};
+    const struct cs_measuring *measure = trial->measure;
+    if (cs_rules_block_for(trial->rules, block->op, subset->ranks, subset->hosts) != block ||
+        cs_rules_find(trial->rules, block, cs_tuned_key(block->op, subset->ranks, bytes, bytes)) !=
+            rule)
+        return CS_PROOF_NOT_MATCHED;
+    const struct cs_load load = {.what = {block->op, subset->ranks, .bytes = bytes}};
     struct cs_test_call call;
     if (bytes > measure->memory || !cs_test_call_open(&call, &load, &subset->team, measure->memory))
-        return LARGE;
+        return CS_PROOF_OVER_MEMORY;
     const bool rejected = comm != MPI_COMM_NULL && cs_test_call_is_rejected(&call, comm);
     cs_test_call_close(&call);
-    return rejected ? OBEYED : IGNORED;
+    return rejected ? CS_PROOF_OBEYED : CS_PROOF_IGNORED;
 }
 
 /* Collective over the subset. Tries the least and the greatest block that select the rule. */
-static enum proof try_rule(const struct trial *trial, const struct cs_subset *subset, MPI_Comm comm,
-                           const struct cs_rules_block *block, const struct cs_rule *rule)
+static enum cs_proof try_rule(const struct trial *trial, const struct cs_subset *subset,
+                              MPI_Comm comm, const struct cs_rules_block *block,
+                              const struct cs_rule *rule)
 {
     const uint64_t step = cs_tuned_key(block->op, subset->ranks, 1, 1);
     const uint64_t end = cs_rules_rule_end(trial->rules, block, rule);
     if (end <= rule->from || (!step && rule->from))
-        return UNREACHABLE;
+        return CS_PROOF_NEVER_USED;
     /* An empty call returns before it looks for a rule. */
     const uint64_t first = step ? CS_MAX((rule->from + step - 1) / step, 1) : 1;
     const uint64_t last = step && end < UINT64_MAX ? (end - 1) / step : first;
     if (last < first)
-        return NARROW;
-    const enum proof low = try_size(trial->measure, subset, comm, block->op, first);
-    const enum proof high =
-        last > first ? try_size(trial->measure, subset, comm, block->op, last) : low;
+        return CS_PROOF_NO_SIZE;
+    const enum cs_proof low = try_size(trial, subset, comm, block, rule, first);
+    const enum cs_proof high =
+        last > first ? try_size(trial, subset, comm, block, rule, last) : low;
     return CS_MAX(low, high);
 }
 
@@ -89,7 +86,8 @@ static void try_ranks(const struct trial *trial, const struct cs_rules_block *bl
     for (size_t i = block->first; i < block->first + block->count; i++) {
         if (!trial->invalid[i])
             continue;
-        const enum proof proof = try_rule(trial, subset, comm, block, &trial->rules->rules.at[i]);
+        const enum cs_proof proof =
+            try_rule(trial, subset, comm, block, &trial->rules->rules.at[i]);
         trial->proofs[i] = CS_MAX(trial->proofs[i], proof);
     }
     if (comm != MPI_COMM_NULL)
@@ -98,11 +96,11 @@ static void try_ranks(const struct trial *trial, const struct cs_rules_block *bl
 
 static void try_block(const struct trial *trial, const struct cs_rules_block *block)
 {
-    const uint32_t least = cs_rules_block_leads(trial->rules, block) ? 2 : CS_MAX(block->ranks, 2);
+    const uint32_t least = CS_MAX(cs_rules_block_start(trial->rules, block), 2);
     const uint64_t end = cs_rules_block_end(trial->rules, block);
     const uint32_t pool_size = trial->measure->pool->size;
     for (size_t i = 0; least < end && least > pool_size && i < block->count; i++)
-        trial->proofs[block->first + i] = FEW_RANKS;
+        trial->proofs[block->first + i] = CS_PROOF_FEW_RANKS;
     if (least >= end || least > pool_size)
         return;
     const uint32_t most = (uint32_t)CS_MIN(end - 1, pool_size);
@@ -136,47 +134,36 @@ static int try_group(const struct trial *trial, enum cs_tuned op, size_t group,
     return 0;
 }
 
-/* On rank 0, which is in every subset. Rules that keep the built-in choice are listed only if they
- * are ignored. */
-static int report(const struct trial *trial, struct cs_out *out, struct cs_error *err)
+/* Only rank 0 is in every subset, so it alone has every proof. */
+static int count_proofs(struct cs_proofs *proofs, size_t count, struct cs_error *err)
 {
-    size_t counts[CS_COUNT(proof_names)] = {0};
-    for (size_t i = 0; i < trial->rules->rules.count; i++)
-        counts[trial->proofs[i]]++;
-    cs_out_field(out, "loaded", "loaded",
-                 cs_if(counts[OBEYED] || counts[IGNORED], cs_flag(counts[OBEYED])));
-    if (counts[IGNORED] && !counts[OBEYED])
-        return cs_fail(err, "this Open MPI applies none of the rules");
-    cs_out_table(
-        out, "rules", "Rules",
-        "line:line|collective:collective|ranks:ranks|from:from|name:algorithm|proof:proof");
-    CS_EACH (block, trial->rules->blocks) {
-        for (size_t i = block->first; i < block->first + block->count; i++) {
-            const struct cs_rule *rule = &trial->rules->rules.at[i];
-            if (rule->choice.algorithm || trial->proofs[i] == IGNORED)
-                CS_ROW(out, cs_id(rule->line), cs_text(cs_tuned[block->op].name),
-                       cs_count(block->ranks), cs_bytes(rule->from), cs_text(rule->choice.name),
-                       cs_text(proof_names[trial->proofs[i]]));
-        }
+    for (size_t i = 0; i < count; i++) {
+        proofs->obeyed += proofs->at[i] == CS_PROOF_OBEYED;
+        proofs->ignored += proofs->at[i] == CS_PROOF_IGNORED;
     }
-    cs_out_table_end(out);
-    return counts[IGNORED] ? cs_fail(err, "Open MPI ignores %zu of the rules", counts[IGNORED]) : 0;
+    if (proofs->ignored && !proofs->obeyed)
+        return cs_fail(err, "this Open MPI applies none of the rules");
+    return proofs->ignored ? cs_fail(err, "Open MPI ignores %zu of the rules", proofs->ignored) : 0;
 }
 
-int cs_proof_run(const struct cs_measuring *measure, const char *text, struct cs_out *out,
+int cs_proof_run(const struct cs_measuring *measure, const char *text, struct cs_proofs *proofs,
                  struct cs_error *err)
 {
     const struct cs_team *world = measure->pool->world;
     const size_t count = measure->rules->rules.count;
     const struct trial trial = {measure, measure->rules, text, CS_NEW(bool, count),
-                                CS_NEW(enum proof, count)};
+                                CS_NEW(enum cs_proof, count)};
     int status = 0;
+    if (measure->rules->format == CS_RULES_JSON)
+        status = cs_team_agree(world, cs_library_accept_invalid(measure->pool->library, err), err);
     for (enum cs_tuned op = 0; op < CS_TUNED_COUNT; op++)
         for (size_t group = 0; status == 0 && group < GROUPS; group++)
             status = try_group(&trial, op, group, err);
-    if (status == 0)
-        status = cs_team_agree(world, world->rank ? 0 : report(&trial, out, err), err);
     free(trial.invalid);
-    free(trial.proofs);
-    return status;
+    *proofs = (struct cs_proofs){.at = status == 0 ? trial.proofs : NULL};
+    if (status < 0) {
+        free(trial.proofs);
+        return -1;
+    }
+    return cs_team_agree(world, world->rank ? 0 : count_proofs(proofs, count, err), err);
 }

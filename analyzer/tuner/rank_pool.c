@@ -36,10 +36,8 @@ static void close_subset(struct cs_subset *subset)
         for (size_t i = 0; i < subset->candidates[op].count; i++)
             if (subset->candidates[op].at[i].comm != MPI_COMM_NULL)
                 MPI_Comm_free(&subset->candidates[op].at[i].comm);
-    if (subset && subset->member) {
+    if (subset && subset->member)
         MPI_Comm_free(&subset->team.comm);
-        MPI_Comm_free(&subset->spare.comm);
-    }
     free(subset);
 }
 
@@ -50,13 +48,15 @@ void cs_rank_pool_close(struct cs_rank_pool *pool)
     cs_team_watch(pool->world);
 }
 
-void cs_subset_renew(struct cs_subset *subset)
+/* Takes over `part`. Another component must not run the barriers between timed calls. */
+static struct cs_team team_with_built_in_choices(const struct cs_library *library, MPI_Comm part)
 {
-    MPI_Comm comm = cs_library_switch(subset->library, subset->spare.comm, CS_TUNED_BARRIER, 0);
+    MPI_Comm comm = cs_library_switch(library, part, CS_TUNED_BARRIER, 0);
     if (comm == MPI_COMM_NULL)
-        MPI_Comm_dup(subset->spare.comm, &comm);
+        return cs_team_of(part);
+    MPI_Comm_free(&part);
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_ARE_FATAL);
-    subset->team = cs_team_of(comm);
+    return cs_team_of(comm);
 }
 
 static struct cs_subset *open_subset(const struct cs_rank_pool *pool, uint32_t ranks)
@@ -70,10 +70,8 @@ static struct cs_subset *open_subset(const struct cs_rank_pool *pool, uint32_t r
     subset->hosts = (uint32_t)hosts;
     MPI_Comm part;
     MPI_Comm_split(pool->world->comm, subset->member ? 0 : MPI_UNDEFINED, 0, &part);
-    if (subset->member) {
-        subset->spare = cs_team_of(part);
-        cs_subset_renew(subset);
-    }
+    if (subset->member)
+        subset->team = team_with_built_in_choices(pool->library, part);
     return subset;
 }
 

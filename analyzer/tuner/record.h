@@ -17,13 +17,14 @@ struct cs_record {
 int cs_record_open(struct cs_record *record, const char *path, uint64_t plan, struct cs_error *err);
 void cs_record_free(struct cs_record *record);
 
-/* Add a case's times all at once: any of them marks it as done. */
+/* Adds measurements. A case's times must come in one call, since any of them marks it as done. */
 void cs_record_add(struct cs_record *record, const struct cs_measurement *measurements,
                    size_t count);
 
+/* Tells whether the case has been measured, in this run or in the one that it continues. */
 bool cs_record_is_done(const struct cs_record *record, const struct cs_case *what);
 
-/* Whether the algorithm has failed for this collective and number of ranks, at any size. */
+/* Tells whether the algorithm has failed for this collective and number of ranks, at any size. */
 bool cs_record_has_failed(const struct cs_record *record, const struct cs_case *what,
                           uint32_t algorithm);
 

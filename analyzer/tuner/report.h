@@ -1,36 +1,30 @@
-/* The tables and lines that tune prints. */
+/* Spelling the tuner's results. No other file of the tuner writes to a report. */
 #ifndef CS_TUNER_REPORT_H
 #define CS_TUNER_REPORT_H
 
 #include "analyzer/cli/out.h"
-#include "analyzer/tuner/measure.h"
-#include "analyzer/tuner/results.h"
-#include "analyzer/tuner/safety.h"
+#include "analyzer/tuner/decide.h"
+#include "analyzer/tuner/traced.h"
+#include "analyzer/tuner/verify.h"
 
-/* How many cases were measured, and why not all. */
-void cs_report_coverage(struct cs_out *out, const struct cs_measuring *measure);
+/* Lists the library's algorithms for the chosen collectives, with the promise that each needs. */
+void cs_report_algorithms(struct cs_out *out, const struct cs_library *library,
+                          const struct cs_tune_settings *settings);
 
-/* The tables "best" and "detail". Text shows the second, and the rows of the first that keep the
- * built-in choice, only with `detail`. */
-void cs_report_results(struct cs_out *out, const struct cs_results *results,
-                       struct cs_promises promises, bool detail);
+/* Says which traced calls are tuned, and which promises the trace shows to be kept. */
+void cs_report_traced(struct cs_out *out, const struct cs_traced_calls *counts,
+                      struct cs_promises known);
 
-/* The table "failures". Returns its length. */
-size_t cs_report_failures(struct cs_out *out, const struct cs_results *results);
+/* Names the measurements file, and says how many cases were measured and why not all. */
+void cs_report_measuring(struct cs_out *out, const char *raw, const struct cs_coverage *coverage);
 
-/* The table "undecided": collectives that get no rule because the budget left sizes out. */
-void cs_report_undecided(struct cs_out *out, const struct cs_results *results);
+/* Reports the results and the rules. `path` is the file that has the rules, or NULL. Text shows
+ * every candidate, and the cases that keep the built-in choice, only with `detail`. */
+void cs_report_decision(struct cs_out *out, const struct cs_results *results,
+                        const struct cs_decision *decision, const char *path, bool detail);
 
-/* The table "withheld": the rules of `possible` that are left out for want of --valid-types. */
-void cs_report_withheld(struct cs_out *out, const struct cs_rules *possible);
-
-/* What the rules should save a traced application; nothing without a trace. */
-void cs_report_saving(struct cs_out *out, const struct cs_results *results);
-
-/* The line that makes a job use the rules at `path`, and what it gives up for them. It excludes
- * the components that the results show to outrank tuned, or else those in `other` (may be empty).
- */
-void cs_report_job_line(struct cs_out *out, const struct cs_results *results, const char *path,
-                        const char *other);
+/* Reports each step that the verification came to. */
+void cs_report_verification(struct cs_out *out, const struct cs_verification *verification,
+                            bool detail);
 
 #endif

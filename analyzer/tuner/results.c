@@ -103,6 +103,8 @@ static size_t add_point(struct cs_results *results, const struct cs_measurements
     }
     point.left_out =
         built_in.count && !cs_case_result_timed(&point, 0) && !point.entries.at->failure;
+    CS_EACH (entry, point.entries)
+        results->failures += entry->failure != NULL;
     CS_ADD(results->points, point);
     return (size_t)(at - measurements->at);
 }
@@ -137,4 +139,31 @@ const struct cs_algorithm_result *cs_case_result_timed(const struct cs_case_resu
         if (entry->choice.algorithm == algorithm && entry->rounds)
             return entry;
     return NULL;
+}
+
+const struct cs_algorithm_result *cs_case_result_used(const struct cs_case_result *point)
+{
+    return point->chosen ? point->chosen : cs_case_result_timed(point, 0);
+}
+
+bool cs_case_result_other_wins(const struct cs_case_result *point)
+{
+    const struct cs_algorithm_result *other = cs_case_result_timed(point, CS_OTHER_COMPONENT);
+    const struct cs_algorithm_result *used = cs_case_result_used(point);
+    return other && used &&
+           cs_faster((struct cs_contrast){other->contrast.log - used->contrast.log,
+                                          hypot(other->contrast.noise, used->contrast.noise)});
+}
+
+/* The list for several hosts includes that for one host, so the longest name has all components. */
+const char *cs_results_other_component(const struct cs_results *results)
+{
+    const char *name = NULL;
+    CS_EACH (point, results->points) {
+        const struct cs_algorithm_result *other = cs_case_result_timed(point, CS_OTHER_COMPONENT);
+        if (other && cs_case_result_used(point) &&
+            (!name || strlen(name) <= strlen(other->choice.name)))
+            name = other->choice.name;
+    }
+    return name;
 }

@@ -1,4 +1,4 @@
-/* Raw measurements, summed up: each candidate's latency in each case. Tables, plots and rules all
+/* The measurements, summed up as each algorithm's latency in each case. Tables, plots and rules all
  * come from this. */
 #ifndef CS_TUNER_RESULTS_H
 #define CS_TUNER_RESULTS_H
@@ -11,30 +11,40 @@ struct cs_algorithm_result {
     size_t rounds;
     struct cs_spread ns;         /* NaN without rounds */
     struct cs_contrast contrast; /* against the built-in choice in the same rounds */
-    const char *failure;         /* or NULL; points into the measurements */
+    const char *failure;         /* It points into the measurements, or is NULL. */
 };
 
 struct cs_case_result {
     struct cs_case what;
     uint32_t hosts;
     CS_ARRAY(struct cs_algorithm_result) entries; /* by algorithm */
-    bool left_out;                                /* by the budget, in every run that came to it */
-    const struct cs_algorithm_result
-        *chosen; /* what the rules select; NULL for the built-in choice */
+    bool left_out;                            /* The budget ended before this case in every run. */
+    const struct cs_algorithm_result *chosen; /* by the rules; NULL for the built-in choice */
 };
 
 struct cs_results {
     CS_ARRAY(struct cs_case_result) points; /* in the order of cs_case_compare() */
+    size_t failures;                        /* the number of entries that have one */
 };
 
-/* Sorts the measurements, which must outlive the results. Fails if they come from runs that cannot
- * be combined. Free the results in any case. */
+/* Sums up the measurements, which it sorts and which must outlive the results. Fails if they come
+ * from runs that cannot be combined. Free the results even then. */
 int cs_results_build(struct cs_results *results, struct cs_measurements *measurements,
                      struct cs_error *err);
 void cs_results_free(struct cs_results *results);
 
-/* The point's timed entry for an algorithm, whatever its settings, or NULL. */
+/* Returns the case's timed entry for an algorithm, whatever its settings, or NULL. */
 const struct cs_algorithm_result *cs_case_result_timed(const struct cs_case_result *point,
                                                        uint32_t algorithm);
+
+/* Returns the entry that runs under the rules: the chosen one, or else the built-in choice. It is
+ * NULL if that was not timed. */
+const struct cs_algorithm_result *cs_case_result_used(const struct cs_case_result *point);
+
+/* Tells whether the component that outranks tuned is clearly faster here than the rules. */
+bool cs_case_result_other_wins(const struct cs_case_result *point);
+
+/* Returns the name of the components that outranked tuned in the timed cases, or NULL. */
+const char *cs_results_other_component(const struct cs_results *results);
 
 #endif

@@ -1,4 +1,4 @@
-/* Reading a traced Alltoallv matrix a row on each rank, so that none holds or decodes all of it. */
+/* Reading a traced Alltoallv matrix. Each rank reads one row, so that none holds all of it. */
 #ifndef CS_TUNER_ROWS_H
 #define CS_TUNER_ROWS_H
 
@@ -13,7 +13,7 @@ struct cs_rows_source {
 };
 
 /* Collective. Adds to the load's flows what member `pool_rank` sends, if there is such a member.
- * Only rank 0's source counts. */
+ * Only rank 0's `source` is used. */
 int cs_rows_read(struct cs_index *index, const struct cs_team *team, struct cs_rows_source source,
                  uint32_t pool_rank, struct cs_load *load, struct cs_error *err);
 

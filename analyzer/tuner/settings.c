@@ -68,6 +68,19 @@ static int read_ops(struct cs_tune_settings *settings, const struct cs_args *arg
     return 0;
 }
 
+static int read_format(struct cs_tune_settings *settings, const char *name, struct cs_error *err)
+{
+    if (!name)
+        settings->format = cs_library_rules_format();
+    else if (strcasecmp(name, "json") == 0)
+        settings->format = CS_RULES_JSON;
+    else if (strcasecmp(name, "classic") == 0)
+        settings->format = CS_RULES_CLASSIC;
+    else
+        return cs_fail_usage(err, "--format: '%s' is neither classic nor json", name);
+    return 0;
+}
+
 int cs_tune_settings_read(struct cs_tune_settings *settings, const struct cs_args *args,
                           struct cs_error *err)
 {
@@ -88,6 +101,7 @@ int cs_tune_settings_read(struct cs_tune_settings *settings, const struct cs_arg
     if (cs_ranges_meet(&settings->ranks, 0, 1))
         return cs_fail_usage(err, "--ranks: rules apply only to communicators of 2 or more");
     if (read_ops(settings, args, err) < 0 ||
+        read_format(settings, cs_args_text(args, "format"), err) < 0 ||
         read_sizes(settings, sizes ? sizes : "4-4M", err) < 0 ||
         cs_args_number(args, "per-host", 1, CS_MAX_RANKS, &settings->per_host, err) < 0 ||
         cs_args_real(args, "time", 0.01, 1e6, &seconds, err) < 0 ||

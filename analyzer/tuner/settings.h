@@ -9,15 +9,16 @@
 
 struct cs_tune_settings {
     bool ops[CS_TUNED_COUNT];
-    struct cs_ranges ranks; /* empty: all pool_size */
+    struct cs_ranges ranks; /* If it is empty, the whole pool is meant. */
     CS_ARRAY(uint64_t) sizes;
     uint64_t per_host, budget_ns, timeout_ns, memory;
     const char *skip;
     struct cs_promises promises;
+    enum cs_rules_format format; /* of the file to write */
     bool detail;
 };
 
-/* Fails as a usage error. Free the settings in any case. */
+/* Reads the options. A wrong one is a usage error. Free the settings even then. */
 int cs_tune_settings_read(struct cs_tune_settings *settings, const struct cs_args *args,
                           struct cs_error *err);
 void cs_tune_settings_free(struct cs_tune_settings *settings);
@@ -29,7 +30,7 @@ int cs_tune_settings_apply(const struct cs_tune_settings *settings,
                            struct cs_rank_pool *pool, struct cs_measuring *measure,
                            struct cs_error *err);
 
-/* Whether --ranks asks for this communicator size. */
+/* Tells whether --ranks asks for this communicator size. */
 bool cs_tune_settings_want(const struct cs_tune_settings *settings, uint32_t ranks,
                            uint32_t pool_size);
 

@@ -34,9 +34,14 @@ struct cs_contrast cs_contrast_of(double *logs, size_t count)
     return (struct cs_contrast){spread.median, (3 + 10 / rounds) * error};
 }
 
+double cs_least_clear_log(struct cs_contrast contrast)
+{
+    return fmax(contrast.noise, log1p(CS_MARGIN));
+}
+
 bool cs_faster(struct cs_contrast contrast)
 {
-    return -contrast.log > fmax(contrast.noise, log1p(CS_MARGIN));
+    return -contrast.log > cs_least_clear_log(contrast);
 }
 
 bool cs_slower(struct cs_contrast contrast)

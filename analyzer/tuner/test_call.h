@@ -15,8 +15,8 @@ struct cs_test_call {
     MPI_Op reduction;
 };
 
-/* Collective. False on all ranks, and nothing to close, if any needs more than `memory` bytes of
- * buffers, or cannot get them. `memory` is at most INT_MAX. */
+/* Collective. Sets up the buffers. Returns false on all ranks, with nothing to close, if any needs
+ * more than `memory` bytes of buffers, or cannot get them. `memory` is at most INT_MAX. */
 bool cs_test_call_open(struct cs_test_call *call, const struct cs_load *load,
                        const struct cs_team *team, uint64_t memory);
 void cs_test_call_close(struct cs_test_call *call);
@@ -29,8 +29,9 @@ int cs_test_call_run(const struct cs_test_call *call, MPI_Comm comm);
 int cs_test_call_check(struct cs_test_call *call, MPI_Comm comm, bool ordered,
                        struct cs_error *err);
 
-/* Collective. Whether the call reaches a tripwire on all ranks. Its datatype is one whole block
- * where the lookup size depends on the datatype alone. */
+/* Collective. Makes the call, and tells whether all ranks reject it as having selected
+ * CS_INVALID_ALGORITHM. Where the lookup size depends on the datatype alone, a whole block is one
+ * element. */
 bool cs_test_call_is_rejected(const struct cs_test_call *call, MPI_Comm comm);
 
 #endif

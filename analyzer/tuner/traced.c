@@ -6,15 +6,13 @@
 #include "analyzer/tuner/rows.h"
 #include "formats/base/hash.h"
 
-/* Its sums are over all members. */
+/* The calls that are measured as one case. The sums are over all members. */
 struct group {
     struct cs_case what;
     uint64_t calls, time;
-    uint64_t most_time; /* of one kind in one page, which is the following */
+    uint64_t most_time; /* of the most costly calls, which `what` and `source` describe */
     struct cs_rows_source source;
 };
-
-enum treatment { TUNED, NO_RULES, NOT_CHOSEN, TOO_WIDE, NO_COUNTS, TREATMENTS };
 
 struct survey {
     struct cs_index *index;
@@ -22,7 +20,7 @@ struct survey {
     uint32_t pool_size, widest;
     struct cs_map by_key;
     CS_ARRAY(struct group) groups;
-    struct cs_totals treatments[TREATMENTS];
+    struct cs_totals treatments[CS_TREATMENTS];
     struct cs_promises known;
 };
 
@@ -37,23 +35,23 @@ static uint64_t block_of(enum cs_tuned op, uint64_t ranks, const struct cs_facts
     return (facts->payload + unit - 1) / unit * CS_ELEMENT;
 }
 
-static enum treatment treatment_of(const struct survey *s, const struct cs_page *page,
-                                   enum cs_tuned op, const struct cs_facts *facts)
+static enum cs_treatment treatment_of(const struct survey *s, const struct cs_page *page,
+                                      enum cs_tuned op, const struct cs_facts *facts)
 {
     if (op == CS_TUNED_COUNT || page->size < 2 ||
         s->index->defs->comms.at[page->entry->comm].second != CS_NONE)
-        return NO_RULES;
+        return CS_CALL_NO_RULES;
     if (!s->settings->ops[op] ||
         (s->settings->ranks.count && !cs_ranges_have(&s->settings->ranks, page->size)))
-        return NOT_CHOSEN;
+        return CS_CALL_NOT_CHOSEN;
     if (page->size > s->pool_size)
-        return TOO_WIDE;
+        return CS_CALL_TOO_WIDE;
     if (op == CS_TUNED_BARRIER)
-        return TUNED;
+        return CS_CALL_TUNED;
     return facts->present < page->size || facts->flags & CS_NO_COUNTS ||
                    !block_of(op, page->size, facts)
-               ? NO_COUNTS
-               : TUNED;
+               ? CS_CALL_NO_COUNTS
+               : CS_CALL_TUNED;
 }
 
 static void add_kind(struct survey *s, const struct cs_page *page, enum cs_tuned op, size_t place)
@@ -88,21 +86,21 @@ static int survey_page(void *data, struct cs_page *page, CS_UNUSED struct cs_err
     const enum cs_tuned op = cs_tuned_named(cs_ops[page->entry->op].name);
     for (size_t i = 0; i < page->kinds.count; i++) {
         const struct cs_kind *kind = &page->kinds.at[i];
-        const enum treatment treatment = treatment_of(s, page, op, &kind->facts);
+        const enum cs_treatment treatment = treatment_of(s, page, op, &kind->facts);
         cs_totals_add(&s->treatments[treatment], &kind->totals);
         s->known.commutative &= !(kind->facts.flags & CS_NONCOMMUTATIVE);
         /* A trace does not hold ignored arguments, only whether a call has any. */
         if (op < CS_TUNED_COUNT && cs_safety_reads_type(op))
             s->known.valid_types &= op != CS_TUNED_SCATTER && !(kind->facts.flags & CS_IN_PLACE);
-        if (treatment == TOO_WIDE)
+        if (treatment == CS_CALL_TOO_WIDE)
             s->widest = CS_MAX(s->widest, page->size);
-        if (treatment == TUNED && kind->totals.calls)
+        if (treatment == CS_CALL_TUNED && kind->totals.calls)
             add_kind(s, page, op, i);
     }
     return 0;
 }
 
-/* Only a record of every call shows what none of them did. */
+/* A trace shows that a promise is kept only if it has every call of the run. */
 static bool has_every_call(const struct cs_index *index)
 {
     const struct cs_defs *defs = index->defs;
@@ -119,7 +117,7 @@ static bool has_every_call(const struct cs_index *index)
     return finalized;
 }
 
-/* One for each group, in their order. */
+/* Adds one case for each group, in their order. */
 static void add_loads(const struct survey *s, struct cs_workload *workload)
 {
     const uint64_t ranks = s->index->defs->ranks.count;
@@ -149,31 +147,12 @@ static int add_flows(const struct survey *s, const struct cs_rank_pool *pool,
     return cs_workload_route(workload, pool->world, pool->rank, err);
 }
 
-static void report(const struct survey *s, struct cs_out *out)
+static void count_calls(const struct survey *s, struct cs_traced_calls *counts)
 {
-    static const char *const reasons[TREATMENTS] = {
-        [NO_RULES] = "rules do not reach them",
-        [NOT_CHOSEN] = "not chosen by --op or --ranks",
-        [TOO_WIDE] = "more ranks than this job",
-        [NO_COUNTS] = "empty, or counts unknown",
-    };
-    cs_out_table(out, "left_out", "Traced calls that are not tuned",
-                 "reason:reason|calls:calls|time_s:time of a rank");
-    for (enum treatment treatment = NO_RULES; treatment < TREATMENTS; treatment++)
-        if (s->treatments[treatment].calls)
-            CS_ROW(out, cs_text(reasons[treatment]), cs_count(s->treatments[treatment].calls),
-                   cs_ns(s->treatments[treatment].time / s->index->defs->ranks.count));
-    cs_out_table_end(out);
-    cs_out_gap(out);
-    cs_out_field(out, "traced_calls", "traced calls to tune", cs_count(s->treatments[TUNED].calls));
-    cs_out_field(out, "commutative", NULL, cs_flag(s->known.commutative));
-    cs_out_field(out, "valid_types", NULL, cs_flag(s->known.valid_types));
-    if (s->known.valid_types)
-        cs_out_say(out, "No traced call has an ignored send type, and the rules may rely on that: "
-                        "give --valid-types to --verify.");
-    if (s->known.commutative)
-        cs_out_say(out, "All traced reductions commute, and the rules may rely on that: "
-                        "give --commutative to --verify.");
+    for (enum cs_treatment treatment = 0; treatment < CS_TREATMENTS; treatment++) {
+        counts->calls[treatment] = s->treatments[treatment].calls;
+        counts->time_ns[treatment] = s->treatments[treatment].time / s->index->defs->ranks.count;
+    }
 }
 
 static int read_trace(struct survey *s, const char *trace, struct cs_workload *workload,
@@ -188,9 +167,9 @@ static int read_trace(struct survey *s, const char *trace, struct cs_workload *w
                        " measure; launch the tuner as the application was launched",
                        trace, s->widest, s->pool_size);
     if (!s->groups.count)
-        return cs_fail(err,
-                       "%s: nothing to tune: it has no blocking collective%s with known counts",
-                       trace, s->treatments[NOT_CHOSEN].calls ? " that the options choose," : "");
+        return cs_fail(
+            err, "%s: nothing to tune: it has no blocking collective%s with known counts", trace,
+            s->treatments[CS_CALL_NOT_CHOSEN].calls ? " that the options choose," : "");
     add_loads(s, workload);
     return 0;
 }
@@ -198,7 +177,7 @@ static int read_trace(struct survey *s, const char *trace, struct cs_workload *w
 /* Collective. Returns 1, with the workload empty, if it failed because the index is damaged. */
 static int load(const char *trace, enum cs_freshness freshness,
                 const struct cs_tune_settings *settings, const struct cs_rank_pool *pool,
-                struct cs_workload *workload, struct cs_out *out, struct cs_error *err)
+                struct cs_workload *workload, struct cs_traced_calls *counts, struct cs_error *err)
 {
     const struct cs_team *team = pool->world;
     struct survey s = {cs_index_open(team, trace, freshness, err), settings,
@@ -212,8 +191,8 @@ static int load(const char *trace, enum cs_freshness freshness,
         cs_team_fold(team, CS_FOLD_MAX, &damaged, 1);
         cs_workload_free(workload);
         status = damaged ? 1 : -1;
-    } else if (team->rank == 0) {
-        report(&s, out);
+    } else {
+        count_calls(&s, counts);
     }
     cs_index_close(s.index);
     cs_map_free(&s.by_key);
@@ -223,10 +202,10 @@ static int load(const char *trace, enum cs_freshness freshness,
 
 int cs_traced_workload(const char *trace, const struct cs_tune_settings *settings,
                        const struct cs_rank_pool *pool, struct cs_workload *workload,
-                       struct cs_out *out, struct cs_error *err)
+                       struct cs_traced_calls *counts, struct cs_error *err)
 {
-    int status = load(trace, CS_REUSE, settings, pool, workload, out, err);
+    int status = load(trace, CS_REUSE, settings, pool, workload, counts, err);
     if (status > 0)
-        status = load(trace, CS_REBUILD, settings, pool, workload, out, err);
+        status = load(trace, CS_REBUILD, settings, pool, workload, counts, err);
     return status ? -1 : 0;
 }

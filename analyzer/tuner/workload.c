@@ -53,7 +53,7 @@ int cs_workload_share(struct cs_workload *workload, const struct cs_team *team,
     return status;
 }
 
-/* `holders` gives the team rank of each pool_rank. */
+/* `holders` gives the team rank of each rank of the pool. */
 static int route_flows(struct cs_load *load, const struct cs_team *team, const uint64_t *holders,
                        struct cs_error *err)
 {

@@ -14,6 +14,7 @@ struct cs_load_cell {
     uint64_t bytes;
 };
 
+/* A case, with all that is needed to run it. */
 struct cs_load {
     struct cs_case what;
     CS_ARRAY(struct cs_load_cell) flows; /* with what.matrix: the cells that are not 0 */
@@ -37,8 +38,8 @@ void cs_workload_tidy(struct cs_workload *workload);
 int cs_workload_share(struct cs_workload *workload, const struct cs_team *team,
                       struct cs_error *err);
 
-/* Collective. Moves each flow, whoever has it, to its two ends. So a rank gets the row and column
- * numbered `pool_rank`, its place among the measuring ranks (CS_NONE for one that has none). */
+/* Collective. Moves each flow from the rank that has it to its sender and its receiver. So a rank
+ * gets the row and column numbered `pool_rank`, which is CS_NONE on a rank outside the pool. */
 int cs_workload_route(struct cs_workload *workload, const struct cs_team *team, uint32_t pool_rank,
                       struct cs_error *err);
 

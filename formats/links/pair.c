@@ -57,8 +57,8 @@ static void transfer(struct pair *pair, bool sends, int size)
     PMPI_Request_free(&request);
 }
 
-/* There and back; returns the time one way, never 0. */
-static uint64_t trip(struct pair *pair, int size)
+/* Returns half the time of a round trip, and never 0. */
+static uint64_t round_trip(struct pair *pair, int size)
 {
     const uint64_t start = cs_now_ns();
     transfer(pair, pair->leads, size);
@@ -72,14 +72,14 @@ static enum cs_transport measure(struct pair *pair, struct cs_link_speed *speed)
 {
     uint64_t small_ns = UINT64_MAX, large_ns = UINT64_MAX;
     for (int i = 0; i < SMALL_TRIPS; i++) {
-        const uint64_t ns = trip(pair, SMALL_BYTES);
+        const uint64_t ns = round_trip(pair, SMALL_BYTES);
         small_ns = CS_MIN(small_ns, ns);
     }
     struct cs_map seen = {0};
     int64_t least = cs_tcp_received(&seen) < 0 ? -1 : INT64_MAX;
     for (int i = 0; i < LARGE_TRIPS; i++) {
-        trip(pair, SMALL_BYTES); /* now both have read their counters */
-        const uint64_t ns = trip(pair, CS_PAIR_BYTES);
+        round_trip(pair, SMALL_BYTES); /* now both have read their counters */
+        const uint64_t ns = round_trip(pair, CS_PAIR_BYTES);
         const int64_t bytes = cs_tcp_received(&seen);
         large_ns = CS_MIN(large_ns, ns);
         least = CS_MIN(least, bytes);

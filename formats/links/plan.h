@@ -4,15 +4,15 @@
 
 #include "formats/links/links.h"
 
-/* No host takes part in two meetings of one round. */
-struct cs_meeting {
+/* No host takes part in two probes of one round. */
+struct cs_planned_pair {
     uint32_t round;
     uint32_t a, b;  /* hosts; a <= b */
-    uint32_t tries; /* how often it has been held */
+    uint32_t tries; /* how often it has been probed */
 };
 
 struct cs_links_plan {
-    struct cs_meeting *at; /* by round */
+    struct cs_planned_pair *at; /* by round */
     size_t count, room;
 };
 

@@ -101,8 +101,8 @@ static int lay_out(struct cs_links *map, struct cs_cursor hosts, struct cs_links
     }
     if (cs_links_plan(plan, (uint32_t)map->hosts.count, options, err) < 0)
         return -1;
-    CS_EACH (meeting, *plan) {
-        struct cs_link link = {meeting->a, meeting->b, .kind = CS_NONE};
+    CS_EACH (planned, *plan) {
+        struct cs_link link = {planned->a, planned->b, .kind = CS_NONE};
         const bool lone = link.a == link.b && map->hosts.at[link.a].ranks == 1;
         if (lone && set_kind(map, &link, &self, err) < 0)
             return -1;
@@ -126,10 +126,10 @@ static int survey(const struct cs_team *team, const struct cs_links_options *opt
     return cs_team_agree(team, status, err);
 }
 
-static bool is_suspect(const struct cs_links *map, const struct cs_meeting *meeting)
+static bool is_suspect(const struct cs_links *map, const struct cs_planned_pair *planned)
 {
-    return meeting->tries < MAX_TRIES &&
-           cs_links_find(map, meeting->a, meeting->b)->odd == CS_ODD_SLOW;
+    return planned->tries < MAX_TRIES &&
+           cs_links_find(map, planned->a, planned->b)->odd == CS_ODD_SLOW;
 }
 
 /* Orders the links that are new or look slow to be measured. */
@@ -137,18 +137,18 @@ static void write_orders(const struct cs_links *map, struct cs_links_plan *plan,
                          struct cs_buf *orders)
 {
     size_t suspects = 0;
-    CS_EACH (meeting, *plan)
-        suspects += is_suspect(map, meeting);
+    CS_EACH (planned, *plan)
+        suspects += is_suspect(map, planned);
     const size_t at_once = suspects ? (suspects - 1) / SUSPECT_ROUNDS + 1 : SIZE_MAX;
     uint32_t round = 0, planned_round = 0;
     size_t in_round = 0;
-    CS_EACH (meeting, *plan) {
-        const struct cs_link *link = cs_links_find(map, meeting->a, meeting->b);
-        if (link->kind != CS_NONE && !is_suspect(map, meeting))
+    CS_EACH (planned, *plan) {
+        const struct cs_link *link = cs_links_find(map, planned->a, planned->b);
+        if (link->kind != CS_NONE && !is_suspect(map, planned))
             continue;
-        meeting->tries++;
-        if (meeting->round != planned_round || in_round == at_once) {
-            planned_round = meeting->round;
+        planned->tries++;
+        if (planned->round != planned_round || in_round == at_once) {
+            planned_round = planned->round;
             round++;
             in_round = 0;
         }

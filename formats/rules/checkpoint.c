@@ -9,12 +9,12 @@
 /* The tail is padded to a size above any measurement's, so that each covers the one before it. */
 enum { TAIL_BYTES = 512 };
 
-static void write_tail(struct cs_checkpoint *checkpoint, const struct cs_measurement *suspect)
+static void write_tail(struct cs_checkpoint *checkpoint, const struct cs_measurement *pending)
 {
     if (checkpoint->regular) {
         const off_t start = ftello(checkpoint->file);
-        if (suspect)
-            cs_measurement_print(suspect, checkpoint->file);
+        if (pending)
+            cs_measurement_print(pending, checkpoint->file);
         fprintf(checkpoint->file, "%s%016" PRIx64, &UNFINISHED[1], checkpoint->plan);
         fprintf(checkpoint->file, "%*s\n", (int)(start + TAIL_BYTES - 1 - ftello(checkpoint->file)),
                 "");
@@ -95,16 +95,21 @@ void cs_checkpoint_add(struct cs_checkpoint *checkpoint, const struct cs_measure
 {
     if (!checkpoint->file)
         return;
+    flockfile(checkpoint->file);
     for (size_t i = 0; i < count; i++)
         cs_measurement_print(&measurements[i], checkpoint->file);
     write_tail(checkpoint, NULL);
+    funlockfile(checkpoint->file);
 }
 
 void cs_checkpoint_set_pending(struct cs_checkpoint *checkpoint,
                                const struct cs_measurement *failure)
 {
-    if (checkpoint->file)
-        write_tail(checkpoint, failure);
+    if (!checkpoint->file)
+        return;
+    flockfile(checkpoint->file);
+    write_tail(checkpoint, failure);
+    funlockfile(checkpoint->file);
 }
 
 int cs_checkpoint_close(struct cs_checkpoint *checkpoint, struct cs_error *err)

@@ -7,12 +7,12 @@
 #include "formats/base/file.h"
 #include "formats/rules/measurements.h"
 
-/* A zeroed one drops all that it is given. A process has one open at a time. */
+/* A zeroed one has no file, and drops all that it is given. A process has one open at a time. */
 struct cs_checkpoint {
     FILE *file;
     const char *path;
     uint64_t plan;
-    bool regular;         /* a pipe or device only gets the measurements */
+    bool regular;         /* Otherwise it is a pipe or device, and gets only the measurements. */
     struct cs_path aside; /* where the former file went, or empty */
 };
 
@@ -21,11 +21,12 @@ struct cs_checkpoint {
 int cs_checkpoint_open(struct cs_checkpoint *checkpoint, const char *path, uint64_t plan,
                        struct cs_measurements *earlier, struct cs_error *err);
 
-/* Adds measurements for good, and clears the suspect. */
+/* Appends measurements, and clears the pending failure. */
 void cs_checkpoint_add(struct cs_checkpoint *checkpoint, const struct cs_measurement *measurements,
                        size_t count);
 
-/* Sets the failure that stands if the job ends before the next call on this checkpoint. */
+/* Sets the failure that stands if the job ends before the next call on this checkpoint. Another
+ * thread may call this while the first is busy. */
 void cs_checkpoint_set_pending(struct cs_checkpoint *checkpoint,
                                const struct cs_measurement *failure);
 

@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
-/* The key_can_differ ones take their lookup size from send arguments, even where MPI ignores those.
- * So does alltoall, but in place all its algorithms are the same one. */
+/* Lookup sizes can differ where they come from send arguments that MPI may ignore. That holds for
+ * alltoall too, but in place all its algorithms are the same one. */
 const struct cs_tuned_info cs_tuned[CS_TUNED_COUNT] = {
     {"allgather", 0, CS_LOOKUP_TOTAL, .key_can_differ = true},
     {"allgatherv", 1, CS_LOOKUP_BLOCK, .key_can_differ = true},

@@ -35,15 +35,16 @@ struct cs_tuned_info {
     uint32_t id; /* in a rules file */
     enum cs_lookup lookup;
     bool reduces;
-    bool key_can_differ; /* ranks of a legal call can get different lookup sizes, and so hang */
+    bool key_can_differ; /* Ranks of a legal call can get different lookup sizes, and so hang. */
 };
 extern const struct cs_tuned_info cs_tuned[CS_TUNED_COUNT];
 
-/* By name in any case, with or without "MPI_", or by id. CS_TUNED_COUNT if there is none. */
+/* These find a collective by its name, in any case and with or without "MPI_", or by its id. They
+ * return CS_TUNED_COUNT if there is none. */
 enum cs_tuned cs_tuned_named(const char *name);
 enum cs_tuned cs_tuned_numbered(uint64_t id);
 
-/* The lookup size for blocks of `bytes`, made of elements of `element` bytes. */
+/* Returns the lookup size for blocks of `bytes`, made of elements of `element` bytes. */
 uint64_t cs_tuned_key(enum cs_tuned op, uint32_t ranks, uint64_t bytes, uint64_t element);
 
 /* An algorithm with its settings. Algorithm 0 is tuned's built-in choice. */
@@ -51,12 +52,13 @@ struct cs_choice {
     uint32_t algorithm, fanout, segment;
     char name[48];
 };
-#define CS_BUILT_IN ((struct cs_choice){.name = "built-in"})
+#define CS_BUILT_IN_NAME "built-in"
+#define CS_BUILT_IN ((struct cs_choice){.name = CS_BUILT_IN_NAME})
 
-/* In place of an algorithm: the component, such as han, that gets the call unless excluded. */
+/* This stands in place of an algorithm for a component, such as han, that outranks tuned. */
 #define CS_OTHER_COMPONENT CS_NONE
 
-/* Orders choices by their numbers; 0 for the same choice. */
+/* Orders choices by their numbers, and returns 0 for the same choice. */
 int cs_choice_compare(const struct cs_choice *a, const struct cs_choice *b);
 
 #endif

@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-/* One kind of call. */
+/* A collective call of one size on one number of ranks. */
 struct cs_case {
     enum cs_tuned op;
     uint32_t ranks;
@@ -18,15 +18,16 @@ struct cs_case {
     uint64_t traced_ns; /* the time that an average rank spent in those calls */
 };
 
-/* Orders by collective, ranks, bytes and matrix. */
+/* Orders cases by collective, ranks, bytes and matrix. */
 int cs_case_compare(const struct cs_case *a, const struct cs_case *b);
 
-/* The same for cases that compare equal. */
+/* Returns a hash that is the same for cases that compare equal. */
 uint64_t cs_case_hash(const struct cs_case *what);
 
 /* The failure that marks where the budget ended a collective's sizes. */
 #define CS_LEFT_OUT "left out by --time"
 
+/* One round of one candidate, or its failure. */
 struct cs_measurement {
     struct cs_case what;
     struct cs_choice choice;
@@ -41,6 +42,7 @@ struct cs_measurements {
     size_t count, room;
 };
 
+/* These write one line each. Check the stream for errors afterwards. */
 void cs_measurements_print_header(FILE *file);
 void cs_measurement_print(const struct cs_measurement *measurement, FILE *file);
 

@@ -57,6 +57,8 @@ def make_seeds(seeds, work):
                 "--time", 2, "-o", work / "rules", "--raw", work / "raw.csv")
     save(seeds, "rules", "tuned", (work / "rules").read_bytes())
     save(seeds, "rules", "plain", b"2\n7 1\n2 2\n0 1 0 0\n64 3 4 1024 # bcast\n2 1\n4 1\n0 2 0 0\n")
+    save(seeds, "rules", "json", b'{"collectives": {"bcast": [{"comm_size_min": 2, "rules": [\n'
+         b'{"msg_size_max": "inf", "alg": "chain", "faninout": 4, "comment": [1.5, null]}]}]}}')
     save(seeds, "samples", "tuned", b"".join((work / "raw.csv").open("rb").readlines()[:6]))
     for number, text in enumerate(OPTIONS):
         save(seeds, "options", str(number), text.encode())

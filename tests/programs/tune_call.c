@@ -72,7 +72,8 @@ static double latency(const struct call *c)
     return slowest / calls;
 }
 
-/* Unlike MPI_Comm_split, this makes no blocking collective call that could meet a tripwire. */
+/* Unlike MPI_Comm_split, this makes no blocking collective call that could select an invalid rule.
+ */
 static MPI_Comm first_ranks(int ranks)
 {
     static MPI_Comm made[MOST_RANKS + 1];

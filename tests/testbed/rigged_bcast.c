@@ -52,11 +52,7 @@ static int bcast_with(const char *fault, void *buffer, int count, MPI_Datatype t
         raise(SIGKILL);
     if (strcmp(fault, "freeze") == 0)
         sigprocmask(SIG_BLOCK, memset(&(sigset_t){0}, 0xff, sizeof(sigset_t)), NULL);
-    if (strcmp(fault, "late") == 0) { /* completes a call that the others have given up */
-        pause();
-        usleep(300000);
-    }
-    while (strcmp(fault, "stall") == 0 || strcmp(fault, "freeze") == 0)
+    while (strcmp(fault, "freeze") == 0)
         pause();
     return PMPI_Bcast(buffer, count, type, 0, comm);
 }

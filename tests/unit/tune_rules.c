@@ -31,19 +31,20 @@ static void add_rounds(struct cs_measurements *measurements, struct cs_case what
 struct outcome {
     struct cs_measurements measurements;
     struct cs_results results;
-    struct cs_rules rules;
+    struct cs_decision decision;
 };
 
 static void decide(struct outcome *outcome, bool promised)
 {
     struct cs_error err;
     assert_int_equal(cs_results_build(&outcome->results, &outcome->measurements, &err), 0);
-    cs_decide(&outcome->results, (struct cs_promises){promised, promised, true}, &outcome->rules);
+    outcome->decision =
+        cs_decide(&outcome->results, (struct cs_promises){promised, promised, true});
 }
 
 static void release(struct outcome *outcome)
 {
-    cs_rules_free(&outcome->rules);
+    cs_rules_free(&outcome->decision.rules);
     cs_results_free(&outcome->results);
     free(outcome->measurements.at);
 }
@@ -64,17 +65,20 @@ static void written_rules_select_what_was_chosen(CS_UNUSED void **state)
         struct cs_buf text = {0};
         struct cs_rules read = {0};
         struct cs_remarks remarks = {0};
-        cs_rules_print(&outcome.rules, &text);
+        cs_rules_print(&outcome.decision.rules, trial % 4 < 2 ? CS_RULES_CLASSIC : CS_RULES_JSON,
+                       &text);
         assert_true(cs_rules_parse(&read, &text, &remarks));
         assert_int_equal(remarks.count, 0);
+        assert_memory_equal(&read.promises, &outcome.decision.rules.promises, sizeof read.promises);
         CS_EACH (point, outcome.results.points) {
             const struct cs_case *what = &point->what;
             const uint64_t key = cs_tuned_key(what->op, what->ranks, what->bytes, CS_ELEMENT);
-            const struct cs_rule *rule = cs_rules_find(&read, what->op, what->ranks, key);
+            const struct cs_rule *rule =
+                cs_rules_find(&read, cs_rules_block_for(&read, what->op, what->ranks, 1), key);
             assert_int_equal(rule ? rule->choice.algorithm : 0,
                              point->chosen ? point->chosen->choice.algorithm : 0);
             assert_false(point->chosen && cs_slower(point->chosen->contrast));
-            rule = cs_rules_find(&read, what->op, 16, key);
+            rule = cs_rules_find(&read, cs_rules_block_for(&read, what->op, 16, 1), key);
             assert_false(rule && rule->choice.algorithm);
             chosen += point->chosen != NULL;
         }
@@ -119,9 +123,7 @@ static double saving_for(uint64_t first_calls, uint64_t second_calls)
         add_rounds(&outcome.measurements, what, 1, matrix == 1 ? 500 : 2000, 0);
     }
     decide(&outcome, false);
-    double saving = 0;
-    CS_EACH (point, outcome.results.points)
-        saving += cs_saving_ns(point);
+    const double saving = outcome.decision.saving_ns;
     release(&outcome);
     return saving;
 }

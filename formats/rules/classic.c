@@ -1,5 +1,5 @@
-/* Reading rules the way Open MPI does: a stream of C integers, with anything else skipped. */
-#include "formats/rules/rules.h"
+/* The classic rules format. Open MPI reads it as a stream of C integers, and skips all else. */
+#include "formats/rules/syntax.h"
 
 #include "formats/base/text.h"
 
@@ -7,9 +7,11 @@
 #include <errno.h>
 
 #define HEADER "rule-file-version-2"
-#define DROPPED ", so Open MPI drops the whole file"
+#define COMMUTATIVE_LINE "# Only for programs whose reductions commute (--commutative)."
+#define REGULAR_LINE "# Only for programs with plain, complete arguments (--regular)."
+#define VALID_TYPES_LINE "# Only for programs whose ignored send types are valid (--valid-types)."
 
-enum { COLLECTIVE_IDS = 22, MOST_ITEMS = 100000 };
+enum { COLLECTIVE_IDS = 22 };
 
 struct place {
     uint32_t line;
@@ -31,7 +33,7 @@ static bool at_number(const char *at)
     return isdigit((unsigned char)at[*at == '-' || *at == '+']);
 }
 
-/* Moves to the next number; false at the end. */
+/* Moves to the next number. Returns false at the end of the text. */
 static bool skip_to_number(struct reader *in)
 {
     while (*in->at && !at_number(in->at)) {
@@ -55,7 +57,7 @@ static bool skip_to_number(struct reader *in)
 static bool take(struct reader *in, const char *what, uint64_t most, uint64_t *number)
 {
     if (!skip_to_number(in)) {
-        cs_remark(in->remarks, in->place.line, true, "the file ends before %s" DROPPED, what);
+        cs_remark(in->remarks, in->place.line, true, "the file ends before %s" CS_DROPPED, what);
         return false;
     }
     char *end;
@@ -75,13 +77,9 @@ static bool take(struct reader *in, const char *what, uint64_t most, uint64_t *n
     return true;
 }
 
-static bool stored(struct reader *in, bool done)
+static bool stored(struct reader *in, bool added)
 {
-    if (!done || in->rules->rules.count + in->rules->blocks.count > MOST_ITEMS) {
-        cs_remark(in->remarks, in->line, true, "too many rules: the limit is %d", MOST_ITEMS);
-        return false;
-    }
-    return true;
+    return cs_rules_stored(in->rules, added, in->line, in->remarks);
 }
 
 static bool read_rule(struct reader *in, struct cs_rule *rule)
@@ -107,7 +105,7 @@ static bool read_rule(struct reader *in, struct cs_rule *rule)
 static bool read_block(struct reader *in, enum cs_tuned op, uint32_t ranks)
 {
     uint64_t count, before = 0;
-    if (!take(in, "a number of rules", MOST_ITEMS, &count))
+    if (!take(in, "a number of rules", CS_MOST_RULES, &count))
         return false;
     const bool kept = op != CS_TUNED_COUNT;
     if (kept) {
@@ -121,7 +119,7 @@ static bool read_block(struct reader *in, enum cs_tuned op, uint32_t ranks)
             return false;
         if (i == 0 && rule.from)
             cs_remark(in->remarks, rule.line, true,
-                      "a block's first rule has message size %" PRIu64 ", not 0" DROPPED,
+                      "a block's first rule has message size %" PRIu64 ", not 0" CS_DROPPED,
                       rule.from);
         else if (i && rule.from <= before)
             cs_remark(in->remarks, rule.line, rule.from < before,
@@ -146,7 +144,7 @@ static bool read_section(struct reader *in)
     if (op == CS_TUNED_COUNT)
         cs_remark(in->remarks, in->line, false,
                   "collective %" PRIu64 " has no tuned algorithms, so its rules do nothing", id);
-    if (!take(in, "a number of communicator sizes", MOST_ITEMS, &count))
+    if (!take(in, "a number of communicator sizes", CS_MOST_RULES, &count))
         return false;
     for (uint64_t i = 0; i < count; before = ranks, i++) {
         if (!take(in, "a communicator size", INT32_MAX, &ranks))
@@ -161,16 +159,9 @@ static bool read_section(struct reader *in)
     return true;
 }
 
-static bool read_start(struct reader *in, size_t size)
+static void read_start(struct reader *in)
 {
     in->at += cs_bom_length(in->at);
-    const bool json = in->at[strspn(in->at, " \t\r\n")] == '{';
-    if (json || strlen(in->text) != size) {
-        cs_remark(in->remarks, 1, true, "%s",
-                  json ? "this is JSON, which only Open MPI 6 reads; collscope checks classic rules"
-                       : "this is not plain text: it holds zero bytes, as UTF-16 does");
-        return false;
-    }
     if (strchr(in->at, '\r') && !strchr(in->at, '\n') && strchr(in->at, '#'))
         cs_remark(in->remarks, 1, false,
                   "lines end in CR alone, so the first comment hides the rest");
@@ -180,16 +171,22 @@ static bool read_start(struct reader *in, size_t size)
         cs_remark(in->remarks, 1, false,
                   "with this header, Open MPI before 4.1.8 and 5.0.7 applies no rule");
     }
-    return true;
 }
 
-bool cs_rules_parse(struct cs_rules *rules, struct cs_buf *text, struct cs_remarks *remarks)
+static struct cs_promises promises_in(const char *text)
 {
-    const char *start = cs_buf_text(text);
-    struct reader in = {start, start, rules, remarks, .place.line = 1, .line = 1};
+    const bool regular = strstr(text, REGULAR_LINE);
+    return (struct cs_promises){strstr(text, COMMUTATIVE_LINE), regular,
+                                regular || strstr(text, VALID_TYPES_LINE)};
+}
+
+bool cs_classic_rules_parse(struct cs_rules *rules, const char *text, struct cs_remarks *remarks)
+{
+    struct reader in = {text, text, rules, remarks, .place.line = 1, .line = 1};
+    rules->promises = promises_in(text);
+    read_start(&in);
     uint64_t sections;
-    if (!read_start(&in, text->count) ||
-        !take(&in, "the number of collectives", COLLECTIVE_IDS, &sections))
+    if (!take(&in, "the number of collectives", COLLECTIVE_IDS, &sections))
         return false;
     for (uint64_t i = 0; i < sections; i++)
         if (!read_section(&in))
@@ -198,4 +195,33 @@ bool cs_rules_parse(struct cs_rules *rules, struct cs_buf *text, struct cs_remar
         cs_remark(remarks, in.line, true,
                   "Open MPI stops reading before this line: a count above is too small");
     return true;
+}
+
+void cs_classic_rules_print(const struct cs_rules *rules, struct cs_buf *text)
+{
+    size_t blocks[CS_TUNED_COUNT] = {0}, sections = 0;
+    CS_EACH (block, rules->blocks)
+        sections += blocks[block->op]++ == 0;
+    cs_buf_printf(text, "# Rules for Open MPI's tuned collectives, from collscope tune.\n");
+    if (rules->promises.commutative)
+        cs_buf_printf(text, COMMUTATIVE_LINE "\n");
+    if (rules->promises.regular)
+        cs_buf_printf(text, REGULAR_LINE "\n");
+    else if (rules->promises.valid_types)
+        cs_buf_printf(text, VALID_TYPES_LINE "\n");
+    cs_buf_printf(text, "# A rule is: lookup size, algorithm, fan-out, segment size.\n");
+    cs_buf_printf(text, "%zu # collectives", sections);
+    CS_EACH (block, rules->blocks) {
+        if (cs_rules_block_leads(rules, block))
+            cs_buf_printf(text, "\n%u # %s\n%zu # communicator sizes", cs_tuned[block->op].id,
+                          cs_tuned[block->op].name, blocks[block->op]);
+        cs_buf_printf(text, "\n  %u # ranks and more\n  %zu # rules", block->ranks, block->count);
+        for (size_t i = 0; i < block->count; i++) {
+            const struct cs_rule *rule = &rules->rules.at[block->first + i];
+            cs_buf_printf(text, "\n    %" PRIu64 " %u %u %u # %s", rule->from,
+                          rule->choice.algorithm, rule->choice.fanout, rule->choice.segment,
+                          rule->choice.name);
+        }
+    }
+    cs_buf_printf(text, "\n");
 }
