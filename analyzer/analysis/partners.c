@@ -82,13 +82,17 @@ static void add_sources(struct cs_partners *partners, const struct cs_matrix *ma
     const size_t first = sources->count;
     if (cs_op_has_matrix(matrix->op) && matrix->rows.at[member].counted) {
         const struct cs_row_spans row = cs_matrix_row(matrix, member, CS_RECV);
-        for (size_t i = 0; i < row.count;) {
-            const uint32_t start = row.at[i].first;
-            uint32_t end = start;
-            for (; i < row.count && row.at[i].first == end; i++)
-                end += row.at[i].count;
-            CS_ADD(*sources, (struct cs_span){start, end - start, 0});
+        struct cs_span run = {0};
+        CS_EACH (span, row) {
+            if (run.count && run.first + run.count != span->first) {
+                CS_ADD(*sources, run);
+                run.count = 0;
+            }
+            run.first = run.count ? run.first : span->first;
+            run.count += span->count;
         }
+        if (run.count)
+            CS_ADD(*sources, run);
     } else if (needs_all_peers(matrix, member)) {
         const struct cs_peers peers = peers_by_rule(matrix, member);
         if (peers.count)
