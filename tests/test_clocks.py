@@ -241,3 +241,12 @@ def test_steady_clocks_are_not_widened_by_real_messages(tmp_path):
     summary = query("analyze", tmp_path / "T")
     assert any(row["bytes"] for row in summary["other_calls"])
     assert (summary["clock_excess_s"], summary["clock_suspects"]) == (0, [])
+
+
+def test_steady_clocks_are_not_widened_by_any_collective(tmp_path):
+    """The program calls every collective in every form, also with empty blocks."""
+    OPENMPI.run_on_hosts(2, 2, OPENMPI.collscope, "run", "-o", tmp_path / "T",
+                         OPENMPI.program("capture_random"), "everything", cwd=tmp_path)
+    summary = query("analyze", tmp_path / "T")
+    assert len(summary["operations"]) > 40
+    assert (summary["clock_excess_s"], summary["clock_suspects"]) == (0, [])
