@@ -1,6 +1,7 @@
 #include "formats/defs.h"
 
 #include "formats/base/hash.h"
+#include "formats/base/text.h"
 
 const char *const cs_ending_names[CS_ENDINGS] = {"finished", "cut off", "capture failed",
                                                  "no journal", "damaged journal"};
@@ -110,7 +111,13 @@ static struct cs_property *find_property(const struct cs_defs *defs, const char 
 
 void cs_defs_set(struct cs_defs *defs, const char *name, const char *value)
 {
-    const struct cs_property copy = {cs_defs_keep_text(defs, name), cs_defs_keep_text(defs, value)};
+    const size_t size = value ? 4 * strlen(value) + 1 : 1;
+    char *valid = malloc(size);
+    if (valid)
+        cs_utf8_escape(valid, size, value ? value : "");
+    defs->failed = defs->failed || !valid;
+    const struct cs_property copy = {cs_defs_keep_text(defs, name), cs_defs_keep_text(defs, valid)};
+    free(valid);
     struct cs_property *earlier = find_property(defs, name);
     if (earlier)
         *earlier = copy;

@@ -173,7 +173,7 @@ uint32_t cs_defs_get_group(struct cs_defs *defs, struct cs_cursor *in);
 /* Defines group 0 and communicator 0 as the world of all ranks. */
 void cs_defs_add_world(struct cs_defs *defs);
 
-/* Copies name and value, replacing an earlier value. */
+/* Copies name and value, replacing an earlier value. The value is made valid UTF-8. */
 void cs_defs_set(struct cs_defs *defs, const char *name, const char *value);
 
 /* NULL when it is not set. */

@@ -130,7 +130,6 @@ int cs_index_build(const struct cs_team *team, const char *anchor, const char *f
     cs_lookup_start(&lookup, reader && team->rank == 0 ? &head.defs : &(struct cs_defs){0});
     int status = reader ? cs_collect(team, reader, &head.defs, &collection, err) : -1;
     cs_reader_close(reader);
-    cs_trace_guard(NULL);
     if (status == 0)
         status = analyze(team, folder, &collection, &head, err);
     cs_lookup_finish(&lookup, &head.defs);
@@ -142,5 +141,6 @@ int cs_index_build(const struct cs_team *team, const char *anchor, const char *f
     cs_part_settle(folder, head.generation, team->rank, status);
     cs_collection_free(&collection);
     cs_index_head_free(&head);
+    cs_trace_guard(NULL);
     return status;
 }

@@ -10,7 +10,11 @@ bool cs_is_writable(const char *folder);
 /* The two places for what is derived from a trace: `beside` it, and in the user's cache. */
 struct cs_path cs_cache_path(const char *beside);
 
-/* Makes the first of the two that can be written, and sets *folder to it. */
+/* Makes the first of the two that can be written, and sets *folder to it. A folder beside the trace
+ * is closed to those who cannot read the trace. `beside` is the trace's stem and one suffix. */
 int cs_make_derived(const char *beside, struct cs_path *folder, struct cs_error *err);
+
+/* Makes the one in the cache, which only the user can enter, and sets *folder to it. */
+int cs_make_cached(const char *beside, struct cs_path *folder, struct cs_error *err);
 
 #endif

@@ -35,9 +35,10 @@ static int find_place(struct cs_index *index, enum cs_freshness freshness, struc
     if (freshness == CS_REUSE &&
         (try_folder(index, place, cs_cache_path(beside.text)) || try_folder(index, place, beside)))
         return 0;
-    if (cs_make_derived(beside.text, &place->folder, err) < 0)
+    if ((cs_store_may_replace(beside.text) ? cs_make_derived(beside.text, &place->folder, err)
+                                           : cs_make_cached(beside.text, &place->folder, err)) < 0)
         return -1;
-    *turn = cs_folder_take_turn(place->folder.text, "build");
+    *turn = cs_folder_take_turn(place->folder.text, CS_STORE_TURN);
     if (freshness == CS_REUSE)
         try_folder(index, place, place->folder);
     return 0;

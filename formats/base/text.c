@@ -104,6 +104,54 @@ void cs_nearest_offer(struct cs_nearest *nearest, const char *candidate)
     }
 }
 
+size_t cs_utf8_length(const char *text)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const uint8_t *at = (const uint8_t *)text;
+    if (*at < 0xc0 || *at >= 0xf8)
+        return *at && *at < 0x80;
+    const size_t length = *at >= 0xf0 ? 4 : *at >= 0xe0 ? 3 : 2;
+    uint32_t code = *at & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((at[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (at[i] & 0x3fU);
+    }
+    const bool surrogate = code >= 0xd800 && code < 0xe000;
+    return code >= least[length] && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+enum { ESCAPE_LENGTH = 4 };
+
+void cs_utf8_escape(char *to, size_t size, const char *text)
+{
+    while (*text) {
+        const size_t length = cs_utf8_length(text), written = length ? length : ESCAPE_LENGTH;
+        if (written >= size)
+            break;
+        if (length)
+            memcpy(to, text, length);
+        else
+            snprintf(to, size, "\\x%02x", (uint8_t)*text);
+        text += CS_MAX(length, 1);
+        to += written;
+        size -= written;
+    }
+    *to = '\0';
+}
+
+void cs_utf8_unescape(char *text)
+{
+    const char *from = text;
+    while (*from) {
+        const bool escape = from[0] == '\\' && from[1] == 'x' && from[2] >= '8' &&
+                            isxdigit((uint8_t)from[2]) && isxdigit((uint8_t)from[3]);
+        *text++ = (char)(escape ? strtol((char[]){from[2], from[3], '\0'}, NULL, 16) : *from);
+        from += escape ? ESCAPE_LENGTH : 1;
+    }
+    *text = '\0';
+}
+
 const char *cs_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

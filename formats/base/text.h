@@ -1,4 +1,4 @@
-/* Reading what people type. */
+/* Reading what people type, and making names valid UTF-8. */
 #ifndef CS_TEXT_H
 #define CS_TEXT_H
 
@@ -27,6 +27,16 @@ struct cs_nearest {
     size_t distance;
 };
 void cs_nearest_offer(struct cs_nearest *nearest, const char *candidate);
+
+/* The length of the valid UTF-8 character that starts the text, or 0 if there is none. */
+size_t cs_utf8_length(const char *text);
+
+/* Copies text as valid UTF-8: each byte that is part of no character becomes \xNN. What does not
+ * fit `size`, which counts the closing NUL, is cut off between characters. */
+void cs_utf8_escape(char *to, size_t size, const char *text);
+
+/* Turns each \x80 to \xff back into its byte, in place. */
+void cs_utf8_unescape(char *text);
 
 /* The part of a path behind its last slash. */
 const char *cs_base_name(const char *path);

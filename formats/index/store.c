@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Seeds the head's hash, so that an index of another layout or analysis counts as stale. */
@@ -41,6 +42,22 @@ void cs_part_settle(const char *folder, uint64_t generation, uint32_t number, in
         unlink(path.text);
 }
 
+/* Whether the name is exactly that of a part, or of a draft of one that its writer left behind. */
+static bool is_part(const char *folder, const char *name, uint64_t *generation)
+{
+    if (strncmp(name, "part-", 5) != 0)
+        return false;
+    char *end;
+    *generation = strtoull(name + 5, &end, 16);
+    const uint64_t number = *end ? strtoull(end + 1, NULL, 10) : 0;
+    const struct cs_path part = cs_part_path(folder, *generation, number),
+                         path = cs_path("%s/%s", folder, name);
+    const size_t length = strlen(part.text);
+    const char *rest = path.text + length, *suffix = strrchr(name, '.');
+    return strncmp(path.text, part.text, length) == 0 &&
+           (!*rest || (*rest == '.' && suffix && strcmp(suffix, ".part") == 0));
+}
+
 /* A reader locks the first part of its generation, which is then left to a later publisher. */
 static void remove_old_parts(const char *folder, uint64_t current)
 {
@@ -48,9 +65,9 @@ static void remove_old_parts(const char *folder, uint64_t current)
     if (!listing)
         return;
     for (const struct dirent *entry; (entry = readdir(listing));) {
-        if (strncmp(entry->d_name, "part-", 5) != 0)
+        uint64_t generation;
+        if (!is_part(folder, entry->d_name, &generation))
             continue;
-        const uint64_t generation = strtoull(entry->d_name + 5, NULL, 16);
         const struct cs_path first = cs_part_path(folder, generation, 0);
         if (generation == current || cs_is_locked(first.text) > 0)
             continue;
@@ -58,6 +75,14 @@ static void remove_old_parts(const char *folder, uint64_t current)
         unlinkat(dirfd(listing), entry->d_name, 0);
     }
     closedir(listing);
+}
+
+bool cs_store_may_replace(const char *folder)
+{
+    struct stat about;
+    if (lstat(cs_path("%s/head", folder).text, &about) < 0)
+        return true;
+    return S_ISREG(about.st_mode) && cs_exists(cs_path("%s/" CS_STORE_TURN ".lock", folder).text);
 }
 
 int cs_index_publish(const char *folder, const struct cs_index_head *head, struct cs_error *err)

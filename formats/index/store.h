@@ -23,6 +23,12 @@ struct cs_extent cs_part_add(struct cs_part_writer *part, const struct cs_buf *b
  * A part that was never opened is fine. */
 void cs_part_settle(const char *folder, uint64_t generation, uint32_t number, int status);
 
+/* The name of the turn that is taken before an index is built; see cs_folder_take_turn(). */
+#define CS_STORE_TURN "build"
+
+/* False if the folder has something under the head's name that no build of an index put there. */
+bool cs_store_may_replace(const char *folder);
+
 /* Writes the head, and removes the parts of other generations that nobody has open. */
 int cs_index_publish(const char *folder, const struct cs_index_head *head, struct cs_error *err);
 

@@ -50,7 +50,7 @@ void cs_seal_add(struct cs_seal *seal, const void *bytes, size_t size);
 
 /* Extends the seal over the rest of a file, and fails unless it ends as libotf2 ends one. libotf2
  * neither reports a failure of its last write nor notices a short file. With `hashed` false, only
- * the end is read. */
+ * the end is read. White space and NULs behind the end marks are no part of the seal. */
 int cs_seal_file(const char *path, bool hashed, struct cs_seal *seal, struct cs_error *err);
 
 /* Ties the global definitions and the properties to the anchor. */

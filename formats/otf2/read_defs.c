@@ -1,6 +1,7 @@
 /* Reads the global definitions. Other tools number theirs sparsely and write them in any order, so
  * all records are collected first and resolved afterwards. */
 #include "formats/base/clock.h"
+#include "formats/base/text.h"
 #include "formats/otf2/layout.h"
 
 enum kind { NODE, PROCESS, LOCATION, REGION, GROUP, COMM, SOURCE, CONTEXT, KINDS };
@@ -344,6 +345,16 @@ static void set_seal(const char *name, uint64_t value, struct cs_location *locat
     }
 }
 
+/* A module is opened by its path, which needs the bytes that the file system has. */
+static const char *path_text(struct reading *r, uint32_t id)
+{
+    const char *escaped = text(r, id);
+    char *path = strchr(escaped, '\\') ? cs_defs_keep(r->defs, escaped, strlen(escaped) + 1) : NULL;
+    if (path)
+        cs_utf8_unescape(path);
+    return path ? path : escaped;
+}
+
 /* `frames` has one entry per calling context. A site's property follows those of its frames. */
 static void set_frame_property(struct reading *r, const struct property *p, struct record *context,
                                struct cs_frame *frames)
@@ -351,7 +362,7 @@ static void set_frame_property(struct reading *r, const struct property *p, stru
     const char *name = text(r, p->name);
     struct cs_frame *frame = &frames[context - r->records[CONTEXT].at];
     if (strcmp(name, CS_FRAME_MODULE) == 0)
-        frame->module = text(r, p->value.stringRef);
+        frame->module = path_text(r, p->value.stringRef);
     if (strcmp(name, CS_FRAME_BUILD_ID) == 0)
         frame->build_id = text(r, p->value.stringRef);
     if (strcmp(name, CS_FRAME_OFFSET) == 0)

@@ -13,6 +13,12 @@ enum { MOST_PIECES = (1ULL << 32) / CS_PIECE_BYTES };
 
 const char cs_otf2_version[] = OTF2_VERSION;
 
+/* A function's address could be that of a stub in the program. */
+const void *cs_otf2_address(void)
+{
+    return OTF2_Error_GetName(OTF2_ERROR_INVALID);
+}
+
 static struct cs_path stem_of(const char *anchor)
 {
     const char *dot = strrchr(cs_base_name(anchor), '.');
@@ -30,8 +36,7 @@ static uint64_t file_stamp(int folder, const char *name)
 
 int cs_archive_stamp(const char *anchor, uint64_t *stamp, struct cs_error *err)
 {
-    /* Looking at every file of a huge job would take longer than answering from the index. */
-    enum { MOST_FILES = 512, LARGEST_ANCHOR = 1 << 22 };
+    enum { LARGEST_ANCHOR = 1 << 22 };
     struct cs_buf bytes = {0};
     const int status = cs_read_file(anchor, LARGEST_ANCHOR, &bytes, err);
     const struct cs_path stem = stem_of(anchor);
@@ -39,11 +44,8 @@ int cs_archive_stamp(const char *anchor, uint64_t *stamp, struct cs_error *err)
         cs_hash(bytes.at, bytes.count, file_stamp(AT_FDCWD, cs_path("%s.def", stem.text).text));
     cs_buf_free(&bytes);
     DIR *folder = opendir(stem.text);
-    uint64_t files = 0, count = 0;
-    for (const struct dirent *entry; folder && count <= MOST_FILES && (entry = readdir(folder));
-         count++)
-        files += entry->d_name[0] == '.' ? 0 : file_stamp(dirfd(folder), entry->d_name);
-    *stamp += count <= MOST_FILES ? files : file_stamp(AT_FDCWD, stem.text);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        *stamp += entry->d_name[0] == '.' ? 0 : file_stamp(dirfd(folder), entry->d_name);
     if (folder)
         closedir(folder);
     return status;
@@ -86,8 +88,10 @@ static int read_anchor(struct cs_reader *r, const char *anchor, struct cs_defs *
             version = keep(defs, value);
         else if (strcmp(names[i], CS_SEAL_PROPERTY) == 0)
             *seal = keep(defs, value);
-        else
-            cs_defs_set(defs, names[i] + strlen(CS_PREFIX), keep(defs, value));
+        else /* byte for byte, as the seal covers it */
+            CS_DEFINE(defs, properties,
+                      (struct cs_property){cs_defs_keep_text(defs, names[i] + strlen(CS_PREFIX)),
+                                           keep(defs, value)});
     }
     free(names);
     if (defs->failed)

@@ -55,6 +55,9 @@ uint64_t cs_reader_position(const struct cs_reader *reader);
 /* Changes whenever the archive is written anew or one of its files is touched. */
 int cs_archive_stamp(const char *anchor, uint64_t *stamp, struct cs_error *err);
 
+/* An address in the module that holds libotf2, for dladdr(). */
+const void *cs_otf2_address(void);
+
 /* The libotf2 version that this program was built with. */
 extern const char cs_otf2_version[];
 

@@ -28,20 +28,34 @@ static bool hash_file(int fd, uint64_t size, struct cs_seal *seal)
     return good;
 }
 
+/* Takes off *size what editors, repositories and archivers append, and libotf2 never reads. Leaves
+ * *size alone and clears *whole if the end marks are missing. False if reading fails. */
+static bool find_end(int fd, uint64_t *size, bool *whole)
+{
+    enum { MOST_FILLER = 4096, END_OF_FILE = 2, END_OF_BUFFER = 1 };
+    static const char filler[] = " \t\r\n\x1a"; /* and its closing NUL */
+    uint8_t tail[MOST_FILLER];
+    const size_t length = CS_MIN(*size, sizeof tail);
+    if (!cs_read_at(fd, tail, length, *size - length))
+        return false;
+    size_t end = length;
+    while (end && memchr(filler, tail[end - 1], sizeof filler))
+        end--;
+    *whole = end >= 2 && tail[end - 2] == END_OF_FILE && tail[end - 1] == END_OF_BUFFER;
+    *size -= *whole ? length - end : 0;
+    return true;
+}
+
 int cs_seal_file(const char *path, bool hashed, struct cs_seal *seal, struct cs_error *err)
 {
     const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat about = {0};
-    bool good = fd >= 0 && fstat(fd, &about) == 0;
-    const uint64_t size = (uint64_t)about.st_size, before = seal->size;
-    /* The two end marks; an anchor has one more byte behind them. */
-    const char *suffix = strrchr(path, '.');
-    const size_t back = suffix && strcmp(suffix, ".otf2") == 0 ? 3 : 2;
-    uint8_t end[2] = {0};
-    good = good && (size < back || cs_read_at(fd, end, 2, size - back)) &&
-           (!hashed || hash_file(fd, size, seal));
+    bool good = fd >= 0 && fstat(fd, &about) == 0, whole = false;
+    const uint64_t before = seal->size;
+    uint64_t size = (uint64_t)about.st_size;
+    good = good && find_end(fd, &size, &whole) && (!hashed || hash_file(fd, size, seal));
     int status = good ? 0 : cs_fail_errno(err, path);
-    if (good && (end[0] != 2 || end[1] != 1 || size <= before))
+    if (good && (!whole || size <= before))
         status = cs_fail(err, "%s: the file is cut short or damaged", path);
     if (fd >= 0)
         close(fd);

@@ -1,6 +1,7 @@
 /* The global definitions, in the order and with the names that Score-P uses, for Vampir's sake. */
 #include "formats/base/clock.h"
 #include "formats/base/hash.h"
+#include "formats/base/text.h"
 #include "formats/otf2/layout.h"
 
 enum { LONGEST_STRING = 8192 };
@@ -17,13 +18,13 @@ struct writing {
 #define WRITE(w, kind, ...)                                                                        \
     ((w)->failed = (w)->failed || OTF2_GlobalDefWriter_Write##kind((w)->to, __VA_ARGS__))
 
-/* Defines the String on first use. */
+/* Defines the String on first use. python3-otf2 opens no archive that has one of invalid UTF-8. */
 static OTF2_StringRef string(struct writing *w, const char *text)
 {
     const uint64_t *id = cs_map_at(&w->strings, cs_hash_text(text, 0), w->string_count);
     if (id && *id == w->string_count) {
         char cut[LONGEST_STRING];
-        snprintf(cut, sizeof cut, "%s", text);
+        cs_utf8_escape(cut, sizeof cut, text);
         WRITE(w, String, w->string_count++, cut);
     }
     w->failed = w->failed || !id;
