@@ -39,6 +39,14 @@ int cs_location_compare(const void *a, const void *b)
     return x->rank != y->rank ? CS_ORDER(x->rank, y->rank) : CS_ORDER(x->id, y->id);
 }
 
+bool cs_group_has(const struct cs_group *group, uint32_t rank)
+{
+    for (uint32_t i = 0; i < group->size; i++)
+        if (group->ranks[i] == rank)
+            return true;
+    return false;
+}
+
 void cs_defs_free(struct cs_defs *defs)
 {
     CS_EACH (block, defs->kept)

@@ -79,6 +79,9 @@ struct cs_group {
     uint32_t size;
     const uint32_t *ranks; /* world ranks, in the group's order */
 };
+
+/* Looks at every member. */
+bool cs_group_has(const struct cs_group *group, uint32_t rank);
 void cs_group_put(struct cs_buf *buf, struct cs_group group);
 
 /* The members of an intercommunicator are those of `group`, followed by those of `second`. */

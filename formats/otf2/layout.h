@@ -76,9 +76,19 @@ _Static_assert((uint32_t)CS_ROOT_NONE == OTF2_COLLECTIVE_ROOT_NONE &&
 bool cs_write_definitions(OTF2_GlobalDefWriter *to, const struct cs_defs *defs,
                           const char *const *readable, size_t count);
 
-/* Reads the global definitions into defs, whose `foreign` is set. */
+/* What only the reading of a foreign archive's events needs of its definitions. Ids are OTF2's. */
+enum cs_table {
+    CS_CONTEXTS,       /* calling context -> its region << 32 | its parent's region */
+    CS_SELF_COMMS,     /* a Comm like MPI_COMM_SELF -> the index of rank 0's; the others follow */
+    CS_GLOBAL_GROUPS,  /* a communicator's index << 1 | side -> its Group, if GLOBAL_MEMBERS */
+    CS_GLOBAL_MEMBERS, /* such a Group << 32 | a rank as events name it -> its rank in the group */
+    CS_TABLES,
+};
+
+/* Reads the global definitions into defs, whose `foreign` is set, and into the empty tables. A
+ * foreign archive's regions are followed by one for each operation, in the operations' order. */
 int cs_read_definitions(OTF2_Reader *from, const char *path, struct cs_defs *defs,
-                        struct cs_error *err);
+                        struct cs_map tables[CS_TABLES], struct cs_error *err);
 
 /* A foreign timestamp in ns. */
 static inline uint64_t cs_ticks_to_ns(uint64_t ticks, uint64_t per_second)

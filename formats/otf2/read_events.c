@@ -48,16 +48,101 @@ static inline uint32_t region_index(const struct cs_reader *r, uint32_t ref)
 
 static uint32_t comm_index(const struct cs_reader *r, uint32_t ref)
 {
+    const uint64_t *self = cs_map_find(&r->tables[CS_SELF_COMMS], ref);
+    if (self)
+        return (uint32_t)*self + r->location->rank;
     if (ref < r->defs->comms.count && r->defs->comms.at[ref].ref == ref)
         return ref;
     const uint64_t *index = cs_map_find(&r->comms_by_ref, ref);
     return index ? (uint32_t)*index : CS_NONE;
 }
 
+/* The rank in the communicator, or in its remote group, of the peer or root that an event names.
+ * CS_NONE if a group with GLOBAL_MEMBERS lacks it. */
+static uint32_t local_rank(const struct cs_reader *r, uint32_t index, uint32_t named)
+{
+    const struct cs_map *global = &r->tables[CS_GLOBAL_GROUPS];
+    const uint64_t *first = cs_map_find(global, (uint64_t)index << 1),
+                   *second = cs_map_find(global, (uint64_t)index << 1 | 1);
+    if ((!first && !second) || (int32_t)named < 0)
+        return named;
+    const struct cs_comm *comm = &r->defs->comms.at[index];
+    const uint64_t *group =
+        comm->second != CS_NONE &&
+                !cs_group_has(&r->defs->groups.at[comm->second], r->location->rank)
+            ? second
+            : first;
+    const uint64_t *rank =
+        group ? cs_map_find(&r->tables[CS_GLOBAL_MEMBERS], *group << 32 | named) : NULL;
+    return rank ? (uint32_t)*rank : group ? CS_NONE : named;
+}
+
 static inline OTF2_CallbackCode deliver(struct cs_reader *r, const struct cs_visit *visit)
 {
     r->stopped = r->visitor(r->data, visit, r->err) < 0;
     return r->stopped ? OTF2_CALLBACK_INTERRUPT : OTF2_CALLBACK_SUCCESS;
+}
+
+static inline uint32_t innermost_region(const struct cs_reader *r)
+{
+    return r->stack.count ? r->stack.at[r->stack.count - 1] : CS_NONE;
+}
+
+static inline void begin_visit(struct cs_reader *r, uint64_t enter, uint32_t region,
+                               uint32_t caller)
+{
+    r->marks.count = 0;
+    r->visit = (struct cs_visit){
+        .enter = enter, .region = region, .description = CS_NONE, .caller = caller};
+}
+
+static inline OTF2_CallbackCode end_visit(struct cs_reader *r, uint64_t position, uint64_t leave)
+{
+    r->position = position;
+    r->visit.leave = leave;
+    r->visit.marks = r->marks.at;
+    r->visit.mark_count = r->marks.count;
+    return deliver(r, &r->visit);
+}
+
+/* The region of the call that a foreign record outside any MPI region stands for. */
+static uint32_t implied_region(const struct cs_reader *r, uint8_t kind, uint16_t collective)
+{
+    const uint32_t op = kind == CS_MARK_COLLECTIVE     ? collective
+                        : kind == CS_MARK_STARTED      ? CS_OP_start
+                        : kind == CS_MARK_SEND         ? CS_OP_send
+                        : kind == CS_MARK_ISEND        ? CS_OP_isend
+                        : kind == CS_MARK_RECV         ? CS_OP_recv
+                        : kind == CS_MARK_IRECV_POSTED ? CS_OP_irecv
+                                                       : CS_OP_wait;
+    return (uint32_t)r->defs->regions.count - CS_OPS + op;
+}
+
+/* Sees to it that a visit is open which can take the next mark of a foreign archive. A blocking
+ * collective has a visit to itself, so a call with more in it is cut. False if the visitor fails.
+ */
+static bool make_room(struct cs_reader *r, uint64_t position, uint8_t kind, uint16_t collective)
+{
+    const uint64_t start = kind == CS_MARK_COLLECTIVE ? r->begin_time : r->time;
+    if (!r->call_depth) {
+        begin_visit(r, CS_MAX(start, r->visit.leave), implied_region(r, kind, collective),
+                    innermost_region(r));
+    } else if (r->marks.count &&
+               (kind == CS_MARK_COLLECTIVE || r->marks.at->kind == CS_MARK_COLLECTIVE)) {
+        if (end_visit(r, position, CS_MAX(start, r->visit.enter)))
+            return false;
+        begin_visit(r, r->visit.leave, r->visit.region, r->visit.caller);
+    }
+    return true;
+}
+
+/* Follows each mark that make_room() came before. */
+static OTF2_CallbackCode finish_mark(struct cs_reader *r, uint64_t position, struct cs_mark *mark)
+{
+    if (!mark)
+        return OTF2_CALLBACK_INTERRUPT;
+    cs_survey_number(r, mark);
+    return r->call_depth ? OTF2_CALLBACK_SUCCESS : end_visit(r, position, r->time);
 }
 
 /* NULL after a fault. */
@@ -122,7 +207,7 @@ static inline OTF2_CallbackCode add_described(struct cs_reader *r, uint64_t posi
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef ref)
+static inline OTF2_CallbackCode enter(EVENT, OTF2_RegionRef ref, uint32_t caller)
 {
     struct cs_reader *r = data;
     const uint32_t region = region_index(r, ref);
@@ -130,15 +215,12 @@ static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef ref)
         return OTF2_CALLBACK_INTERRUPT;
     if (region == CS_NONE)
         return fault(r, position, "region %" PRIu32 " is not defined", ref);
-    const uint32_t caller = r->stack.count ? r->stack.at[r->stack.count - 1] : CS_NONE;
     if (!CS_PUSH(r->stack, region))
         return fault(r, position, "out of memory");
     if (r->call_depth || !r->defs->regions.at[region].mpi)
         return OTF2_CALLBACK_SUCCESS;
     r->call_depth = r->stack.count;
-    r->marks.count = 0;
-    r->visit = (struct cs_visit){
-        .enter = r->time, .region = region, .description = CS_NONE, .caller = caller};
+    begin_visit(r, r->time, region, caller);
     if (r->defs->foreign)
         return OTF2_CALLBACK_SUCCESS;
 
@@ -159,6 +241,11 @@ static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef ref)
     return add_described(r, position, CS_MARK_COLLECTIVE, 0, &attached);
 }
 
+static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef ref)
+{
+    return enter(location, time, position, data, attributes, ref, innermost_region(data));
+}
+
 static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef ref)
 {
     struct cs_reader *r = data;
@@ -175,20 +262,38 @@ static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef ref)
         return OTF2_CALLBACK_INTERRUPT;
     r->call_depth = 0;
     r->begun = false;
-    r->position = position;
-    r->visit.leave = r->time;
-    r->visit.marks = r->marks.at;
-    r->visit.mark_count = r->marks.count;
-    return deliver(r, &r->visit);
+    return end_visit(r, position, r->time);
+}
+
+/* libotf2 turns these two into Enter and Leave only in a handle that has read the definitions. */
+static OTF2_CallbackCode on_context_enter(EVENT, OTF2_CallingContextRef context,
+                                          CS_UNUSED uint32_t unwound)
+{
+    struct cs_reader *r = data;
+    const uint64_t *regions = cs_map_find(&r->tables[CS_CONTEXTS], context);
+    if (!regions)
+        return fault(r, position, "calling context %" PRIu32 " is not defined", context);
+    return enter(location, time, position, data, attributes, (uint32_t)(*regions >> 32),
+                 region_index(r, (uint32_t)*regions));
+}
+
+static OTF2_CallbackCode on_context_leave(EVENT, OTF2_CallingContextRef context)
+{
+    const uint64_t *regions =
+        cs_map_find(&((struct cs_reader *)data)->tables[CS_CONTEXTS], context);
+    return on_leave(location, time, position, data, attributes,
+                    regions ? (uint32_t)(*regions >> 32) : CS_NONE);
 }
 
 static OTF2_CallbackCode on_begin(EVENT)
 {
     struct cs_reader *r = data;
-    if (r->begun && FLAW(r, position, "a collective begins inside another"))
+    if ((r->begun && FLAW(r, position, "a collective begins inside another")) ||
+        !advance(r, position, time))
         return OTF2_CALLBACK_INTERRUPT;
     r->begun = true;
-    return advance(r, position, time) ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
+    r->begin_time = r->time;
+    return OTF2_CALLBACK_SUCCESS;
 }
 
 /* The blocking operation for OTF2's code, or CS_OPS for making and freeing handles. */
@@ -207,23 +312,24 @@ static OTF2_CallbackCode add_recorded(struct cs_reader *r, uint64_t position, ui
     const uint32_t ref = head.comm;
     if ((head.comm = comm_index(r, ref)) == CS_NONE)
         return FLAW(r, position, "communicator %" PRIu32 " is not defined", ref);
-    /* A foreign MPI_COMM_SELF is one definition without members, shared by all ranks. */
-    if (head.op == CS_OPS || !r->call_depth ||
-        !cs_comm_size(r->defs, &r->defs->comms.at[head.comm]))
+    if (head.op == CS_OPS || !(r->call_depth || r->defs->foreign))
         return OTF2_CALLBACK_SUCCESS;
     head.op += kind == CS_MARK_COMPLETED;
-    head.root = cs_op_has_root(head.op) ? head.root : CS_ROOT_NONE;
-    struct cs_mark *mark = add_mark(r, position, kind, request);
+    head.root = cs_op_has_root(head.op) ? (int32_t)local_rank(r, head.comm, (uint32_t)head.root)
+                                        : CS_ROOT_NONE;
+    struct cs_mark *mark = !r->defs->foreign || make_room(r, position, kind, head.op)
+                               ? add_mark(r, position, kind, request)
+                               : NULL;
     if (!mark)
         return OTF2_CALLBACK_INTERRUPT;
     mark->head = head;
-    if (kind == CS_MARK_COMPLETED)
-        return OTF2_CALLBACK_SUCCESS;
-    const uint32_t series = cs_reader_series(r, &head);
-    if (series == CS_NONE)
-        return fault(r, position, "out of memory");
-    mark->number = r->next_numbers.at[series]++;
-    return OTF2_CALLBACK_SUCCESS;
+    if (kind == CS_MARK_COLLECTIVE) {
+        const uint32_t series = cs_reader_series(r, &head);
+        if (series == CS_NONE)
+            return fault(r, position, "out of memory");
+        mark->number = r->next_numbers.at[series]++;
+    }
+    return finish_mark(r, position, mark);
 }
 
 #define COLLECTIVE                                                                                 \
@@ -240,6 +346,7 @@ static OTF2_CallbackCode on_end(EVENT, COLLECTIVE)
     if (!advance(r, position, time) ||
         (!r->begun && FLAW(r, position, "a collective ends that never began")))
         return OTF2_CALLBACK_INTERRUPT;
+    r->begin_time = r->begun ? r->begin_time : r->time;
     r->begun = false;
     if (r->defs->foreign)
         return add_recorded(r, position, CS_MARK_COLLECTIVE, 0, RECORDED_HEAD);
@@ -275,18 +382,24 @@ static OTF2_CallbackCode on_complete(EVENT, COLLECTIVE, uint64_t request)
     return add_checksums(data, position, attributes);
 }
 
-/* Adds a mark that has nothing but a request. */
-static OTF2_CallbackCode add_request(struct cs_reader *r, uint64_t position, uint64_t time,
-                                     uint8_t kind, uint64_t request)
+/* Adds a mark that has nothing but a request yet. NULL after a fault. */
+static struct cs_mark *open_mark(struct cs_reader *r, uint64_t position, uint64_t time,
+                                 uint8_t kind, uint64_t request)
 {
-    if (!advance(r, position, time))
-        return OTF2_CALLBACK_INTERRUPT;
-    if (!r->call_depth)
-        return FLAW(r, position, "an MPI record stands outside any MPI call");
+    if (!advance(r, position, time) ||
+        (!r->call_depth && FLAW(r, position, "an MPI record stands outside any MPI call")) ||
+        (r->defs->foreign && !make_room(r, position, kind, CS_OPS)))
+        return NULL;
     struct cs_mark *mark = add_mark(r, position, kind, request);
     if (mark)
         mark->plain = kind == CS_MARK_COMPLETED;
-    return mark ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
+    return mark;
+}
+
+static OTF2_CallbackCode add_request(struct cs_reader *r, uint64_t position, uint64_t time,
+                                     uint8_t kind, uint64_t request)
+{
+    return finish_mark(r, position, open_mark(r, position, time, kind, request));
 }
 
 static OTF2_CallbackCode add_started(EVENT, uint64_t request, bool plain)
@@ -330,17 +443,17 @@ static OTF2_CallbackCode add_message(struct cs_reader *r, uint64_t position, uin
     const uint32_t index = comm_index(r, ref);
     if (index == CS_NONE)
         return FLAW(r, position, "communicator %" PRIu32 " is not defined", ref);
-    if (peer >= CS_MAX(cs_comm_size(r->defs, &r->defs->comms.at[index]), 1))
+    const uint32_t member = local_rank(r, index, peer);
+    if (member >= CS_MAX(cs_comm_size(r->defs, &r->defs->comms.at[index]), 1))
         return FLAW(r, position, "the communicator has no rank %" PRIu32, peer);
-    const OTF2_CallbackCode code = add_request(r, position, time, kind, request);
-    if (code == OTF2_CALLBACK_SUCCESS && r->call_depth) {
-        struct cs_mark *mark = &r->marks.at[r->marks.count - 1];
+    struct cs_mark *mark = open_mark(r, position, time, kind, request);
+    if (mark) {
         mark->head.comm = index;
-        mark->head.root = (int32_t)peer;
+        mark->head.root = (int32_t)member;
         mark->head.sent = bytes;
         mark->tag = tag;
     }
-    return code;
+    return finish_mark(r, position, mark);
 }
 
 static OTF2_CallbackCode on_send(EVENT, MESSAGE)
@@ -378,6 +491,72 @@ static OTF2_CallbackCode on_cancelled(EVENT, uint64_t request)
     return add_request(data, position, time, CS_MARK_CANCELLED, request);
 }
 
+#if OTF2_VERSION_MAJOR > 3 || OTF2_VERSION_MINOR >= 2
+/* A matched receive names its sender only in the probe, which another thread may have made. */
+static OTF2_CallbackCode on_probe(EVENT, uint32_t peer, OTF2_CommRef ref, uint32_t tag,
+                                  uint64_t message)
+{
+    struct cs_reader *r = data;
+    if (!advance(r, position, time))
+        return OTF2_CALLBACK_INTERRUPT;
+    if (message == OTF2_UNDEFINED_UINT64)
+        return OTF2_CALLBACK_SUCCESS;
+    const struct cs_probe probe = {peer, ref, tag};
+    const uint64_t *index = cs_map_at(&r->probes_by_message, message, r->probes.count);
+    if (!index || (*index == r->probes.count && !CS_PUSH(r->probes, probe)))
+        return fault(r, position, "out of memory");
+    r->probes.at[*index] = probe;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode add_matched(struct cs_reader *r, uint64_t position, uint64_t time,
+                                     uint8_t kind, uint64_t request, const uint64_t *message,
+                                     uint64_t bytes)
+{
+    const uint64_t *index = message ? cs_map_find(&r->probes_by_message, *message) : NULL;
+    if (!index) /* the survey may not have come to the probe's thread yet */
+        return r->survey.running ? add_request(r, position, time, kind, request)
+                                 : FLAW(r, position, "a message is received that no probe matched");
+    const struct cs_probe *probe = &r->probes.at[*index];
+    return add_message(r, position, time, kind, request, probe->peer, probe->comm, probe->tag,
+                       bytes);
+}
+
+static OTF2_CallbackCode on_mrecv(EVENT, uint64_t message, uint64_t bytes)
+{
+    return add_matched(data, position, time, CS_MARK_RECV, 0, &message, bytes);
+}
+
+static OTF2_CallbackCode on_imrecv_posted(EVENT, uint64_t message, uint64_t request)
+{
+    struct cs_reader *r = data;
+    uint64_t *known = cs_map_at(&r->messages_by_request, request, message);
+    if (!known)
+        return fault(r, position, "out of memory");
+    *known = message;
+    return add_request(r, position, time, CS_MARK_IRECV_POSTED, request);
+}
+
+static OTF2_CallbackCode on_imrecv(EVENT, uint64_t request, uint64_t bytes)
+{
+    struct cs_reader *r = data;
+    return add_matched(r, position, time, CS_MARK_IRECV, request,
+                       cs_map_find(&r->messages_by_request, request), bytes);
+}
+
+static void set_matched_callbacks(OTF2_EvtReaderCallbacks *callbacks)
+{
+    OTF2_EvtReaderCallbacks_SetMpiProbeCallback(callbacks, on_probe);
+    OTF2_EvtReaderCallbacks_SetMpiMrecvCallback(callbacks, on_mrecv);
+    OTF2_EvtReaderCallbacks_SetMpiImrecvRequestCallback(callbacks, on_imrecv_posted);
+    OTF2_EvtReaderCallbacks_SetMpiImrecvCallback(callbacks, on_imrecv);
+}
+#else
+static void set_matched_callbacks(CS_UNUSED OTF2_EvtReaderCallbacks *callbacks)
+{
+}
+#endif
+
 static OTF2_CallbackCode add_pause(struct cs_reader *r, uint64_t position, uint32_t region,
                                    uint64_t time)
 {
@@ -413,6 +592,8 @@ void cs_reader_set_callbacks(OTF2_EvtReaderCallbacks *callbacks)
 {
     OTF2_EvtReaderCallbacks_SetEnterCallback(callbacks, on_enter);
     OTF2_EvtReaderCallbacks_SetLeaveCallback(callbacks, on_leave);
+    OTF2_EvtReaderCallbacks_SetCallingContextEnterCallback(callbacks, on_context_enter);
+    OTF2_EvtReaderCallbacks_SetCallingContextLeaveCallback(callbacks, on_context_leave);
     OTF2_EvtReaderCallbacks_SetMpiCollectiveBeginCallback(callbacks, on_begin);
     OTF2_EvtReaderCallbacks_SetMpiCollectiveEndCallback(callbacks, on_end);
     OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveRequestCallback(callbacks, on_started);
@@ -427,6 +608,7 @@ void cs_reader_set_callbacks(OTF2_EvtReaderCallbacks *callbacks)
     OTF2_EvtReaderCallbacks_SetMpiRequestCancelledCallback(callbacks, on_cancelled);
     OTF2_EvtReaderCallbacks_SetBufferFlushCallback(callbacks, on_flush);
     OTF2_EvtReaderCallbacks_SetMeasurementOnOffCallback(callbacks, on_switch);
+    set_matched_callbacks(callbacks);
 }
 
 uint64_t cs_reader_position(const struct cs_reader *r)
@@ -442,5 +624,9 @@ int cs_reader_finish(struct cs_reader *r, uint64_t events)
         FLAW(r, events, "the file ends here, but the definitions promise %" PRIu64 " events",
              r->location->events))
         return -1;
-    return 0;
+    if (!r->call_depth)
+        return 0;
+    /* A foreign archive that ends inside a call. */
+    r->visit.unfinished = !r->marks.count;
+    return end_visit(r, events, r->marks.count ? r->time : r->visit.enter) ? -1 : 0;
 }

@@ -109,6 +109,20 @@ static int read_anchor(struct cs_reader *r, const char *anchor, struct cs_defs *
     return 0;
 }
 
+/* libotf2 skips the records that it does not know. */
+static void note_newer_otf2(const struct cs_reader *r, struct cs_defs *defs)
+{
+    uint8_t major = 0, minor = 0, bugfix = 0;
+    OTF2_Reader_GetVersion(r->otf2, &major, &minor, &bugfix);
+    if (defs->foreign && (major << 8 | minor) > (OTF2_VERSION_MAJOR << 8 | OTF2_VERSION_MINOR))
+        cs_defs_set(
+            defs, CS_PROPERTY_NOTE,
+            cs_path("OTF2 %d.%d wrote this archive, and collscope was built with " OTF2_VERSION
+                    ": newer kinds of record, if it has any, are left out.",
+                    major, minor)
+                .text);
+}
+
 static int read_global(struct cs_reader *r, const char *anchor, struct cs_defs *defs,
                        struct cs_error *err)
 {
@@ -122,7 +136,8 @@ static int read_global(struct cs_reader *r, const char *anchor, struct cs_defs *
         return cs_fail(err, "%s: the file or its anchor is damaged: the checksum differs",
                        path.text);
     mask_command(defs); /* not before, since the seal covers it */
-    return cs_read_definitions(r->otf2, path.text, defs, err);
+    note_newer_otf2(r, defs);
+    return cs_read_definitions(r->otf2, path.text, defs, r->tables, err);
 }
 
 static OTF2_CallbackCode on_string(void *data, OTF2_StringRef id, const char *text)
@@ -206,23 +221,62 @@ static bool index_refs(struct cs_reader *r)
 {
     bool good = true;
     for (size_t i = 0; good && i < r->defs->regions.count; i++)
-        good = cs_map_at(&r->regions_by_ref, r->defs->regions.at[i].ref, i);
+        good = r->defs->regions.at[i].ref == CS_NONE ||
+               cs_map_at(&r->regions_by_ref, r->defs->regions.at[i].ref, i);
     for (size_t i = 0; good && i < r->defs->comms.count; i++)
         good = cs_map_at(&r->comms_by_ref, r->defs->comms.at[i].ref, i);
     return good;
+}
+
+static void put_table(struct cs_buf *bytes, const struct cs_map *table)
+{
+    cs_put(bytes, table->count);
+    for (size_t i = 0; table->count && i <= table->mask; i++) {
+        if (table->slots[i].used) {
+            cs_put(bytes, table->slots[i].key);
+            cs_put(bytes, table->slots[i].value);
+        }
+    }
+}
+
+static bool get_table(struct cs_cursor *in, struct cs_map *table)
+{
+    bool good = true;
+    for (uint64_t left = cs_get(in); good && left; left--) {
+        const uint64_t key = cs_get(in);
+        good = cs_map_add(table, key, cs_get(in));
+    }
+    return good;
+}
+
+/* On rank 0: adds what only the events tell. */
+static int complete_definitions(struct cs_reader *r, struct cs_defs *defs, struct cs_error *err)
+{
+    if (!index_refs(r))
+        return cs_fail_memory(err);
+    if (cs_survey_intercomms(r, defs, err) < 0)
+        return -1;
+    cs_reader_align(r, defs);
+    return 0;
 }
 
 static int share_definitions(const struct cs_team *team, struct cs_reader *r, struct cs_defs *defs,
                              struct cs_error *err)
 {
     struct cs_buf bytes = {0};
-    if (team->rank == 0 && !(bytes.failed = !index_refs(r)))
-        cs_reader_align(r, defs);
-    if (team->rank == 0 && team->size > 1)
+    if (team->rank == 0 && team->size > 1) {
+        for (size_t i = 0; i < CS_TABLES; i++)
+            put_table(&bytes, &r->tables[i]);
         cs_defs_put(&bytes, defs);
+    }
     const int status = cs_team_spread(team, &bytes, err);
-    const bool good =
-        status < 0 || team->rank == 0 || (cs_defs_get(defs, cs_cursor_of(&bytes)) && index_refs(r));
+    bool good = true;
+    if (status == 0 && team->rank != 0) {
+        struct cs_cursor in = cs_cursor_of(&bytes);
+        for (size_t i = 0; good && i < CS_TABLES; i++)
+            good = get_table(&in, &r->tables[i]);
+        good = good && cs_defs_get(defs, in) && index_refs(r);
+    }
     cs_buf_free(&bytes);
     return cs_team_agree(team, good ? status : cs_fail_memory(err), err);
 }
@@ -238,14 +292,16 @@ struct cs_reader *cs_reader_open(const struct cs_team *team, const char *anchor,
         status = open_otf2(r, anchor, err);
     }
     if (r && status == 0 && team->rank == 0)
-        status = read_global(r, anchor, defs, err);
+        status = read_global(r, anchor, defs, err) < 0 ? -1 : complete_definitions(r, defs, err);
     if (cs_team_agree(team, status, err) < 0 || !r || share_definitions(team, r, defs, err) < 0) {
         cs_reader_close(r);
         return NULL;
     }
     r->strict = strict || !defs->foreign;
-    /* Aligning has used the handle, and libotf2 takes a location's definitions only once. */
-    r->opened = defs->foreign ? UINT64_MAX : 0;
+    if (defs->foreign) { /* the handle may have been used, and the clocks shifted since */
+        cs_reader_rewind(r);
+        r->survey.first = NULL;
+    }
     return r;
 }
 
@@ -259,6 +315,13 @@ void cs_reader_close(struct cs_reader *r)
     OTF2_EvtReaderCallbacks_Delete(r->evt_callbacks);
     cs_map_free(&r->regions_by_ref);
     cs_map_free(&r->comms_by_ref);
+    for (size_t i = 0; i < CS_TABLES; i++)
+        cs_map_free(&r->tables[i]);
+    cs_map_free(&r->probes_by_message);
+    cs_map_free(&r->messages_by_request);
+    free(r->probes.at);
+    free(r->survey.marks.at);
+    free(r->survey.by_thread.at);
     cs_map_free(&r->series_by_key);
     cs_buf_free(&r->inflated);
     cs_buf_free(&r->descriptions.stored);
@@ -352,6 +415,8 @@ cs_reader_begin(struct cs_reader *r, const struct cs_location *location, struct 
 {
     /* libotf2 searches a list of all the locations that it has seen, which is quadratic. */
     enum { LOCATIONS_PER_HANDLE = 512 };
+    if (r->defs->foreign && cs_survey_threads(r, location, err) < 0)
+        return NULL;
     if (++r->opened % LOCATIONS_PER_HANDLE == 0 && reopen(r, err) < 0)
         return NULL;
     const int64_t offset = r->defs->ranks.at[location->rank].number[CS_RANK_CLOCK_OFFSET];
@@ -369,6 +434,10 @@ cs_reader_begin(struct cs_reader *r, const struct cs_location *location, struct 
 
 int cs_reader_visit(struct cs_reader *r, cs_visitor *visitor, void *data, struct cs_error *err)
 {
+    const struct cs_path path = cs_location_path(r->stem.text, r->location->id, 1);
+    /* A location without events need not have a file. */
+    if (cs_survey_is_idle(r) || (r->defs->foreign && !r->location->events && !cs_exists(path.text)))
+        return 0;
     if (verify(r, 1, err) < 0)
         return -1;
     r->visitor = visitor;
@@ -376,8 +445,7 @@ int cs_reader_visit(struct cs_reader *r, cs_visitor *visitor, void *data, struct
     r->err = err;
     r->stopped = r->begun = false;
     memset(r->last_descriptions, 0xff, sizeof r->last_descriptions);
-    r->time = r->stack.count = r->call_depth = 0;
-    const struct cs_path path = cs_location_path(r->stem.text, r->location->id, 1);
+    r->time = r->stack.count = r->call_depth = r->visit.leave = r->survey.numbered = 0;
     OTF2_EvtReader *from = OTF2_Reader_GetEvtReader(r->otf2, r->location->id);
     if (!from)
         return cs_fail_otf2(err, path.text);

@@ -1,9 +1,36 @@
-/* The reader's state, shared by reader.c and read_events.c. */
+/* The reader's state, shared by the files of this folder that read. */
 #ifndef CS_OTF2_READER_STATE_H
 #define CS_OTF2_READER_STATE_H
 
 #include "formats/otf2/layout.h"
 #include "formats/otf2/reader.h"
+
+/* A mark that starts, completes or is a collective, on one of a rank's several threads. */
+struct cs_surveyed {
+    uint64_t time, request, number;
+    uint64_t series; /* its key, or UINT64_MAX for a start that nothing completes */
+    uint8_t kind;
+};
+
+struct cs_surveyed_thread {
+    size_t first_mark, end_mark;
+    bool idle; /* it has no visits */
+};
+
+/* What a first reading has found on the threads of one rank of a foreign archive. */
+struct cs_survey {
+    const struct cs_location *first; /* the rank's first thread */
+    size_t threads;
+    size_t numbered; /* of the open location's marks */
+    bool running;
+    CS_ARRAY(struct cs_surveyed) marks;
+    CS_ARRAY(struct cs_surveyed_thread) by_thread;
+};
+
+/* What a probe has matched, as its record names it. */
+struct cs_probe {
+    uint32_t peer, comm, tag;
+};
 
 struct cs_reader {
     const struct cs_defs *defs;
@@ -13,7 +40,12 @@ struct cs_reader {
     OTF2_Reader *otf2;
     OTF2_DefReaderCallbacks *def_callbacks;
     OTF2_EvtReaderCallbacks *evt_callbacks;
-    struct cs_map regions_by_ref, comms_by_ref;
+    struct cs_map regions_by_ref, comms_by_ref, tables[CS_TABLES];
+
+    /* The open location's rank, in a foreign archive. */
+    struct cs_survey survey;
+    struct cs_map probes_by_message, messages_by_request;
+    CS_ARRAY(struct cs_probe) probes;
 
     /* The open location. */
     const struct cs_location *location;
@@ -29,7 +61,8 @@ struct cs_reader {
     struct cs_error *err;
     bool stopped; /* err is set */
     uint64_t time, position;
-    uint64_t shift; /* added to the times of a foreign location */
+    uint64_t begin_time; /* of the last collective */
+    uint64_t shift;      /* added to the times of a foreign location */
     CS_ARRAY(uint32_t) stack;
     size_t call_depth;                  /* of the MPI call that is open, or 0 */
     bool begun;                         /* a collective has begun and not ended */
@@ -42,6 +75,27 @@ struct cs_reader {
 uint32_t cs_reader_series(struct cs_reader *reader, const struct cs_head *head);
 
 void cs_reader_set_callbacks(OTF2_EvtReaderCallbacks *callbacks);
+
+/* Makes the next location open in a new handle: libotf2 takes a location's definitions only once.
+ */
+static inline void cs_reader_rewind(struct cs_reader *reader)
+{
+    reader->opened = UINT64_MAX;
+}
+
+/* Before a foreign location is opened: if its rank is a new one and has several threads, reads
+ * them once to put their collectives in the order of time. */
+int cs_survey_threads(struct cs_reader *reader, const struct cs_location *location,
+                      struct cs_error *err);
+
+/* Gives a mark of the open location the number that the survey has found, if there is one. */
+void cs_survey_number(struct cs_reader *reader, struct cs_mark *mark);
+
+/* Whether the survey has found no visit on the open location. */
+bool cs_survey_is_idle(const struct cs_reader *reader);
+
+/* Finds the members of foreign intercommunicators whose definitions leave a side open. */
+int cs_survey_intercomms(struct cs_reader *reader, struct cs_defs *defs, struct cs_error *err);
 
 /* Gives the ranks of a foreign archive clock offsets, if they need them. */
 void cs_reader_align(struct cs_reader *reader, struct cs_defs *defs);
