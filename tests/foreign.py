@@ -83,13 +83,12 @@ class Archive:
                          for thread in range(3 if "threads" in forms else 1)]
                         for rank in range(ranks)]
         self.comms = self._comms()
-        outer = ["main", *["PARALLEL", "mpi_solver_"] * ("wrapped" in forms)]
+        self.outer = ["main", *["PARALLEL", "mpi_solver_"] * ("wrapped" in forms)]
         for threads in self.threads:
-            threads[0].events += [("Enter", self.now, self.region(name)) for name in outer]
+            threads[0].events += [("Enter", self.now, self.region(name)) for name in self.outer]
+        self.closed = True  # whether write() leaves those regions
         for step in range(steps):
             self._step(self.comms[step % len(self.comms)])
-        for threads in self.threads:
-            threads[0].events += [("Leave", self.now, self.region(name)) for name in outer[::-1]]
 
     def id(self, number):
         return 7 * number + 3 if "sparse" in self.forms else number
@@ -142,7 +141,18 @@ class Archive:
                 self._call(rank, f"MPI_{op.title()}",
                            [("MpiCollectiveBegin",), ("MpiCollectiveEnd", *record)] * repeats)
 
-    def _message(self, comm, sides):
+    def synchronize(self, op):
+        """Adds a collective on the world, which no rank leaves before all have entered."""
+        world, region = self.comms[0], self.region(f"MPI_{op.title()}")
+        for rank, threads in enumerate(self.threads):
+            entry, end = self.now + self.rng.randrange(1, 500), self.now + 600
+            record = self._record(world, world.sides, op, 0 if op in ROOTED else None, rank)
+            threads[0].events += [("Enter", entry, region), ("MpiCollectiveBegin", entry),
+                                  ("MpiCollectiveEnd", end, *record), ("Leave", end, region)]
+        self.now += 600
+        self.calls[op] += 1
+
+    def message(self, comm, sides):
         sender = self.rng.choice(sum(sides, []))
         receiver, size = self.rng.choice(comm.remote(sides, sender)), self.rng.randrange(1, 9999)
         self.messages[sender, receiver, size] += 1
@@ -162,7 +172,7 @@ class Archive:
         sides = [[self.rng.randrange(self.size)]] if comm.sides == [None] \
             else comm.members or comm.sides
         self._collective(comm, sides)
-        self._message(comm, sides)
+        self.message(comm, sides)
 
     def _bystanders(self):
         kernel = self.region("kernel")
@@ -263,6 +273,9 @@ class Archive:
 
     def write(self, folder):
         """Returns the anchor. Only locations with mapping tables have local definitions."""
+        for threads in self.threads if self.closed else []:
+            threads[0].events += [("Leave", self.now, self.region(name))
+                                  for name in reversed(self.outer)]
         name = "my run.v2" if "anchor" in self.forms else "traces"
         locations = sum(self.threads, []) + (self._bystanders() if "bystanders" in self.forms
                                              else [])

@@ -3,13 +3,15 @@ import json
 import os
 import random
 import shutil
+import signal
 import stat
 
 import otf2
 import pytest
 
+from foreign import Archive, pad
 from forge import Run, random_run, square
-from harness import OPENMPI, collscope, message, query
+from harness import BUILD, OPENMPI, collscope, message, query
 
 FILES = ["traces.otf2", "traces.def", "traces/0.def", "traces/0.evt", "traces/4.def",
          "traces/4.evt"]
@@ -85,6 +87,31 @@ def test_no_flipped_byte_gives_a_wrong_answer(trace, file):
         else:
             assert (done.returncode, done.stderr) == (1, message(done) + "\n"), place
         flip(trace / file, place)
+
+
+@pytest.mark.parametrize("filler", [b"\n", b"\r\n", bytes(511)], ids=["LF", "CRLF", "NULs"])
+def test_filler_behind_the_end_marks_is_no_damage(trace, filler):
+    right = query("analyze", trace)
+    pad(trace, filler)
+    assert query("analyze", trace) == right and query("check", trace)["ok"]
+
+
+def test_filler_does_not_hide_a_cut(tmp_path):
+    anchor = Archive().write(tmp_path)
+    DAMAGES["truncated"](tmp_path / "traces/1.evt")
+    pad(tmp_path, b"\n")
+    assert "1.evt: the file is cut short" in message(collscope("analyze", anchor, status=1))
+
+
+@pytest.mark.parametrize("function, status, words", [
+    ("fread", 1, "libotf2 crashed on it, so the archive is probably damaged"),
+    ("pread", -signal.SIGSEGV, "a bug in collscope"),
+    ("realloc", -signal.SIGSEGV, "a bug in collscope")])
+@pytest.mark.parametrize("command", ["analyze", "timeline"])
+def test_a_crash_is_put_down_to_whose_it_is(trace, command, function, status, words):
+    done = collscope(command, trace, status=status, cwd=trace,
+                     env={"LD_PRELOAD": BUILD / "tests/testbed/crash.so", "CRASH_IN": function})
+    assert words in message(done) and str(trace / "traces.otf2") in done.stderr
 
 
 def test_a_wild_number_of_properties_is_refused_at_once(trace):
@@ -207,3 +234,71 @@ def test_a_read_only_trace_is_indexed_elsewhere(original, trace, tmp_path):
         path.chmod(stat.S_IMODE(path.stat().st_mode) & 0o555)
     assert answers(trace, env={"XDG_CACHE_HOME": cache}) == right
     assert sorted(trace.rglob("*")) == files and list(cache.glob("collscope/*/head"))
+    assert {mode_of(path) for path in [cache, *cache.rglob("*")] if path.is_dir()} == {0o700}
+
+
+def mode_of(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+@pytest.mark.parametrize("indexed_before", [False, True])
+@pytest.mark.parametrize("mode, expected", [(0o600, 0o700), (0o640, 0o750), (0o644, 0o755)])
+def test_the_index_is_as_private_as_the_trace(trace, mode, expected, indexed_before):
+    if indexed_before:
+        collscope("analyze", trace, umask=0o022)
+    (trace / "traces.def").chmod(mode)
+    collscope("analyze", trace, umask=0o022)
+    assert mode_of(trace / "traces.index") == expected
+
+
+def test_rebuilding_removes_only_old_parts(trace):
+    collscope("analyze", trace)
+    [old] = (trace / "traces.index").glob("part-*")
+    draft = old.with_name(old.name + ".host-1.part")
+    draft.touch()
+    others = [old.with_name(name) for name in ("part-1", "part-list.txt", old.name + ".bak", "x")]
+    for path in others:
+        path.write_text("mine")
+    collscope("analyze", trace)
+    assert not old.exists() and not draft.exists()
+    assert [path.read_text() for path in others] == ["mine"] * len(others)
+
+
+@pytest.mark.parametrize("name", ["traces.index", "traces.index/head", "linked"])
+def test_a_users_file_under_the_name_of_the_index_stays(trace, tmp_path, name):
+    mine = trace / name
+    if name == "linked":
+        collscope("analyze", trace)
+        (trace / "traces.index/head").unlink()
+        (trace / "traces.index/head").symlink_to(mine)
+    mine.parent.mkdir(exist_ok=True)
+    mine.write_text("mine")
+    for _ in range(2):
+        assert query("analyze", trace, env={"XDG_CACHE_HOME": tmp_path / "cache"})["ranks"] == 5
+    assert mine.read_text() == "mine"
+
+
+def test_any_file_that_changes_after_indexing_is_noticed(tmp_path):
+    truth = Run(600)
+    truth.step(op="barrier")
+    trace = truth.write(tmp_path)
+    collscope("show", trace, "world:barrier:0")
+    os.truncate(trace / "traces/417.evt", 30)
+    assert "417.evt: the file is cut short" in \
+        message(collscope("show", trace, "world:barrier:0", status=1))
+
+
+def test_names_that_are_not_utf_8(tmp_path):
+    truth, bad = Run(2), b"caf\xe9 \xed\xa0\x80 \xc3\xa9"
+    escaped, long = "caf\\xe9 \\xed\\xa0\\x80 \u00e9", "\u20ac" * 3000
+    truth.hosts, truth.command, truth.world.name = [bad], bad, bad
+    truth.sites = [(bad, bad, 1), (long, "long.c", 2)]
+    truth.step(op="barrier")
+    with otf2.reader.open(str(truth.write(tmp_path) / "traces.otf2")) as archive:
+        found = archive.definitions
+        assert [comm.name for comm in found.comms] == [f"MPI_COMM_WORLD ({escaped})"]
+        assert escaped in [node.name for node in found.system_tree_nodes]
+        assert (escaped, escaped) in [(r.name, r.source_file) for r in found.regions]
+        assert any(r.name.startswith(long[:2000]) for r in found.regions)
+    assert escaped.encode() in (tmp_path / "traces.otf2").read_bytes()
+    assert query("analyze", tmp_path)["command"] == escaped

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from foreign import Archive
 from harness import OPENMPI, collscope, query, run, shared
 
 
@@ -20,6 +21,15 @@ def record_with_eztrace(folder):
         pytest.skip("EZTrace is not installed")
     OPENMPI.run(3, "eztrace", "-t", "openmpi", OPENMPI.program("foreign_steps"), cwd=folder)
     return next(folder.glob("*/*.otf2"))
+
+
+def generate(folder, ranks, operations):
+    archive = Archive({"mapped"}, ranks=ranks, steps=0)
+    for op in Counter(operations).elements():
+        archive.synchronize(op)
+    for _ in range(8):
+        archive.message(archive.comms[0], archive.comms[0].sides)
+    return archive.write(folder)
 
 
 def printed_calls(anchor):
@@ -42,7 +52,9 @@ def printed_calls(anchor):
 
 
 # ranks, and calls by operation
-SOURCES = {"tracer-stencil-32": (32, {"barrier": 3}), "pipit-ping-pong": (2, {}),
+SOURCES = {"generated": (4, {"barrier": 2, "bcast": 2, "allreduce": 2}),
+           "generated-messages": (2, {}),
+           "tracer-stencil-32": (32, {"barrier": 3}), "pipit-ping-pong": (2, {}),
            "eztrace": (3, {"alltoall": 10, "bcast": 10, "allreduce": 10})}
 
 
@@ -50,6 +62,7 @@ SOURCES = {"tracer-stencil-32": (32, {"barrier": 3}), "pipit-ping-pong": (2, {})
 def foreign(request, tmp_path_factory):
     folder, (ranks, operations) = tmp_path_factory.mktemp("foreign"), SOURCES[request.param]
     anchor = record_with_eztrace(folder) if request.param == "eztrace" \
+        else generate(folder, ranks, operations) if request.param.startswith("generated") \
         else copy_sample(request.param, folder)
     return SimpleNamespace(anchor=anchor, ranks=ranks, operations=operations,
                            calls=printed_calls(anchor))
@@ -101,6 +114,16 @@ def test_counts_are_said_to_be_absent(foreign):
 def test_three_analyzer_ranks_give_the_same(foreign):
     words = OPENMPI.collscope, "analyze", foreign.anchor, "--json"
     assert OPENMPI.run(3, *words).stdout == run(*words).stdout
+
+
+def test_only_check_minds_regions_that_overlap(tmp_path):
+    archive = Archive()
+    first, second = archive.region("first"), archive.region("second")
+    archive.threads[0][0].events += [(kind, archive.now, region) for kind in ("Enter", "Leave")
+                                     for region in (first, second)]
+    anchor = archive.write(tmp_path)
+    assert query("calls", anchor)["total"] == archive.calls.total()
+    assert "other than the one entered" in collscope("check", anchor, status=1).stderr
 
 
 def test_check_is_strict_with_samples(tmp_path):

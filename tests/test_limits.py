@@ -1,4 +1,5 @@
 """Input past each limit of doc/limits.md is refused with little memory and little work."""
+import json
 import os
 
 import _otf2
@@ -12,9 +13,9 @@ MOST_RANKS = 2 ** 22
 
 
 def capped(*words, status=1):
-    """Runs with 400 MB of address space and 20 s of CPU time."""
-    return run("sh", "-c", 'ulimit -v 400000; ulimit -t 20; exec "$@"', "sh", OPENMPI.collscope,
-               *words, status=status)
+    """Runs with 400 MB of address space, 20 s of CPU time and 64 descriptors."""
+    return run("sh", "-c", 'ulimit -v 400000; ulimit -t 20; ulimit -n 64; exec "$@"', "sh",
+               OPENMPI.collscope, *words, status=status)
 
 
 def oversized(folder, what, amount):
@@ -60,6 +61,19 @@ def test_ranks_of_an_archive(tmp_path):
                                      [0] * (MOST_RANKS + 1))
     _otf2.Archive_Close(archive)
     assert f"reads from 1 to {MOST_RANKS}" in message(capped("analyze", tmp_path))
+
+
+def test_more_locations_than_descriptors(tmp_path):
+    """libotf2 takes a descriptor and a chunk of memory for each location that is open."""
+    trace = tmp_path / "T"
+    run(BUILD / "bench/generate", trace, "halo", 4096, 2)
+    assert "4,096 ranks" in capped("analyze", trace, status=0).stdout
+    assert json.loads(capped("check", trace, "--json", status=0).stdout)["calls"] == 2
+    events = json.loads(capped("timeline", trace, "--op", "alltoallv", "--limit", 9000, "--json",
+                               status=0).stdout)["events"]
+    assert len(events) == 2 * 4096
+    capped("export", trace, "-o", tmp_path / "T.json", status=0)
+    assert (tmp_path / "T.json").read_text().count('"MPI_Alltoallv"') == 2 * 4096
 
 
 def test_a_block(tmp_path):

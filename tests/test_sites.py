@@ -1,11 +1,12 @@
 """Call sites and stacks, against the line numbers of tests/programs/call_sites.c."""
 import re
 import shutil
+import signal
 from collections import Counter
 
 import pytest
 
-from harness import OPENMPI, ROOT, collscope, query, run
+from harness import BUILD, OPENMPI, ROOT, collscope, query, run
 
 SOURCE = ROOT / "tests/programs/call_sites.c"
 LINES = {match[1]: number for number, line in enumerate(SOURCE.read_text().splitlines(), 1)
@@ -83,3 +84,44 @@ def test_a_rebuilt_binary_gives_no_wrong_names(tmp_path):
     compile_with("gcc", program, "-g", "-O0")
     [(name,)] = stacks(trace, "bcast")
     assert name.startswith("program+0x")
+
+
+def test_a_program_whose_path_is_not_utf_8_gets_its_names_later(tmp_path):
+    program = compile_with("gcc", tmp_path / "caf\udce9", "-g")
+    trace = capture(OPENMPI, tmp_path / "T", program, "--no-messages")
+    hidden = program.rename(tmp_path / "hidden")
+    collscope("recover", trace)
+    hidden.rename(program)
+    assert list(stacks(trace, "bcast")) == [(BCAST,)]
+
+
+HELPER = BUILD / "lib/collscope/symbols"
+WATCHED = {"LD_PRELOAD": BUILD / "tests/testbed/watch_symbols.so"}
+
+
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def test_the_work_of_naming_is_linear_in_the_sites(tmp_path):
+    count, source, program = 1000, tmp_path / "many.c", tmp_path / "many"
+    source.write_text("".join(f"void f{i}(void) {{}}\n" for i in range(count)) + "int main() {}\n")
+    run("gcc", "-g", "-Wl,--build-id=none", source, "-o", program)
+    starts = re.findall(r"^(\w+) T f(\d+)$", run("nm", program).stdout, re.M)
+    frames = [(b"\1%b\0\0" % bytes(program) + varint(int(start, 16) + 1), int(i))
+              for start, i in starts]
+    (tmp_path / "questions").write_bytes(b"".join(frame + b"\0\0\0" for frame, _ in frames))
+    with open(tmp_path / "questions") as questions, open(tmp_path / "answers", "w") as answers:
+        done = run(HELPER, stdin=questions, stdout=answers, env=WATCHED)
+    assert (tmp_path / "answers").read_bytes() == b"".join(
+        frame + b"f%d\0%b\0" % (i, bytes(source)) + varint(i + 1) for frame, i in frames)
+    assert count <= int(re.search(r"steps (\d+)", done.stderr)[1]) < 3 * count
+
+
+def test_the_helper_ends_itself_whatever_it_inherits():
+    def shun_alarms():
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
+
+    done = run(HELPER, env={**WATCHED, "RING": 1}, preexec_fn=shun_alarms, status=-signal.SIGALRM)
+    assert done.stderr == "alarm 60\n"
