@@ -34,8 +34,10 @@ FORMS = {
     "processes": "the ranks are listed as location groups",
     "matched": "messages are received through matching probes",
 }
+# These contradict each other, but for the last two, on which otf2-print 3.0 crashes.
 RIVALS = [{"lists", "unlisted"}, {"one_process", "unlisted"}, {"one_process", "processes"},
-          {"one_process", "threads"}, {"one_process", "lists"}, {"processes", "unlisted"}]
+          {"one_process", "threads"}, {"one_process", "lists"}, {"processes", "unlisted"},
+          {"inter", "unlisted"}, {"inter_self", "unlisted"}]
 
 
 def random_forms(seed):

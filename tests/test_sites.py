@@ -100,7 +100,9 @@ WATCHED = {"LD_PRELOAD": BUILD / "tests/testbed/watch_symbols.so"}
 
 
 def varint(number):
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+    """A number as formats/base/bytes.h stores it."""
+    extra = (max(number, 1).bit_length() - 1) // 7
+    return ((number << 1 | 1) << extra).to_bytes(extra + 1, "little")
 
 
 def test_the_work_of_naming_is_linear_in_the_sites(tmp_path):
@@ -108,9 +110,10 @@ def test_the_work_of_naming_is_linear_in_the_sites(tmp_path):
     source.write_text("".join(f"void f{i}(void) {{}}\n" for i in range(count)) + "int main() {}\n")
     run("gcc", "-g", "-Wl,--build-id=none", source, "-o", program)
     starts = re.findall(r"^(\w+) T f(\d+)$", run("nm", program).stdout, re.M)
-    frames = [(b"\1%b\0\0" % bytes(program) + varint(int(start, 16) + 1), int(i))
+    frames = [(varint(1) + bytes(program) + b"\0\0" + varint(int(start, 16) + 1), int(i))
               for start, i in starts]
-    (tmp_path / "questions").write_bytes(b"".join(frame + b"\0\0\0" for frame, _ in frames))
+    nameless = b"\0\0" + varint(0)
+    (tmp_path / "questions").write_bytes(b"".join(frame + nameless for frame, _ in frames))
     with open(tmp_path / "questions") as questions, open(tmp_path / "answers", "w") as answers:
         done = run(HELPER, stdin=questions, stdout=answers, env=WATCHED)
     assert (tmp_path / "answers").read_bytes() == b"".join(
