@@ -219,6 +219,10 @@ class Runner:
     def seconds(self, test):
         return self.bare[str(test)]["seconds"]
 
+    def repeats(self, test):
+        affordable = self.options.repeat_seconds / max(self.seconds(test), 1e-3)
+        return int(max(min(self.options.repeat, affordable), 1)) if test.repeated else 1
+
     def timeout(self, test):
         """The wall seconds for a further run of a test that has passed bare."""
         return self.options.timeout + 20 * self.seconds(test)
@@ -242,7 +246,7 @@ class Runner:
 
     def run_captured(self, test):
         """The outcome of all captured runs. A failure is printed, and its files are kept."""
-        repeats = self.options.repeat if test.repeated else 1
+        repeats = self.repeats(test)
         for attempt in range(1, repeats + 1):
             folder = Path(tempfile.mkdtemp(prefix=f"captured-{test.program}-", dir=self.work))
             outcome, status, output, _ = self.launch(
@@ -286,10 +290,12 @@ def check_mpi(mpi, options, pool):
     print(f"{mpi.name}, bare: {tally(outcomes)}", flush=True)
     passed = [test for test, outcome in zip(tests, outcomes) if outcome == "passed"]
     chosen = runner.quickest(passed, options.max_tests or len(passed))
-    seconds = sum(runner.seconds(test) * (options.repeat if test.repeated else 1)
-                  for test in chosen)
-    print(f"{mpi.name}, to capture: {len(chosen)} tests, {sum(test.repeated for test in chosen)} of"
-          f" them {options.repeat} times; {seconds:.0f} processor seconds if bare", flush=True)
+    seconds = sum(runner.seconds(test) * runner.repeats(test) for test in chosen)
+    print(f"{mpi.name}, to capture: {len(chosen)} tests in {sum(map(runner.repeats, chosen))} runs,"
+          f" which take {seconds:.0f} processor seconds bare", flush=True)
+    for test in chosen:
+        if test.repeated and runner.repeats(test) < options.repeat:
+            print(f"  {test}: only {runner.repeats(test)} runs, by --repeat-seconds", flush=True)
     if options.bare_only:
         return bool(chosen)
     results = list(pool.map(runner.run_captured, chosen))
@@ -311,6 +317,8 @@ def main():
     caps = parser.add_argument_group("caps, which never leave out a comm test").add_argument
     caps("--max-ranks", type=int, default=64)
     caps("--max-seconds", type=float, default=60, help="processor seconds of a test's bare run")
+    caps("--repeat-seconds", type=float, default=float("inf"),
+         help="repeat a slow comm test only as often as fits into these processor seconds")
     caps("--max-tests", type=int, help="capture this many: the quickest of each folder")
     options = parser.parse_args()
     with ThreadPoolExecutor(options.jobs) as pool:
