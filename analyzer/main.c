@@ -85,6 +85,7 @@ static int run_launched(const struct cs_command *command, const struct cs_args *
                 "srun probably needs --mpi=pmix (Open MPI) or --mpi=pmi2 (MPICH)",
                 launch.size);
     const int status = apart && launch.rank > 0 ? 0 : run_job(command, args, team, err);
+    cs_interrupt_silence();
     if (status < 0 && team.rank == 0)
         cs_note("%s", err->text);
     err->text[0] = '\0';

@@ -1,7 +1,6 @@
 #include "analyzer/cli/interrupt.h"
 
 #include "formats/base/undo.h"
-#include "formats/folder.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -9,7 +8,8 @@
 
 static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
 static pthread_t worker;
-static const char *last_words = "";
+static const char *_Atomic last_words = "";
+static bool lingers;
 
 /* The worker must stand still while its files go, or it would report them as lost. */
 static void end_process(int number)
@@ -22,6 +22,9 @@ static void end_process(int number)
     }
     cs_undo_all();
     CS_UNUSED const ssize_t written = write(STDERR_FILENO, last_words, strlen(last_words));
+    if (lingers) /* a launcher kills all ranks when one has ended, and the first has most to remove
+                  */
+        sleep(1);
     signal(number, SIG_DFL);
     raise(number);
     sigset_t own;
@@ -36,6 +39,7 @@ void cs_interrupt_catch(bool speaker)
     static const char *const work_folders[] = {CS_UNFINISHED_NAME, "traces.copy", NULL};
     cs_undo_work_folders(work_folders);
     worker = pthread_self();
+    lingers = !speaker;
     if (speaker) /* on a terminal, over the progress line */
         last_words =
             isatty(STDERR_FILENO) ? "\r\033[Kcollscope: interrupted\n" : "collscope: interrupted\n";
@@ -44,4 +48,21 @@ void cs_interrupt_catch(bool speaker)
     for (size_t i = 0; i < CS_COUNT(endings); i++)
         if (sigaction(endings[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
             sigaction(endings[i], &action, NULL);
+}
+
+void cs_interrupt_silence(void)
+{
+    last_words = "";
+}
+
+int cs_interrupt_safe_claim(const char *wanted, struct cs_claim *claim, struct cs_error *err)
+{
+    sigset_t held, before;
+    sigemptyset(&held);
+    for (size_t i = 0; i < CS_COUNT(endings); i++)
+        sigaddset(&held, endings[i]);
+    pthread_sigmask(SIG_BLOCK, &held, &before);
+    const int status = cs_output_claim(wanted, claim, err);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return status;
 }

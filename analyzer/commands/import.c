@@ -1,6 +1,7 @@
 /* `collscope import`: makes a trace of collective_profiler's files. */
 #include "formats/profiler/import.h"
 #include "analyzer/cli/command.h"
+#include "analyzer/cli/interrupt.h"
 #include "formats/folder.h"
 
 static const struct cs_option options[] = {
@@ -33,7 +34,7 @@ static int run(const struct cs_job *job, struct cs_error *err)
     /* All is read first, so that bad input leaves an earlier trace where it is. */
     struct cs_dataset *set = cs_dataset_read(job->args->words.at, job->args->words.count, op, err);
     struct cs_claim claim;
-    int status = set ? cs_output_claim(output, &claim, err) : -1;
+    int status = set ? cs_interrupt_safe_claim(output, &claim, err) : -1;
     if (status == 0) {
         status = cs_dataset_write(set, claim.folder.text, err);
         cs_output_release(&claim, status);

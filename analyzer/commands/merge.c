@@ -1,5 +1,6 @@
 /* `collscope merge`: joins the traces of runs that each recorded a window of calls. */
 #include "analyzer/cli/command.h"
+#include "analyzer/cli/interrupt.h"
 #include "analyzer/indexer/deal.h"
 #include "analyzer/merge/imported.h"
 #include "analyzer/query/names.h"
@@ -29,7 +30,7 @@ static int claim_output(const struct cs_merge *merge, const char *output, struct
             strcmp(anchor, cs_path("%s/" CS_SNAPSHOT_NAME "/" CS_ANCHOR_NAME, folder).text) == 0)
             return cs_fail_usage(err, "%s: the output is one of the chunks", output);
     }
-    return cs_output_claim(output, claim, err);
+    return cs_interrupt_safe_claim(output, claim, err);
 }
 
 static int compare_overlaps(const struct cs_merge *merge, struct cs_locations own,
