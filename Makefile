@@ -50,8 +50,8 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 
-# A tool of the same MPI: mpiexec.mpich for mpicc.mpich.
-beside = $(patsubst ./%,%,$(dir $(MPICC)))$(subst mpicc,$(1),$(notdir $(MPICC)))
+# A tool of the same MPI: mpiexec.mpich for mpicc.mpich, and mpiexec for mpicc_abi.
+beside = $(patsubst ./%,%,$(dir $(MPICC)))$(subst mpiexec_abi,mpiexec,$(subst mpicc,$(1),$(notdir $(MPICC))))
 MPIFC ?= $(call beside,mpifort)
 MPICXX ?= $(call beside,mpicxx)
 
@@ -183,7 +183,7 @@ $(BUILD)/lib/collscope/core.so: $(BUILD)/gen/core.o $(call objects,$(wildcard li
 	$(LINK) -shared $^ $(CORE_LIBS) -o $@
 
 # It uses nothing of MPI, so --as-needed leaves the library out.
-$(BUILD)/lib/libcollscope.so: $(BUILD)/gen/preload.o $(call objects,libtrace/preload/preload.c) $(FORMATS)
+$(BUILD)/lib/libcollscope.so: $(BUILD)/gen/preload.o $(call objects,$(call sources,libtrace/preload)) $(FORMATS)
 	@mkdir -p $(@D)
 	$(LINK) -shared $^ -ldl -lpthread -o $@
 

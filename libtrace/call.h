@@ -9,6 +9,11 @@
 #include <mpi.h>
 #include <stdatomic.h>
 
+#if MPI_VERSION >= 4 /* MPI 4.1 deprecates the older names */
+#define PMPI_Type_size_x PMPI_Type_size_c
+#define PMPI_Get_elements_x PMPI_Get_elements_c
+#endif
+
 enum cs_binding { CS_C, CS_FORTRAN, CS_F08 };
 
 /* In the Fortran bindings, arrays of handles stay Fortran's. */

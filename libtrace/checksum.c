@@ -1,5 +1,7 @@
 #include "libtrace/checksum.h"
 
+#include "formats/base/stack.h"
+#include "libtrace/datatype.h"
 #include "libtrace/fortran.h"
 
 enum { PIECE_BYTES = 1 << 18, COLUMNS = 4 };
@@ -17,23 +19,9 @@ struct cs_checked {
     struct block *blocks[2];
     int64_t *columns[2]; /* peers, sizes, counts and displacements */
     uint64_t *checksums[2];
+    bool scattered; /* a buffer is an array section, whose layout only MPI knows */
     bool failed;
 };
-
-/* MPI_Pack reports to a communicator, and must not end the program. */
-static MPI_Comm quiet = MPI_COMM_NULL;
-
-void cs_checksums_open(void)
-{
-    PMPI_Comm_dup(MPI_COMM_SELF, &quiet);
-    PMPI_Comm_set_errhandler(quiet, MPI_ERRORS_RETURN);
-}
-
-void cs_checksums_close(void)
-{
-    if (quiet != MPI_COMM_NULL)
-        PMPI_Comm_free(&quiet);
-}
 
 static int64_t at_width(const void *array, uint8_t width, size_t i)
 {
@@ -57,7 +45,8 @@ static struct block locate(const struct cs_call *c, struct cs_place place, size_
     return block;
 }
 
-/* The application may free a derived type while a nonblocking call is under way. */
+/* The application may free a derived type while a nonblocking call is under way. And if it has not
+ * committed the type, the error must come from its own call, not from our MPI_Pack. */
 static void keep_type(struct block *block, const struct block *previous,
                       MPI_Datatype *previous_type)
 {
@@ -103,27 +92,19 @@ static bool copy_side(struct cs_checked *checked, const struct cs_call *c,
             return false;
         if (!block.count || !block.size || nobody)
             continue;
+        if (shape->places[d].buffer->address == CS_SCATTERED)
+            checked->scattered = true;
         blocks[i] = locate(c, shape->places[d], i, before, block);
-        if (!cs_op_is_blocking_collective(c->op))
-            keep_type(&blocks[i], previous, &previous_type);
+        keep_type(&blocks[i], previous, &previous_type);
         previous = &blocks[i];
     }
     return true;
 }
 
-struct cs_checked *cs_checked_create(const struct cs_call *c)
+static void release(void *data)
 {
-    struct cs_shape shape;
-    struct cs_checked *checked = cs_shape_of(c, &shape) ? calloc(1, sizeof *checked) : NULL;
-    if (checked && copy_side(checked, c, &shape, CS_SEND) && copy_side(checked, c, &shape, CS_RECV))
-        return checked;
-    cs_checked_free(checked);
-    return NULL;
-}
-
-void cs_checked_free(struct cs_checked *checked)
-{
-    for (size_t d = 0; checked && d < 2; d++) {
+    struct cs_checked *checked = data;
+    for (size_t d = 0; d < 2; d++) {
         for (size_t i = 0; i < checked->sides[d].blocks; i++)
             if (checked->blocks[d][i].owned)
                 PMPI_Type_free(&checked->blocks[d][i].type);
@@ -134,6 +115,36 @@ void cs_checked_free(struct cs_checked *checked)
     free(checked);
 }
 
+void cs_checked_free(struct cs_checked *checked)
+{
+    if (checked)
+        cs_stack_run(release, checked);
+}
+
+struct creation {
+    const struct cs_call *call;
+    struct cs_checked *made;
+};
+
+static void create(void *data)
+{
+    struct creation *creation = data;
+    const struct cs_call *c = creation->call;
+    struct cs_shape shape;
+    struct cs_checked *checked = cs_shape_of(c, &shape) ? calloc(1, sizeof *checked) : NULL;
+    if (checked && copy_side(checked, c, &shape, CS_SEND) && copy_side(checked, c, &shape, CS_RECV))
+        creation->made = checked;
+    else
+        cs_checked_free(checked);
+}
+
+struct cs_checked *cs_checked_create(const struct cs_call *c)
+{
+    struct creation creation = {.call = c};
+    cs_stack_run(create, &creation);
+    return creation.made;
+}
+
 struct packing {
     struct block rest;
     struct cs_buf piece;
@@ -142,18 +153,15 @@ struct packing {
 /* MPICH refuses to pack from MPI_BOTTOM, so there the type is shifted to start at a variable. */
 static bool pack(const struct block *block, int count, void *to, int size, int *packed)
 {
+    static const char anchor;
     if (block->address)
-        return PMPI_Pack(block->address, count, block->type, to, size, packed, quiet) ==
+        return PMPI_Pack(block->address, count, block->type, to, size, packed, MPI_COMM_SELF) ==
                MPI_SUCCESS;
-    MPI_Aint lower, extent;
-    PMPI_Type_get_true_extent(block->type, &lower, &extent);
-    if (!lower) /* a null buffer, which the call itself will report */
-        return false;
-    const MPI_Aint shift = -(MPI_Aint)&quiet;
+    const MPI_Aint shift = -(MPI_Aint)&anchor;
     MPI_Datatype shifted;
     PMPI_Type_create_hindexed(1, &count, &shift, block->type, &shifted);
     PMPI_Type_commit(&shifted);
-    const int result = PMPI_Pack(&quiet, 1, shifted, to, size, packed, quiet);
+    const int result = PMPI_Pack(&anchor, 1, shifted, to, size, packed, MPI_COMM_SELF);
     PMPI_Type_free(&shifted);
     return result == MPI_SUCCESS;
 }
@@ -167,7 +175,8 @@ static size_t pack_next(void *data, const void **bytes)
     const int64_t size = count * p->rest.size;
     int packed = 0;
     void *to = size <= INT_MAX ? cs_buf_room(&p->piece, (size_t)size) : NULL;
-    if (!to || !pack(&p->rest, (int)count, to, (int)size, &packed)) {
+    if (!to || !cs_buffer_is_readable((uintptr_t)p->rest.address, count, p->rest.type) ||
+        !pack(&p->rest, (int)count, to, (int)size, &packed)) {
         p->piece.failed = true;
         return 0;
     }
@@ -180,9 +189,9 @@ static size_t pack_next(void *data, const void **bytes)
 
 static void hash_side(struct cs_checked *checked, size_t d)
 {
-    struct packing packing = {0};
+    struct packing packing = {.piece.failed = checked->scattered};
     const struct block *blocks = checked->blocks[d];
-    for (size_t i = 0; i < checked->sides[d].blocks; i++) {
+    for (size_t i = 0; i < checked->sides[d].blocks && !packing.piece.failed; i++) {
         const bool again = i && blocks[i].address == blocks[i - 1].address &&
                            blocks[i].count == blocks[i - 1].count &&
                            blocks[i].type == blocks[i - 1].type;
@@ -195,21 +204,48 @@ static void hash_side(struct cs_checked *checked, size_t d)
     cs_buf_free(&packing.piece);
 }
 
-void cs_checked_before(struct cs_checked *checked)
+static void hash_sent(void *checked)
 {
     hash_side(checked, CS_SEND);
 }
 
-uint32_t cs_checked_after(struct cs_checked *checked, struct cs_thread *thread, struct cs_head head)
+void cs_checked_before(struct cs_checked *checked)
 {
-    hash_side(checked, CS_RECV);
+    if (!cs_stack_run(hash_sent, checked))
+        checked->failed = true;
+}
+
+struct ending {
+    struct cs_checked *checked;
+    struct cs_thread *thread;
+    struct cs_head head;
+    uint32_t slot;
+};
+
+static void journal(void *data)
+{
+    struct ending *ending = data;
+    struct cs_checked *checked = ending->checked;
+    struct cs_buf *bytes = &ending->thread->scratch;
+    if (!checked->failed)
+        hash_side(checked, CS_RECV);
     if (checked->failed)
         checked->sides[CS_SEND].checksums = checked->sides[CS_RECV].checksums = NULL;
     else
-        head.flags |= CS_CHECKSUMMED;
-    thread->scratch.count = 0;
-    cs_head_put(&thread->scratch, &head);
-    cs_body_put(&thread->scratch, &checked->sides[CS_SEND], &checked->sides[CS_RECV]);
-    return cs_thread_slot(thread, cs_digest(thread->scratch.at, thread->scratch.count), &head,
-                          &thread->scratch);
+        ending->head.flags |= CS_CHECKSUMMED;
+    bytes->count = 0;
+    cs_head_put(bytes, &ending->head);
+    cs_body_put(bytes, &checked->sides[CS_SEND], &checked->sides[CS_RECV]);
+    ending->slot =
+        cs_thread_slot(ending->thread, cs_digest(bytes->at, bytes->count), &ending->head, bytes);
+}
+
+uint32_t cs_checked_after(struct cs_checked *checked, struct cs_thread *thread, struct cs_head head)
+{
+    struct ending ending = {checked, thread, head, CS_NONE};
+    if (!cs_stack_run(journal, &ending)) { /* without memory, the caller's stack must do */
+        checked->failed = true;
+        journal(&ending);
+    }
+    return ending.slot;
 }

@@ -1,5 +1,6 @@
 /* Hashes of the blocks of a collective, for --checksums. A block is hashed as MPI_Pack lays it out,
- * so sender and receiver agree whatever their datatypes. */
+ * so sender and receiver agree whatever their datatypes. A call with a block that the processor
+ * cannot read, as in a GPU's memory, gets no hashes. All this work runs on the spare stack. */
 #ifndef CS_CHECKSUM_H
 #define CS_CHECKSUM_H
 
@@ -7,9 +8,6 @@
 
 /* A call's blocks, copied so that they outlive its arguments and its datatypes. */
 struct cs_checked;
-
-void cs_checksums_open(void);
-void cs_checksums_close(void);
 
 /* NULL if the arguments make no sense, or memory is out. */
 struct cs_checked *cs_checked_create(const struct cs_call *c);

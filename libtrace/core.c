@@ -2,32 +2,22 @@
 #include "libtrace/core.h"
 
 #include "formats/base/launch.h"
-#include "libtrace/fortran.h"
+#include "libtrace/entry.h"
 #include "libtrace/job.h"
 #include "libtrace/request.h"
 #include "libtrace/roster.h"
 #include "libtrace/site.h"
 
-#include <ctype.h>
-
 static bool init_seen, capturing;
 static struct cs_sample before_init;
 static void *finalize_caller;
-
-static void *bind(size_t index, const char *symbol, void *next, cs_finder *find)
-{
-    if (islower((unsigned char)symbol[0]))
-        cs_fortran_prepare(find);
-    cs_next[index] = next;
-    return cs_wrappers[index];
-}
 
 static bool saw_init(void)
 {
     return init_seen;
 }
 
-const struct cs_core cs_core = {bind, saw_init};
+const struct cs_core cs_core = {cs_entry_bind, saw_init};
 
 /* Records a call that no role has timed. */
 static void record(struct cs_call *c, uint64_t entered)
@@ -54,8 +44,8 @@ static int end_capture(CS_UNUSED MPI_Comm comm, CS_UNUSED int key, CS_UNUSED voi
     record(&(struct cs_call){.op = CS_OP_finalize, .caller = finalize_caller}, cs_ticks());
     if (cs_requests_dangle())
         cs_capture_note_gaps();
+    cs_entries_check();
     cs_job_end();
-    cs_checksums_close();
     cs_rosters_close();
     cs_shield_lower(&shield);
     return MPI_SUCCESS;
@@ -104,8 +94,6 @@ void cs_init_after(struct cs_call *c, int result)
         cs_sites_open();
         cs_rosters_open();
         cs_communicators_open();
-        if (cs_capture.settings.checksums)
-            cs_checksums_open();
         PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, end_capture, &key, NULL);
         PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
         pthread_atfork(NULL, NULL, disown);

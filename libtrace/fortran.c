@@ -34,13 +34,54 @@ static struct cs_sentinels find_sentinels(cs_finder *find)
 }
 #endif
 
+/* Whether gfortran compiled MPI's mpi_f08 module, and so its callers. */
+static atomic_bool by_gfortran;
+
 void cs_fortran_prepare(cs_finder *find)
 {
     static atomic_bool prepared;
+    if (!by_gfortran) /* a plugin may bring that library in later than the others */
+        by_gfortran = find("__mpi_f08_types_MOD_mpi_comm_null");
     if (prepared)
         return;
     cs_sentinels = find_sentinels(find);
     prepared = true;
+}
+
+/* gfortran's array descriptor. Every compiler's starts with the address. */
+struct descriptor {
+    const void *address;
+    ptrdiff_t offset;
+    size_t element_size;
+    int version;
+    uint8_t rank, type;
+    int16_t attribute;
+    ptrdiff_t span; /* the bytes that a stride of 1 stands for */
+    struct {
+        ptrdiff_t stride, lower, upper;
+    } dimensions[];
+};
+
+static bool is_contiguous(const struct descriptor *array)
+{
+    ptrdiff_t dense = 1;
+    for (size_t i = 0; i < array->rank; i++) {
+        const ptrdiff_t extent = array->dimensions[i].upper - array->dimensions[i].lower + 1;
+        if (extent != 1 && array->dimensions[i].stride != dense)
+            return false;
+        dense *= extent;
+    }
+    return !array->rank || array->span == (ptrdiff_t)array->element_size;
+}
+
+const void *cs_fortran_array(const void *descriptor)
+{
+    const struct descriptor *array = descriptor;
+    const void *address = cs_fortran_buffer(array->address);
+    const bool special = address != array->address;
+    return special || !cs_capture.settings.checksums || (by_gfortran && is_contiguous(array))
+               ? address
+               : CS_SCATTERED;
 }
 
 #ifdef OPEN_MPI

@@ -5,6 +5,18 @@
 #include "libtrace/call.h"
 #include "libtrace/core.h"
 
+#include <string.h>
+
+/* The standard ABI has no Fortran binding, and so no wrapper reaches these conversions. */
+#if defined MPI_ABI_VERSION && MPI_ABI_VERSION > 0
+#define MPI_Fint int
+#define PMPI_Comm_f2c PMPI_Comm_fromint
+#define PMPI_Type_f2c PMPI_Type_fromint
+#define PMPI_Request_f2c PMPI_Request_fromint
+#define PMPI_Message_f2c PMPI_Message_fromint
+#define PMPI_Status_f2c(from, to) memcpy(to, from, sizeof(MPI_Status))
+#endif
+
 /* NOLINTNEXTLINE(misc-redundant-expression): it differs in a library built for 8-byte integers */
 _Static_assert(sizeof(MPI_Fint) == sizeof(int), "Fortran's INTEGER must be as wide as int");
 
@@ -14,7 +26,7 @@ struct cs_sentinels {
 };
 extern struct cs_sentinels cs_sentinels;
 
-/* Call before the first Fortran wrapper runs. */
+/* Call before a Fortran wrapper runs for the first time. */
 void cs_fortran_prepare(cs_finder *find);
 
 /* The buffer as C would name it. */
@@ -24,6 +36,12 @@ static inline const void *cs_fortran_buffer(const void *buffer)
            : buffer == cs_sentinels.bottom ? MPI_BOTTOM
                                            : buffer;
 }
+
+/* Stands for the address of an array section that is not known to be contiguous. */
+#define CS_SCATTERED ((const void *)UINTPTR_MAX)
+
+/* The same for a buffer that comes as an array descriptor, or CS_SCATTERED. */
+const void *cs_fortran_array(const void *descriptor);
 
 #ifdef OPEN_MPI
 /* Open MPI looks each handle up in a table, but predefined ones never change. */

@@ -1,5 +1,6 @@
 #include "libtrace/thread.h"
 
+#include "libtrace/datatype.h"
 #include <errno.h>
 
 CS_THREAD_LOCAL struct cs_thread *cs_this_thread;
@@ -137,15 +138,7 @@ void cs_thread_attend(struct cs_thread *thread)
 
 bool cs_type_is_named(MPI_Datatype type)
 {
-    int combiner = MPI_UNDEFINED;
-#if MPI_VERSION >= 4 /* the older call fails on a type that was made with large counts */
-    MPI_Count unused[4];
-    PMPI_Type_get_envelope_c(type, &unused[0], &unused[1], &unused[2], &unused[3], &combiner);
-#else
-    int unused[3];
-    PMPI_Type_get_envelope(type, &unused[0], &unused[1], &unused[2], &combiner);
-#endif
-    return combiner == MPI_COMBINER_NAMED;
+    return cs_type_envelope(type).combiner == MPI_COMBINER_NAMED;
 }
 
 int64_t cs_type_size_slowly(struct cs_thread *thread, size_t place, MPI_Datatype type)

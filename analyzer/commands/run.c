@@ -40,7 +40,7 @@ static int export_preload(struct cs_error *err)
     if (strpbrk(library.text, " :"))
         return cs_fail(err, "%s: LD_PRELOAD cannot hold a path with a space or a colon",
                        library.text);
-    /* Ours goes before other PMPI tools, and calls them. Only AddressSanitizer must be first. */
+    /* Ours goes before other PMPI tools, and calls them. AddressSanitizer stays first. */
     const char *earlier = getenv("LD_PRELOAD") ?: "";
     const size_t first = strcspn(earlier, " :");
     const int kept = memmem(earlier, first, "asan", 4) ? (int)first : 0;
@@ -67,6 +67,33 @@ static int open_program(const char *name)
     return -1;
 }
 
+/* Whether the program is a script that speaks of a variable. */
+static bool is_script_with(const char *name, const char *variable)
+{
+    static char text[1 << 16];
+    const int fd = open_program(name);
+    const ssize_t size = fd < 0 ? -1 : pread(fd, text, sizeof text, 0);
+    if (fd >= 0)
+        close(fd);
+    return size > 2 && memcmp(text, "#!", 2) == 0 &&
+           memmem(text, (size_t)size, variable, strlen(variable));
+}
+
+/* AddressSanitizer's runtime wants to be the first library. Ours tells it otherwise through
+ * __asan_default_options(), but a program may have its own. A script that supplies a default for
+ * the variable must find it unset. */
+static void export_asan_option(const char *program)
+{
+    const char *const variable = "ASAN_OPTIONS", *given = getenv(variable) ?: "";
+    if (!*given && is_script_with(program, variable))
+        return;
+    struct cs_buf list = {0};
+    cs_buf_printf(&list, "verify_asan_link_order=0%s%s", *given ? ":" : "", given);
+    if (!list.failed)
+        setenv(variable, cs_buf_text(&list), 1);
+    cs_buf_free(&list);
+}
+
 /* Nothing is preloaded into such a program, so the library cannot say that it saw nothing. */
 static bool is_static(const char *name)
 {
@@ -91,6 +118,7 @@ static int run(const struct cs_job *job, struct cs_error *err)
         export_preload(err) < 0)
         return -1;
     cs_ranges_free(&settings.calls);
+    export_asan_option(job->args->words.at[0]);
     const bool first = cs_launch().rank == 0;
     if (first)
         cs_settings_warn_unknown();

@@ -1,5 +1,6 @@
 /* Writes the wrappers ("core") or the entry points that lead to them ("preload"), for every call
- * of formats/calls.def that the MPI library at hand has. */
+ * of formats/calls.def. Only those that the MPI library at hand has are exported; the others serve
+ * a newer library of the same soname, through libtrace/preload/redirect.h. */
 #include "formats/base/text.h"
 #include "formats/ops.h"
 
@@ -34,16 +35,30 @@ static const char *const roles[] = {
 
 enum binding {
     C,
-    LARGE,
     FORTRAN,
     F08,
-    F08_ARRAYS, /* MPICH's, which take array descriptors and then call the C binding */
+    F08_ARRAYS, /* its buffers come as array descriptors */
 };
+
+#if defined MPI_ABI_VERSION && MPI_ABI_VERSION > 0
+enum { HAS_FORTRAN = false };
+#else
+enum { HAS_FORTRAN = true };
+#endif
+
+/* MPICH's F08_ARRAYS functions call the C binding, which records the call. Open MPI has them from
+ * version 6, and they call PMPI. */
+#ifdef OPEN_MPI
+enum { ARRAYS_REACH_C = false, HAS_ARRAYS = OMPI_MAJOR_VERSION >= 6 };
+#else
+enum { ARRAYS_REACH_C = true, HAS_ARRAYS = true };
+#endif
 
 struct entry {
     char symbol[80];
     enum cs_op op;
     enum binding binding;
+    bool large, exported;
     const struct kind *params[16];
     size_t count;
     size_t hidden; /* further arguments: Fortran's error code and text lengths, or a C "..." */
@@ -52,7 +67,7 @@ struct entry {
 /* Other tools give MPI_Pcontrol more arguments, such as a region's name. */
 enum { PCONTROL_EXTRAS = 4 };
 
-static struct entry entries[6 * CS_OPS];
+static struct entry entries[16 * CS_OPS];
 static size_t entry_count;
 
 static const struct kind *find_kind(const char *name)
@@ -64,11 +79,16 @@ static const struct kind *find_kind(const char *name)
     exit(1);
 }
 
-static void add_entry(enum cs_op op, enum binding binding, const char *name, const char *suffix)
+static void add_entry(enum cs_op op, enum binding binding, const char *name, const char *suffix,
+                      bool exported)
 {
     const bool fortran = binding >= FORTRAN;
     struct entry *entry = &entries[entry_count++];
-    *entry = (struct entry){.op = op, .binding = binding, .hidden = fortran};
+    *entry = (struct entry){.op = op,
+                            .binding = binding,
+                            .large = strstr(suffix, "_c") || strstr(suffix, "_large"),
+                            .exported = exported,
+                            .hidden = fortran};
     if (op == CS_OP_pcontrol)
         entry->hidden = PCONTROL_EXTRAS;
     snprintf(entry->symbol, sizeof entry->symbol, "%s%s", name, suffix);
@@ -91,35 +111,40 @@ static bool library_has(const char *name, const char *suffix)
 
 static void add_bindings(enum cs_op op, const char *name)
 {
-    if (!library_has(name, ""))
+    const bool present = library_has(name, ""), large = library_has(name, "_c");
+    const bool has_buffer = strstr(cs_ops[op].parameters, "buf");
+    add_entry(op, C, name, "", present);
+    if (has_buffer)
+        add_entry(op, C, name, "_c", large);
+    if (!HAS_FORTRAN)
         return;
-    add_entry(op, C, name, "");
-    if (library_has(name, "_c"))
-        add_entry(op, LARGE, name, "_c");
-    add_entry(op, FORTRAN, name, "_");
-#ifdef MPICH
-    if (strstr(cs_ops[op].parameters, "buf")) {
-        add_entry(op, F08_ARRAYS, name, "_f08ts_");
-        add_entry(op, F08_ARRAYS, name, "_f08ts_large_");
+    add_entry(op, FORTRAN, name, "_", present);
+    if (!has_buffer || !ARRAYS_REACH_C)
+        add_entry(op, F08, name, "_f08_", present);
+    if (!has_buffer)
         return;
-    }
-#endif
-    add_entry(op, F08, name, "_f08_");
+    add_entry(op, F08_ARRAYS, name, "_f08ts_", present && HAS_ARRAYS);
+    add_entry(op, F08_ARRAYS, name, "_c_f08ts_", large && HAS_ARRAYS);
+    if (ARRAYS_REACH_C) /* as MPICH 4.0 spells the last */
+        add_entry(op, F08_ARRAYS, name, "_f08ts_large_", large);
+}
+
+static void print_type(const struct entry *entry, size_t i)
+{
+    const struct kind *kind = i < entry->count ? entry->params[i] : NULL;
+    const char *large = kind && entry->large ? kind->large_type : NULL;
+    if (large)
+        printf("%s%s", large, entry->binding != C && !strchr(large, '*') ? " *" : "");
+    else
+        printf("%s", kind && entry->binding == C ? kind->type : "MPI_Fint *");
 }
 
 static void print_parameters(const struct entry *entry)
 {
-    for (size_t i = 0; i < entry->count; i++) {
-        const struct kind *kind = entry->params[i];
-        const bool large = entry->binding == LARGE && kind->large_type;
-        printf("%s p%zu, ",
-               entry->binding >= FORTRAN ? "MPI_Fint *"
-               : large                   ? kind->large_type
-                                         : kind->type,
-               i);
+    for (size_t i = 0; i < entry->count + entry->hidden; i++) {
+        print_type(entry, i);
+        printf(" p%zu, ", i);
     }
-    for (size_t i = 0; i < entry->hidden; i++)
-        printf("MPI_Fint *p%zu, ", entry->count + i);
 }
 
 /* With `watched`, statuses go where the handler wants them. */
@@ -151,6 +176,8 @@ static void print_assignments(const struct entry *entry)
             printf("%s", at == code ? "    " : "");
             if (*at == '$')
                 printf("p%zu", i);
+            else if (*at == '@')
+                printf("cs_fortran_%s", entry->binding == F08_ARRAYS ? "array" : "buffer");
             else
                 putchar(*at);
         }
@@ -164,14 +191,14 @@ static void print_opening(const struct entry *entry, const char *prefix, size_t 
     printf("static %s %s_%s(", fortran ? "void" : "int", prefix, entry->symbol);
     print_parameters(entry);
     printf("void *caller)\n{\n");
-    if (!fortran) {
-        printf("    __typeof__(P%s) *const next = cs_next[%zu];\n", entry->symbol, index);
-        return;
+    const bool variadic = !fortran && entry->hidden;
+    const size_t count = entry->count + (variadic ? 0 : entry->hidden);
+    printf("    %s (*const next)(%s", fortran ? "void" : "int", count ? "" : "void");
+    for (size_t i = 0; i < count; i++) {
+        printf("%s", i ? ", " : "");
+        print_type(entry, i);
     }
-    printf("    void (*const next)(");
-    for (size_t i = 0; i < entry->count + entry->hidden; i++)
-        printf("%sMPI_Fint *", i ? ", " : "");
-    printf(") = cs_next[%zu];\n", index);
+    printf("%s) = cs_next[%zu];\n", variadic ? ", ..." : "", index);
 }
 
 static void print_forwarder(const struct entry *entry)
@@ -194,7 +221,7 @@ static void print_pass(const struct entry *entry, bool to_full)
 static void print_gathering(const struct entry *entry)
 {
     const struct cs_op_info *op = &cs_ops[entry->op];
-    static const char *const bindings[] = {"CS_C", "CS_C", "CS_FORTRAN", "CS_F08", "CS_F08"};
+    static const char *const bindings[] = {"CS_C", "CS_FORTRAN", "CS_F08", "CS_F08"};
     printf("    if (!cs_is_watched(CS_OP_%s))", op->name);
     print_pass(entry, false);
     printf("    struct cs_call c;\n    cs_call_clear(&c, CS_OP_%s, %d, %s, caller);\n", op->name,
@@ -251,11 +278,12 @@ static void print_shortcut(const struct entry *entry)
 
 static void print_entry(const struct entry *entry, size_t index)
 {
-    const bool shortcut = cs_op_is_collective(entry->op) && entry->binding != F08_ARRAYS &&
+    const bool forwards = entry->binding == F08_ARRAYS && ARRAYS_REACH_C;
+    const bool shortcut = cs_op_is_collective(entry->op) && entry->exported && !forwards &&
                           !(cs_ops[entry->op].traits & CS_PERSISTENT);
     printf("\n%s", shortcut ? "__attribute__((noinline))\n" : "");
     print_opening(entry, shortcut ? "full" : "wrap", index);
-    (entry->binding == F08_ARRAYS ? print_forwarder : print_wrapper)(entry);
+    (forwards ? print_forwarder : print_wrapper)(entry);
     if (shortcut) {
         printf("\n");
         print_opening(entry, "wrap", index);
@@ -266,7 +294,7 @@ static void print_entry(const struct entry *entry, size_t index)
 static void print_core(void)
 {
     printf("#include \"libtrace/fortran.h\"\n#include \"libtrace/memo.h\"\n\n"
-           "#ifdef OPEN_MPI\n#include <mpi-ext.h>\n#endif\n\nvoid *cs_next[%zu];\n",
+           "void *cs_next[%zu];\n",
            entry_count);
     for (size_t i = 0; i < entry_count; i++)
         print_entry(&entries[i], i);
@@ -281,8 +309,9 @@ static void print_preload(void)
     Dl_info library;
     dladdr(dlsym(RTLD_DEFAULT, "PMPI_Init"), &library);
     printf("#include \"libtrace/preload/preload.h\"\n\nconst char cs_mpi_soname[] = \"%s\";\n"
-           "_Atomic(void *) cs_targets[%zu];\n",
-           cs_base_name(library.dli_fname), entry_count);
+           "_Atomic(void *) cs_targets[%zu];\nvoid *cs_originals[%zu];\n"
+           "const size_t cs_entry_point_count = %zu;\n",
+           cs_base_name(library.dli_fname), entry_count, entry_count, entry_count);
     for (size_t i = 0; i < entry_count; i++) {
         const size_t count = entries[i].count + entries[i].hidden;
         printf("\nCS_ENTRY(%zu, %s, (%s", i, entries[i].symbol, count ? "" : "void");
@@ -295,11 +324,19 @@ static void print_preload(void)
         for (size_t k = 0; k < count; k++)
             printf("p%zu, ", k);
         printf("__builtin_return_address(0)))\n");
+        if (entries[i].exported)
+            printf("CS_EXPORT(%s);\n", entries[i].symbol);
     }
-    printf("\nconst char cs_symbols[] =");
-    for (size_t i = 0; i < entry_count; i++)
-        printf("\n    \"%s\\0\"", entries[i].symbol);
-    printf(";\n");
+    printf("\nconst struct cs_entry_point cs_entry_points[] = {\n");
+    for (const struct entry *entry = entries; entry < entries + entry_count; entry++)
+        printf("    {\"%s\", enter_%s, %d, %d},\n", entry->symbol, entry->symbol, entry->op,
+               entry->exported);
+    printf("};\n");
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return strcmp(((const struct entry *)a)->symbol, ((const struct entry *)b)->symbol);
 }
 
 int main(int argc, char **argv)
@@ -310,8 +347,10 @@ int main(int argc, char **argv)
         char extension[80];
         snprintf(extension, sizeof extension, "MPIX_%s", cs_ops[op].function + strlen("MPI_"));
         add_bindings(op, cs_ops[op].function);
-        add_bindings(op, extension);
+        if (library_has(extension, ""))
+            add_bindings(op, extension);
     }
+    qsort(entries, entry_count, sizeof *entries, compare_entries);
     printf("/* Generated from formats/calls.def for an MPI %d.%d library. */\n", major, minor);
     (argc > 1 && strcmp(argv[1], "core") == 0 ? print_core : print_preload)();
     return fflush(stdout) != 0;

@@ -15,24 +15,36 @@
 typedef uintptr_t cs_word;
 _Static_assert(sizeof(cs_word) >= sizeof(int64_t), "collscope needs a 64-bit system");
 
+struct cs_entry_point {
+    const char *symbol;
+    void *address;
+    uint16_t op;
+    bool exported; /* the others are reached through libtrace/preload/redirect.h */
+};
+
+/* These are generated. The entry points are sorted by symbol, and index the two arrays. */
 extern const char cs_mpi_soname[];
-extern const char cs_symbols[]; /* the entry points' names, one after another, then an empty one */
+extern const struct cs_entry_point cs_entry_points[];
+extern const size_t cs_entry_point_count;
 extern _Atomic(void *) cs_targets[];
+extern void *cs_originals[]; /* MPI's functions, where their symbols have been redirected */
 
 /* Sets and returns cs_targets[index]: the core's wrapper, or the next library's function. */
-void *cs_bind(size_t index, const char *symbol);
+void *cs_bind(size_t index);
 
 /* The target gets the return address as one more argument, which MPI's own functions ignore. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define CS_ENTRY(index, symbol, parameters, types, arguments)                                      \
-    __attribute__((visibility("default"))) int symbol parameters;                                  \
-    int symbol parameters                                                                          \
+    static int enter_##symbol parameters                                                           \
     {                                                                                              \
         void *target = atomic_load_explicit(&cs_targets[index], memory_order_acquire);             \
         if (CS_UNLIKELY(!target))                                                                  \
-            target = cs_bind(index, #symbol);                                                      \
+            target = cs_bind(index);                                                               \
         return ((int(*) types)target)arguments;                                                    \
     }
+#define CS_EXPORT(symbol)                                                                          \
+    extern __typeof__(enter_##symbol) symbol                                                       \
+        __attribute__((alias("enter_" #symbol), visibility("default")))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

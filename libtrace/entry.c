@@ -1,0 +1,29 @@
+#include "libtrace/entry.h"
+
+#include "libtrace/capture.h"
+#include "libtrace/fortran.h"
+
+static _Atomic(const struct cs_preload *) preloaded;
+
+void *cs_entry_bind(size_t index, const char *symbol, void *next, const struct cs_preload *preload)
+{
+    preloaded = preload;
+    if (symbol[0] == 'm')
+        cs_fortran_prepare(preload->find);
+    cs_next[index] = next;
+    return cs_wrappers[index];
+}
+
+/* Capture has begun and is ending, whichever way MPI_Init and MPI_Finalize were called. */
+static bool matters(enum cs_op op)
+{
+    return cs_is_watched(op) && cs_ops[op].role != CS_ROLE_INIT &&
+           cs_ops[op].role != CS_ROLE_FINALIZE;
+}
+
+void cs_entries_check(void)
+{
+    const char *cause = preloaded->why_missed(matters);
+    if (cause)
+        cs_capture_note_missed(cause);
+}
