@@ -246,6 +246,13 @@ def test_checksums_read_absolute_addresses(mpi, tmp_path):
         "contents"]
 
 
+def test_no_checksum_of_memory_that_cannot_be_read(mpi, tmp_path):
+    mpi.run(1, mpi.collscope, "run", "-o", tmp_path / "T", "--checksums", mpi.program("unreadable"))
+    verdict = query("check", tmp_path / "T")
+    assert verdict["complete"] and verdict["checksummed_calls"] == 2
+    assert query("calls", tmp_path / "T")["total"] == 7
+
+
 def test_refused_calls_keep_their_errors_and_take_no_number(mpi, tmp_path):
     run = Capture(mpi, tmp_path / "traced", 2, "cases errors", "--checksums")
     mpi.run(2, mpi.program("capture_cases"), "errors", cwd=tmp_path)

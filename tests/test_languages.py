@@ -1,14 +1,62 @@
-"""Every language binding gives the same records, and leaves the program's results alone."""
+"""Every language binding gives the same records, and leaves the program's results alone.
+
+Each path in OTHER_MPICC adds an MPI, for which a build is made. MPI4PY_4 names a folder with
+mpi4py 4, which then runs on each MPI.
+"""
+import os
 import re
 import shutil
+import sys
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
-from harness import query, run
+from harness import BUILD, MPICH, OPENMPI, ROOT, Mpi, query, run
+from project import make
 
 RANKS = range(3)
 FORTRAN = ["bindings_mpif", "bindings_mpi", "bindings_f08"]
+
+
+class OtherMpi(Mpi):
+    def __init__(self, mpicc):
+        name = mpicc.strip("/").replace("/", "-")
+        super().__init__(name, BUILD / "other" / name)
+        self.mpicc = Path(mpicc)
+
+    def launcher(self, ranks):
+        return ["env", "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe",
+                f"LD_LIBRARY_PATH={self.mpicc.parent.parent}/lib",
+                self.mpicc.with_name("mpiexec"), "-n", ranks]
+
+    def has_fortran(self):
+        return not self.name.endswith("_abi")
+
+    def make(self):
+        names = ["bindings", "plugin_host", *self.has_fortran() * [*FORTRAN, "bindings.so"]]
+        make(ROOT, "-j2", f"MPICC={self.mpicc}", f"BUILD={self.build}", "CC=gcc", "CFLAGS=-O0",
+             "WERROR=-Werror", "all", *map(self.program, [*names, "solver"]), env=COMPILERS)
+
+
+COMPILERS = {f"{mpi}_{role}": compiler for mpi in ("OMPI", "MPICH")
+             for role, compiler in (("CC", "gcc"), ("CXX", "g++"), ("FC", "gfortran"))}
+OTHERS = [OtherMpi(path) for path in os.environ.get("OTHER_MPICC", "").split()]
+
+
+@pytest.fixture(params=[OPENMPI, MPICH, *(OTHERS or [None])], scope="session",
+                ids=lambda mpi: mpi.name if mpi else "other")
+def mpi(request):
+    if not request.param:
+        pytest.skip("OTHER_MPICC names no further MPI")
+    if request.param in OTHERS:
+        request.param.make()
+    return request.param
+
+
+def needs_fortran(mpi):
+    if mpi in OTHERS and not mpi.has_fortran():
+        pytest.skip("the standard ABI has no Fortran binding")
 
 
 def matrix(cell):
@@ -92,6 +140,7 @@ def test_c(in_c):
 
 @pytest.mark.parametrize("program", FORTRAN + ["bindings.so"])
 def test_fortran_equals_c(mpi, in_c, program, tmp_path):
+    needs_fortran(mpi)
     host = [mpi.program("plugin_host")] if program.endswith(".so") else []
     assert capture(mpi, tmp_path / "traced", *host, mpi.program(program)) == in_c[0]
     trace = tmp_path / "traced/T"
@@ -105,7 +154,49 @@ def test_fortran_equals_c(mpi, in_c, program, tmp_path):
 
 @pytest.mark.parametrize("program", FORTRAN)
 def test_fortran_results_without_capture(mpi, in_c, program, tmp_path):
+    needs_fortran(mpi)
     assert results_of(mpi, tmp_path / "plain", mpi.program(program)) == in_c[0]
+
+
+def test_array_sections_and_large_counts_in_mpi_f08(mpi, tmp_path):
+    needs_fortran(mpi)
+    mpifort = mpi.mpicc.with_name("mpifort") if mpi in OTHERS else f"mpifort.{mpi.name}"
+    large = "MPI_Bcast_c" in run("nm", "-D", mpi.library).stdout
+    run(mpifort, *large * ["-DLARGE"], ROOT / "tests/programs/linking/sections.F90", "-o", "app",
+        cwd=tmp_path, env=COMPILERS)
+    mpi.run(2, mpi.collscope, "run", "-o", "T", "--checksums", "./app", cwd=tmp_path)
+    verdict = query("check", tmp_path / "T")
+    assert verdict["ok"] and verdict["complete"] and verdict["checksummed_calls"] >= 2
+    assert [query("show", tmp_path / "T", f"world:{call}")["send_bytes"]
+            for call in ("bcast:0", "bcast:1", "alltoallv:0")] == [
+        [[12, 12], [0, 0]], [[32, 32], [0, 0]], [[4, 12], [8, 16]]]
+
+
+def test_the_analyzer_runs_on_several_ranks(mpi, in_c):
+    assert mpi.run(2, mpi.collscope, "check", in_c[1]).stdout.startswith("OK: 3 ranks")
+
+
+@pytest.mark.parametrize("program", ["bindings", "bindings_f08"])
+def test_a_newer_open_mpi_than_the_builds(mpi, in_c, program, tmp_path):
+    """Its MPI_Bcast_init was only an extension in Open MPI 4."""
+    if mpi not in OTHERS or "libmpi.so.40" not in run("ldd", mpi.collscope).stdout:
+        pytest.skip("needs a newer Open MPI in OTHER_MPICC")
+    assert results_of(mpi, tmp_path / "traced", OPENMPI.collscope, "run", "-o", "T", "--p2p",
+                      "--checksums", mpi.program(program)) == in_c[0]
+    check_calls(tmp_path / "traced/T")
+    check_events(tmp_path / "traced/T")
+
+
+def test_mpi4py_4_which_prefers_large_counts(mpi, tmp_path):
+    if not os.environ.get("MPI4PY_4"):
+        pytest.skip("MPI4PY_4 names no folder with mpi4py 4")
+    library = re.search(r"(/\S*libmpi(ch|_abi)?\.so\S*)", run("ldd", mpi.collscope).stdout)[1]
+    mpi.run(3, mpi.collscope, "run", "-o", "T", sys.executable,
+            ROOT / "tests/applications/exchange.py", cwd=tmp_path,
+            env={"PYTHONPATH": os.environ["MPI4PY_4"], "MPI4PY_LIBMPI": library})
+    assert query("check", tmp_path / "T")["complete"]
+    assert query("show", tmp_path / "T", "world:alltoallv:0")["send_bytes"] == \
+        matrix(lambda i, j: 2 * (1 + i + 2 * j))
 
 
 def test_cpp_with_an_exception_and_finalize_in_a_destructor(mpi, tmp_path):

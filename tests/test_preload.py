@@ -28,11 +28,12 @@ def test_only_entry_points_are_exported_and_only_libc_is_needed(mpi):
         return run("nm", "-D", "--format=just-symbols", which, library).stdout.split()
     exported = symbols(mpi.library, "--defined-only")
     assert {"MPI_Alltoallv", "mpi_alltoallv_", "mpi_barrier_f08_"} <= set(exported)
-    assert [name for name in exported if not re.match("MPIX?_|mpix?_", name)] == []
+    assert {name for name in exported if not re.match("MPIX?_|mpix?_", name)} == {
+        "dlclose", "__asan_default_options"}
     assert not re.search("libmpi|otf2|open-trace|hwloc", run("ldd", mpi.library).stdout)
     core = mpi.build / "lib/collscope/core.so"
     assert symbols(core, "--defined-only") == ["cs_core"]
-    assert set(symbols(core, "--undefined-only")) & set(exported) == set()
+    assert [name for name in symbols(core, "--undefined-only") if name in exported] == []
 
 
 @pytest.mark.parametrize("command, status, out", [
@@ -48,6 +49,31 @@ def test_habits(mpi, habit, count, tmp_path):
     assert notes(capture(mpi, tmp_path, mpi.program("habits"), habit)) == []
     assert barriers(tmp_path / "T") == count
     assert names(tmp_path) == ["T"]
+
+
+def test_first_calls_keep_errno_and_dlerror(mpi, tmp_path):
+    program = mpi.program("first_calls")
+    result = capture(mpi, tmp_path, program, "state", ranks=1)
+    assert result.stdout.startswith("errno kept: 1; /no/such/plugin.so: cannot open")
+
+
+@pytest.mark.parametrize("options, again, calls, most", [
+    (["--ops", "barrier"], [], 0, 1024), (["--checksums"], ["again"], 4, 6144)],
+    ids=["binding", "checksums"])
+def test_little_of_a_fibers_stack_is_taken(mpi, options, again, calls, most, tmp_path):
+    """Lazy binding is off, as the loader's own use of the stack would hide ours."""
+    words, env = [mpi.program("first_calls"), "fiber", *again], {"LD_BIND_NOW": 1}
+    bare = int(mpi.run(1, *words, env=env).stdout)
+    assert int(capture(mpi, tmp_path, *options, *words, ranks=1, env=env).stdout) < bare + most
+    assert query("check", tmp_path / "T")["checksummed_calls"] == calls
+
+
+def test_a_relative_preload_outlasts_a_change_of_folder(tmp_path):
+    script = ("import ctypes, os; os.chdir('/'); ctypes.CDLL('libmpi.so.40', os.RTLD_GLOBAL); "
+              "mpi = ctypes.CDLL(None); mpi.MPI_Init(None, None); mpi.MPI_Finalize()")
+    OPENMPI.run(1, "env", "LD_PRELOAD=./libcollscope.so", f"COLLSCOPE_OUTPUT={tmp_path}/T",
+                "/usr/bin/python3", "-c", script, cwd=OPENMPI.library.parent)
+    assert query("analyze", tmp_path / "T")["complete"]
 
 
 def test_a_script_between_run_and_the_program(mpi, tmp_path):
@@ -112,6 +138,7 @@ def test_another_tool_before_ours(mpi, tool, message, tmp_path):
     assert result.stdout.count("the other tool saw 2 barriers") == 2
     [note] = notes(result)
     assert message in note
+    assert not (tmp_path / "T").exists() or not query("analyze", tmp_path / "T")["complete"]
 
 
 @pytest.mark.parametrize("program", ["bindings", "bindings_mpi", "bindings_f08"])
