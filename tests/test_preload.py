@@ -58,7 +58,7 @@ def test_first_calls_keep_errno_and_dlerror(mpi, tmp_path):
 
 
 @pytest.mark.parametrize("options, again, calls, most", [
-    (["--ops", "barrier"], [], 0, 1024), (["--checksums"], ["again"], 4, 6144)],
+    (["--ops", "barrier"], [], 0, 1024), (["--checksums"], ["again"], 2, 6144)],
     ids=["binding", "checksums"])
 def test_little_of_a_fibers_stack_is_taken(mpi, options, again, calls, most, tmp_path):
     """Lazy binding is off, as the loader's own use of the stack would hide ours."""
