@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from forge import Call, Run
 from harness import BUILD, OPENMPI, ROOT, collscope, query, run, start
 
 WEB = ROOT / "tests/web"
@@ -213,3 +214,19 @@ def test_every_view_in_a_browser(trace, tmp_path):
         pytest.skip("needs node, chromium and 'make setup check'")
     collscope("report", trace, "-o", tmp_path / "run.html")
     run("node", WEB / "views.js", OPENMPI.collscope, trace, tmp_path / "run.html", timeout=280)
+
+
+def test_the_overview_tells_of_missed_calls_and_of_clocks(tmp_path):
+    chromium = shutil.which(os.environ.get("CHROMIUM", "chromium"))
+    if not chromium:
+        pytest.skip("needs chromium")
+    truth = Run(2, per_host=1)
+    truth.properties["MISSED"] = "a plugin calls MPI past the library"
+    truth.add(Call(truth.world, "barrier", [2000, 10_000], [5000, 20_000]))
+    collscope("report", truth.write(tmp_path / "T"), "-o", tmp_path / "run.html")
+    page = run(chromium, "--headless", "--no-sandbox", f"--user-data-dir={tmp_path}/profile",
+               "--disable-background-networking", "--virtual-time-budget=20000", "--dump-dom",
+               (tmp_path / "run.html").as_uri()).stdout
+    shown = re.search(r"<main.*?</main>", page, re.S)[0]
+    assert truth.properties["MISSED"] in shown and "did not finish" not in shown
+    assert "node1 may be off" in shown and "widened" in shown
