@@ -157,4 +157,6 @@ def test_open_mpi_5_shows_the_same_table(btl, per_host):
 def test_open_mpi_6_shows_the_same_table(btl, per_host):
     if "Open MPI v6" not in collscope("--version").stdout:
         pytest.skip("needs a build for Open MPI 6")
-    compare_with_open_mpis_table(6, "mpiexec.openmpi", btl, per_host)
+    # Debian's package confines TCP to the loopback interface.
+    compare_with_open_mpis_table(6, "mpiexec.openmpi", btl, per_host,
+                                 "env", "OMPI_MCA_btl_tcp_if_include=10.77.0.0/24")

@@ -468,6 +468,7 @@ def test_unknown_and_unsafe_json_rules(tmp_path, op, block, words):
     ("2,", "-2,", 3, "fault", "needs a whole number"),
     ("2,", "4294967298,", 3, "fault", "above 2147483647"),
     ("2,", '2, "comm_rank_distribution": "node",', 3, "fault", 'for "any"'),
+    ("2,", '2, "comm_size_max": "inf",', 3, "fault", "matches no communicator"),
     ('"bcast"', '"Bcast"', 2, "fault", "lower case"),
     ('"bcast"', '"gatherv"', 2, "fault", "no tuned algorithms"),
     ('"bcast"', '"b\\u0063ast": [], "bcast"', 2, "fault", "second time"),

@@ -148,6 +148,17 @@ static enum cs_distribution read_distribution(struct reader *in)
     return CS_ANY_DISTRIBUTION;
 }
 
+static uint64_t read_ranks_limit(struct reader *in)
+{
+    const uint64_t limit = read_limit(in, INT32_MAX);
+    /* Its manual allows this, but 6.0.0rc2 then never selects the block. */
+    if (limit == UINT64_MAX)
+        cs_remark(
+            in->remarks, in->json.line, true,
+            "with \"inf\" as comm_size_max, Open MPI matches no communicator: leave the key out");
+    return limit;
+}
+
 static void read_block(struct reader *in, enum cs_tuned op)
 {
     enum { RULES, LEAST, MOST };
@@ -167,7 +178,7 @@ static void read_block(struct reader *in, enum cs_tuned op)
         else if (object.key == LEAST)
             block->ranks = (uint32_t)read_number(in, INT32_MAX);
         else if (object.key == MOST)
-            block->limit = read_limit(in, INT32_MAX);
+            block->limit = read_ranks_limit(in);
         else
             block->distribution = read_distribution(in);
     }
