@@ -80,7 +80,7 @@ def profile_the_demo(folder, mpicc, compiler):
            "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe"}
 
     def collscope(*words, ranks=0, **options):
-        launcher = [mpicc.with_name(mpicc.name.replace("mpicc", "mpiexec")), "-n", ranks]
+        launcher = [mpicc.with_name(re.sub("mpicc(_abi)?", "mpiexec", mpicc.name)), "-n", ranks]
         return run(*(launcher if ranks else []), folder / "collscope", *words, cwd=home, env=env,
                    **user, **options)
 

@@ -1,7 +1,7 @@
 """Every language binding gives the same records, and leaves the program's results alone.
 
 Each path in OTHER_MPICC adds an MPI, for which a build is made. MPI4PY_4 names a folder with
-mpi4py 4, which then runs on each MPI.
+mpi4py 4, which then runs on the MPI that it was built for.
 """
 import os
 import re
@@ -188,12 +188,14 @@ def test_a_newer_open_mpi_than_the_builds(mpi, in_c, program, tmp_path):
 
 
 def test_mpi4py_4_which_prefers_large_counts(mpi, tmp_path):
-    if not os.environ.get("MPI4PY_4"):
-        pytest.skip("MPI4PY_4 names no folder with mpi4py 4")
-    library = re.search(r"(/\S*libmpi(ch|_abi)?\.so\S*)", run("ldd", mpi.collscope).stdout)[1]
+    def libraries(path):
+        return re.findall(r"\[libmpi.*\]", run("readelf", "-d", path).stdout)
+    modules = Path(os.environ.get("MPI4PY_4", "/nowhere")).glob("mpi4py/MPI.*.so")
+    if not any(libraries(module) == libraries(mpi.collscope) for module in modules):
+        pytest.skip("MPI4PY_4 names no folder with an mpi4py 4 for this MPI")
     mpi.run(3, mpi.collscope, "run", "-o", "T", sys.executable,
             ROOT / "tests/applications/exchange.py", cwd=tmp_path,
-            env={"PYTHONPATH": os.environ["MPI4PY_4"], "MPI4PY_LIBMPI": library})
+            env={"PYTHONPATH": os.environ["MPI4PY_4"]})
     assert query("check", tmp_path / "T")["complete"]
     assert query("show", tmp_path / "T", "world:alltoallv:0")["send_bytes"] == \
         matrix(lambda i, j: 2 * (1 + i + 2 * j))
