@@ -110,19 +110,25 @@ def test_large_counts_are_offered_only_where_mpi_has_them(mpi, compiled, tmp_pat
 @pytest.mark.parametrize("flags", [("-pie", "-fPIE", "-Wl,-z,now"), ("-no-pie", "-fno-PIE")])
 def test_weak_symbols_stay_null_without_mpi(compiled, flags):
     result = run(compiled("cc", "optional_mpi.c", *flags), env={"LD_PRELOAD": OPENMPI.library})
-    assert (result.stdout, result.stderr) == ("MPI: 0 0\nworked\n", "")
+    assert (result.stdout, result.stderr) == ("MPI: 0 0 0\nworked\n", "")
 
 
 def test_weak_symbols_in_a_plugin_without_mpi(compiled):
     result = run(OPENMPI.program("plugin_host"), compiled("cc", "optional_mpi.c", *PLUGIN),
                  env={"LD_PRELOAD": OPENMPI.library})
-    assert (result.stdout, result.stderr) == ("worked\n", "")
+    assert (result.stdout, result.stderr) == ("MPI: 0 0 0\nworked\n", "")
+
+
+def test_weak_symbols_in_a_constructor_without_mpi(compiled):
+    library = compiled("cc", "optional_mpi.c", "-DEARLY", *PLUGIN)
+    result = run("/bin/true", env={"LD_PRELOAD": f"{OPENMPI.library}:{library}"})
+    assert (result.stdout, result.stderr) == ("", "")
 
 
 def test_weak_symbols_with_mpi(compiled, tmp_path):
     program = compiled("mpicc.openmpi", "optional_mpi.c", "-Wl,--no-as-needed")
     result, notes = capture(OPENMPI, tmp_path, program)
-    assert (result.stdout, notes) == ("MPI: 1 1\nworked\n", [])
+    assert (result.stdout, notes) == ("MPI: 1 1 1\nworked\n", [])
     assert query("analyze", tmp_path / "T")["complete"]
 
 

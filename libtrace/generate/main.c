@@ -325,12 +325,13 @@ static void print_preload(void)
             printf("p%zu, ", k);
         printf("__builtin_return_address(0)))\n");
         if (entries[i].exported)
-            printf("CS_EXPORT(%s);\n", entries[i].symbol);
+            printf("CS_EXPORT(%zu, %s);\n", i, entries[i].symbol);
     }
     printf("\nconst struct cs_entry_point cs_entry_points[] = {\n");
     for (const struct entry *entry = entries; entry < entries + entry_count; entry++)
-        printf("    {\"%s\", enter_%s, %d, %d},\n", entry->symbol, entry->symbol, entry->op,
-               entry->exported);
+        printf("    {\"%s\", enter_%s, %s%s, %d},\n", entry->symbol, entry->symbol,
+               entry->exported ? "resolve_" : "NULL", entry->exported ? entry->symbol : "",
+               entry->op);
     printf("};\n");
 }
 

@@ -63,7 +63,7 @@ static bool hides(const struct cs_module *tool, size_t index)
     const int length =
         snprintf(twin, sizeof twin, "P%s", cs_ops[cs_entry_points[index].op].function);
     return cs_module_imports(tool, twin, (size_t)length) ||
-           (cs_entry_points[index].exported && !cs_targets[index] &&
+           (cs_entry_points[index].resolver && !cs_targets[index] &&
             !cs_module_find(tool, "MPI_Init"));
 }
 

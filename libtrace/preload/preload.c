@@ -183,7 +183,7 @@ static const struct cs_core *load_core(void)
 struct binding {
     size_t index;
     void *next, *target;
-    bool required;
+    bool required; /* the entry point must exist, even if it leads nowhere */
 };
 
 /* A plugin may have brought MPI in since the start. After MPI_Init it is too late: a reference that
@@ -207,8 +207,8 @@ static int do_nothing(void)
     return 0;
 }
 
-/* No library has the function. A program that tested for it, by dlsym() or by a weak reference that
- * we were too late to clear, would have left the call out. */
+/* No library has the function. A program that tested for it, by a weak reference that we were too
+ * late to clear, would have left the call out. */
 static void bind_to_nothing(struct binding *binding)
 {
     cs_modules_visit(ask_if_required, binding);
@@ -244,6 +244,31 @@ void *cs_bind(size_t index)
     struct binding binding = {.index = index};
     run_aside(bind_entry, &binding);
     return binding.target;
+}
+
+static atomic_bool has_mpi;
+
+static void decide_lookup(struct cs_modules *modules, void *data)
+{
+    struct binding *binding = data;
+    const char *symbol = cs_entry_points[binding->index].symbol;
+    has_mpi = cs_next_definer(modules, modules->all.at, "MPI_Init");
+    binding->required = has_mpi || cs_next_definer(modules, modules->all.at, symbol) ||
+                        cs_is_required(modules, symbol);
+}
+
+static void look_up(void *binding)
+{
+    cs_modules_visit(decide_lookup, binding);
+}
+
+/* When the loader relocates a plugin, it has mapped all the plugin's libraries. */
+void *cs_resolve(size_t index)
+{
+    struct binding binding = {.index = index, .required = true};
+    if (!has_mpi)
+        run_aside(look_up, &binding);
+    return binding.required ? cs_entry_points[index].address : NULL;
 }
 
 /* The libraries that a plugin brought in come after it, and may go with it. */
@@ -289,6 +314,7 @@ static void meet_modules(struct cs_modules *modules, CS_UNUSED void *data)
     if (modules->self->path[0] != '/')
         own_path = realpath(modules->self->path, NULL);
     cs_clear_weak_references(modules);
+    cs_make_exports_indirect(modules);
     cs_redirect(modules);
 }
 

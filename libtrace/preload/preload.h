@@ -18,8 +18,8 @@ _Static_assert(sizeof(cs_word) >= sizeof(int64_t), "collscope needs a 64-bit sys
 struct cs_entry_point {
     const char *symbol;
     void *address;
+    void *(*resolver)(void); /* NULL unless it is exported; see libtrace/preload/redirect.h */
     uint16_t op;
-    bool exported; /* the others are reached through libtrace/preload/redirect.h */
 };
 
 /* These are generated. The entry points are sorted by symbol, and index the two arrays. */
@@ -32,6 +32,10 @@ extern void *cs_originals[]; /* MPI's functions, where their symbols have been r
 /* Sets and returns cs_targets[index]: the core's wrapper, or the next library's function. */
 void *cs_bind(size_t index);
 
+/* What a lookup of an exported entry point gives: its address, or NULL where the process has no
+ * such function. */
+void *cs_resolve(size_t index);
+
 /* The target gets the return address as one more argument, which MPI's own functions ignore. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define CS_ENTRY(index, symbol, parameters, types, arguments)                                      \
@@ -42,7 +46,11 @@ void *cs_bind(size_t index);
             target = cs_bind(index);                                                               \
         return ((int(*) types)target)arguments;                                                    \
     }
-#define CS_EXPORT(symbol)                                                                          \
+#define CS_EXPORT(index, symbol)                                                                   \
+    static void *resolve_##symbol(void)                                                            \
+    {                                                                                              \
+        return cs_resolve(index);                                                                  \
+    }                                                                                              \
     extern __typeof__(enter_##symbol) symbol                                                       \
         __attribute__((alias("enter_" #symbol), visibility("default")))
 /* NOLINTEND(bugprone-macro-parentheses) */

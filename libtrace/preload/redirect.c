@@ -137,6 +137,23 @@ void cs_clear_weak_references(const struct cs_modules *modules)
     }
 }
 
+void cs_make_exports_indirect(const struct cs_modules *modules)
+{
+    const struct cs_module *self = modules->self;
+    const size_t count = cs_module_symbol_count(self), size = count * sizeof *self->symbols;
+    if (cs_next_definer(modules, modules->all.at, "MPI_Init") ||
+        !cs_module_unprotect(self, self->symbols, size))
+        return;
+    for (cs_elf_symbol *symbol = self->symbols; symbol < self->symbols + count; symbol++) {
+        const struct cs_entry_point *entry = entry_for(self->strings + symbol->st_name);
+        if (entry && entry->resolver) {
+            symbol->st_value = (uintptr_t)entry->resolver - self->base;
+            symbol->st_info = ELF64_ST_INFO(STB_GLOBAL, STT_GNU_IFUNC);
+        }
+    }
+    cs_module_protect(self, self->symbols, size);
+}
+
 bool cs_is_required(const struct cs_modules *modules, const char *symbol)
 {
     CS_EACH (module, modules->all)

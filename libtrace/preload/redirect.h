@@ -24,6 +24,10 @@ void cs_redirect(struct cs_modules *modules);
  * That is how a program tests whether it has MPI. */
 void cs_clear_weak_references(const struct cs_modules *modules);
 
+/* In a process without MPI, makes later lookups of our entry points ask cs_resolve(). They cannot
+ * be linked as indirect functions, because the loader relocates other libraries before ours. */
+void cs_make_exports_indirect(const struct cs_modules *modules);
+
 /* Whether a module refers to the symbol other than weakly. */
 bool cs_is_required(const struct cs_modules *modules, const char *symbol);
 

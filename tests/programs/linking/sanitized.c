@@ -36,7 +36,7 @@ int main(int argc, char **argv)
         pthread_create(&thread, NULL, overflow, NULL);
         overflow(NULL);
         pthread_join(thread, NULL);
-        volatile char *bytes = calloc(1, 1);
+        volatile unsigned char *bytes = calloc(1, 1);
         shared = bytes[argc];
         free((void *)bytes);
     }
