@@ -1,4 +1,5 @@
 """Archives of other tools, against what otf2-print reads in them."""
+import json
 import re
 import shutil
 from collections import Counter
@@ -88,6 +89,18 @@ def test_timeline(foreign):
         pytest.approx(sorted(call.duration for call in foreign.calls), abs=2e-9)
     starts = [event["start_s"] for event in events]
     assert starts == sorted(starts)
+
+
+def test_chrome_export_of_a_generated_archive(tmp_path):
+    anchor = generate(tmp_path / "T", 2, {})
+    collscope("export", anchor, "-o", tmp_path / "T.json")
+    events = json.loads((tmp_path / "T.json").read_text())["traceEvents"]
+    calls = printed_calls(anchor)
+    assert Counter(event["name"] for event in events
+                   if event["ph"] == "X" and event["name"].startswith("MPI_")) == \
+        Counter(call.function for call in calls)
+    assert sum(event["ph"] == "s" for event in events) == \
+        sum(call.function == "MPI_Send" for call in calls) > 0
 
 
 def test_timing(foreign):
