@@ -102,13 +102,13 @@ INCLUDES := $(patsubst -I%,-isystem %,$(OTF2_CFLAGS) \
 	$(call if_found,cairo,-DCS_HAVE_CAIRO) $(call if_found,libmicrohttpd,-DCS_HAVE_MICROHTTPD)
 FORMATS_LIBS := $(OTF2_LIBS) $(or $(call package,--libs zlib),-lz) -lm -ldl -lpthread
 ANALYZER_LIBS := $(FORMATS_LIBS) $(call optional_libs,libmicrohttpd)
-CORE_LIBS := $(FORMATS_LIBS) $(or $(call package,--libs hwloc),-lhwloc)
+ISOLATED_LIBS := $(FORMATS_LIBS) $(or $(call package,--libs hwloc),-lhwloc)
 SYMBOLS_LIBS := $(call optional_libs,libdw) -ldl
 
 # Libraries outside the system's folders are found at run time without LD_LIBRARY_PATH. That
 # includes MPI, which some wrappers leave out, and cairo, which is loaded when a picture is drawn.
 MPI_FLAGS := $(shell $(MPICC) -show 2>/dev/null)
-ALL_LIBS := $(MPI_FLAGS) $(ANALYZER_LIBS) $(CORE_LIBS) $(SYMBOLS_LIBS) $(call optional_libs,cairo)
+ALL_LIBS := $(MPI_FLAGS) $(ANALYZER_LIBS) $(ISOLATED_LIBS) $(SYMBOLS_LIBS) $(call optional_libs,cairo)
 RPATH ?= $(filter-out /lib% /usr/lib%,$(patsubst -L%,%,$(filter -L%,$(ALL_LIBS))))
 
 # ---- Compiling
@@ -167,7 +167,7 @@ clean:
 
 # ---- The capture library
 
-LIBRARY = lib/libcollscope.so lib/collscope/core.so $(call if_found,libdw,lib/collscope/symbols)
+LIBRARY = lib/libcollscope.so lib/collscope/core.so lib/collscope/isolated.so $(call if_found,libdw,lib/collscope/symbols)
 lib: $(LIBRARY:%=$(BUILD)/%)
 
 # The wrappers and entry points are generated for the MPI at hand.
@@ -180,7 +180,11 @@ $(BUILD)/gen/core.c $(BUILD)/gen/preload.c: $(BUILD)/gen/%.c: $(BUILD)/gen/gener
 
 $(BUILD)/lib/collscope/core.so: $(BUILD)/gen/core.o $(call objects,$(wildcard libtrace/*.c)) $(FORMATS)
 	@mkdir -p $(@D)
-	$(LINK) -shared $^ $(CORE_LIBS) -o $@
+	$(LINK) -shared $^ -lm -ldl -lpthread -o $@
+
+$(BUILD)/lib/collscope/isolated.so: $(call objects,$(call sources,libtrace/isolated)) $(FORMATS)
+	@mkdir -p $(@D)
+	$(LINK) -shared $^ $(ISOLATED_LIBS) -o $@
 
 # It uses nothing of MPI, so --as-needed leaves the library out.
 $(BUILD)/lib/libcollscope.so: $(BUILD)/gen/preload.o $(call objects,$(call sources,libtrace/preload)) $(FORMATS)

@@ -124,6 +124,7 @@ struct cs_property {
 #define CS_PROPERTY_CALLS "CALLS"
 #define CS_PROPERTY_OPS "OPS"
 #define CS_PROPERTY_P2P "POINT_TO_POINT"
+#define CS_PROPERTY_RUN "RUN_ID" /* of the journals that it was built from */
 #define CS_PROPERTY_NOTE "NOTE"
 #define CS_PROPERTY_CONNECTIVITY "CONNECTIVITY"
 #define CS_PROPERTY_MISSED "MISSED" /* why the trace lacks calls, although the ranks finished */

@@ -1,5 +1,6 @@
 #include "formats/settings.h"
 
+#include "formats/base/hash.h"
 #include "formats/base/text.h"
 #include "formats/defs.h"
 
@@ -141,7 +142,7 @@ static int other_calls(struct cs_settings *s, struct cs_error *err)
 const struct cs_setting cs_setting_table[CS_SETTING_COUNT] = {
     {"output", 'o', CS_OUTPUT_VARIABLE, "FOLDER",
      "where the trace goes (default: collscope-JOB.STEP)",
-     "All hosts must share its file system. An earlier trace there is moved aside.", parse_output,
+     "An earlier trace there is moved aside. Hosts should share its file system.", parse_output,
      other_output},
     {"calls", 0, PREFIX "CALLS", "RANGES", "record only collectives with these numbers, as 0-999",
      "The number is the N of a call's id. Point-to-point calls are not cut.", parse_calls,
@@ -155,8 +156,9 @@ const struct cs_setting cs_setting_table[CS_SETTING_COUNT] = {
     {"checksums", 0, PREFIX "CHECKSUMS", NULL, "hash every block sent and received, for check",
      "This reads every byte of a collective's buffers.", parse_checksums, NULL},
     {"no-messages", 0, PREFIX "NO_MESSAGES", NULL,
-     "send no message, for jobs that are only partly instrumented",
-     "Afterwards recover, or any report, builds the archive.", parse_no_messages, NULL},
+     "send no message, even if all ranks have the library",
+     "A partly instrumented job does so by itself. Afterwards recover, or any report, builds the "
+     "archive.", parse_no_messages, NULL},
     {"connectivity", 0, PREFIX "CONNECTIVITY", "off|init|finalize",
      "when to map the transports between hosts (default: off)",
      "It sends messages, so --no-messages forbids it.", parse_connectivity, NULL},
@@ -194,6 +196,34 @@ int cs_settings_read(struct cs_settings *settings, struct cs_error *err)
         return cs_fail_usage(err, "--connectivity sends messages, which --no-messages forbids");
     choose_ops(settings);
     return 0;
+}
+
+void cs_settings_put(struct cs_buf *buf, const struct cs_settings *s)
+{
+    const uint64_t numbers[] = {s->ops_given, s->p2p, s->checksums, s->stack, s->connectivity};
+    cs_put_numbers(buf, numbers, sizeof numbers);
+    for (size_t op = 0; op < CS_OPS; op++)
+        cs_put(buf, s->ops[op]);
+    cs_ranges_put(buf, &s->calls);
+}
+
+void cs_settings_get(struct cs_settings *s, struct cs_cursor in)
+{
+    s->ops_given = cs_get(&in);
+    s->p2p = cs_get(&in);
+    s->checksums = cs_get(&in);
+    s->stack = cs_get_below(&in, CS_MAX_DEPTH + 1);
+    s->connectivity = cs_get_below(&in, CS_AT_FINALIZE + 1);
+    for (size_t op = 0; op < CS_OPS; op++)
+        s->ops[op] = cs_get(&in);
+    s->calls.count = 0;
+    cs_ranges_get(&in, &s->calls);
+}
+
+uint64_t cs_settings_hash(const struct cs_settings *s)
+{
+    const uint64_t calls = cs_hash(s->calls.at, s->calls.count * sizeof *s->calls.at, s->checksums);
+    return cs_hash(s->ops, sizeof s->ops, calls) | 1;
 }
 
 void cs_settings_warn_unknown(void)

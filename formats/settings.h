@@ -40,6 +40,13 @@ extern const struct cs_setting cs_setting_table[CS_SETTING_COUNT];
 /* Reads the environment. An error names the variable and is a usage error. */
 int cs_settings_read(struct cs_settings *settings, struct cs_error *err);
 
+/* Appends all settings but the folder and `no_messages`, for another rank of the same job. */
+void cs_settings_put(struct cs_buf *buf, const struct cs_settings *settings);
+void cs_settings_get(struct cs_settings *settings, struct cs_cursor in);
+
+/* A number that is equal for settings that record the same calls in the same way, and never 0. */
+uint64_t cs_settings_hash(const struct cs_settings *settings);
+
 /* Warns about each COLLSCOPE_ variable that is no setting. */
 void cs_settings_warn_unknown(void);
 

@@ -6,9 +6,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -38,54 +39,68 @@ static int write_questions(const struct cs_defs *defs)
     return fd;
 }
 
-static pid_t spawn_helper(int questions, int answers, int alive)
+struct helper {
+    struct cs_path program;
+    int questions, answers;
+};
+
+static pid_t spawn_helper(struct helper *helper)
 {
-    struct cs_path helper = cs_path_installed(CS_SYMBOLS_HELPER);
     /* It gets no preloaded library, and no debuginfod server to ask. */
     struct cs_path search = cs_path("LD_LIBRARY_PATH=%s", getenv("LD_LIBRARY_PATH") ?: "");
     char *const environment[] = {getenv("LD_LIBRARY_PATH") ? search.text : NULL, NULL};
-    posix_spawn_file_actions_t actions;
+    char *const words[] = {helper->program.text, NULL};
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     pid_t pid = 0;
-    if (posix_spawn_file_actions_init(&actions) != 0)
-        return 0;
-    if (posix_spawn_file_actions_adddup2(&actions, questions, STDIN_FILENO) ||
-        posix_spawn_file_actions_adddup2(&actions, answers, STDOUT_FILENO) ||
-        posix_spawn_file_actions_adddup2(&actions, alive, STDERR_FILENO) ||
-        posix_spawn(&pid, helper.text, &actions, NULL, (char *[]){helper.text, NULL}, environment))
-        pid = 0;
-    posix_spawn_file_actions_destroy(&actions);
-    return pid;
+    return posix_spawn(&pid, words[0], NULL, &attributes, words, environment) == 0 ? pid : 0;
 }
 
-void cs_lookup_start(struct cs_lookup *lookup, const struct cs_defs *defs)
+/* Runs in a child that shares our memory but has descriptors and signal actions of its own. The
+ * helper cannot be our own child, because exec() makes any process send SIGCHLD when it ends. */
+static int supervise(void *data)
 {
-    *lookup = (struct cs_lookup){0, -1, -1};
-    const int questions = write_questions(defs);
-    int ends[2];
-    if (questions < 0)
-        return;
-    if ((lookup->answers = memfd_create("names", MFD_CLOEXEC)) >= 0 &&
-        pipe2(ends, O_CLOEXEC) == 0) {
-        lookup->helper = spawn_helper(questions, lookup->answers, ends[1]);
-        lookup->alive = ends[0];
-        close(ends[1]);
-    }
-    close(questions);
-}
-
-static void await_helper(const struct cs_lookup *lookup)
-{
+    struct helper *helper = data;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    const int questions = fcntl(helper->questions, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    const int answers = fcntl(helper->answers, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (dup2(questions, STDIN_FILENO) < 0 || dup2(answers, STDOUT_FILENO) < 0)
+        return 1;
+    close(STDERR_FILENO);
+    if (open("/dev/null", O_WRONLY) != STDERR_FILENO)
+        return 1;
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    const pid_t pid = spawn_helper(helper);
     const uint64_t deadline = cs_now_ns() + (uint64_t)PATIENCE_SECONDS * CS_SECOND;
-    bool ended = false;
-    while (!ended && cs_now_ns() < deadline) {
-        char noise[256];
-        ended = poll(&(struct pollfd){lookup->alive, POLLIN, 0}, 1, 1000) > 0 &&
-                read(lookup->alive, noise, sizeof noise) == 0;
+    while (pid && waitpid(pid, NULL, WNOHANG) == 0) {
+        if (cs_now_ns() > deadline)
+            return kill(pid, SIGKILL);
+        sigtimedwait(&child, NULL, &(struct timespec){.tv_sec = 1});
     }
-    if (!ended)
-        kill(lookup->helper, SIGKILL);
-    while (waitpid(lookup->helper, NULL, ended ? 0 : WNOHANG) < 0 && errno == EINTR)
-        continue;
+    return 0;
+}
+
+/* A child without a termination signal is seen only by a wait with __WCLONE. */
+static void run_helper(struct helper *helper)
+{
+    enum { STACK_BYTES = 1 << 18 };
+    char *stack = malloc(STACK_BYTES);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before); /* no handler may run in the child */
+    const pid_t pid =
+        stack ? clone(supervise, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, helper) : -1;
+    if (pid > 0)
+        waitpid(pid, NULL, __WCLONE);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    free(stack);
 }
 
 static void take_answers(int fd, struct cs_defs *defs)
@@ -115,15 +130,16 @@ static void take_answers(int fd, struct cs_defs *defs)
     free(bytes);
 }
 
-void cs_lookup_finish(struct cs_lookup *lookup, struct cs_defs *defs)
+void cs_symbols_look_up(struct cs_defs *defs)
 {
-    if (lookup->helper) {
-        await_helper(lookup);
-        take_answers(lookup->answers, defs);
+    struct helper helper = {.questions = write_questions(defs)};
+    if (helper.questions < 0)
+        return;
+    if ((helper.answers = memfd_create("names", MFD_CLOEXEC)) >= 0) {
+        helper.program = cs_path_installed(CS_SYMBOLS_HELPER);
+        run_helper(&helper);
+        take_answers(helper.answers, defs);
+        close(helper.answers);
     }
-    if (lookup->alive >= 0)
-        close(lookup->alive);
-    if (lookup->answers >= 0)
-        close(lookup->answers);
-    *lookup = (struct cs_lookup){0, -1, -1};
+    close(helper.questions);
 }

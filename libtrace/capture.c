@@ -1,6 +1,7 @@
 #include "libtrace/capture.h"
 
-#include <errno.h>
+#include "formats/base/guest.h"
+#include "formats/journal/mapping.h"
 
 struct cs_capture cs_capture;
 atomic_bool cs_watched[CS_OPS] = {[CS_OP_init] = true, [CS_OP_init_thread] = true};
@@ -23,11 +24,12 @@ static bool follows_requests(const struct cs_op_info *op)
 
 int cs_capture_open(const struct cs_identity *identity, struct cs_error *err)
 {
-    const struct cs_path path = cs_process_path(cs_capture.journals.text, identity->rank);
-    if (cs_stream_create(&facts, path.text, err) < 0)
+    uint32_t row;
+    if (cs_process_create(&facts, &cs_capture.journal, &row, err) < 0)
         return -1;
+    cs_capture.first_on_host = row == 0;
+    cs_capture.first_stream = facts.offset;
     cs_tell_identity(&facts, identity);
-    cs_capture.unmapped = !facts.mapped;
     on = true;
     for (size_t op = 0; op < CS_OPS; op++) {
         const struct cs_op_info *info = &cs_ops[op];
@@ -64,21 +66,40 @@ void cs_capture_close(void)
     pthread_mutex_unlock(&lock);
 }
 
+struct cause {
+    const char *format;
+    va_list *arguments;
+};
+
+static void step_aside(void *data)
+{
+    const struct cause *cause = data;
+    char text[512];
+    vsnprintf(text, sizeof text, cause->format, *cause->arguments);
+    cs_note("rank %" PRIu32 " stops recording, so the trace will be incomplete: %s",
+            cs_capture.rank, text);
+    CS_TELL(ending, CS_GAVE_UP);
+}
+
 void cs_capture_give_up(const char *format, ...)
 {
     if (!atomic_exchange(&on, false))
         return;
     watch_nothing();
-    const int saved_errno = errno;
-    char cause[512];
     va_list list;
     va_start(list, format);
-    vsnprintf(cause, sizeof cause, format, list);
+    cs_guest_run(step_aside, &(struct cause){format, &list});
     va_end(list);
-    cs_note("rank %" PRIu32 " stops recording, so the trace will be incomplete: %s",
-            cs_capture.rank, cause);
-    CS_TELL(ending, CS_GAVE_UP);
-    errno = saved_errno;
+}
+
+static void give_up_for(void *error)
+{
+    cs_capture_give_up("%s: %s", cs_capture.journal.path.text, cs_host_strerror(*(int *)error));
+}
+
+void cs_capture_give_up_for(int error)
+{
+    cs_guest_run(give_up_for, &error);
 }
 
 void cs_capture_note_missed(const char *cause)
@@ -116,7 +137,7 @@ void cs_facts_unlock(void)
     const int error = facts.error;
     pthread_mutex_unlock(&lock);
     if (error)
-        cs_capture_give_up("%s: %s", cs_capture.journals.text, strerror(error));
+        cs_capture_give_up_for(error);
 }
 
 void cs_capture_disown(void)
@@ -124,4 +145,6 @@ void cs_capture_disown(void)
     watch_nothing();
     pthread_mutex_init(&lock, NULL);
     facts.header = NULL;
+    cs_mappings_detach();
+    cs_host_disown(&cs_capture.journal);
 }

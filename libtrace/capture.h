@@ -5,6 +5,7 @@
 #include "formats/journal/process.h"
 #include "formats/settings.h"
 #include "libtrace/call.h"
+#include "libtrace/core.h"
 
 #include <pthread.h>
 
@@ -13,18 +14,20 @@ struct cs_capture {
     atomic_bool paused;
     bool threaded;       /* MPI_THREAD_MULTIPLE */
     bool alone;          /* this process must name all members of its communicators itself */
-    bool unmapped;       /* its journals are in memory between writes */
+    bool first_on_host;  /* of the processes in its journal file */
     uint32_t rank, size; /* in the trace */
     uint32_t rank_base;  /* added to ranks of MPI_COMM_WORLD */
-    struct cs_path journals;
+    struct cs_host_journal journal;
+    uint64_t first_stream; /* its offset there */
+    const struct cs_preload *preload;
 };
 
 extern struct cs_capture cs_capture;
 
-/* Creates the process's journal, and turns the wrappers on. */
+/* Creates the process's stream in the host's journal, which must be open, and turns the wrappers on. */
 int cs_capture_open(const struct cs_identity *identity, struct cs_error *err);
 
-/* Turns the wrappers off for good, and closes the process's journal. */
+/* Turns the wrappers off for good, and closes the process's stream. */
 void cs_capture_close(void);
 
 /* Whether the process's journal is open, and nothing has failed. */
@@ -32,6 +35,9 @@ bool cs_capture_is_on(void);
 
 /* Warns once, marks the trace incomplete, and turns the wrappers off. */
 void cs_capture_give_up(const char *format, ...) CS_PRINTF(1, 2);
+
+/* The same for the `error` of a stream. */
+void cs_capture_give_up_for(int error);
 
 /* Marks the trace incomplete because calls may pass by the library, and goes on recording. `cause`
  * is stored in the trace, and rank 0 also prints it. Only a process's first cause is kept. */

@@ -76,17 +76,37 @@ static void ask(MPI_Comm comm, int parent, uint64_t *offset, uint64_t *error)
     }
 }
 
-struct cs_sync cs_clock_sync(const struct cs_team *leaders)
+static int world_rank(const struct cs_team *leaders, const struct cs_team *world, uint32_t leader)
+{
+    MPI_Group from, to;
+    int rank;
+    PMPI_Comm_group(leaders->comm, &from);
+    PMPI_Comm_group(world->comm, &to);
+    PMPI_Group_translate_ranks(from, 1, (int[]){(int)leader}, to, &rank);
+    PMPI_Group_free(&from);
+    PMPI_Group_free(&to);
+    return rank;
+}
+
+struct cs_clock_tree cs_clock_tree_of(const struct cs_team *leaders, const struct cs_team *world)
+{
+    struct cs_clock_tree tree = {.parent = -1};
+    for (uint32_t step = 1; step < leaders->size; step *= 2) {
+        if (leaders->rank < step && leaders->rank + step < leaders->size)
+            tree.children[tree.child_count++] = world_rank(leaders, world, leaders->rank + step);
+        else if (leaders->rank >= step && leaders->rank < 2 * step)
+            tree.parent = world_rank(leaders, world, leaders->rank - step);
+    }
+    return tree;
+}
+
+struct cs_sync cs_clock_sync(const struct cs_clock_tree *tree, const struct cs_team *world)
 {
     uint64_t offset = 0, error = 0;
-    struct cs_sample sample = cs_clock_sample();
-    for (uint32_t step = 1; step < leaders->size; step *= 2) {
-        if (leaders->rank < step && leaders->rank + step < leaders->size) {
-            serve(leaders->comm, (int)(leaders->rank + step), offset, error);
-        } else if (leaders->rank >= step && leaders->rank < 2 * step) {
-            ask(leaders->comm, (int)(leaders->rank - step), &offset, &error);
-            sample = cs_clock_sample();
-        }
-    }
+    if (tree->parent >= 0)
+        ask(world->comm, tree->parent, &offset, &error);
+    const struct cs_sample sample = cs_clock_sample();
+    for (int i = 0; i < tree->child_count; i++)
+        serve(world->comm, tree->children[i], offset, error);
     return (struct cs_sync){sample.ticks, sample.monotonic + offset, error};
 }

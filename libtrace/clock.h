@@ -25,7 +25,18 @@ struct cs_sample cs_clock_sample(void);
 /* Equal for processes that read the same clock. */
 uint64_t cs_clock_key(void);
 
-/* Collective over one rank per clock, whose rank 0 has the reference. Takes log2(size) rounds. */
-struct cs_sync cs_clock_sync(const struct cs_team *leaders);
+/* A rank's place in the tree down which the time travels from rank 0, by ranks of the world. It
+ * has no edges on a rank that does not speak for its clock. */
+struct cs_clock_tree {
+    int parent; /* -1 for none */
+    int children[32];
+    int child_count;
+};
+
+/* `leaders` has one rank per clock, and size 0 on the others. Not collective. */
+struct cs_clock_tree cs_clock_tree_of(const struct cs_team *leaders, const struct cs_team *world);
+
+/* Collective over the tree. It takes log2(clocks) rounds. */
+struct cs_sync cs_clock_sync(const struct cs_clock_tree *tree, const struct cs_team *world);
 
 #endif

@@ -1,7 +1,8 @@
 /* The core's entry, and the calls that begin, pause and end capture. */
 #include "libtrace/core.h"
 
-#include "formats/base/launch.h"
+#include "formats/base/guest.h"
+#include "formats/journal/mapping.h"
 #include "libtrace/entry.h"
 #include "libtrace/job.h"
 #include "libtrace/request.h"
@@ -30,32 +31,47 @@ static void record(struct cs_call *c, uint64_t entered)
     c->thread->busy = false;
 }
 
-/* MPI_Finalize deletes the attributes of MPI_COMM_SELF first, newest first, while all of MPI still
- * works. Ending here catches the collectives in the application's own such callbacks, and works
- * when another tool takes MPI_Finalize. */
-static int end_capture(CS_UNUSED MPI_Comm comm, CS_UNUSED int key, CS_UNUSED void *value,
-                       CS_UNUSED void *extra)
+static void end(CS_UNUSED void *data)
 {
-    if (!capturing)
-        return MPI_SUCCESS;
-    capturing = false;
-    struct cs_shield shield;
-    cs_shield_raise(&shield);
-    record(&(struct cs_call){.op = CS_OP_finalize, .caller = finalize_caller}, cs_ticks());
+    const uint64_t entered = cs_ticks();
+    cs_capture.preload->admit_faults();
+    cs_guest_stay_killable();
+    record(&(struct cs_call){.op = CS_OP_finalize, .caller = finalize_caller}, entered);
     if (cs_requests_dangle())
         cs_capture_note_gaps();
     cs_entries_check();
     cs_job_end();
     cs_rosters_close();
-    cs_shield_lower(&shield);
+    cs_capture.preload->catch_faults(NULL);
+}
+
+/* MPI_Finalize deletes the attributes of MPI_COMM_SELF first, newest first, while all of MPI still
+ * works. Ending here catches the collectives in the application's own such callbacks, and works
+ * when another tool takes MPI_Finalize. */
+static int on_finalize(CS_UNUSED MPI_Comm comm, CS_UNUSED int key, CS_UNUSED void *value,
+                       CS_UNUSED void *extra)
+{
+    if (capturing) {
+        capturing = false;
+        cs_guest_run(end, NULL);
+    }
     return MPI_SUCCESS;
 }
 
 static void disown(void)
 {
+    const int saved_errno = errno;
     capturing = false;
     cs_capture_disown();
-    cs_job_disown();
+    cs_capture.preload->catch_faults(NULL);
+    errno = saved_errno;
+}
+
+static void announce(CS_UNUSED void *data)
+{
+    cs_clock_choose();
+    before_init = cs_clock_sample();
+    cs_job_announce();
 }
 
 bool cs_init_before(CS_UNUSED struct cs_call *c)
@@ -63,45 +79,41 @@ bool cs_init_before(CS_UNUSED struct cs_call *c)
     if (init_seen)
         return false;
     init_seen = true;
-    cs_clock_choose();
-    before_init = cs_clock_sample();
+    cs_guest_run(announce, NULL);
     return true;
 }
 
-static bool read_settings(void)
+static void begin(void *call)
 {
-    struct cs_error err;
-    const bool speaker = cs_team_of(MPI_COMM_WORLD).rank == 0 && cs_launch().rank == 0;
-    if (speaker && cs_env_number(CS_RUN_PID_VARIABLE) < 0) /* or else `run` has warned */
-        cs_settings_warn_unknown();
-    if (cs_settings_read(&cs_capture.settings, &err) == 0)
-        return true;
-    if (speaker)
-        cs_note("nothing is captured: %s", err.text);
-    return false;
+    int level, key;
+    cs_guest_stay_killable();
+    PMPI_Query_thread(&level);
+    cs_capture.threaded = level == MPI_THREAD_MULTIPLE;
+    cs_capture.preload->catch_faults(cs_mapping_repair);
+    cs_capture.preload->admit_faults();
+    if (!(capturing = cs_job_begin(before_init))) {
+        cs_capture.preload->catch_faults(NULL);
+        return;
+    }
+    cs_sites_open();
+    cs_rosters_open();
+    cs_communicators_open();
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL);
+    PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    pthread_atfork(NULL, NULL, disown);
+    cs_thread_adopt();
+    cs_job_align();
+    record(call, before_init.ticks);
+}
+
+static void withdraw(CS_UNUSED void *data)
+{
+    cs_job_withdraw();
 }
 
 void cs_init_after(struct cs_call *c, int result)
 {
-    if (result != MPI_SUCCESS || !read_settings())
-        return;
-    struct cs_shield shield;
-    cs_shield_raise(&shield);
-    int level, key;
-    PMPI_Query_thread(&level);
-    cs_capture.threaded = level == MPI_THREAD_MULTIPLE;
-    if ((capturing = cs_job_begin(before_init))) {
-        cs_sites_open();
-        cs_rosters_open();
-        cs_communicators_open();
-        PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, end_capture, &key, NULL);
-        PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
-        pthread_atfork(NULL, NULL, disown);
-        cs_thread_adopt();
-        cs_job_align();
-        record(c, before_init.ticks);
-    }
-    cs_shield_lower(&shield);
+    cs_guest_run(result == MPI_SUCCESS ? begin : withdraw, c);
 }
 
 bool cs_control_before(struct cs_call *c)

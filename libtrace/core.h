@@ -14,6 +14,18 @@ struct cs_preload {
     /* Why calls of an operation that matters may have reached MPI past the entry points, or NULL.
      * The text is never freed. */
     const char *(*why_missed)(bool (*matters)(enum cs_op op));
+
+    /* Tells whether descriptor 2 is still the standard error that the process started with. */
+    bool (*has_stderr)(void);
+
+    /* From now on a SIGBUS goes first to `repair`, which gets its address and returns true if the
+     * access can be repeated. The application still sets, reads back and gets its own action, as if
+     * ours were not there. NULL ends that. */
+    void (*catch_faults)(bool (*repair)(const void *address));
+
+    /* Keeps SIGBUS unblocked in this thread, while the application sees the mask that it set. The
+     * kernel would kill the process at a fault otherwise. */
+    void (*admit_faults)(void);
 };
 
 struct cs_core {

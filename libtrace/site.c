@@ -1,14 +1,16 @@
 #include "libtrace/site.h"
 
+#include "formats/base/guest.h"
+#include "formats/base/stack.h"
+
 #include <dlfcn.h>
 #include <elf.h>
-#include <errno.h>
 #include <execinfo.h>
 #include <link.h>
 
 /* Room for the frames above the caller's: collscope's, and at times those of MPI's Fortran layer,
  * of MPI_Finalize or of another tool. */
-enum { USUAL_OWN_FRAMES = 6, MOST_OWN_FRAMES = 32 };
+enum { USUAL_OWN_FRAMES = 9, MOST_OWN_FRAMES = 32 };
 
 static int (*unwind)(void **addresses, int most) = backtrace;
 
@@ -70,8 +72,18 @@ static int search_module(struct dl_phdr_info *module, CS_UNUSED size_t size, voi
     return 1;
 }
 
-static uint32_t tell_site(void *const *addresses, uint32_t depth)
+struct lookup {
+    struct cs_thread *thread;
+    void *const *addresses; /* at first only the caller's */
+    uint32_t depth, site;
+    uint64_t key;
+};
+
+static void add_site(void *data)
 {
+    struct lookup *lookup = data;
+    void *const *addresses = lookup->addresses;
+    const uint32_t depth = lookup->depth;
     static uint32_t count; /* guarded by the lock of the process's journal */
     struct cs_frame frames[CS_MAX_DEPTH];
     struct cs_buf texts = {0};
@@ -87,15 +99,15 @@ static uint32_t tell_site(void *const *addresses, uint32_t depth)
         frames[i].module = cs_get_text(&in);
         frames[i].build_id = cs_get_text(&in);
     }
-    uint32_t site = CS_NONE;
     struct cs_stream *facts = cs_facts_lock();
     if (facts) {
         cs_tell_site(facts, frames, depth);
-        site = count++;
+        lookup->site = count++;
         cs_facts_unlock();
     }
     cs_buf_free(&texts);
-    return site;
+    if (!cs_map_add(&lookup->thread->sites, lookup->key, lookup->site))
+        cs_capture_give_up("out of memory");
 }
 
 /* Gives `count` if the address is not there. */
@@ -107,35 +119,36 @@ static int place_of(const void *address, void *const *stack, int count)
     return place;
 }
 
+static void find_stack(void *data)
+{
+    struct lookup *lookup = data;
+    void *stack[CS_MAX_DEPTH + MOST_OWN_FRAMES];
+    const void *caller = lookup->addresses[0];
+    const int wanted = (int)cs_capture.settings.stack;
+    int found = unwind(stack, wanted + USUAL_OWN_FRAMES);
+    int first = place_of(caller, stack, found);
+    if (first > USUAL_OWN_FRAMES && found == wanted + USUAL_OWN_FRAMES) {
+        found = unwind(stack, wanted + MOST_OWN_FRAMES);
+        first = place_of(caller, stack, found);
+    }
+    struct lookup whole = *lookup;
+    if (first < found) {
+        whole.addresses = &stack[first];
+        whole.depth = (uint32_t)CS_MIN(found - first, wanted);
+    }
+    whole.key = cs_hash(whole.addresses, whole.depth * sizeof *whole.addresses, 0);
+    const uint64_t *known = cs_map_find(&whole.thread->sites, whole.key);
+    if (!known)
+        cs_guest_run(add_site, &whole);
+    lookup->site = known ? (uint32_t)*known : whole.site;
+}
+
 uint32_t cs_site_slowly(struct cs_thread *thread, void *caller)
 {
-    void *stack[CS_MAX_DEPTH + MOST_OWN_FRAMES];
-    void *const *addresses = &caller;
-    uint32_t depth = 1;
-    uint64_t key = (uintptr_t)caller;
-    if (!caller)
-        return CS_NONE;
-    if (cs_capture.settings.stack > 1) {
-        const int wanted = (int)cs_capture.settings.stack;
-        int found = unwind(stack, wanted + USUAL_OWN_FRAMES);
-        int first = place_of(caller, stack, found);
-        if (first > USUAL_OWN_FRAMES && found == wanted + USUAL_OWN_FRAMES) {
-            found = unwind(stack, wanted + MOST_OWN_FRAMES);
-            first = place_of(caller, stack, found);
-        }
-        if (first < found) {
-            addresses = &stack[first];
-            depth = (uint32_t)CS_MIN(found - first, wanted);
-        }
-        key = cs_hash(addresses, depth * sizeof *addresses, 0);
-    }
-    const uint64_t *known = cs_map_find(&thread->sites, key);
-    if (known)
-        return (uint32_t)*known;
-    const int saved_errno = errno;
-    const uint32_t site = tell_site(addresses, depth);
-    if (!cs_map_add(&thread->sites, key, site))
-        cs_capture_give_up("out of memory");
-    errno = saved_errno;
-    return site;
+    struct lookup lookup = {thread, &caller, 1, CS_NONE, (uintptr_t)caller};
+    if (caller && cs_capture.settings.stack > 1)
+        cs_stack_run(find_stack, &lookup);
+    else if (caller)
+        cs_guest_run(add_site, &lookup);
+    return lookup.site;
 }

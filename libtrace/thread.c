@@ -1,7 +1,8 @@
 #include "libtrace/thread.h"
 
+#include "formats/base/guest.h"
+#include "formats/journal/mapping.h"
 #include "libtrace/datatype.h"
-#include <errno.h>
 
 CS_THREAD_LOCAL struct cs_thread *cs_this_thread;
 CS_THREAD_LOCAL void *cs_forwarded_caller;
@@ -33,8 +34,8 @@ static struct cs_thread *create(struct cs_stream *facts, struct cs_error *err)
     if (count == CS_MAX_THREADS)
         return cs_error_set(err, false, "more than %d threads use MPI", CS_MAX_THREADS), NULL;
     struct cs_thread *thread = calloc(1, sizeof *thread);
-    const struct cs_path path = cs_thread_path(cs_capture.journals.text, cs_capture.rank, count);
-    if (!thread || cs_stream_create(&thread->journal.stream, path.text, err) < 0) {
+    if (!thread || cs_stream_create(&thread->journal.stream, &cs_capture.journal, CS_THREAD_WINDOW,
+                                    all ? &all->journal.stream : facts, err) < 0) {
         if (!thread)
             cs_error_set(err, false, "out of memory");
         free(thread);
@@ -46,34 +47,56 @@ static struct cs_thread *create(struct cs_stream *facts, struct cs_error *err)
     return all = thread;
 }
 
-struct cs_thread *cs_thread_adopt(void)
+static void adopt(CS_UNUSED void *data)
 {
     const uint64_t start = cs_ticks();
-    struct cs_stream *facts = cs_capture_is_on() ? cs_facts_lock() : NULL;
+    cs_capture.preload->admit_faults();
+    struct cs_stream *facts = cs_facts_lock();
     if (!facts)
-        return NULL;
+        return;
     struct cs_error err;
     struct cs_thread *thread = idle ? idle : create(facts, &err);
     idle = idle ? idle->next_idle : NULL;
     cs_facts_unlock();
     if (!thread) {
         cs_capture_give_up("%s", err.text);
-        return NULL;
+        return;
     }
     pthread_setspecific(farewell, thread);
     if (thread->index)
         cs_journal_tool(&thread->journal, start, cs_ticks());
-    return cs_this_thread = thread;
+    cs_this_thread = thread;
+}
+
+struct cs_thread *cs_thread_adopt(void)
+{
+    if (cs_capture_is_on())
+        cs_guest_run(adopt, NULL);
+    return cs_this_thread;
 }
 
 void cs_threads_close(void)
 {
     for (struct cs_thread *thread = all; thread; thread = thread->next) {
+        struct cs_stream *stream = &thread->journal.stream;
+        const bool inside = thread->busy; /* as when an error handler calls MPI_Finalize */
         thread->busy = true;
-        cs_stream_close(&thread->journal.stream);
-        if (thread->journal.stream.error)
-            cs_thread_attend(thread);
+        cs_stream_sync(stream);
+        if (stream->error)
+            cs_capture_give_up_for(stream->error);
+        if (inside) /* its wrapper will still write */
+            cs_mapping_repair(stream->header);
+        else
+            cs_stream_close(stream);
     }
+}
+
+uint64_t cs_threads_bytes(void)
+{
+    uint64_t bytes = 0;
+    for (const struct cs_thread *thread = all; thread; thread = thread->next)
+        bytes += cs_stream_bytes(&thread->journal.stream);
+    return bytes;
 }
 
 uint32_t cs_thread_slot(struct cs_thread *thread, struct cs_digest digest,
@@ -119,9 +142,7 @@ void cs_thread_attend(struct cs_thread *thread)
 {
     struct cs_journal *journal = &thread->journal;
     if (journal->stream.error) {
-        cs_capture_give_up(
-            "%s: %s", cs_thread_path(cs_capture.journals.text, cs_capture.rank, thread->index).text,
-            strerror(journal->stream.error));
+        cs_capture_give_up_for(journal->stream.error);
         return;
     }
     if (journal->last_leave > thread->next_sample) {

@@ -73,6 +73,9 @@ struct cs_thread *cs_thread_adopt(void);
 /* Closes all threads' journals. No thread may be inside MPI. */
 void cs_threads_close(void);
 
+/* How much they have written. */
+uint64_t cs_threads_bytes(void);
+
 /* Starts handling a call; false if it is nested in another. Ends with thread->busy = false. */
 static inline bool cs_thread_claim(struct cs_call *c)
 {

@@ -1,5 +1,6 @@
 /* `collscope recover`: builds the archive of a job that did not write its own. */
 #include "analyzer/cli/command.h"
+#include "analyzer/cli/need.h"
 #include "analyzer/query/trace.h"
 #include "formats/base/text.h"
 #include "formats/folder.h"
@@ -10,19 +11,39 @@ static const struct cs_option options[] = {
     {0},
 };
 
+/* Sets *journals if the archive was built from journals, and not found as it is. */
+static int recover(const struct cs_job *job, bool *journals, struct cs_path *anchor,
+                   struct cs_error *err)
+{
+    const size_t count = job->args->words.count;
+    struct cs_path *paths = CS_NEW(struct cs_path, count);
+    const char **folders = CS_NEW(const char *, count);
+    const struct cs_recovery wish = {folders, count, cs_args_text(job->args, "output"), true};
+    int status = 0;
+    for (size_t i = 0; i < count && status == 0; i++) {
+        paths[i] = cs_path_absolute(job->args->words.at[i]);
+        if (strcmp(cs_base_name(paths[i].text), CS_ANCHOR_NAME) == 0)
+            *strrchr(paths[i].text, '/') = '\0';
+        folders[i] = paths[i].text;
+        *journals = cs_folder_has_journals(folders[i]);
+        cs_team_copy(&job->team, journals, sizeof *journals);
+        if (!*journals && (wish.output || count > 1))
+            status = cs_fail(err, "%s: there are no journals to recover into %s", folders[i],
+                             wish.output ?: folders[0]);
+    }
+    if (status == 0)
+        status = *journals ? cs_trace_recover(&job->team, &wish, anchor, err)
+                           : cs_trace_find(&job->team, folders[0], anchor, err);
+    free(folders);
+    free(paths);
+    return status;
+}
+
 static int run(const struct cs_job *job, struct cs_error *err)
 {
-    struct cs_path folder = cs_path_absolute(job->args->words.at[0]);
-    const char *output = cs_args_text(job->args, "output");
-    if (strcmp(cs_base_name(folder.text), CS_ANCHOR_NAME) == 0)
-        *strrchr(folder.text, '/') = '\0';
-    bool journals = cs_exists(cs_path("%s/" CS_JOURNAL_NAME, folder.text).text);
-    cs_team_copy(&job->team, &journals, sizeof journals);
-    if (output && !journals)
-        return cs_fail(err, "%s: there are no journals to recover into %s", folder.text, output);
+    bool journals = false;
     struct cs_path anchor;
-    if (journals ? cs_trace_recover(&job->team, folder.text, output, true, &anchor, err)
-                 : cs_trace_find(&job->team, folder.text, &anchor, err))
+    if (recover(job, &journals, &anchor, err) < 0)
         return -1;
     struct cs_defs defs = {0};
     const int hold = cs_trace_hold(&job->team, anchor.text);
@@ -33,7 +54,7 @@ static int run(const struct cs_job *job, struct cs_error *err)
         cs_out_say(job->out, "%s%s: %s ranks, %s.",
                    journals ? "" : "There are no journals to recover. ", anchor.text,
                    CS_WORD(cs_count(defs.ranks.count)),
-                   complete ? "complete" : "incomplete; 'analyze' shows where it ends");
+                   complete ? "complete" : "incomplete; 'analyze' says why");
         cs_out_field(job->out, "archive", NULL, cs_text(anchor.text));
         cs_out_field(job->out, "ranks", NULL, cs_count(defs.ranks.count));
         cs_out_field(job->out, "complete", NULL, cs_flag(complete));
@@ -46,12 +67,13 @@ static int run(const struct cs_job *job, struct cs_error *err)
 
 const struct cs_command cs_command_recover = {
     .name = "recover",
-    .usage = "TRACE",
+    .usage = "TRACE...",
     .summary = "build the archive of a killed or running job from its journals",
     .details = "The journals stay, so it can be run again. A running job is not disturbed: its\n"
-               "archive goes to TRACE/" CS_SNAPSHOT_NAME ".",
+               "archive goes to TRACE/" CS_SNAPSHOT_NAME ". If the hosts of a job did not share its\n"
+               "folder, gather theirs and name them all; without -o the archive goes to the first.",
     .least_words = 1,
-    .most_words = 1,
+    .most_words = SIZE_MAX,
     .options = {options, cs_json_options},
     .run = run,
 };

@@ -125,14 +125,12 @@ int cs_index_build(const struct cs_team *team, const char *anchor, const char *f
     struct cs_collection collection = {.segments.folder = folder, .descriptions.folder = folder};
     cs_trace_guard(anchor);
     struct cs_reader *reader = cs_reader_open(team, anchor, strict, &head.defs, err);
-    /* Sites that had no names when the archive was written may get them here. */
-    struct cs_lookup lookup;
-    cs_lookup_start(&lookup, reader && team->rank == 0 ? &head.defs : &(struct cs_defs){0});
     int status = reader ? cs_collect(team, reader, &head.defs, &collection, err) : -1;
     cs_reader_close(reader);
     if (status == 0)
         status = analyze(team, folder, &collection, &head, err);
-    cs_lookup_finish(&lookup, &head.defs);
+    if (status == 0 && team->rank == 0) /* for sites that the archive has no names for */
+        cs_symbols_look_up(&head.defs);
     if (status == 0 && team->rank == 0)
         status = cs_index_publish(folder, &head, err);
     if (status < 0 && err->text[0] != '/')

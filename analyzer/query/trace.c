@@ -1,8 +1,10 @@
 #include "analyzer/query/trace.h"
 
+#include "analyzer/cli/need.h"
 #include "analyzer/cli/progress.h"
 #include "analyzer/query/cache.h"
 #include "formats/base/text.h"
+#include "formats/base/undo.h"
 #include "formats/folder.h"
 #include "formats/journal/convert.h"
 
@@ -10,24 +12,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define RECOVERY "recover" /* the name of its turn */
-
 struct recovery {
     struct cs_path target;
-    uint32_t ranks;
     bool live, done;
 };
 
-static int plan_recovery(const char *folder, const char *output, bool again, struct recovery *plan,
+static int plan_recovery(const struct cs_recovery *wish, const char *output, struct recovery *plan,
                          struct cs_claim *claim, struct cs_error *err)
 {
-    if (cs_journal_ranks(cs_path("%s/" CS_JOURNAL_NAME, folder).text, &plan->ranks, err) < 0)
-        return -1;
-    plan->live = cs_folder_is_live(folder);
+    const char *folder = wish->folders[0];
+    for (size_t i = 0; i < wish->count; i++)
+        plan->live = plan->live || cs_folder_is_live(wish->folders[i]);
     plan->target = cs_path("%s", folder);
     if (output) {
         if (cs_output_claim(output, claim, err) < 0)
             return -1;
+        if (claim->made)
+            cs_folder_copy_access(claim->folder.text, folder);
         plan->target = claim->folder;
         return 0;
     }
@@ -38,10 +39,10 @@ static int plan_recovery(const char *folder, const char *output, bool again, str
                    : cs_path("%s/" CS_SNAPSHOT_NAME "-%" PRIx64, folder, cs_folder_run(folder));
     if (apart && cs_make_derived(beside.text, &plan->target, err) < 0)
         return -1;
-    claim->lock = cs_folder_take_turn(
-        apart ? plan->target.text : cs_path("%s/" CS_JOURNAL_NAME, folder).text, RECOVERY);
-    plan->done =
-        !again && !plan->live && cs_exists(cs_path("%s/" CS_ANCHOR_NAME, plan->target.text).text);
+    claim->lock =
+        cs_folder_take_turn(apart ? plan->target.text : cs_journals_folder(folder).text, CS_RECOVERY);
+    plan->done = !wish->again && !plan->live &&
+                 cs_exists(cs_path("%s/" CS_ANCHOR_NAME, plan->target.text).text);
     return 0;
 }
 
@@ -50,35 +51,61 @@ static void show_progress(void *progress, uint32_t done)
     cs_progress_show(progress, done);
 }
 
-static int convert(const struct cs_team *team, const char *folder, const struct recovery *plan,
-                   struct cs_error *err)
+static int find_journals(const struct cs_team *team, const struct cs_recovery *wish,
+                         struct cs_journals *journals, struct cs_error *err)
 {
-    const struct cs_path journals = cs_path("%s/" CS_JOURNAL_NAME, folder);
-    const struct cs_path copy = cs_path("%s/traces.copy", plan->target.text);
-    int status = 0;
-    if (plan->live) {
-        if (team->rank == 0 && (status = cs_remove_tree(copy.text, err)) == 0)
-            status = cs_make_folder(copy.text, err);
-        if ((status = cs_team_agree(team, status, err)) == 0)
-            status = cs_journal_copy(team, journals.text, plan->ranks, copy.text, err);
-        const bool gone = team->rank == 0 && !cs_exists(journals.text);
-        status = cs_team_agree(
-            team, gone ? cs_fail(err, "%s: the job has just ended; try again", folder) : status,
-            err);
+    struct cs_path *paths = CS_NEW(struct cs_path, wish->count);
+    const char **folders = CS_NEW(const char *, wish->count);
+    for (size_t i = 0; i < wish->count; i++) {
+        paths[i] = cs_journals_folder(wish->folders[i]);
+        folders[i] = paths[i].text;
     }
-    struct cs_progress progress =
-        cs_progress_start("recovering ranks", cs_team_share(team, 1, plan->ranks), team->rank == 0);
+    const int status = cs_journals_find(team, folders, wish->count, journals, err);
+    free(folders);
+    free(paths);
+    return status;
+}
+
+/* Replaces the journals of a running job with a copy in `copy`. */
+static int freeze(const struct cs_team *team, const char *folder, const char *copy,
+                  struct cs_journals *journals, struct cs_error *err)
+{
+    int status = 0;
+    if (team->rank == 0 && (status = cs_remove_tree(copy, err)) == 0)
+        status = cs_make_folder(copy, err);
+    if ((status = cs_team_agree(team, status, err)) == 0)
+        status = cs_journals_copy(team, journals, copy, err);
+    const bool gone = team->rank == 0 && cs_folder_run(folder) != journals->run.id;
+    if (cs_team_agree(team, gone ? cs_fail(err, "%s: the job has just ended; try again", folder) : status, err) < 0)
+        return -1;
+    cs_journals_free(journals);
+    return cs_journals_find(team, &copy, 1, journals, err);
+}
+
+static int convert(const struct cs_team *team, const struct cs_recovery *wish,
+                   struct cs_journals *journals, const struct recovery *plan, struct cs_error *err)
+{
+    const char *folder = wish->folders[0];
+    const struct cs_path copy =
+        cs_path("%s/traces.copy-%016" PRIx64, plan->target.text, journals->run.id);
+    if (plan->live && team->rank == 0)
+        cs_undo_add(copy.text, CS_UNDO_TREE);
+    int status = plan->live ? freeze(team, folder, copy.text, journals, err) : 0;
+    struct cs_progress progress = cs_progress_start(
+        "recovering ranks", cs_team_share(team, 1, journals->run.ranks), team->rank == 0);
     if (status == 0)
-        status = cs_convert(team, plan->live ? copy.text : journals.text, plan->ranks,
-                            plan->target.text, show_progress, &progress, err);
+        status = cs_convert(team, journals,
+                            &(struct cs_conversion){plan->target.text, false, show_progress, &progress}, err);
     cs_progress_end(&progress);
     struct cs_error ignored;
-    if (plan->live && team->rank == 0)
+    if (plan->live && team->rank == 0) {
         cs_remove_tree(copy.text, &ignored);
+        cs_undo_drop(copy.text);
+    }
     if (status == 0 && team->rank == 0)
-        cs_note(plan->live ? "the job in %s may still be running; a snapshot of it is in %s"
-                           : "recovered the journals of %s into %s",
-                folder, plan->target.text);
+        cs_note(plan->live ? "the job in %s%s may still be running; a snapshot of it is in %s"
+                           : "recovered the journals of %s%s into %s",
+                folder, wish->count > 1 ? " and the other folders" : "", plan->target.text);
     return status;
 }
 
@@ -88,17 +115,26 @@ static bool is_same_file(const char *a, const char *b)
     return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
 }
 
-int cs_trace_recover(const struct cs_team *team, const char *folder, const char *output, bool again,
+int cs_trace_recover(const struct cs_team *team, const struct cs_recovery *wish,
                      struct cs_path *anchor, struct cs_error *err)
 {
     struct recovery plan = {0};
     struct cs_claim claim = {.lock = -1};
-    output = output && !is_same_file(output, folder) ? output : NULL;
-    int status = cs_team_agree(
-        team, team->rank == 0 ? plan_recovery(folder, output, again, &plan, &claim, err) : 0, err);
+    struct cs_journals journals;
+    const char *output = wish->output;
+    for (size_t i = 0; output && i < wish->count; i++) {
+        if (i && is_same_file(output, wish->folders[i]))
+            return cs_fail_usage(err, "%s: the output is one of the folders to read", output);
+        output = is_same_file(output, wish->folders[i]) ? NULL : output;
+    }
+    int status = find_journals(team, wish, &journals, err);
+    if (status == 0)
+        status = cs_team_agree(
+            team, team->rank == 0 ? plan_recovery(wish, output, &plan, &claim, err) : 0, err);
     cs_team_copy(team, &plan, sizeof plan);
     if (status == 0 && !plan.done)
-        status = convert(team, folder, &plan, err);
+        status = convert(team, wish, &journals, &plan, err);
+    cs_journals_free(&journals);
     if (output)
         cs_output_release(&claim, status);
     else
@@ -110,10 +146,10 @@ int cs_trace_recover(const struct cs_team *team, const char *folder, const char 
 static int hold_off_recovery(const char *anchor)
 {
     const struct cs_path folder = cs_path_folder(anchor);
-    const int snapshot = cs_folder_hold_off(folder.text, RECOVERY);
+    const int snapshot = cs_folder_hold_off(folder.text, CS_RECOVERY);
     return snapshot >= 0
                ? snapshot
-               : cs_folder_hold_off(cs_path("%s/" CS_JOURNAL_NAME, folder.text).text, RECOVERY);
+               : cs_folder_hold_off(cs_path("%s/" CS_JOURNAL_NAME, folder.text).text, CS_RECOVERY);
 }
 
 int cs_trace_hold(const struct cs_team *team, const char *anchor)
@@ -139,7 +175,7 @@ static int look_in(const char *folder, struct found *found, struct cs_error *err
     found->path = cs_path("%s/" CS_ANCHOR_NAME, folder);
     if (cs_exists(found->path.text))
         return 0;
-    if ((found->journals = cs_exists(cs_path("%s/" CS_JOURNAL_NAME, folder).text))) {
+    if ((found->journals = cs_folder_has_journals(folder))) {
         found->path = cs_path("%s", folder);
         return 0;
     }
@@ -187,5 +223,6 @@ int cs_trace_find(const struct cs_team *team, const char *path, struct cs_path *
         return -1;
     cs_team_copy(team, &found, sizeof found);
     *anchor = found.path;
-    return found.journals ? cs_trace_recover(team, found.path.text, NULL, false, anchor, err) : 0;
+    const struct cs_recovery wish = {.folders = (const char *[]){found.path.text}, .count = 1};
+    return found.journals ? cs_trace_recover(team, &wish, anchor, err) : 0;
 }

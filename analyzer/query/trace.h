@@ -9,10 +9,16 @@
 int cs_trace_find(const struct cs_team *team, const char *path, struct cs_path *anchor,
                   struct cs_error *err);
 
-/* Collective. Builds an archive from the journals in `folder`: there, or in `output` if that is not
- * NULL. A running job's journals are copied first, and its archive is a snapshot in a subfolder.
- * Without `again`, an archive that another command has just built is kept. */
-int cs_trace_recover(const struct cs_team *team, const char *folder, const char *output, bool again,
+struct cs_recovery {
+    const char *const *folders; /* of one run: several if its hosts did not share one */
+    size_t count;
+    const char *output; /* NULL for the first folder */
+    bool again;         /* else an archive that another command has just built is kept */
+};
+
+/* Collective. Builds an archive from journals. A running job's journals are copied first, and
+ * without an output its archive is a snapshot in a subfolder. */
+int cs_trace_recover(const struct cs_team *team, const struct cs_recovery *wish,
                      struct cs_path *anchor, struct cs_error *err);
 
 /* Between these two, no recovery replaces the archive. The first is collective. */

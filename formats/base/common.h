@@ -10,7 +10,7 @@
 #define CS_VERSION "0.1.0"
 
 /* Version of the archive and journal layouts, described in doc/format.md. */
-#define CS_FORMAT_VERSION 1
+#define CS_FORMAT_VERSION 2
 
 /* No such rank, communicator, site or other 32-bit reference. */
 #define CS_NONE UINT32_MAX

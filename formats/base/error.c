@@ -33,8 +33,12 @@ void cs_error_errno(struct cs_error *err, const char *path)
     cs_error_set(err, false, "%s: %s", path, strerror(errno));
 }
 
+bool (*cs_may_note)(void);
+
 void cs_note(const char *format, ...)
 {
+    if (cs_may_note && !cs_may_note())
+        return;
     char line[2048] = "collscope: ";
     size_t length = strlen(line);
     va_list list;

@@ -35,4 +35,8 @@ void cs_error_errno(struct cs_error *err, const char *path);
 /* Prints "collscope: TEXT" on standard error in one write, so that ranks do not interleave. */
 void cs_note(const char *format, ...) CS_PRINTF(1, 2);
 
+/* If this is set, cs_note() prints only when it returns true. The capture library sets it, because
+ * an application may have given standard error's number to a file of its own. */
+extern bool (*cs_may_note)(void);
+
 #endif

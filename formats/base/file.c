@@ -377,28 +377,3 @@ int cs_write_file(const char *path, const void *bytes, size_t size, struct cs_er
     const bool whole = !size || fwrite(bytes, size, 1, draft.file) == 1;
     return cs_draft_close(&draft, whole ? 0 : cs_fail_errno(err, path), err);
 }
-
-static sigset_t size_signal(void)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGXFSZ);
-    return set;
-}
-
-void cs_shield_raise(struct cs_shield *shield)
-{
-    const sigset_t set = size_signal();
-    shield->saved_errno = errno;
-    pthread_sigmask(SIG_BLOCK, &set, &shield->mask);
-}
-
-void cs_shield_lower(const struct cs_shield *shield)
-{
-    if (!sigismember(&shield->mask, SIGXFSZ)) {
-        const sigset_t set = size_signal();
-        sigtimedwait(&set, NULL, &(struct timespec){0});
-        pthread_sigmask(SIG_UNBLOCK, &set, NULL);
-    }
-    errno = shield->saved_errno;
-}

@@ -88,13 +88,4 @@ bool cs_draft_is_abandoned(const char *path, const char *suffix);
 /* Writes a whole file through a draft. */
 int cs_write_file(const char *path, const void *bytes, size_t size, struct cs_error *err);
 
-/* Between these two calls, passing the file size limit fails the write and raises no SIGXFSZ.
- * The second also restores errno: both are for code that runs inside an application. */
-struct cs_shield {
-    sigset_t mask;
-    int saved_errno;
-};
-void cs_shield_raise(struct cs_shield *shield);
-void cs_shield_lower(const struct cs_shield *shield);
-
 #endif

@@ -11,7 +11,8 @@
 
 struct cs_team {
     uint32_t rank, size;
-    MPI_Comm comm; /* unused when size is 1 */
+    MPI_Comm comm; /* this and `ops` are unused when size is 1 */
+    const struct cs_team_ops *ops;
 };
 
 /* The tags of all messages within a team. */
@@ -21,7 +22,8 @@ enum {
     CS_TAG_QUESTION,
     CS_TAG_ANSWER,
     CS_TAG_CLOCK,
-    CS_TAG_PROBE
+    CS_TAG_PROBE,
+    CS_TAG_NEIGHBOR
 };
 
 #define CS_TEAM_ALONE ((struct cs_team){.rank = 0, .size = 1})
@@ -38,6 +40,26 @@ static inline uint64_t cs_team_share(const struct cs_team *team, uint32_t rank, 
 int cs_team_agree(const struct cs_team *team, int status, struct cs_error *err);
 
 enum cs_fold { CS_FOLD_SUM, CS_FOLD_MIN, CS_FOLD_MAX };
+
+/* How a team moves bytes. Going through this table, and allocating nothing in it, lets the code
+ * that writes archives run apart from MPI and with a libc of its own (libtrace/isolated.h). */
+struct cs_team_ops {
+    /* Comes first in every collective step. */
+    void (*meet)(const struct cs_team *team);
+    void (*fold)(const struct cs_team *team, enum cs_fold fold, uint64_t *values, size_t count);
+    void (*broadcast)(const struct cs_team *team, void *bytes, size_t size, uint32_t root);
+
+    /* Only the two ranks concerned call this. */
+    void (*pass)(const struct cs_team *team, void *bytes, size_t size, uint32_t from, uint32_t to);
+
+    /* Replaces sizes[r] with what rank r had for this one. */
+    void (*transpose)(const struct cs_team *team, int *sizes);
+
+    /* Sends out[r] to rank r, and appends sizes[r] bytes from each r to `in`, which has the room.
+     * The caller lends one of `places` and two `requests` for each rank. */
+    void (*swap)(const struct cs_team *team, const struct cs_buf *out, const int *sizes,
+                 size_t *places, MPI_Request *requests, struct cs_buf *in);
+};
 
 /* Combines the ranks' values element by element, in place, for all. Values are below 2^63. */
 void cs_team_fold(const struct cs_team *team, enum cs_fold fold, uint64_t *values, size_t count);

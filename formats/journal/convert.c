@@ -1,14 +1,10 @@
 #include "formats/journal/convert.h"
 
-#include "formats/base/text.h"
 #include "formats/journal/events.h"
 #include "formats/journal/replay.h"
 #include "formats/journal/unify.h"
 #include "formats/otf2/writer.h"
 #include "formats/symbols.h"
-
-#include <dirent.h>
-#include <errno.h>
 
 struct finished_calls {
     uint64_t key;
@@ -17,7 +13,7 @@ struct finished_calls {
 };
 
 struct conversion {
-    const char *journals;
+    struct cs_journals *journals;
     uint32_t ranks;
     bool ragged; /* some call may be missing on some member */
     uint64_t locations;
@@ -52,7 +48,7 @@ static int for_each_process(struct conversion *c, process_step *step, struct pro
         status = cs_process_read(c->journals, rank, &c->process, err);
         if (status == 0 && c->process.ending != CS_ABSENT && c->process.identity.size != c->ranks)
             status = cs_fail(err, "%s: the journal is of a run with another number of ranks",
-                             cs_process_path(c->journals, rank).text);
+                             cs_journals_path(c->journals));
         if (status == 0)
             status = step(c, rank, err);
         cs_process_free(&c->process);
@@ -150,7 +146,7 @@ static int survey(struct conversion *c, uint32_t rank, struct cs_error *err)
     replay.visitor = survey_visit;
     bool damaged = false;
     for (uint32_t thread = 0; thread < c->process.threads && status == 0; thread++)
-        status = cs_replay_thread(&replay, cs_thread_path(c->journals, rank, thread).text, &damaged,
+        status = cs_replay_thread(&replay, c->journals, rank, thread, &damaged,
                                   err);
     CS_EACH (series, c->finished) {
         cs_ranges_sort(&series->calls);
@@ -188,20 +184,18 @@ static int write_process(struct conversion *c, uint32_t rank, struct cs_error *e
     replay.whole_calls = c->ragged ? whole_calls : NULL;
     replay.writer = c->writer;
     for (uint32_t thread = 0; thread < CS_MAX(c->process.threads, 1); thread++) {
-        const struct cs_path path = cs_thread_path(c->journals, rank, thread);
         bool damaged = false;
         if (cs_writer_begin(c->writer, rank, thread, err) < 0 ||
-            (c->process.threads && cs_replay_thread(&replay, path.text, &damaged, err) < 0) ||
+            (c->process.threads && cs_replay_thread(&replay, c->journals, rank, thread, &damaged, err) < 0) ||
             cs_writer_end(c->writer, err) < 0)
             return -1;
         if ((c->damaged = damaged && !c->ragged))
-            return cs_fail(err, "%s: the journal is damaged", path.text);
+            return cs_fail(err, "%s: the journal is damaged", cs_journals_path(c->journals));
     }
     return 0;
 }
 
-static int convert(struct conversion *c, const char *folder, struct progress progress,
-                   struct cs_error *err)
+static int convert(struct conversion *c, const struct cs_conversion *how, struct cs_error *err)
 {
     const struct cs_team *team = &c->unifier.team;
     if (for_each_process(c, count_locations, (struct progress){0}, err) < 0)
@@ -213,27 +207,29 @@ static int convert(struct conversion *c, const char *folder, struct progress pro
     int status = -1;
     if (for_each_process(c, offer, (struct progress){0}, err) == 0 &&
         cs_unifier_run(&c->unifier, &defs, err) == 0 &&
-        (c->writer = cs_writer_open(team, folder, c->locations, err))) {
-        struct cs_lookup lookup;
-        cs_lookup_start(&lookup, &defs);
-        status = for_each_process(c, write_process, progress, err);
-        cs_lookup_finish(&lookup, &defs);
+        (c->writer = cs_writer_open(team, how->folder, c->locations, err))) {
+        if (how->final)
+            cs_writer_make_final(c->writer);
+        status = for_each_process(c, write_process, (struct progress){how->progress, how->data}, err);
+        cs_symbols_look_up(&defs);
+        cs_defs_set(&defs, CS_PROPERTY_RUN, cs_path("%016" PRIx64, c->journals->run.id).text);
         status = cs_writer_close(c->writer, &defs, status, err);
     }
     cs_defs_free(&defs);
     return status;
 }
 
-int cs_convert(const struct cs_team *team, const char *journals, uint32_t ranks, const char *folder,
-               void (*progress)(void *data, uint32_t done), void *data, struct cs_error *err)
+int cs_convert(const struct cs_team *team, struct cs_journals *journals,
+               const struct cs_conversion *how, struct cs_error *err)
 {
+    const uint32_t ranks = journals->run.ranks;
     int status = 0;
     /* Damage in the journal of a finished rank shows only while writing. It takes a second go. */
     for (uint64_t ragged = 0, again = 1; again; ragged = 1) {
         struct conversion c = {.journals = journals, .ranks = ranks, .ragged = ragged};
         status = cs_unifier_init(&c.unifier, team, ranks) ? 0 : cs_fail_memory(err);
         if ((status = cs_team_agree(team, status, err)) == 0)
-            status = convert(&c, folder, (struct progress){progress, data}, err);
+            status = convert(&c, how, err);
         again = c.damaged;
         cs_team_fold(team, CS_FOLD_MAX, &again, 1);
         cs_unifier_free(&c.unifier);
@@ -244,65 +240,4 @@ int cs_convert(const struct cs_team *team, const char *journals, uint32_t ranks,
         free(c.finished.at);
     }
     return status;
-}
-
-int cs_journal_ranks(const char *journals, uint32_t *ranks, struct cs_error *err)
-{
-    DIR *listing = opendir(journals);
-    if (!listing)
-        return cs_fail_errno(err, journals);
-    int status = 0;
-    *ranks = 0;
-    for (const struct dirent *entry; status == 0 && !*ranks && (entry = readdir(listing));) {
-        const char *at = entry->d_name;
-        uint64_t rank;
-        struct cs_process process;
-        if (!cs_scan_number(&at, &rank) || rank >= CS_MAX_RANKS || strcmp(at, ".process") != 0)
-            continue;
-        status = cs_process_read(journals, (uint32_t)rank, &process, err);
-        *ranks = process.identity.size;
-        cs_process_free(&process);
-    }
-    closedir(listing);
-    if (status == 0 && !*ranks)
-        return cs_fail(err, "%s: no rank left a readable journal", journals);
-    return status;
-}
-
-/* From the start to whatever is the end by then: the order in which a stream stays readable.
- * Returns 1 if there is no such file. */
-static int copy_file(const char *from, const char *to, struct cs_error *err)
-{
-    FILE *file = fopen(from, "re");
-    if (!file)
-        return errno == ENOENT ? 1 : cs_fail_errno(err, from);
-    struct cs_draft draft;
-    int status = cs_draft_open(&draft, to, err);
-    if (status == 0) {
-        char block[1 << 16];
-        size_t size = fread(block, 1, sizeof block, file);
-        cs_stream_mend_copy(block, size);
-        for (; size; size = fread(block, 1, sizeof block, file))
-            fwrite(block, 1, size, draft.file);
-        status = cs_draft_close(&draft, ferror(file) ? cs_fail_errno(err, from) : 0, err);
-    }
-    fclose(file);
-    return status;
-}
-
-int cs_journal_copy(const struct cs_team *team, const char *journals, uint32_t ranks,
-                    const char *copy, struct cs_error *err)
-{
-    int status = 0;
-    for (uint32_t rank = team->rank; rank < ranks && status >= 0; rank += team->size) {
-        /* The process comes last, so that it knows all that its threads refer to. */
-        status = 0;
-        for (uint32_t thread = 0; status == 0; thread++)
-            status = copy_file(cs_thread_path(journals, rank, thread).text,
-                               cs_thread_path(copy, rank, thread).text, err);
-        if (status > 0)
-            status = copy_file(cs_process_path(journals, rank).text,
-                               cs_process_path(copy, rank).text, err);
-    }
-    return cs_team_agree(team, status, err);
 }

@@ -2,19 +2,23 @@
 #ifndef CS_JOURNAL_CONVERT_H
 #define CS_JOURNAL_CONVERT_H
 
-#include "formats/base/team.h"
+#include "formats/journal/journals.h"
 
-/* Collective. Converts the journals of a run of `ranks` ranks into an archive in `folder`, and
- * leaves them untouched. `progress`, if not NULL, hears how many of this process's ranks are done.
- * With as many processes as ranks, each converts its own journals. */
-int cs_convert(const struct cs_team *team, const char *journals, uint32_t ranks, const char *folder,
-               void (*progress)(void *data, uint32_t done), void *data, struct cs_error *err);
+struct cs_conversion {
+    const char *folder; /* of the archive */
 
-/* How many ranks the run had, from the first readable journal. */
-int cs_journal_ranks(const char *journals, uint32_t *ranks, struct cs_error *err);
+    /* The journals will be removed, and the application still runs: the archive is verified before
+     * it gets its name, and nothing that is in its way is moved. */
+    bool final;
 
-/* Copies the journals of a running job into an existing folder. */
-int cs_journal_copy(const struct cs_team *team, const char *journals, uint32_t ranks,
-                    const char *copy, struct cs_error *err);
+    /* Optional. It hears how many of this process's ranks are done. */
+    void (*progress)(void *data, uint32_t done);
+    void *data;
+};
+
+/* Collective. Converts the journals, and leaves them untouched. With as many processes as ranks,
+ * each converts its own rank, and needs to know only where that is. */
+int cs_convert(const struct cs_team *team, struct cs_journals *journals,
+               const struct cs_conversion *how, struct cs_error *err);
 
 #endif

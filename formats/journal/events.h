@@ -1,4 +1,4 @@
-/* The records of a thread's journal, RANK.THREAD. The first word of each has its kind in the low
+/* The records of a thread's stream. The first word of each has its kind in the low
  * four bits. Times are in the process's own ticks. Marks stand before the call that they belong
  * to; a blocking collective needs none, since its description says it all. */
 #ifndef CS_JOURNAL_EVENTS_H
@@ -18,7 +18,10 @@ enum cs_record {
     CS_RECORD_DESCRIPTION,    /* size; head and body. It takes the next slot. */
     CS_RECORD_FORGET,         /* slots start again at 0 */
     CS_RECORD_TOOL,           /* nothing; start; end */
-    CS_RECORD_FACT,           /* size; bytes. Only in RANK.process. */
+    CS_RECORD_FACT,           /* size; bytes. Only in a process's first stream. */
+
+    /* size; bytes. The format keeps the kinds from here on, and readers pass over them. */
+    CS_RECORD_RESERVED,
 };
 
 enum { CS_KIND_BITS = 4, CS_SLOT_BITS = 14, CS_GAP_BITS = 24, CS_DURATION_BITS = 22 };

@@ -4,7 +4,19 @@
 
 #include <errno.h>
 
-enum fact { IDENTITY, THREAD, COMM, NAME, SITE, SAMPLE, SYNC, PROPERTY, ENDING, GAPS, FACTS };
+enum fact { IDENTITY, THREAD, COMM, NAME, SITE, SAMPLE, SYNC, PROPERTY, ENDING, GAPS, TOPOLOGY };
+
+int cs_process_create(struct cs_stream *stream, struct cs_host_journal *host, uint32_t *row,
+                      struct cs_error *err)
+{
+    if (cs_stream_create(stream, host, CS_PROCESS_WINDOW, NULL, err) < 0)
+        return -1;
+    const int error = cs_host_enlist(host, stream->offset, row);
+    if (!error)
+        return 0;
+    cs_stream_close(stream);
+    return cs_fail(err, "%s: %s", host->path.text, cs_host_strerror(error));
+}
 
 static struct cs_buf start(enum fact fact)
 {
@@ -42,6 +54,7 @@ void cs_tell_identity(struct cs_stream *stream, const struct cs_identity *identi
     cs_put(&buf, identity->host_key);
     cs_put(&buf, identity->clock_key);
     cs_rank_put(&buf, &identity->about);
+    cs_put(&buf, identity->settings);
     tell(stream, buf);
 }
 
@@ -53,6 +66,7 @@ static struct cs_identity get_identity(struct cs_cursor *in)
     identity.host_key = cs_get(in);
     identity.clock_key = cs_get(in);
     identity.about = cs_rank_get(in);
+    identity.settings = cs_left(in) ? cs_get(in) : 0;
     return identity;
 }
 
@@ -150,6 +164,13 @@ void cs_tell_property(struct cs_stream *stream, const char *name, const char *va
     tell(stream, buf);
 }
 
+void cs_tell_topology(struct cs_stream *stream, struct cs_cursor topology)
+{
+    struct cs_buf buf = start(TOPOLOGY);
+    cs_put_bytes(&buf, topology.at, cs_left(&topology));
+    tell(stream, buf);
+}
+
 void cs_tell_ending(struct cs_stream *stream, enum cs_ending ending)
 {
     tell_numbers(stream, ENDING, (uint64_t[]){ending}, 1);
@@ -158,16 +179,6 @@ void cs_tell_ending(struct cs_stream *stream, enum cs_ending ending)
 void cs_tell_gaps(struct cs_stream *stream)
 {
     tell(stream, start(GAPS));
-}
-
-struct cs_path cs_process_path(const char *journals, uint32_t rank)
-{
-    return cs_path("%s/%" PRIu32 ".process", journals, rank);
-}
-
-struct cs_path cs_thread_path(const char *journals, uint32_t rank, uint32_t thread)
-{
-    return cs_path("%s/%" PRIu32 ".%" PRIu32, journals, rank, thread);
 }
 
 static void get_reading(struct cs_process *p, enum fact fact, struct cs_cursor *in)
@@ -188,7 +199,8 @@ static void get_reading(struct cs_process *p, enum fact fact, struct cs_cursor *
 /* False when the fact is malformed, or memory is out. */
 static bool learn(struct cs_process *p, struct cs_cursor in)
 {
-    const enum fact fact = cs_get_below(&in, FACTS);
+    /* A fact that a later release has added is passed over. */
+    const enum fact fact = cs_get_below(&in, UINT8_MAX);
     if (fact == IDENTITY) {
         p->identity = get_identity(&in);
         p->ending = CS_CUT;
@@ -210,18 +222,19 @@ static bool learn(struct cs_process *p, struct cs_cursor in)
         return CS_PUSH(p->properties, property) && !in.failed;
     } else if (fact == ENDING) {
         p->ending = cs_get_below(&in, CS_ABSENT);
-    } else {
+    } else if (fact == GAPS) {
         p->gaps = true;
+    } else if (fact == TOPOLOGY) {
+        p->topology = in;
     }
     return !in.failed;
 }
 
-int cs_process_read(const char *journals, uint32_t rank, struct cs_process *p, struct cs_error *err)
+int cs_process_read(struct cs_journals *journals, uint32_t rank, struct cs_process *p, struct cs_error *err)
 {
-    const struct cs_path path = cs_process_path(journals, rank);
     *p = (struct cs_process){.ending = CS_ABSENT};
     struct cs_stream_reader reader;
-    if (cs_stream_open(&reader, path.text, err) < 0)
+    if (cs_journals_open(journals, rank, CS_FACTS_STREAM, &reader, err) < 0)
         return -1;
     while (cs_stream_need(&reader, 1)) {
         const uint64_t size = reader.at[0] >> CS_REST_SHIFT, words = 1 + (size + 7) / 8;
@@ -241,7 +254,7 @@ int cs_process_read(const char *journals, uint32_t rank, struct cs_process *p, s
         return cs_fail(err,
                        "%s: the journal is malformed, of another rank, or past the limits of %u "
                        "ranks and %d threads",
-                       path.text, CS_MAX_RANKS, CS_MAX_THREADS);
+                       cs_journals_path(journals), CS_MAX_RANKS, CS_MAX_THREADS);
     if (reader.damaged && p->ending != CS_ABSENT)
         p->ending = CS_DAMAGED;
     return 0;

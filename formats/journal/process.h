@@ -1,10 +1,10 @@
-/* The journal of a process, RANK.process: who it is, and the communicators, call sites and clock
- * readings that its threads' journals refer to. Each fact is one record. */
+/* The first stream of a process: who it is, and the communicators, call sites and clock
+ * readings that its threads' streams refer to. Each fact is one record. */
 #ifndef CS_JOURNAL_PROCESS_H
 #define CS_JOURNAL_PROCESS_H
 
 #include "formats/defs.h"
-#include "formats/journal/stream.h"
+#include "formats/journal/journals.h"
 
 struct cs_identity {
     uint32_t rank, size;
@@ -12,6 +12,7 @@ struct cs_identity {
     uint64_t host_key;  /* equal for ranks that share memory */
     uint64_t clock_key; /* equal for ranks whose ticks come from one clock */
     struct cs_rank about;
+    uint64_t settings; /* equal for ranks that were told to record the same; 0 in version 1 */
 };
 
 /* The local clocks at one moment. */
@@ -59,6 +60,10 @@ struct cs_witness_run {
 struct cs_witness_run cs_witness_run_get(struct cs_cursor *in, const struct cs_comm_fact *comm,
                                          uint32_t ranks);
 
+/* Creates the stream, and enters it in the host's table at *row. */
+int cs_process_create(struct cs_stream *stream, struct cs_host_journal *host, uint32_t *row,
+                      struct cs_error *err);
+
 /* Each of these commits one fact. Communicators, sites and threads are numbered from 0 in the
  * order in which they are told. A failure shows in stream->error. */
 void cs_tell_identity(struct cs_stream *stream, const struct cs_identity *identity);
@@ -69,6 +74,7 @@ void cs_tell_site(struct cs_stream *stream, const struct cs_frame *frames, uint3
 void cs_tell_sample(struct cs_stream *stream, struct cs_sample sample);
 void cs_tell_sync(struct cs_stream *stream, struct cs_sync sync);
 void cs_tell_property(struct cs_stream *stream, const char *name, const char *value);
+void cs_tell_topology(struct cs_stream *stream, struct cs_cursor topology);
 void cs_tell_ending(struct cs_stream *stream, enum cs_ending ending);
 
 /* Other members may have recorded collectives that this process has not. */
@@ -86,14 +92,12 @@ struct cs_process {
     CS_ARRAY(struct cs_cursor) comms, sites; /* as cs_comm_fact_put() and cs_site_put() write */
     CS_ARRAY(const char *) names;            /* one per communicator */
     CS_ARRAY(struct cs_property) properties;
+    struct cs_cursor topology; /* empty but for one process of a host */
     struct cs_buf bytes;
 };
 
-struct cs_path cs_process_path(const char *journals, uint32_t rank);
-struct cs_path cs_thread_path(const char *journals, uint32_t rank, uint32_t thread);
-
 /* A journal that is missing or says nothing yet gives the ending CS_ABSENT. Free it either way. */
-int cs_process_read(const char *journals, uint32_t rank, struct cs_process *process,
+int cs_process_read(struct cs_journals *journals, uint32_t rank, struct cs_process *process,
                     struct cs_error *err);
 void cs_process_free(struct cs_process *process);
 

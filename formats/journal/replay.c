@@ -240,7 +240,7 @@ static inline bool play_record(struct player *p, const uint64_t *words)
     case CS_RECORD_TOOL:
         return play_tool(p, words[1], words[2]);
     default:
-        return false;
+        return kind_of(words[0]) >= CS_RECORD_RESERVED;
     }
 }
 
@@ -251,7 +251,8 @@ static inline size_t record_words(uint64_t first)
                                                        [CS_RECORD_MESSAGE] = 2,
                                                        [CS_RECORD_TOOL] = 2};
     const enum cs_record kind = kind_of(first);
-    return 1 + (kind == CS_RECORD_DESCRIPTION ? ((first >> CS_REST_SHIFT) + 7) / 8 : further[kind]);
+    const bool sized = kind == CS_RECORD_DESCRIPTION || kind >= CS_RECORD_RESERVED;
+    return 1 + (sized ? ((first >> CS_REST_SHIFT) + 7) / 8 : further[kind]);
 }
 
 /* The call that the thread never came back from. */
@@ -274,11 +275,11 @@ static void play_entry(struct player *p, const struct cs_entry *entry)
         play_visit(p, &slot, entry->ticks, entry->ticks);
 }
 
-int cs_replay_thread(const struct cs_replay *replay, const char *path, bool *damaged,
-                     struct cs_error *err)
+int cs_replay_thread(const struct cs_replay *replay, struct cs_journals *journals, uint32_t rank,
+                     uint32_t thread, bool *damaged, struct cs_error *err)
 {
     struct player state = {.how = *replay, .visit.caller = CS_NONE, .err = err}, *p = &state;
-    if (cs_stream_open(&p->in, path, err) < 0)
+    if (cs_journals_open(journals, rank, thread + 1, &p->in, err) < 0)
         return -1;
     bool going = true;
     while (going && cs_stream_need(&p->in, 1)) {

@@ -24,7 +24,7 @@ struct cs_replay {
 };
 
 /* Stops quietly where the journal is cut or damaged; the second sets *damaged. */
-int cs_replay_thread(const struct cs_replay *replay, const char *path, bool *damaged,
-                     struct cs_error *err);
+int cs_replay_thread(const struct cs_replay *replay, struct cs_journals *journals, uint32_t rank,
+                     uint32_t thread, bool *damaged, struct cs_error *err);
 
 #endif

@@ -105,6 +105,8 @@ void cs_unifier_add(struct cs_unifier *u, uint32_t rank, const struct cs_process
     cs_put(&u->people, process->identity.host_key);
     cs_put(&u->people, process->identity.clock_key);
     cs_clock_put(&u->people, process);
+    cs_put(&u->people, process->identity.settings);
+    cs_put_blob(&u->people, process->topology.at, cs_left(&process->topology));
     cs_put(&u->people, process->properties.count);
     CS_EACH (property, process->properties) {
         cs_put_text(&u->people, property->name);

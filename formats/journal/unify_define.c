@@ -1,4 +1,5 @@
 /* Rank 0's part in unifying: the definitions, and the numbers by which all will refer to them. */
+#include "formats/journal/topology.h"
 #include "formats/journal/unify_items.h"
 
 static void put_number(struct cs_buf *results, enum cs_item_kind kind, uint64_t key,
@@ -23,15 +24,42 @@ struct clocks {
     uint32_t *of_rank; /* plus one */
 };
 
-static void define_person(struct cs_defs *defs, struct cs_cursor *in, struct cs_map *hosts,
-                          struct clocks *clocks)
+struct hosts {
+    struct cs_map by_key;
+    CS_ARRAY(struct cs_cursor) topologies;
+};
+
+/* The first rank that has a journal, and what it was told to record. */
+struct first_settings {
+    uint32_t rank;
+    uint64_t hash;
+};
+
+static void compare_settings(struct cs_defs *defs, struct first_settings *first, uint32_t rank,
+                             uint64_t hash)
+{
+    char cause[128];
+    if (first->rank == CS_NONE)
+        *first = (struct first_settings){rank, hash};
+    if (hash == first->hash || cs_defs_property(defs, CS_PROPERTY_MISSED))
+        return;
+    snprintf(cause, sizeof cause,
+             "ranks %" PRIu32 " and %" PRIu32 " had different settings for what to record",
+             first->rank, rank);
+    cs_defs_set(defs, CS_PROPERTY_MISSED, cause);
+}
+
+static void define_person(struct cs_defs *defs, struct cs_cursor *in, struct hosts *hosts,
+                          struct clocks *clocks, struct first_settings *settings)
 {
     const uint32_t rank = cs_get_below(in, defs->ranks.count);
     struct cs_rank about = cs_rank_get(in);
     const char *host = cs_get_text(in);
-    about.host = (uint32_t)place_of(defs, hosts, cs_get(in), defs->hosts.count);
-    if (about.host == defs->hosts.count)
+    about.host = (uint32_t)place_of(defs, &hosts->by_key, cs_get(in), defs->hosts.count);
+    if (about.host == defs->hosts.count) {
         CS_DEFINE(defs, hosts, host);
+        defs->failed = defs->failed || !CS_PUSH(hosts->topologies, cs_cursor_over(NULL, 0));
+    }
     defs->ranks.at[rank] = about;
     const uint64_t clock = place_of(defs, &clocks->by_key, cs_get(in), clocks->list.count);
     if (clock == clocks->list.count && !CS_PUSH(clocks->list, (struct cs_clock){0}))
@@ -40,6 +68,10 @@ static void define_person(struct cs_defs *defs, struct cs_cursor *in, struct cs_
         return;
     clocks->of_rank[rank] = (uint32_t)clock + 1;
     cs_clock_add(&clocks->list.at[clock], in);
+    compare_settings(defs, settings, rank, cs_get(in));
+    const struct cs_cursor topology = cs_get_blob(in);
+    if (cs_left(&topology) && hosts->topologies.at)
+        hosts->topologies.at[about.host] = topology;
     for (uint64_t left = cs_get(in); left; left--) {
         const char *name = cs_get_text(in), *value = cs_get_text(in);
         if (!cs_defs_property(defs, name))
@@ -79,17 +111,24 @@ static void define_clocks(struct cs_defs *defs, const struct clocks *clocks, str
 
 static void define_people(struct cs_unifier *u, struct cs_defs *defs, struct cs_buf *results)
 {
-    struct cs_map hosts = {0};
+    struct hosts hosts = {0};
+    struct first_settings settings = {.rank = CS_NONE};
     struct clocks clocks = {.of_rank = calloc(u->ranks, sizeof *clocks.of_rank)};
     defs->failed = !clocks.of_rank;
     for (uint32_t i = 0; i < u->ranks; i++)
         CS_DEFINE(defs, ranks, cs_rank_unknown(0));
     for (struct cs_cursor in = cs_cursor_of(&u->people); cs_left(&in) && !defs->failed;)
-        define_person(defs, &in, &hosts, &clocks);
+        define_person(defs, &in, &hosts, &clocks, &settings);
+    for (uint32_t i = 0; i < u->ranks && !defs->failed && hosts.topologies.at; i++) {
+        const struct cs_cursor topology = hosts.topologies.at[defs->ranks.at[i].host];
+        if (cs_left(&topology))
+            cs_topology_apply(topology, &defs->ranks.at[i], defs);
+    }
     if (!defs->failed)
         define_clocks(defs, &clocks, results);
     cs_defs_add_world(defs);
-    cs_map_free(&hosts);
+    cs_map_free(&hosts.by_key);
+    free(hosts.topologies.at);
     cs_map_free(&clocks.by_key);
     free(clocks.list.at);
     free(clocks.of_rank);

@@ -253,7 +253,7 @@ int cs_links_probe(const struct cs_team *team, const struct cs_links_options *op
                    struct cs_links *map, struct cs_error *err)
 {
     *map = (struct cs_links){0};
-    struct cs_prober prober = {{team->rank, team->size, MPI_COMM_NULL},
+    struct cs_prober prober = {{team->rank, team->size, MPI_COMM_NULL, team->ops},
                                .timeout_ns = options->timeout_ns};
     struct cs_links_plan plan = {0};
     int status = open_prober(&prober, team, err);

@@ -1,6 +1,7 @@
 /* Opening and closing an archive, which the team does together. */
-#include "formats/folder.h"
+#include "formats/base/undo.h"
 #include "formats/otf2/writer_state.h"
+#include "formats/trace_files.h"
 
 /* Every reader loads all global Strings, so the readable counts get no more than this many. */
 enum { READABLE_STRINGS = 1 << 15 };
@@ -120,6 +121,7 @@ bool cs_writer_prepare_local(struct cs_writer *w)
 
 static int open_root(struct cs_writer *w, struct cs_error *err)
 {
+    cs_undo_add(w->side.text, CS_UNDO_TREE);
     if (cs_remove_tree(w->side.text, err) < 0 || cs_make_folder(w->side.text, err) < 0)
         return -1;
     if (!(w->root = open_handle(w)) || OTF2_Archive_SetSerialCollectiveCallbacks(w->root))
@@ -131,6 +133,8 @@ struct cs_writer *cs_writer_open(const struct cs_team *team, const char *folder,
                                  struct cs_error *err)
 {
     cs_team_fold(team, CS_FOLD_SUM, &locations, 1);
+    uint64_t run = team->rank ? 0 : cs_folder_run(folder);
+    cs_team_copy(team, &run, sizeof run);
     struct cs_writer *w = calloc(1, sizeof *w);
     if (cs_team_agree(team, w ? 0 : cs_fail_memory(err), err) < 0 || !w) {
         free(w);
@@ -141,7 +145,7 @@ struct cs_writer *cs_writer_open(const struct cs_team *team, const char *folder,
     w->first_time = INT64_MAX;
     w->next_string = 1 + team->rank;
     w->strings_each = READABLE_STRINGS / CS_MAX(locations, team->size);
-    w->side = cs_path("%s/" CS_UNFINISHED_NAME, folder);
+    w->side = cs_side_folder(folder, run);
     w->stem = cs_path("%s/" CS_ARCHIVE_NAME, w->side.text);
     /* The group of all ranks must fit one chunk. */
     w->definitions_chunk = OTF2_CHUNK_SIZE_MIN;
@@ -154,6 +158,11 @@ struct cs_writer *cs_writer_open(const struct cs_team *team, const char *folder,
         return w;
     cs_writer_close(w, &(struct cs_defs){0}, -1, err);
     return NULL;
+}
+
+void cs_writer_make_final(struct cs_writer *w)
+{
+    w->final = true;
 }
 
 static bool write_definitions(struct cs_writer *w, const struct cs_defs *defs)
@@ -237,13 +246,16 @@ static int finish(struct cs_writer *w, struct cs_defs *defs, struct cs_error *er
 int cs_writer_close(struct cs_writer *w, struct cs_defs *defs, int status, struct cs_error *err)
 {
     const struct cs_team team = w->team;
+    if (status == 0 && w->final)
+        status = cs_writer_verify_locations(w, err);
     if ((status = cs_team_agree(&team, status, err)) == 0)
         status = cs_team_agree(&team, finish(w, defs, err), err);
     if (team.rank == 0) {
         struct cs_error ignored;
         if (status == 0)
-            status = cs_folder_publish(w->folder.text, err);
+            status = cs_writer_publish(w, defs, err);
         cs_remove_tree(w->side.text, &ignored);
+        cs_undo_drop(w->side.text);
     }
     if (w->attributes)
         OTF2_AttributeList_Delete(w->attributes);

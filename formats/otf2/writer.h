@@ -14,6 +14,11 @@ struct cs_writer;
 struct cs_writer *cs_writer_open(const struct cs_team *team, const char *folder, uint64_t locations,
                                  struct cs_error *err);
 
+/* For an archive that replaces its journals while the application runs. Its seals and definitions
+ * are verified before it gets its name, and files that are in its way make it fail. Call it on all
+ * processes. */
+void cs_writer_make_final(struct cs_writer *writer);
+
 int cs_writer_begin(struct cs_writer *writer, uint32_t rank, uint32_t thread, struct cs_error *err);
 
 /* Adds a description to the open location and returns its number there, counting from 0. */
@@ -40,8 +45,8 @@ int cs_writer_repeats(struct cs_writer *writer, const struct cs_mark *mark,
 
 int cs_writer_end(struct cs_writer *writer, struct cs_error *err);
 
-/* Collective, and releases the writer. If `status` is 0 on all, writes rank 0's defs and replaces
- * any archive in the folder. Locations, regions, start and length are filled in here; if
+/* Collective, and releases the writer. If `status` is 0 on all, writes rank 0's defs. An archive
+ * of the same run in the folder is replaced, and any other is moved aside. Locations, regions, start and length are filled in here; if
  * defs->date is set, it is the date of time 0. Returns the agreed status. */
 int cs_writer_close(struct cs_writer *writer, struct cs_defs *defs, int status,
                     struct cs_error *err);

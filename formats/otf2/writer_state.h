@@ -1,4 +1,4 @@
-/* The writer's state, shared by writer.c and write_events.c. */
+/* The writer's state, shared by writer.c, write_events.c and publish.c. */
 #ifndef CS_OTF2_WRITER_STATE_H
 #define CS_OTF2_WRITER_STATE_H
 
@@ -17,6 +17,7 @@ struct cs_writer {
     OTF2_Archive *local; /* for locations */
     uint64_t definitions_chunk, begun;
     OTF2_AttributeList *attributes;
+    bool final; /* see cs_writer_make_final() */
     uint64_t first_time, last_time;
     struct cs_buf finished; /* the locations written */
 
@@ -41,5 +42,11 @@ struct cs_writer {
 
 /* Makes `local` ready for one more location. False if libotf2 failed. */
 bool cs_writer_prepare_local(struct cs_writer *w);
+
+/* Reads the files of this process's locations back, and compares them with their seals. */
+int cs_writer_verify_locations(const struct cs_writer *w, struct cs_error *err);
+
+/* On rank 0: moves the whole archive from the side folder to its place. */
+int cs_writer_publish(const struct cs_writer *w, const struct cs_defs *defs, struct cs_error *err);
 
 #endif

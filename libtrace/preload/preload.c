@@ -1,5 +1,6 @@
 #include "libtrace/preload/preload.h"
 
+#include "formats/base/descriptor.h"
 #include "formats/base/file.h"
 #include "formats/base/launch.h"
 #include "formats/base/stack.h"
@@ -9,6 +10,7 @@
 #include "libtrace/core.h"
 #include "libtrace/preload/bypass.h"
 #include "libtrace/preload/redirect.h"
+#include "libtrace/preload/signals.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -18,6 +20,7 @@
 static _Atomic(const struct cs_core *) core;
 static atomic_bool explained; /* why nothing is captured has been said */
 static pid_t loaded_in;
+static struct cs_descriptor first_stderr;
 static size_t modules_at_start; /* these are in the global scope, and are never unloaded */
 static char *own_path;          /* set at the start if LD_PRELOAD has a relative one */
 
@@ -143,7 +146,12 @@ static const char *why_missed(bool (*matters)(enum cs_op op))
     return question.cause;
 }
 
-static const struct cs_preload services = {find_for_fortran, why_missed};
+static bool has_stderr(void)
+{
+    return cs_descriptor_is_ours(&first_stderr);
+}
+
+static const struct cs_preload services = {find_for_fortran, why_missed, has_stderr, cs_catch_faults, cs_admit_faults};
 
 static const char *path_of(const void *address)
 {
@@ -322,6 +330,8 @@ __attribute__((constructor)) static void start(void)
 {
     const int saved_errno = errno;
     loaded_in = getpid();
+    first_stderr = cs_descriptor_of(STDERR_FILENO);
+    cs_may_note = has_stderr;
     cs_modules_visit(meet_modules, NULL);
     errno = saved_errno;
 }

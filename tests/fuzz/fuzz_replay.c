@@ -33,13 +33,11 @@ static void unify(const struct cs_process *process)
 FUZZ_TARGET
 {
     static const uint32_t numbers[KNOWN] = {0, 1, 2, 3};
-    const char *folder = fuzz_folder();
-    struct cs_cursor in = cs_cursor_over(data, size);
-    fuzz_write_stream(&in, cs_process_path(folder, 0));
-    fuzz_write_stream(&in, cs_thread_path(folder, 0, 0));
+    struct cs_journals journals;
+    fuzz_write_journals(cs_cursor_over(data, size), fuzz_folder(), 1, 1, &journals);
     struct cs_process process;
     struct cs_error err;
-    if (cs_process_read(folder, 0, &process, &err) == 0 && process.identity.size == RANKS)
+    if (cs_process_read(&journals, 0, &process, &err) == 0 && process.identity.size == RANKS)
         unify(&process);
     cs_process_free(&process);
     const struct cs_replay replay = {.comms = numbers,
@@ -49,6 +47,7 @@ FUZZ_TARGET
                                      .clock.slope = 1,
                                      .visitor = check_visit,
                                      .data = &(uint64_t){0}};
-    cs_replay_thread(&replay, cs_thread_path(folder, 0, 0).text, &(bool){false}, &err);
+    cs_replay_thread(&replay, &journals, 0, 0, &(bool){false}, &err);
+    cs_journals_free(&journals);
     return 0;
 }

@@ -2,7 +2,7 @@
 #include "tests/fuzz/support.h"
 
 #include "analyzer/cli/need.h"
-#include "formats/journal/stream.h"
+#include "formats/journal/process.h"
 
 void fuzz_fail(const char *what, const char *file, int line)
 {
@@ -24,20 +24,36 @@ char *fuzz_text(struct cs_cursor bytes)
     return memcpy(CS_NEW(char, cs_left(&bytes)), bytes.at, cs_left(&bytes));
 }
 
-void fuzz_write_stream(struct cs_cursor *in, struct cs_path path)
+static void fill_stream(struct cs_cursor words, struct cs_stream *stream)
 {
-    struct cs_cursor words = cs_get_blob(in);
     const struct cs_cursor entry = cs_get_bytes(&words, sizeof(struct cs_entry));
     if (entry.failed)
         return;
-    struct cs_stream stream;
+    cs_stream_put_bytes(stream, words.at, cs_left(&words));
+    cs_stream_commit(stream);
+    memcpy(&stream->header->entry, entry.at, sizeof(struct cs_entry));
+    stream->header->entry.check = cs_entry_check(&stream->header->entry);
+}
+
+void fuzz_write_journals(struct cs_cursor in, const char *folder, uint32_t ranks, uint32_t threads,
+                         struct cs_journals *journals)
+{
     struct cs_error err;
-    REQUIRE(cs_stream_create(&stream, path.text, &err) == 0);
-    cs_stream_put_bytes(&stream, words.at, cs_left(&words));
-    cs_stream_commit(&stream);
-    memcpy(&stream.header->entry, entry.at, sizeof(struct cs_entry));
-    stream.header->entry.check = cs_entry_check(&stream.header->entry);
-    cs_stream_close(&stream);
+    for (uint32_t rank = 0, row; rank < ranks; rank++) {
+        struct cs_host_journal host;
+        struct cs_stream *streams = CS_NEW(struct cs_stream, threads + 1);
+        REQUIRE(cs_host_open(&host, folder, &(struct cs_run){1, 1, 2}, 0, rank, &err) == 0 &&
+                cs_process_create(streams, &host, &row, &err) == 0);
+        for (uint32_t i = 1; i <= threads; i++)
+            REQUIRE(cs_stream_create(&streams[i], &host, CS_THREAD_WINDOW, &streams[i - 1], &err) == 0);
+        for (uint32_t i = 0; i <= threads; i++) {
+            fill_stream(cs_get_blob(&in), &streams[i]);
+            cs_stream_close(&streams[i]);
+        }
+        cs_host_close(&host);
+        free(streams);
+    }
+    REQUIRE(cs_journals_find(&CS_TEAM_ALONE, &folder, 1, journals, &err) == 0);
 }
 
 static struct cs_cursor served;

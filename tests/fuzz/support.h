@@ -3,6 +3,7 @@
 #define CS_TESTS_FUZZ_SUPPORT_H
 
 #include "analyzer/query/index.h"
+#include "formats/journal/journals.h"
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define FUZZ_TARGET int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -18,8 +19,10 @@ const char *fuzz_folder(void);
 /* A copy with a NUL behind it and no slack, so that reading on is noticed. The caller frees it. */
 char *fuzz_text(struct cs_cursor bytes);
 
-/* Takes a blob with a stream's entry and words, and writes that. An empty one gives no file. */
-void fuzz_write_stream(struct cs_cursor *in, struct cs_path path);
+/* Writes the journals of the first `ranks` of two ranks into `folder`, and finds them. It takes one
+ * blob with an entry and words for each stream: a rank's facts, and then its `threads`. */
+void fuzz_write_journals(struct cs_cursor in, const char *folder, uint32_t ranks, uint32_t threads,
+                         struct cs_journals *journals);
 
 /* From now on, every part of every index has these bytes, whatever their checksums. */
 void fuzz_serve_part(struct cs_cursor bytes);

@@ -30,10 +30,10 @@ static void save(const char *target, size_t number, struct cs_buf *bytes)
     cs_buf_free(bytes);
 }
 
-static void put_stream(struct cs_buf *seed, struct cs_path path)
+static void put_stream(struct cs_buf *seed, struct cs_journals *journals, uint32_t rank, uint32_t stream)
 {
     struct cs_stream_reader in;
-    must(cs_stream_open(&in, path.text, &err) == 0);
+    must(cs_journals_open(journals, rank, stream, &in, &err) == 0);
     cs_stream_need(&in, SIZE_MAX);
     const size_t size = (size_t)(in.end - in.at) * sizeof *in.at;
     cs_put(seed, size ? sizeof in.entry + size : 0);
@@ -42,14 +42,15 @@ static void put_stream(struct cs_buf *seed, struct cs_path path)
     cs_stream_reader_close(&in);
 }
 
-static void save_journals(const char *journals)
+static void save_journals(const char *place)
 {
     struct cs_buf seed = {0};
-    for (uint32_t rank = 0; rank < RANKS; rank++) {
-        put_stream(&seed, cs_process_path(journals, rank));
-        for (uint32_t thread = 0; thread < THREADS; thread++)
-            put_stream(&seed, cs_thread_path(journals, rank, thread));
-    }
+    struct cs_journals journals;
+    must(cs_journals_find(&CS_TEAM_ALONE, &place, 1, &journals, &err) == 0);
+    for (uint32_t rank = 0; rank < RANKS; rank++)
+        for (uint32_t stream = 0; stream <= THREADS; stream++)
+            put_stream(&seed, &journals, rank, stream);
+    cs_journals_free(&journals);
     save("journal", 0, &seed);
 }
 

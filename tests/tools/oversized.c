@@ -44,9 +44,12 @@ static int write_archive(const char *folder, uint64_t pieces)
 static int write_journal(const char *folder, uint64_t ranks, uint64_t threads)
 {
     const struct cs_path journals = cs_path("%s/" CS_JOURNAL_NAME, folder);
+    struct cs_host_journal host;
     struct cs_stream stream;
+    uint32_t row;
     if (cs_make_folder(journals.text, &err) < 0 ||
-        cs_stream_create(&stream, cs_process_path(journals.text, 0).text, &err) < 0)
+        cs_host_open(&host, journals.text, &(struct cs_run){1, 1, (uint32_t)ranks}, 0, 0, &err) < 0 ||
+        cs_process_create(&stream, &host, &row, &err) < 0)
         return -1;
     cs_tell_identity(&stream, &(struct cs_identity){.size = (uint32_t)ranks,
                                                     .host = "node",
@@ -54,6 +57,7 @@ static int write_journal(const char *folder, uint64_t ranks, uint64_t threads)
     while (threads--)
         cs_tell_thread(&stream);
     cs_stream_close(&stream);
+    cs_host_close(&host);
     return 0;
 }
 

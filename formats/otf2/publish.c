@@ -1,0 +1,86 @@
+/* Gives a finished archive its name. */
+#include "formats/otf2/reader.h"
+#include "formats/otf2/writer_state.h"
+#include "formats/trace_files.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Reads the archive's definitions into empty `defs`, which checks them against their seal. */
+static int read_definitions(const char *folder, struct cs_defs *defs, struct cs_error *err)
+{
+    struct cs_reader *reader = cs_reader_open(
+        &CS_TEAM_ALONE, cs_path("%s/" CS_ANCHOR_NAME, folder).text, true, defs, err);
+    cs_reader_close(reader);
+    return reader ? 0 : -1;
+}
+
+int cs_writer_verify_locations(const struct cs_writer *w, struct cs_error *err)
+{
+    for (struct cs_cursor in = cs_cursor_of(&w->finished); cs_left(&in);) {
+        const struct cs_location location = cs_location_get(&in, CS_MAX_RANKS);
+        for (size_t file = 0; file < CS_COUNT(location.seals); file++) {
+            const struct cs_path path = cs_location_path(w->stem.text, location.id, file);
+            struct cs_seal seal = {0};
+            if (cs_seal_file(path.text, true, &seal, err) < 0)
+                return -1;
+            if (seal.size != location.seals[file].size || seal.hash != location.seals[file].hash)
+                return cs_fail(err, "%s: the file does not read back as it was written", path.text);
+        }
+    }
+    return 0;
+}
+
+static int verify_definitions(const struct cs_writer *w, const struct cs_defs *written,
+                              struct cs_error *err)
+{
+    struct cs_defs defs = {0};
+    int status = read_definitions(w->side.text, &defs, err);
+    if (status == 0 &&
+        (defs.ranks.count != written->ranks.count || defs.comms.count != written->comms.count ||
+         defs.locations.count != written->locations.count))
+        status = cs_fail(err, "%s.def: the file does not read back as it was written", w->stem.text);
+    cs_defs_free(&defs);
+    return status;
+}
+
+/* Removes an archive that was built from the same journals before: only the files that it lists. */
+static void remove_predecessor(const char *folder, const char *run)
+{
+    const struct cs_path stem = cs_path("%s/" CS_ARCHIVE_NAME, folder);
+    struct cs_defs old = {0};
+    struct cs_error ignored;
+    if (run && read_definitions(folder, &old, &ignored) == 0 &&
+        strcmp(cs_defs_property(&old, CS_PROPERTY_RUN) ?: "", run) == 0) {
+        unlink(cs_path("%s/" CS_ANCHOR_NAME, folder).text);
+        unlink(cs_path("%s/" CS_DEFINITIONS_NAME, folder).text);
+        CS_EACH (location, old.locations) {
+            for (size_t file = 0; file < CS_COUNT(location->seals); file++) {
+                const struct cs_path path = cs_location_path(stem.text, location->id, file);
+                struct stat about;
+                if (lstat(path.text, &about) == 0 &&
+                    (uint64_t)about.st_size == location->seals[file].size)
+                    unlink(path.text);
+            }
+        }
+        rmdir(stem.text);
+    }
+    cs_defs_free(&old);
+}
+
+int cs_writer_publish(const struct cs_writer *w, const struct cs_defs *defs, struct cs_error *err)
+{
+    const char *folder = w->folder.text;
+    if (w->final && verify_definitions(w, defs, err) < 0)
+        return -1;
+    if (cs_exists(cs_path("%s/" CS_ANCHOR_NAME, folder).text))
+        remove_predecessor(folder, cs_defs_property(defs, CS_PROPERTY_RUN));
+    if (cs_archive_is_obstructed(folder)) {
+        if (w->final)
+            return cs_fail(err, "%s: something else has put files named like an archive's here",
+                           folder);
+        if (cs_trace_move_aside(folder, true, err) < 0)
+            return -1;
+    }
+    return cs_archive_move(w->side.text, folder, err);
+}
