@@ -10,8 +10,9 @@ CROWDED: list[Word] = ["--oversubscribe", "--bind-to", "none", "--mca", "mpi_yie
 
 def compiled(scratch: Path) -> Path:
     """bench/init_time.c. It is not taken from the build, so that any version can be measured."""
-    run("mpicc.openmpi", "-O2", Path(__file__).with_name("init_time.c"), "-o", scratch / "init_time")
-    return scratch / "init_time"
+    program = scratch / "init_time"
+    run("mpicc.openmpi", "-O2", Path(__file__).with_name("init_time.c"), "-o", program)
+    return program
 
 
 def measure(build: Path, scratch: Path, quick: bool) -> list[Row]:

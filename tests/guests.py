@@ -36,7 +36,7 @@ def recorded(trace):
 
 def assert_whole(done, trace, calls, ranks=2):
     """The job said nothing, and left nothing but the archive of all its calls."""
-    assert not said(done)
-    assert sorted(os.listdir(trace)) == ARCHIVE
-    assert recorded(trace) == dict.fromkeys(range(ranks), calls)
+    assert not said(done), done.stderr
+    assert sorted(os.listdir(trace)) == ARCHIVE, os.listdir(trace)
+    assert recorded(trace) == dict.fromkeys(range(ranks), calls), recorded(trace)
     assert query("analyze", trace)["complete"]

@@ -115,13 +115,13 @@ def test_files_that_are_there_before_a_run_survive_it(earlier, tmp_path, names, 
 def test_a_folder_that_is_renamed_during_the_run_gets_the_trace(tmp_path, mpi):
     steps = Steps(tmp_path, 2, mpi)
     with steps.stalled(3, 0, 1) as job:
-        assert sorted(path.suffix or path.name for path in steps.trace.glob("traces.journal/*")) \
-            == [".journal", "run"]
+        journals = sorted(path.suffix or path.name for path in steps.trace.glob("traces.journal/*"))
         steps.trace.rename(tmp_path / "T.old")
         steps.resume(0)
         job.communicate(timeout=60)
     assert job.returncode == 0 and not steps.trace.exists()
     assert steps.assert_kept(tmp_path / "T.old") == {0: 6, 1: 6}
+    assert journals == [".journal", "run"]
 
 
 @pytest.mark.parametrize("away", ["renamed", "deleted"])
@@ -209,7 +209,7 @@ def server(caching_fs, views, tmp_path):
     (tmp_path / "server").mkdir()
     with contextlib.ExitStack() as mounts:
         for view in views:
-            client = mounts.enter_context(start(caching_fs, view, "-f", cwd=tmp_path / "server"))
+            client = mounts.enter_context(start(caching_fs, view, cwd=tmp_path / "server"))
             mounts.callback(client.terminate)
             wait_for(lambda: view.is_mount() or client.poll() is not None)
             if not view.is_mount():
@@ -224,14 +224,23 @@ def test_a_job_is_whole_where_hosts_cache_that_its_folder_is_missing(tmp_path, v
     assert_whole(done, server / "T", STEPS, ranks=4)
 
 
+def test_a_rerun_after_a_finished_job_where_hosts_cache_names(tmp_path, server):
+    for steps in 2, 3:
+        done = OPENMPI.run_on_hosts(2, 1, *OWN_VIEW, *capture(OPENMPI, tmp_path / "disk/T"),
+                                    *state(OPENMPI, "plain", steps=steps), cwd=tmp_path)
+        assert said(done) == said(done, "T.1")
+    assert [recorded(server / name) for name in ("T.1", "T")] == [{0: 2, 1: 2}, {0: 3, 1: 3}]
+
+
 def test_a_rerun_after_a_crash_where_hosts_cache_names(tmp_path, server, mpi):
     def on_hosts(steps, *words, **options):
-        mpi.run_on_hosts(2, 1, *OWN_VIEW, *steps.command(*words), env=steps.env, cwd=tmp_path,
-                         **options)
+        return mpi.run_on_hosts(2, 1, *OWN_VIEW, *steps.command(*words), env=steps.env,
+                                cwd=tmp_path, **options)
 
     crashed, rerun = (Steps(tmp_path / name, 2, mpi, trace=tmp_path / "disk/T") for name in "ab")
     on_hosts(crashed, 9, "kill", 1, 5, status=None)
-    on_hosts(rerun, 3)
+    done = on_hosts(rerun, 3)
+    assert said(done) == said(done, "T.1")
     assert rerun.assert_kept(server / "T") == {0: 6, 1: 6}
     assert query("analyze", server / "T")["complete"]
     crashed.assert_kept(server / "T.1")

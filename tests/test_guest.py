@@ -14,7 +14,7 @@ from steps import column
 
 TESTBED = ROOT / "tests/testbed"
 MANY = 100_000  # enough calls for a journal to grow
-CHUNK = 100  # the calls that guest_files makes before it does damage
+BEFORE_DAMAGE = 100  # the calls that guest_files has made by then
 
 
 def files(mpi, mode, steps, *word):
@@ -60,9 +60,9 @@ def test_a_pending_wildcard_receive_gets_nothing(tmp_path, mpi):
 # ---- The end of the job
 
 @pytest.mark.parametrize("way", ["return", "_exit"])
-def test_a_rank_that_leaves_without_finalize_ends_the_job_as_bare(tmp_path, way):
-    program = state(OPENMPI, "leave", way)
-    captured(OPENMPI, tmp_path, program, status=OPENMPI.run(2, *program, status=None).returncode)
+def test_a_rank_that_leaves_without_finalize_ends_the_job_as_bare(tmp_path, mpi, way):
+    program = state(mpi, "leave", way)
+    captured(mpi, tmp_path, program, status=mpi.run(2, *program, status=None).returncode)
     assert query("analyze", tmp_path / "T")["calls"] == STEPS
     assert column(tmp_path / "T", "ending")[1] == "cut off"
 
@@ -117,10 +117,10 @@ def test_the_rounding_mode_and_the_exception_flags_stay(tmp_path, mpi):
     assert_prints_as_bare(mpi, tmp_path, state(mpi, "rounding", steps=MANY))
 
 
-@pytest.mark.parametrize("words", ["small-thread", "fiber", "all-on-a-thread 64"])
-def test_a_small_stack(tmp_path, words):
+@pytest.mark.parametrize("words, steps", [("small-thread", MANY), ("fiber", MANY),
+                                          ("all-on-a-thread 64", STEPS)])
+def test_a_small_stack(tmp_path, words, steps):
     """MPICH itself needs more than these."""
-    steps = STEPS if "all" in words else MANY
     assert_unharmed(OPENMPI, tmp_path, state(OPENMPI, *words.split(), steps=steps))
 
 
@@ -189,18 +189,18 @@ def test_a_copy_on_write_disk_that_fills_up_only_stops_recording(tmp_path):
                *files(OPENMPI, "disk-filled", 10 * MANY))
     assert len(said(done, "stops recording")) == 2
     calls = recorded(tmp_path / "T")
-    assert calls[0] >= CHUNK and calls[1] >= CHUNK - 1  # rank 1 may still be in the last
+    assert calls[0] >= BEFORE_DAMAGE and calls[1] >= BEFORE_DAMAGE - 1  # it may be in the last
     assert not query("analyze", tmp_path / "T")["complete"]
 
 
-def on_a_small_disk(folder, steps, moment):
-    return run(TESTBED / "disk.sh", "20m", folder, "env", "-C", folder, *OPENMPI.launcher(1),
+def on_a_small_disk(folder, size, steps, moment):
+    return run(TESTBED / "disk.sh", size, folder, "env", "-C", folder, *OPENMPI.launcher(1),
                *capture(OPENMPI, "T"), *files(OPENMPI, "results", steps, moment))
 
 
 @pytest.mark.parametrize("moment", ["before", "after"])
 def test_the_journal_leaves_room_for_the_applications_results(tmp_path, moment):
-    done = on_a_small_disk(tmp_path, 40 * MANY, moment)
+    done = on_a_small_disk(tmp_path, "20m", 40 * MANY, moment)
     assert len(said(done, "stops recording")) == len(said(done, "collscope recover")) == 1
     summary = query("analyze", tmp_path / "T")
     assert MANY < summary["calls"] < 40 * MANY and not summary["complete"]
@@ -208,8 +208,8 @@ def test_the_journal_leaves_room_for_the_applications_results(tmp_path, moment):
 
 def test_the_archive_leaves_room_for_results_written_after_finalize(tmp_path):
     """The archive would fit beside the journal, but then the results would not."""
-    steps = 340_000
-    done = on_a_small_disk(tmp_path, steps, "after")
+    steps = 250_000
+    done = on_a_small_disk(tmp_path, "12m", steps, "after")
     assert len(said(done)) == len(said(done, "collscope recover")) == 1
     assert os.listdir(tmp_path / "T") == ["traces.journal"]
     assert recorded(tmp_path / "T") == {0: steps}
