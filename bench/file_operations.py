@@ -65,10 +65,11 @@ def traced_job(build: Path, program: Path, hosts: int,
 
 def model(small: Counts, dense: Counts, wide: Counts, more: int) -> Counts:
     """Extends straight lines through jobs of 2 hosts x 2 ranks, 2 x (2 + more), and that many
-    ranks on 4 hosts. A count that falls as the job grows is taken as constant."""
-    per_rank = max(0, dense.rank_0 - small.rank_0) / (2 * more)
-    per_host = max(0, wide.rank_0 - dense.rank_0) / 2
-    per_neighbor = max(0, dense.first - small.first) / more
+    ranks on 4 hosts. Slopes are whole and not negative, so that a stray call is not multiplied.
+    """
+    per_rank = max(0, round((dense.rank_0 - small.rank_0) / (2 * more)))
+    per_host = max(0, round((wide.rank_0 - dense.rank_0) / 2))
+    per_neighbor = max(0, round((dense.first - small.first) / more))
     return Counts(
         small.rank_0 + per_rank * (MODEL_RANKS - 4) + per_host * (MODEL_RANKS / MODEL_PER_HOST - 2),
         small.first + per_neighbor * (MODEL_PER_HOST - 2), dense.rest)
