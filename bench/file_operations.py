@@ -32,7 +32,8 @@ def operations(log: str, trace: Path) -> list[tuple[str, ...]]:
     inside = re.compile(rf"{re.escape(str(trace))}(/|$)")
     found = []
     for name, arguments in re.findall(r"^\d+ +(\w+)\((.*?)(?:\) += .*)?$", log, re.M):
-        files = re.findall(r'["<]([^"<>]*)[">]', arguments)
+        quoted = re.findall(r'["<]([^"<>]*)[">]', arguments.removesuffix("<unfinished ...>"))
+        files = [file for file in quoted if file]
         if any(inside.match(file) for file in files):
             found.append((name, *files))
     return found
