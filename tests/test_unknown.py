@@ -28,7 +28,8 @@ def rows(*words):
 
 
 @pytest.mark.parametrize("words", [["analyze"], ["calls"], ["timing"], ["sites"], ["hosts"],
-                                   ["bins"], ["patterns"], ["compare", "world:bcast:0"]],
+                                   ["timeline"], ["bins"], ["patterns"],
+                                   ["compare", "world:bcast:0"]],
                          ids=lambda words: words[0])
 def test_a_filter_that_matches_nothing_says_so(whole, words):
     words = [words[0], whole, *words[1:]]
@@ -130,3 +131,15 @@ def test_a_run_that_missed_calls_and_lost_a_rank_tells_both(tmp_path):
     truth.properties["MISSED"], truth.ranks[3].absent = MISSED, True
     got = query("analyze", truth.write(tmp_path))
     assert got["missed"] == MISSED and [row["ranks"] for row in got["endings"]] == [[0, 1, 2], [3]]
+
+
+def test_a_merged_trace_keeps_the_cause_of_a_later_chunk(tmp_path):
+    for number in range(2):
+        truth = Run(2)
+        truth.step(op="barrier", number=number)
+        truth.properties = {"CALLS": str(number), "MISSED": MISSED * number}
+        truth.write(tmp_path / str(number))
+    chunks = tmp_path / "0", tmp_path / "1"
+    assert MISSED in " ".join(collscope("merge", "-o", tmp_path / "a", *chunks).stdout.split())
+    for got in query("merge", "-o", tmp_path / "b", *chunks), query("analyze", tmp_path / "b"):
+        assert (got["complete"], got["missed"]) == (False, MISSED)

@@ -3,6 +3,7 @@
 #include "analyzer/cli/interrupt.h"
 #include "analyzer/indexer/deal.h"
 #include "analyzer/merge/imported.h"
+#include "analyzer/query/ending.h"
 #include "analyzer/query/names.h"
 #include "formats/folder.h"
 
@@ -56,7 +57,7 @@ static void report(struct cs_out *out, struct cs_merge *merge, const char *folde
     cs_out_field(out, "trace", "merged trace", cs_text(folder));
     cs_out_field(out, "ranks", "ranks", cs_count(merge->defs.ranks.count));
     cs_out_field(out, "calls", "call numbers", cs_text(cs_ranges_text(&merge->calls).text));
-    cs_out_field(out, "complete", NULL, cs_flag(cs_defs_complete(&merge->defs)));
+    cs_completeness_out(&merge->defs, out);
     cs_out_table(out, "chunks", "", "trace:chunk|window:window|taken:taken|complete:complete");
     CS_EACH (place, merge->chunks) {
         struct cs_chunk *chunk = *place;
@@ -69,6 +70,7 @@ static void report(struct cs_out *out, struct cs_merge *merge, const char *folde
     report_ranges(out, "overlaps", &merge->overlaps);
     cs_out_field(out, "arguments_differ", NULL, cs_flag(merge->arguments_differ));
     cs_out_field(out, "hosts_differ", NULL, cs_flag(merge->hosts_differ));
+    cs_missed_note(&merge->defs, out);
     if (merge->gaps.count)
         cs_out_say(out, "Gap: no chunk has calls %s.", cs_ranges_text(&merge->gaps).text);
     if (merge->overlaps.count)

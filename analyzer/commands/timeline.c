@@ -236,7 +236,8 @@ static int write_timeline(struct timeline *t, uint64_t limit, struct cs_out *out
     if (merge_lanes(t, limit, out, err) < 0)
         return -1;
     cs_more_note(out, t->events, limit, "call", "a higher --limit");
-    if (!t->events)
+    const struct cs_query query = {.filter = &t->source.filter, .out = out};
+    if (!cs_no_match_note(&query, t->events) && !t->events)
         cs_out_say(out, "No calls.");
     return 0;
 }

@@ -116,10 +116,14 @@ static int add_sites(struct uniting *u, struct cs_chunk *chunk, struct cs_error 
     return 0;
 }
 
-/* A rank ends as in its worst chunk, and its clock is as uncertain. */
+/* A rank ends as in its worst chunk, and its clock is as uncertain. Calls that a chunk missed are
+ * missing from the result too. */
 static void add_ranks(struct uniting *u, const struct cs_chunk *chunk)
 {
     struct cs_defs *defs = &u->merge->defs;
+    const char *missed = cs_defs_property(&chunk->defs, CS_PROPERTY_MISSED);
+    if (missed && !cs_defs_property(defs, CS_PROPERTY_MISSED))
+        cs_defs_set(defs, CS_PROPERTY_MISSED, missed);
     for (size_t i = 0; i < defs->ranks.count; i++) {
         const struct cs_rank *own = &chunk->defs.ranks.at[i];
         int64_t *number = defs->ranks.at[i].number;
