@@ -20,7 +20,7 @@ FORMS = {
     "global": "groups have the flag GLOBAL_MEMBERS",
     "inter": "there is an intercommunicator",
     "inter_self": "one side of an intercommunicator has the type COMM_SELF",
-    "threads": "any of a rank's threads makes its next blocking call",
+    "threads": "any of a rank's threads makes its next call",
     "bystanders": "there are accelerator, metric and empty locations, and groups of OpenMP",
     "lists": "two groups list the ranks",
     "unlisted": "no group lists the ranks",
@@ -136,9 +136,9 @@ class Archive:
             record = self._record(comm, sides, op, root, rank)
             self.request += 1
             if nonblocking:
-                self._call(rank, f"MPI_I{op}", [("NonBlockingCollectiveRequest", self.request)], 0)
+                self._call(rank, f"MPI_I{op}", [("NonBlockingCollectiveRequest", self.request)])
                 self._call(rank, "MPI_Wait",
-                           [("NonBlockingCollectiveComplete", *record, self.request)], 0)
+                           [("NonBlockingCollectiveComplete", *record, self.request)])
             else:
                 self._call(rank, f"MPI_{op.title()}",
                            [("MpiCollectiveBegin",), ("MpiCollectiveEnd", *record)] * repeats)

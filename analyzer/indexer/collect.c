@@ -104,7 +104,7 @@ static void cut_pending(struct collector *c, bool all)
         struct cs_stream_cut *stream =
             &c->cutter.streams.at[call->stream == CS_NONE ? held->stream : call->stream];
         cs_cutter_add(&c->cutter, stream, held,
-                      c->cutter.defs->foreign ? stream->next : call->number, &call->times);
+                      call->number == UINT64_MAX ? stream->next : call->number, &call->times);
     }
     if (c->cut == c->pending.count)
         c->cut = c->pending.count = 0;
@@ -121,8 +121,9 @@ static void join(struct pending *call, const struct pending *end)
 
 static void add_start(struct collector *c, const struct cs_visit *visit, const struct cs_mark *mark)
 {
-    struct pending call = {times_of(c, visit, mark), mark->number, held_for(c, visit, mark),
-                           CS_NONE};
+    /* The reader numbers a foreign start only on a rank with several threads. */
+    const uint64_t number = c->cutter.defs->foreign && mark->follows ? UINT64_MAX : mark->number;
+    struct pending call = {times_of(c, visit, mark), number, held_for(c, visit, mark), CS_NONE};
     call.times.exit = call.times.entry;
     call.times.inside = true;
     if (call.held != CS_NONE)
