@@ -3,8 +3,7 @@
 #include "formats/journal/names.h"
 
 #include <dirent.h>
-#include <sys/stat.h>
-#include <sys/xattr.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 static struct cs_path in(const char *folder, const char *name)
@@ -105,16 +104,15 @@ bool cs_folder_has_journals(const char *folder)
 
 void cs_folder_copy_access(const char *folder, const char *model)
 {
-    static const char access_list[] = "system.posix_acl_access";
     struct stat about;
-    char list[4096];
-    if (stat(model, &about) < 0)
-        return;
-    /* The group's rights must not go to another group, nor those of a list's mask to the group. */
-    const ssize_t size = getxattr(model, access_list, list, sizeof list);
-    const bool same = chown(folder, (uid_t)-1, about.st_gid) == 0 &&
-                      (size <= 0 || setxattr(folder, access_list, list, (size_t)size, 0) == 0);
-    chmod(folder, (about.st_mode & (same ? ALLPERMS : S_IRWXU)) | S_IRWXU);
+    const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0 && stat(model, &about) == 0) {
+        about.st_uid = geteuid();
+        about.st_mode |= S_IRWXU;
+        cs_copy_access(fd, model, &about);
+    }
+    if (fd >= 0)
+        close(fd);
 }
 
 static bool make_like(const char *folder, const char *model)

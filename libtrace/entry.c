@@ -3,11 +3,10 @@
 #include "libtrace/capture.h"
 #include "libtrace/fortran.h"
 
-static _Atomic(const struct cs_preload *) preloaded;
-
 void *cs_entry_bind(size_t index, const char *symbol, void *next, const struct cs_preload *preload)
 {
-    preloaded = preload;
+    cs_capture.preload = preload;
+    cs_may_note = preload->has_stderr;
     if (symbol[0] == 'm')
         cs_fortran_prepare(preload->find);
     cs_next[index] = next;
@@ -23,7 +22,7 @@ static bool matters(enum cs_op op)
 
 void cs_entries_check(void)
 {
-    const char *cause = preloaded->why_missed(matters);
+    const char *cause = cs_capture.preload->why_missed(matters);
     if (cause)
         cs_capture_note_missed(cause);
 }

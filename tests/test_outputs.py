@@ -141,7 +141,7 @@ def test_a_rewritten_file_keeps_its_mode_and_group(indexed, tmp_path, command, m
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 @pytest.mark.parametrize("command, pattern", [
     ("export", "*"), ("report", "*"), ("data set", "*/recv-counters*"),
-    ("merge", "*/traces.part/*"), ("import", "*/traces.part/*"), ("merge", "*"), ("import", "*")])
+    ("merge", "*/traces.part-*/*"), ("import", "*/traces.part-*/*"), ("merge", "*"), ("import", "*")])
 def test_an_interrupted_command_leaves_nothing(indexed, tmp_path, command, pattern, number):
     done = collscope(*writing(command, indexed, tmp_path / "out"), env=signalled(number, pattern),
                      status=-number)
@@ -160,7 +160,7 @@ def test_a_hangup_among_pictures_leaves_no_draft(indexed, tmp_path):
 def test_an_interrupted_recovery_leaves_only_the_journals(tmp_path):
     def interrupt_each():
         for command in "recover", "timeline":
-            collscope(command, steps.trace, env=signalled(signal.SIGINT, "*/traces.part/*"),
+            collscope(command, steps.trace, env=signalled(signal.SIGINT, "*/traces.part-*/*"),
                       status=-signal.SIGINT)
             assert not [*steps.trace.rglob("*.part"), *steps.trace.rglob("*.copy")]
 

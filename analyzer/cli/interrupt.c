@@ -36,8 +36,6 @@ static void end_process(int number)
 
 void cs_interrupt_catch(bool speaker)
 {
-    static const char *const work_folders[] = {CS_UNFINISHED_NAME, "traces.copy", NULL};
-    cs_undo_work_folders(work_folders);
     worker = pthread_self();
     lingers = !speaker;
     if (speaker) /* on a terminal, over the progress line */

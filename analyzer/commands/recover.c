@@ -1,6 +1,7 @@
 /* `collscope recover`: builds the archive of a job that did not write its own. */
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/need.h"
+#include "analyzer/query/ending.h"
 #include "analyzer/query/trace.h"
 #include "formats/base/text.h"
 #include "formats/folder.h"
@@ -57,7 +58,8 @@ static int run(const struct cs_job *job, struct cs_error *err)
                    complete ? "complete" : "incomplete; 'analyze' says why");
         cs_out_field(job->out, "archive", NULL, cs_text(anchor.text));
         cs_out_field(job->out, "ranks", NULL, cs_count(defs.ranks.count));
-        cs_out_field(job->out, "complete", NULL, cs_flag(complete));
+        cs_missed_note(&defs, job->out);
+        cs_completeness_out(&defs, job->out);
     }
     const int status = reader ? 0 : -1;
     cs_reader_close(reader);

@@ -1,5 +1,6 @@
 #include "analyzer/query/trace.h"
 
+#include "analyzer/cli/interrupt.h"
 #include "analyzer/cli/need.h"
 #include "analyzer/cli/progress.h"
 #include "analyzer/query/cache.h"
@@ -25,7 +26,7 @@ static int plan_recovery(const struct cs_recovery *wish, const char *output, str
         plan->live = plan->live || cs_folder_is_live(wish->folders[i]);
     plan->target = cs_path("%s", folder);
     if (output) {
-        if (cs_output_claim(output, claim, err) < 0)
+        if (cs_interrupt_safe_claim(output, claim, err) < 0)
             return -1;
         if (claim->made)
             cs_folder_copy_access(claim->folder.text, folder);

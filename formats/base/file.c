@@ -166,7 +166,6 @@ bool cs_unlink_tree(const char *path)
 int cs_remove_tree(const char *path, struct cs_error *err)
 {
     const int status = cs_unlink_tree(path) ? 0 : cs_fail_errno(err, path);
-    cs_undo_drop(path);
     return status;
 }
 
@@ -267,7 +266,7 @@ static FILE *open_direct(const char *path)
 }
 
 /* `fd` is private so far, and no step lets more people read it than could read the old file. */
-static void copy_access(int fd, const char *path, const struct stat *old)
+void cs_copy_access(int fd, const char *path, const struct stat *old)
 {
     static const char acl[] = "system.posix_acl_access";
     const bool grouped =
@@ -301,7 +300,7 @@ static FILE *open_temporary(const struct cs_draft *draft)
     if (fd < 0)
         return NULL;
     if (replaces)
-        copy_access(fd, draft->path.text, &old);
+        cs_copy_access(fd, draft->path.text, &old);
     FILE *file = fdopen(fd, "w");
     if (!file) {
         close(fd);

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 /* A path by value. One that is too long becomes a name that every system call refuses. */
 struct cs_path {
@@ -63,12 +64,15 @@ int cs_is_locked(const char *path);
 /* Appends a file of at most `limit` bytes to buf. */
 int cs_read_file(const char *path, size_t limit, struct cs_buf *buf, struct cs_error *err);
 
+/* Gives an open file or folder the owner, group, mode and ACL of `path`, whose status is `old`. If it
+ * cannot get the group, the group and the others keep only the rights that both had. */
+void cs_copy_access(int fd, const char *path, const struct stat *old);
+
 #define CS_STDOUT_PATH "/dev/stdout"
 
 /* A file that gets its name only once it is whole. A link stays, and its target is replaced. A
- * device or a pipe is written directly. The file takes over the owner, group, mode and ACL of the
- * one that it replaces before it has any content; if it cannot get the group, the group and the
- * others keep only the rights that both had. */
+ * device or a pipe is written directly. The file takes over the access rights of the one that it
+ * replaces before it has any content. */
 struct cs_draft {
     FILE *file;
     struct cs_path path, temporary;

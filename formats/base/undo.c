@@ -1,7 +1,6 @@
 #include "formats/base/undo.h"
 
 #include "formats/base/file.h"
-#include "formats/base/text.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -17,7 +16,6 @@ struct step {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct step *_Atomic latest;
 static const char *tracked_folder;
-static const char *const *work_names;
 
 static void add(const char *path, enum cs_undo how, bool tracked)
 {
@@ -93,16 +91,8 @@ int cs_undo_end(int status)
     return status;
 }
 
-void cs_undo_work_folders(const char *const *names)
-{
-    work_names = names;
-}
-
 void cs_undo_made(const char *path, bool folder)
 {
-    for (const char *const *name = work_names; folder && name && *name; name++)
-        if (strcmp(cs_base_name(path), *name) == 0)
-            add(path, CS_UNDO_TREE, false);
     /* The folders that had to be made above it count too. */
     if (tracked_folder && (cs_path_is_within(path, tracked_folder) ||
                            (folder && cs_path_is_within(tracked_folder, path))))

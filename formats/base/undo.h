@@ -22,10 +22,6 @@ void cs_undo_all(void);
 void cs_undo_begin(const char *folder);
 int cs_undo_end(int status);
 
-/* From now on, a folder that file.h makes under one of these names is remembered with all that is
- * in it, until cs_remove_tree() removes it. The list ends with NULL, and must stay valid. */
-void cs_undo_work_folders(const char *const *names);
-
 /* How file.h reports what it has made. */
 void cs_undo_made(const char *path, bool folder);
 

@@ -1,4 +1,5 @@
 /* Rank 0's part in unifying: the definitions, and the numbers by which all will refer to them. */
+#include "formats/base/mask.h"
 #include "formats/journal/topology.h"
 #include "formats/journal/unify_items.h"
 
@@ -74,8 +75,14 @@ static void define_person(struct cs_defs *defs, struct cs_cursor *in, struct hos
         hosts->topologies.at[about.host] = topology;
     for (uint64_t left = cs_get(in); left; left--) {
         const char *name = cs_get_text(in), *value = cs_get_text(in);
+        struct cs_buf masked = {0}; /* version 1 recorded the command as it was */
+        if (strcmp(name, CS_PROPERTY_COMMAND) == 0) {
+            cs_mask_line(&masked, value);
+            value = cs_buf_text(&masked);
+        }
         if (!cs_defs_property(defs, name))
             cs_defs_set(defs, name, value);
+        cs_buf_free(&masked);
     }
 }
 

@@ -68,11 +68,9 @@ static void remove_predecessor(const char *folder, const char *run)
     cs_defs_free(&old);
 }
 
-int cs_writer_publish(const struct cs_writer *w, const struct cs_defs *defs, struct cs_error *err)
+static int replace(const struct cs_writer *w, const struct cs_defs *defs, struct cs_error *err)
 {
     const char *folder = w->folder.text;
-    if (w->final && verify_definitions(w, defs, err) < 0)
-        return -1;
     if (cs_exists(cs_path("%s/" CS_ANCHOR_NAME, folder).text))
         remove_predecessor(folder, cs_defs_property(defs, CS_PROPERTY_RUN));
     if (cs_archive_is_obstructed(folder)) {
@@ -83,4 +81,16 @@ int cs_writer_publish(const struct cs_writer *w, const struct cs_defs *defs, str
             return -1;
     }
     return cs_archive_move(w->side.text, folder, err);
+}
+
+int cs_writer_publish(const struct cs_writer *w, const struct cs_defs *defs, struct cs_error *err)
+{
+    if (w->final && verify_definitions(w, defs, err) < 0)
+        return -1;
+    sigset_t all, before; /* an interrupt between the renames would leave half an archive */
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    const int status = replace(w, defs, err);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return status;
 }

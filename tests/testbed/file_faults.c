@@ -43,7 +43,7 @@ void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
 
 ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset)
 {
-    if (fault("full") && is_journal(fd))
+    if (fault("full") && n > 4096 && is_journal(fd))
         return errno = ENOSPC, -1;
     return NEXT(pwrite)(fd, buf, n, offset);
 }
@@ -56,6 +56,12 @@ int posix_fallocate(int fd, off_t offset, off_t len)
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, bytes});
     }
     return NEXT(posix_fallocate)(fd, offset, len);
+}
+
+/* In a link namespace of its own, the code that writes the archive would be out of reach. */
+void *dlmopen(Lmid_t nsid, const char *file, int mode)
+{
+    return fault("kill=") ? dlopen(file, mode) : NEXT(dlmopen)(nsid, file, mode);
 }
 
 static void count_down(const char *path)
