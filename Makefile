@@ -56,7 +56,7 @@ MPIFC ?= $(call beside,mpifort)
 MPICXX ?= $(call beside,mpicxx)
 
 quote = '$(subst ','\'',$(1))'
-sources = $(sort $(wildcard $(1)/*.c $(1)/*/*.c))
+sources = $(sort $(wildcard $(1)/*.c $(1)/*/*.c $(1)/*/*/*.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 VERSION := $(shell sed -n 's/.*define CS_VERSION "\(.*\)"/\1/p' formats/base/common.h)
@@ -147,12 +147,12 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	$(COMPILE_OBJECT)
 
 # It changes stacks with one large alloca(), which a probe of every page would fault on.
-$(call objects,formats/base/stack.c): private COMPILE += -fno-stack-clash-protection
+$(call objects,formats/runtime/stack.c): private COMPILE += -fno-stack-clash-protection
 
 $(BUILD)/gen/%.o: $(BUILD)/gen/%.c
 	$(COMPILE_OBJECT)
 
--include $(wildcard $(BUILD)/gen/*.d $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/gen/*.d $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)
 
 FORMATS = $(BUILD)/obj/formats.a
 ANALYZER = $(BUILD)/obj/analyzer.a

@@ -1,12 +1,12 @@
 /* The collscope command: picks a subcommand, joins the launched ranks, and prints one error. */
+#include "analyzer/base/interrupt.h"
 #include "analyzer/cli/command.h"
-#include "analyzer/cli/interrupt.h"
 #include "analyzer/cli/outputs.h"
 #include "analyzer/cli/shell.h"
 #include "formats/base/file.h"
-#include "formats/base/launch.h"
 #include "formats/base/text.h"
 #include "formats/otf2/reader.h"
+#include "formats/runtime/launch.h"
 
 #include <signal.h>
 #include <time.h>

@@ -1,7 +1,7 @@
 /* bare_read ANCHOR: the least that any analysis must do. It has libotf2 read the definitions, and
  * every event with its attributes, one location at a time, on as many ranks as it is started on. */
 #include "bench/bare.h"
-#include "formats/base/launch.h"
+#include "formats/runtime/launch.h"
 
 #include <mpi.h>
 #include <stdio.h>

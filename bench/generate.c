@@ -8,7 +8,7 @@
  *   p2p     CALLS steps of 4 MPI_Irecv, 4 MPI_Isend, MPI_Waitall and MPI_Allreduce
  *   mixed   nine operations in turn, a few microseconds each; one is among the ranks of a host
  *   threads the same on four threads a rank, each with a communicator of its own */
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "formats/base/file.h"
 #include "formats/base/text.h"
 #include "formats/otf2/writer.h"
@@ -86,11 +86,11 @@ static uint32_t describe_exchange(uint32_t rank, uint32_t comm, uint64_t matrix,
     return cs_writer_describe(writer, head, cs_cursor_of(&body));
 }
 
-static void visit(uint32_t op, uint32_t description, uint64_t enter, uint64_t leave,
+static void event(uint32_t op, uint32_t description, uint64_t enter, uint64_t leave,
                   const struct cs_mark *marks, size_t count)
 {
-    const struct cs_visit v = {enter, leave, op, description, CS_NONE, false, count, marks};
-    if (cs_writer_visit(writer, &v, &err) < 0) {
+    const struct cs_call_event v = {enter, leave, op, description, CS_NONE, false, count, marks};
+    if (cs_writer_event(writer, &v, &err) < 0) {
         cs_note("%s", err.text);
         exit(1);
     }
@@ -120,7 +120,7 @@ static void write_exchanges(uint32_t rank)
                            entry_of(call, (rank + ranks - 1) % ranks));
         else
             ready = CS_MAX(ready, entry_of(call, ranks / 2));
-        visit(CS_OP_alltoallv, mark->description, entry,
+        event(CS_OP_alltoallv, mark->description, entry,
               CS_MAX(ready, entry) + 20000 + random_of(call, rank, 2) % 40000, mark, 1);
     }
 }
@@ -193,7 +193,7 @@ static void write_mixture(uint32_t rank, uint32_t thread)
             start + (op == CS_OP_scan ? SPREAD_NS * (uint64_t)rank / ranks
                                       : random_of(call, rank, thread + 3) % SPREAD_NS);
         const uint64_t ready = cs_op_has_root(op) ? entry : start + SPREAD_NS;
-        visit(op, mark->description, entry, ready + 200 + random_of(call, rank, 2) % 2000, mark, 1);
+        event(op, mark->description, entry, ready + 200 + random_of(call, rank, 2) % 2000, mark, 1);
     }
 }
 
@@ -214,14 +214,14 @@ static void write_messages(uint32_t rank)
                 .request = step * 2 * MESSAGES + k,
                 .head = {.root = (int32_t)((rank + (sends ? distance : ranks - distance)) % ranks),
                          .sent = 4096}};
-            visit(sends ? CS_OP_isend : CS_OP_irecv, sends ? isend : irecv, now, now + 300, &mark,
+            event(sends ? CS_OP_isend : CS_OP_irecv, sends ? isend : irecv, now, now + 300, &mark,
                   1);
             mark.kind = sends ? CS_MARK_ISEND_DONE : CS_MARK_IRECV;
             ends[k] = mark;
         }
         const uint64_t done = (step + 1) * STEP_NS + 900000 + random_of(step, rank, 2) % 40000;
-        visit(CS_OP_waitall, waitall, now, done, ends, CS_COUNT(ends));
-        visit(CS_OP_allreduce, sum.description, done + 500, (step + 1) * STEP_NS + 990000, &sum, 1);
+        event(CS_OP_waitall, waitall, now, done, ends, CS_COUNT(ends));
+        event(CS_OP_allreduce, sum.description, done + 500, (step + 1) * STEP_NS + 990000, &sum, 1);
     }
 }
 

@@ -2,7 +2,7 @@
  * names all members of its communicators. Each has called MPI_Barrier on the world, on a duplicate
  * of it, and on its row of a grid. */
 #include "formats/base/text.h"
-#include "formats/folder.h"
+#include "formats/folder/claim.h"
 #include "formats/journal/events.h"
 #include "formats/journal/process.h"
 
@@ -52,13 +52,13 @@ static void tell_facts(struct cs_stream *stream, uint32_t rank)
                      &(struct cs_identity){rank, (uint32_t)ranks, cs_path("node%u", host).text,
                                            host, host, cs_rank_unknown(0), 0});
     cs_tell_gaps(stream);
-    cs_tell_sample(stream, (struct cs_sample){1, 1, 1});
+    cs_tell_reading(stream, (struct cs_clock_reading){1, 1, 1});
     cs_tell_thread(stream);
     tell_comm(stream, rank, CS_WORLD_KEY, 0, (uint32_t)ranks);
     tell_comm(stream, rank, (uint64_t)1 << 32, 0, (uint32_t)ranks);
     tell_comm(stream, rank, (uint64_t)(2 + row) << 32, row * ROW,
               (uint32_t)CS_MIN(ROW, ranks - (uint64_t)row * ROW));
-    cs_tell_sample(stream, (struct cs_sample){1000000, 1000000, 1000000});
+    cs_tell_reading(stream, (struct cs_clock_reading){1000000, 1000000, 1000000});
     cs_tell_ending(stream, CS_FINISHED);
 }
 

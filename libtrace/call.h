@@ -4,7 +4,7 @@
 #ifndef CS_CALL_H
 #define CS_CALL_H
 
-#include "formats/ops.h"
+#include "formats/model/ops.h"
 
 #include <mpi.h>
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 #include "libtrace/capture.h"
 
-#include "formats/base/guest.h"
 #include "formats/journal/mapping.h"
+#include "formats/runtime/guest.h"
 
 struct cs_capture cs_capture;
 atomic_bool cs_watched[CS_OPS] = {[CS_OP_init] = true, [CS_OP_init_thread] = true};

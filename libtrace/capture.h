@@ -3,7 +3,7 @@
 #define CS_CAPTURE_H
 
 #include "formats/journal/process.h"
-#include "formats/settings.h"
+#include "formats/runtime/settings.h"
 #include "libtrace/call.h"
 #include "libtrace/core.h"
 
@@ -24,7 +24,8 @@ struct cs_capture {
 
 extern struct cs_capture cs_capture;
 
-/* Creates the process's stream in the host's journal, which must be open, and turns the wrappers on. */
+/* Creates the process's stream in the host's journal, which must be open, and turns the wrappers
+ * on. */
 int cs_capture_open(const struct cs_identity *identity, struct cs_error *err);
 
 /* Turns the wrappers off for good, and closes the process's stream. */
@@ -53,7 +54,7 @@ void cs_capture_watch_requests(void);
 struct cs_stream *cs_facts_lock(void);
 void cs_facts_unlock(void);
 
-/* Tells one fact: CS_TELL(sample, ...) calls cs_tell_sample(). */
+/* Tells one fact: CS_TELL(reading, ...) calls cs_tell_reading(). */
 #define CS_TELL(fact, ...)                                                                         \
     do {                                                                                           \
         struct cs_stream *facts_ = cs_facts_lock();                                                \

@@ -1,6 +1,6 @@
 #include "libtrace/checksum.h"
 
-#include "formats/base/stack.h"
+#include "formats/runtime/stack.h"
 #include "libtrace/datatype.h"
 #include "libtrace/fortran.h"
 
@@ -62,9 +62,9 @@ static void keep_type(struct block *block, const struct block *previous,
 }
 
 static bool copy_side(struct cs_checked *checked, const struct cs_call *c,
-                      const struct cs_shape *shape, size_t d)
+                      const struct cs_layout *layout, size_t d)
 {
-    const struct cs_side *from = &shape->sides[d];
+    const struct cs_side *from = &layout->sides[d];
     const size_t n = from->blocks;
     int64_t *columns = checked->columns[d] = calloc(COLUMNS * n + 1, sizeof *columns);
     struct block *blocks = checked->blocks[d] = calloc(n + 1, sizeof *blocks);
@@ -92,9 +92,9 @@ static bool copy_side(struct cs_checked *checked, const struct cs_call *c,
             return false;
         if (!block.count || !block.size || nobody)
             continue;
-        if (shape->places[d].buffer->address == CS_SCATTERED)
+        if (layout->places[d].buffer->address == CS_SCATTERED)
             checked->scattered = true;
-        blocks[i] = locate(c, shape->places[d], i, before, block);
+        blocks[i] = locate(c, layout->places[d], i, before, block);
         keep_type(&blocks[i], previous, &previous_type);
         previous = &blocks[i];
     }
@@ -130,9 +130,10 @@ static void create(void *data)
 {
     struct creation *creation = data;
     const struct cs_call *c = creation->call;
-    struct cs_shape shape;
-    struct cs_checked *checked = cs_shape_of(c, &shape) ? calloc(1, sizeof *checked) : NULL;
-    if (checked && copy_side(checked, c, &shape, CS_SEND) && copy_side(checked, c, &shape, CS_RECV))
+    struct cs_layout layout;
+    struct cs_checked *checked = cs_layout_of(c, &layout) ? calloc(1, sizeof *checked) : NULL;
+    if (checked && copy_side(checked, c, &layout, CS_SEND) &&
+        copy_side(checked, c, &layout, CS_RECV))
         creation->made = checked;
     else
         cs_checked_free(checked);

@@ -4,7 +4,7 @@
 #ifndef CS_CHECKSUM_H
 #define CS_CHECKSUM_H
 
-#include "libtrace/shape.h"
+#include "libtrace/layout.h"
 
 /* A call's blocks, copied so that they outlive its arguments and its datatypes. */
 struct cs_checked;

@@ -23,16 +23,16 @@ void cs_clock_choose(void)
 }
 
 /* The tightest of a few tries, since an interrupt may fall between the readings. */
-struct cs_sample cs_clock_sample(void)
+struct cs_clock_reading cs_clock_read(void)
 {
-    struct cs_sample best = {0};
+    struct cs_clock_reading best = {0};
     uint64_t narrowest = UINT64_MAX;
     for (int i = 0; i < 5; i++) {
         const uint64_t before = cs_ticks(), monotonic = cs_now_ns(), after = cs_ticks();
         if (after - before <= narrowest) {
             narrowest = after - before;
-            best = (struct cs_sample){cs_counts_cycles ? before + narrowest / 2 : monotonic,
-                                      monotonic, cs_clock_ns(CLOCK_REALTIME)};
+            best = (struct cs_clock_reading){cs_counts_cycles ? before + narrowest / 2 : monotonic,
+                                             monotonic, cs_clock_ns(CLOCK_REALTIME)};
         }
     }
     return best;
@@ -105,7 +105,7 @@ struct cs_sync cs_clock_sync(const struct cs_clock_tree *tree, const struct cs_t
     uint64_t offset = 0, error = 0;
     if (tree->parent >= 0)
         ask(world->comm, tree->parent, &offset, &error);
-    const struct cs_sample sample = cs_clock_sample();
+    const struct cs_clock_reading sample = cs_clock_read();
     for (int i = 0; i < tree->child_count; i++)
         serve(world->comm, tree->children[i], offset, error);
     return (struct cs_sync){sample.ticks, sample.monotonic + offset, error};

@@ -3,8 +3,8 @@
 #define CS_TRACE_CLOCK_H
 
 #include "formats/base/clock.h"
-#include "formats/base/team.h"
 #include "formats/journal/process.h"
+#include "formats/runtime/team.h"
 
 extern bool cs_counts_cycles;
 
@@ -20,7 +20,7 @@ static inline uint64_t cs_ticks(void)
     return cs_now_ns();
 }
 
-struct cs_sample cs_clock_sample(void);
+struct cs_clock_reading cs_clock_read(void);
 
 /* Equal for processes that read the same clock. */
 uint64_t cs_clock_key(void);

@@ -1,5 +1,5 @@
 /* Collectives: blocking, nonblocking and persistent. */
-#include "libtrace/memo.h"
+#include "libtrace/call_cache.h"
 
 bool cs_collective_before(struct cs_call *c)
 {
@@ -43,25 +43,25 @@ static bool took_place(struct cs_call *c, int result)
     return false;
 }
 
-static void encode(const struct cs_shape *shape, const struct cs_head *head, struct cs_buf *bytes)
+static void encode(const struct cs_layout *layout, const struct cs_head *head, struct cs_buf *bytes)
 {
     bytes->count = 0;
     cs_head_put(bytes, head);
-    cs_body_put(bytes, &shape->sides[CS_SEND], &shape->sides[CS_RECV]);
+    cs_body_put(bytes, &layout->sides[CS_SEND], &layout->sides[CS_RECV]);
 }
 
 static __attribute__((noinline)) uint32_t describe(struct cs_call *c)
 {
-    struct cs_shape shape;
-    if (!cs_shape_of(c, &shape))
+    struct cs_layout layout;
+    if (!cs_layout_of(c, &layout))
         return CS_NONE;
-    const struct cs_digest digest = cs_shape_digest(c, &shape);
+    const struct cs_digest digest = cs_layout_digest(c, &layout);
     if ((c->slot = cs_thread_find(c->thread, digest)) != CS_NONE) {
-        cs_memo_keep(c, &shape); /* worth it only once the call has repeated */
+        cs_call_cache_keep(c, &layout); /* worth it only once the call has repeated */
         return c->slot;
     }
-    const struct cs_head head = cs_shape_head(c, &shape);
-    encode(&shape, &head, &c->thread->scratch);
+    const struct cs_head head = cs_layout_head(c, &layout);
+    encode(&layout, &head, &c->thread->scratch);
     return cs_thread_slot(c->thread, digest, &head, &c->thread->scratch);
 }
 
@@ -91,16 +91,16 @@ static struct cs_request *make_request(struct cs_call *c)
 /* Members may start their persistent requests in different orders, so each is a series. */
 static __attribute__((noinline)) void follow_persistent(struct cs_call *c)
 {
-    struct cs_shape shape;
-    struct cs_request *request = cs_shape_of(c, &shape) ? make_request(c) : NULL;
+    struct cs_layout layout;
+    struct cs_request *request = cs_layout_of(c, &layout) ? make_request(c) : NULL;
     if (!request)
         return;
     struct cs_collective *collective = &request->collective;
-    collective->described.head = cs_shape_head(c, &shape);
+    collective->described.head = cs_layout_head(c, &layout);
     collective->described.head.instance = (uint32_t)c->number;
     collective->counter = (struct cs_counter){0};
     collective->bytes = (struct cs_buf){0};
-    encode(&shape, &collective->described.head, &collective->bytes);
+    encode(&layout, &collective->described.head, &collective->bytes);
     collective->digest = cs_digest(collective->bytes.at, collective->bytes.count);
     cs_request_follow(c, request);
 }

@@ -1,8 +1,8 @@
 #include "libtrace/communicator.h"
 
 #include "libtrace/fortran.h"
+#include "libtrace/members.h"
 #include "libtrace/request.h"
-#include "libtrace/roster.h"
 #include "libtrace/site.h"
 
 _Atomic uint64_t cs_comm_epoch = 1;
@@ -57,12 +57,12 @@ static struct cs_communicator *inspect(MPI_Comm handle, bool thorough, uint64_t 
         calloc(2 * (size_t)(cs_capture.alone ? most : CS_WITNESSES), sizeof *witnesses);
     int *ranks = calloc(2 * ((size_t)most + 1), sizeof *ranks);
     c->fact = (struct cs_comm_fact){.kind = CS_COMM_MADE, .witnesses = witnesses};
-    struct cs_roster rosters[2] = {{.inside = true}, {.inside = true}};
+    struct cs_member_sample samples[2] = {{.inside = true}, {.inside = true}};
     for (int side = 0; side <= c->inter && witnesses && ranks; side++) {
-        rosters[side] =
-            cs_roster_take(handle, side, sizes[side], c->rank % sizes[side],
-                           CS_MIN(sizes[side], most), ranks, witnesses + c->fact.witness_count);
-        c->fact.witness_count += rosters[side].count;
+        samples[side] =
+            cs_members_sample(handle, side, sizes[side], c->rank % sizes[side],
+                              CS_MIN(sizes[side], most), ranks, witnesses + c->fact.witness_count);
+        c->fact.witness_count += samples[side].count;
     }
     const bool allocated = ranks && witnesses;
     free(ranks);
@@ -70,14 +70,14 @@ static struct cs_communicator *inspect(MPI_Comm handle, bool thorough, uint64_t 
         return out_of_memory(c);
 
     /* The group with the lower leader comes first, as seen from both sides. */
-    const bool swapped = inter && rosters[1].leader < rosters[0].leader;
+    const bool swapped = inter && samples[1].leader < samples[0].leader;
     c->fact.sizes[0] = (uint32_t)sizes[swapped];
     c->fact.sizes[1] = (uint32_t)sizes[!swapped];
     for (uint32_t i = 0; i < c->fact.witness_count; i++)
-        witnesses[i].member += (i >= rosters[0].count) != swapped ? c->fact.sizes[0] : 0;
-    c->id = rosters[0].inside && rosters[1].inside ? 0 : CS_NONE;
-    *mark = thorough ? cs_hash_number(rosters[swapped].hash, rosters[!swapped].hash)
-                     : cs_hash_number(rosters[swapped].leader, rosters[!swapped].leader);
+        witnesses[i].member += (i >= samples[0].count) != swapped ? c->fact.sizes[0] : 0;
+    c->id = samples[0].inside && samples[1].inside ? 0 : CS_NONE;
+    *mark = thorough ? cs_hash_number(samples[swapped].hash, samples[!swapped].hash)
+                     : cs_hash_number(samples[swapped].leader, samples[!swapped].leader);
     return c;
 }
 

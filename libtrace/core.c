@@ -1,16 +1,16 @@
 /* The core's entry, and the calls that begin, pause and end capture. */
 #include "libtrace/core.h"
 
-#include "formats/base/guest.h"
 #include "formats/journal/mapping.h"
+#include "formats/runtime/guest.h"
 #include "libtrace/entry.h"
 #include "libtrace/job.h"
+#include "libtrace/members.h"
 #include "libtrace/request.h"
-#include "libtrace/roster.h"
 #include "libtrace/site.h"
 
 static bool init_seen, capturing;
-static struct cs_sample before_init;
+static struct cs_clock_reading before_init;
 static void *finalize_caller;
 
 static bool saw_init(void)
@@ -41,7 +41,7 @@ static void end(CS_UNUSED void *data)
         cs_capture_note_gaps();
     cs_entries_check();
     cs_job_end();
-    cs_rosters_close();
+    cs_members_close();
     cs_capture.preload->catch_faults(NULL);
 }
 
@@ -70,7 +70,7 @@ static void disown(void)
 static void announce(CS_UNUSED void *data)
 {
     cs_clock_choose();
-    before_init = cs_clock_sample();
+    before_init = cs_clock_read();
     cs_job_announce();
 }
 
@@ -96,7 +96,7 @@ static void begin(void *call)
         return;
     }
     cs_sites_open();
-    cs_rosters_open();
+    cs_members_open();
     cs_communicators_open();
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL);
     PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);

@@ -2,7 +2,7 @@
 #ifndef CS_CORE_H
 #define CS_CORE_H
 
-#include "formats/ops.h"
+#include "formats/model/ops.h"
 
 /* Finds a symbol as MPI's Fortran library sees it, or gives NULL. */
 typedef void *cs_finder(const char *symbol);

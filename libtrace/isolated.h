@@ -13,7 +13,8 @@ struct cs_isolated {
      * place, or from all that are in the folder if that is NULL. `environment` is the
      * application's, since its own may have moved. */
     int (*convert)(const struct cs_team *team, const struct cs_run *run,
-                   const struct cs_journal_place *own, char **environment, const char *folder, struct cs_error *err);
+                   const struct cs_journal_place *own, char **environment, const char *folder,
+                   struct cs_error *err);
 
     /* Hands this host's topology (formats/journal/topology.h) to `take`, if hwloc can tell it. */
     void (*describe_host)(void (*take)(struct cs_cursor topology));

@@ -4,7 +4,7 @@
 #ifndef CS_JOB_H
 #define CS_JOB_H
 
-#include "formats/folder.h"
+#include "formats/folder/claim.h"
 #include "libtrace/world.h"
 
 enum cs_job_mode {
@@ -32,7 +32,7 @@ extern struct cs_job_state cs_job;
 void cs_job_announce(void);
 
 /* After MPI_Init: opens capture. False if this rank does without; the reason has been told. */
-bool cs_job_begin(struct cs_sample before_init);
+bool cs_job_begin(struct cs_clock_reading before_init);
 
 /* After cs_job_begin() has succeeded. It lets all ranks leave MPI_Init together, so that our start
  * makes none of them late, and frees our communicator. */

@@ -1,5 +1,5 @@
-#include "formats/agreement.h"
-#include "formats/base/launch.h"
+#include "formats/runtime/agreement.h"
+#include "formats/runtime/launch.h"
 #include "libtrace/job.h"
 #include "libtrace/placement.h"
 #include "libtrace/properties.h"
@@ -176,12 +176,13 @@ static void explain_silence(void)
                 "their SLURM_PROCID",
                 cs_capture.size);
     else if (!cs_capture.settings.no_messages)
-        cs_note("%s, so collscope sends no messages, and leaves journals in %s. 'collscope recover' "
-                "or any report builds the archive; if ranks wrote to several folders, gather those "
-                "and name them all",
-                launch_id ? "not every rank announced itself in this folder"
-                          : "the launcher gives the job no id",
-                folder);
+        cs_note(
+            "%s, so collscope sends no messages, and leaves journals in %s. 'collscope recover' "
+            "or any report builds the archive; if ranks wrote to several folders, gather those "
+            "and name them all",
+            launch_id ? "not every rank announced itself in this folder"
+                      : "the launcher gives the job no id",
+            folder);
 }
 
 static bool begin_silently(struct cs_identity *identity)
@@ -255,7 +256,7 @@ static bool begin_together(struct cs_identity *identity)
     return true;
 }
 
-bool cs_job_begin(struct cs_sample before_init)
+bool cs_job_begin(struct cs_clock_reading before_init)
 {
     const struct cs_team world = cs_team_of(MPI_COMM_WORLD);
     cs_capture.rank = world.rank;
@@ -280,7 +281,7 @@ bool cs_job_begin(struct cs_sample before_init)
         cs_world_close(&team);
         return false;
     }
-    CS_TELL(sample, before_init);
+    CS_TELL(reading, before_init);
     if (cs_capture.rank == 0 || cs_capture.alone)
         cs_properties_tell();
     if (cs_job.mode == CS_SEPARATE)
@@ -292,7 +293,7 @@ bool cs_job_begin(struct cs_sample before_init)
     if (cs_capture.first_on_host)
         cs_placement_tell_host();
     cs_properties_map_links(cs_capture.alone ? NULL : &team, CS_AT_INIT);
-    CS_TELL(sample, cs_clock_sample());
+    CS_TELL(reading, cs_clock_read());
     return true;
 }
 

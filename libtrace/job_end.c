@@ -1,6 +1,6 @@
 /* In MPI_Finalize a rank may be missing, so the ranks first meet through files again. On any doubt
  * the journals stay, and the job ends as it would without us. */
-#include "formats/agreement.h"
+#include "formats/runtime/agreement.h"
 #include "libtrace/isolated.h"
 #include "libtrace/job.h"
 #include "libtrace/properties.h"
@@ -30,7 +30,7 @@ static void tell_written(void)
 
 static void close_streams(void)
 {
-    CS_TELL(sample, cs_clock_sample());
+    CS_TELL(reading, cs_clock_read());
     cs_threads_close();
     cs_capture_close();
 }
@@ -96,7 +96,11 @@ static int convert_together(const struct cs_team *team, struct cs_error *err)
     uint64_t bytes = cs_threads_bytes();
     cs_team_fold(team, CS_FOLD_SUM, &bytes, 1);
     const struct cs_isolated *isolated = cs_isolated_load(err);
-    if (cs_team_agree(team, !isolated ? -1 : team->rank ? 0 : check_room(bytes, err), err) < 0 ||
+    if (cs_team_agree(team,
+                      !isolated    ? -1
+                      : team->rank ? 0
+                                   : check_room(bytes, err),
+                      err) < 0 ||
         !isolated)
         return -1;
     const struct cs_journal_place own = {cs_capture.rank, cs_capture.first_stream,

@@ -1,7 +1,7 @@
 #include "libtrace/placement.h"
 
-#include "formats/base/launch.h"
 #include "formats/base/ranges.h"
+#include "formats/runtime/launch.h"
 #include "libtrace/capture.h"
 #include "libtrace/isolated.h"
 

@@ -1,8 +1,8 @@
 #include "libtrace/properties.h"
 
-#include "formats/base/launch.h"
 #include "formats/base/mask.h"
-#include "formats/links/links.h"
+#include "formats/runtime/launch.h"
+#include "formats/runtime/links/links.h"
 #include "libtrace/capture.h"
 
 #include <unistd.h>

@@ -2,8 +2,8 @@
 #ifndef CS_PROPERTIES_H
 #define CS_PROPERTIES_H
 
-#include "formats/base/team.h"
-#include "formats/settings.h"
+#include "formats/runtime/settings.h"
+#include "formats/runtime/team.h"
 
 /* Records the command, the MPI library, the job and the settings. */
 void cs_properties_tell(void);

@@ -1,7 +1,7 @@
 #include "libtrace/site.h"
 
-#include "formats/base/guest.h"
-#include "formats/base/stack.h"
+#include "formats/runtime/guest.h"
+#include "formats/runtime/stack.h"
 
 #include <dlfcn.h>
 #include <elf.h>

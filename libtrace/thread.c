@@ -1,7 +1,7 @@
 #include "libtrace/thread.h"
 
-#include "formats/base/guest.h"
 #include "formats/journal/mapping.h"
+#include "formats/runtime/guest.h"
 #include "libtrace/datatype.h"
 
 CS_THREAD_LOCAL struct cs_thread *cs_this_thread;
@@ -114,9 +114,9 @@ uint32_t cs_thread_slot(struct cs_thread *thread, struct cs_digest digest,
         memset(thread->by_digest, 0, sizeof thread->by_digest);
         thread->known_count = 0;
         thread->era++;
-        for (size_t i = 0; i < CS_COUNT(thread->memos); i++)
-            if (thread->memos[i])
-                thread->memos[i]->epoch = 0;
+        for (size_t i = 0; i < CS_COUNT(thread->call_cache); i++)
+            if (thread->call_cache[i])
+                thread->call_cache[i]->epoch = 0;
         cs_stream_put(stream, CS_RECORD_FORGET);
     }
     cs_journal_bytes(stream, CS_RECORD_DESCRIPTION, bytes);
@@ -148,9 +148,9 @@ void cs_thread_attend(struct cs_thread *thread)
     if (journal->last_leave > thread->next_sample) {
         /* If the job is killed, the last sample gives the tick rate. A baseline of half the run is
          * as good as any, so samples come ever more rarely. */
-        const struct cs_sample sample = cs_clock_sample();
+        const struct cs_clock_reading sample = cs_clock_read();
         thread->next_sample = 2 * sample.ticks - first_ticks;
-        CS_TELL(sample, sample);
+        CS_TELL(reading, sample);
     }
     if (thread->spills_seen != journal->stream.spills)
         cs_journal_tool(journal, journal->last_leave, cs_ticks());

@@ -16,12 +16,12 @@ struct cs_known {
     struct cs_head head;
 };
 
-/* See memo.h. */
-struct cs_memo {
+/* See call_cache.h. */
+struct cs_cached_call {
     uint64_t epoch; /* it holds while this is cs_comm_epoch, which is never 0 */
     uint32_t comm;
     struct cs_call call;
-    struct cs_memo_row {
+    struct cs_cached_row {
         const uint8_t *at;
         size_t size;
     } rows[4];   /* the send counts and displacements, then those of the receive */
@@ -56,8 +56,8 @@ struct cs_thread {
     struct cs_buf scratch;
     struct cs_thread *next, *next_idle;
 
-    struct cs_memo *memos[256];
-    size_t memo_bytes;
+    struct cs_cached_call *call_cache[256];
+    size_t call_cache_bytes;
 
     /* When all slots are taken they are forgotten, which starts a new era. */
     uint32_t known_count, era;

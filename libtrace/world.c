@@ -64,10 +64,9 @@ void cs_world_group(const struct cs_team *team, uint64_t key, struct cs_host_gro
 
 uint64_t cs_world_from_next(const struct cs_team *team, uint64_t value)
 {
-    PMPI_Sendrecv_replace(&value, 1, MPI_UINT64_T,
-                          (int)((team->rank + team->size - 1) % team->size), CS_TAG_NEIGHBOR,
-                          (int)((team->rank + 1) % team->size), CS_TAG_NEIGHBOR, team->comm,
-                          MPI_STATUS_IGNORE);
+    PMPI_Sendrecv_replace(
+        &value, 1, MPI_UINT64_T, (int)((team->rank + team->size - 1) % team->size), CS_TAG_NEIGHBOR,
+        (int)((team->rank + 1) % team->size), CS_TAG_NEIGHBOR, team->comm, MPI_STATUS_IGNORE);
     return value;
 }
 

@@ -4,7 +4,7 @@
 #ifndef CS_WORLD_H
 #define CS_WORLD_H
 
-#include "formats/base/team.h"
+#include "formats/runtime/team.h"
 #include "libtrace/clock.h"
 
 /* Makes a communicator of all ranks. The application's attribute callbacks and error handler do not

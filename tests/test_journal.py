@@ -52,7 +52,7 @@ def small_numbers(data, count):
 
 
 def test_the_manual_is_enough_to_read_a_journal(tmp_path):
-    table = (ROOT / "formats/calls.def").read_text()
+    table = (ROOT / "formats/model/calls.def").read_text()
     names = re.findall(r"^CS_COLLECTIVE\(\w+, (\w+)", table, re.M)
     op = {name: 3 * place for place, name in enumerate(names)}
     steps = Steps(tmp_path, 2, ballast=9000)

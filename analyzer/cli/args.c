@@ -1,6 +1,6 @@
 #include "analyzer/cli/args.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "formats/base/bytes.h"
 
 #include <getopt.h>

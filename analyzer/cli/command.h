@@ -3,8 +3,8 @@
 #define CS_COMMAND_H
 
 #include "analyzer/cli/args.h"
-#include "analyzer/cli/out.h"
-#include "formats/base/team.h"
+#include "analyzer/report/out.h"
+#include "formats/runtime/team.h"
 
 #define CS_PURPOSE                                                                                 \
     "collscope profiles MPI collectives: who sends how much to whom, and who is late."

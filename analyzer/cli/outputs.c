@@ -1,6 +1,6 @@
 #include "analyzer/cli/outputs.h"
 
-#include "formats/folder.h"
+#include "formats/folder/claim.h"
 
 #include <fnmatch.h>
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
 #include "analyzer/cli/shell.h"
 
 #include "formats/base/file.h"
-#include "formats/base/launch.h"
-#include "formats/base/process.h"
+#include "formats/runtime/launch.h"
+#include "formats/runtime/process.h"
 
 #include <fnmatch.h>
 #include <unistd.h>

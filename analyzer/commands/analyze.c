@@ -1,12 +1,12 @@
 /* `collscope analyze`: builds the index, and says on one screen where the time went. */
-#include "analyzer/analysis/classify.h"
-#include "analyzer/analysis/ranks.h"
-#include "analyzer/cli/need.h"
-#include "analyzer/query/clocks.h"
-#include "analyzer/query/ending.h"
-#include "analyzer/query/findings.h"
+#include "analyzer/analysis/clocks.h"
+#include "analyzer/analysis/ending.h"
+#include "analyzer/analysis/findings.h"
+#include "analyzer/analysis/placement.h"
+#include "analyzer/base/xalloc.h"
+#include "analyzer/collective/classify.h"
+#include "analyzer/collective/ranks.h"
 #include "analyzer/query/names.h"
-#include "analyzer/query/placement.h"
 
 enum { TEXT_OPS = 5, TEXT_COMMS = 3, TEXT_RANKS = 3, TEXT_CLASSES = 4, TEXT_COMMAND = 60 };
 
@@ -21,20 +21,20 @@ struct summary {
 static int add_page(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
 {
     struct summary *s = data;
-    CS_EACH (kind, page->kinds) {
-        if (!kind->totals.calls)
+    CS_EACH (shape, page->shapes) {
+        if (!shape->totals.calls)
             continue;
-        cs_tally_add(&s->all, page, kind);
-        cs_tally_add(cs_tallies_at(&s->ops, page->entry->op), page, kind);
-        cs_tally_add(cs_tallies_at(&s->comms, page->entry->comm), page, kind);
-        cs_evidence_add(&s->evidence, page, kind);
-        if (kind->facts.class == CS_CLASS_NONE)
+        cs_tally_add(&s->all, page, shape);
+        cs_tally_add(cs_tallies_at(&s->ops, page->entry->op), page, shape);
+        cs_tally_add(cs_tallies_at(&s->comms, page->entry->comm), page, shape);
+        cs_evidence_add(&s->evidence, page, shape);
+        if (shape->facts.class == CS_CLASS_NONE)
             continue;
-        cs_tally_add(cs_tallies_at(&s->classes, kind->facts.class), page, kind);
-        for (struct cs_cursor in = kind->bins; cs_left(&in);) {
+        cs_tally_add(cs_tallies_at(&s->classes, shape->facts.class), page, shape);
+        for (struct cs_cursor in = shape->bins; cs_left(&in);) {
             uint64_t *bin = s->bins[cs_get_below(&in, CS_BINS)];
-            bin[0] += cs_get(&in) * kind->totals.calls;
-            bin[1] += cs_get(&in) * kind->totals.calls;
+            bin[0] += cs_get(&in) * shape->totals.calls;
+            bin[1] += cs_get(&in) * shape->totals.calls;
         }
     }
     return 0;
@@ -313,7 +313,7 @@ static int report(const struct cs_query *q, struct cs_error *err)
     struct summary s = {0};
     struct cs_rank_report ranks = {0};
     int status = -1;
-    if (cs_index_scan(q->index, q->filter, CS_KINDS_ONLY, add_page, &s, err) == 0 &&
+    if (cs_index_scan(q->index, q->filter, CS_SHAPES_ONLY, add_page, &s, err) == 0 &&
         cs_rank_report(q, &ranks, err) == 0)
         status = write_summary(q, &s, &ranks, err);
     cs_rank_report_free(&ranks);

@@ -1,8 +1,8 @@
-/* `collscope bins`: message sizes. Most kinds are answered from their stored powers of two; a
+/* `collscope bins`: message sizes. Most shapes are answered from their stored powers of two; a
  * matrix is decoded only where an edge falls among its sizes. */
-#include "analyzer/cli/need.h"
+#include "analyzer/analysis/tally.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/query/names.h"
-#include "analyzer/query/tally.h"
 #include "formats/base/text.h"
 
 enum { MOST_EDGES = 1024, BAR_WIDTH = 30, TEXT_VALUES = 6 };
@@ -130,11 +130,11 @@ static uint64_t read_stored(const struct binning *b, const struct cs_facts *fact
 }
 
 static enum cs_wanted wants_matrix(void *data, const struct cs_page *page,
-                                   const struct cs_kind *kind)
+                                   const struct cs_call_shape *shape)
 {
     struct binning *b = data;
-    const struct cs_facts *facts = &kind->facts;
-    const uint64_t calls = kind->totals.calls;
+    const struct cs_facts *facts = &shape->facts;
+    const uint64_t calls = shape->totals.calls;
     uint64_t sums[2];
     b->calls += calls;
     b->lacking = b->lacking || facts->class == CS_CLASS_UNKNOWN;
@@ -144,11 +144,11 @@ static enum cs_wanted wants_matrix(void *data, const struct cs_page *page,
     for (enum measure m = TYPE_SIZE; m <= RECV_SIZE && facts->most_size; m++)
         add_value(b, m, facts->most_size, calls);
     bool decided = true;
-    for (struct cs_cursor in = kind->bins; decided && cs_left(&in);)
+    for (struct cs_cursor in = shape->bins; decided && cs_left(&in);)
         read_stored(b, facts, &in, sums, &decided);
     if (!decided)
         return CS_WANT_SENDS;
-    for (struct cs_cursor in = kind->bins; cs_left(&in);) {
+    for (struct cs_cursor in = shape->bins; cs_left(&in);) {
         const uint64_t size = read_stored(b, facts, &in, sums, &decided);
         if (facts->cells)
             add_messages(b, size, calls * sums[0], calls * sums[1]);
@@ -164,7 +164,7 @@ static enum cs_wanted wants_matrix(void *data, const struct cs_page *page,
 /* Once for the matrix at hand. */
 static void add_type_size(struct binning *b, enum measure measure, uint64_t size, uint64_t calls)
 {
-    if (size && (*(uint64_t *)cs_need(cs_map_at(&b->sizes, size * MEASURES + measure, 0)))++ == 0)
+    if (size && (*(uint64_t *)cs_xalloc(cs_map_at(&b->sizes, size * MEASURES + measure, 0)))++ == 0)
         add_value(b, measure, size, calls);
 }
 

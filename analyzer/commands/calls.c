@@ -1,6 +1,6 @@
 /* `collscope calls`: a filtered, sorted list of collectives. */
-#include "analyzer/query/listing.h"
-#include "analyzer/query/tally.h"
+#include "analyzer/analysis/listing.h"
+#include "analyzer/analysis/tally.h"
 
 enum { TEXT_LIMIT = 40 };
 

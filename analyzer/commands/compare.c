@@ -1,8 +1,8 @@
 /* `collscope compare`: reference calls against all others, and two calls cell by cell. */
-#include "analyzer/cli/need.h"
-#include "analyzer/query/listing.h"
+#include "analyzer/analysis/listing.h"
+#include "analyzer/analysis/tally.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/query/names.h"
-#include "analyzer/query/tally.h"
 
 enum relation { IDENTICAL, SAME_STRUCTURE, SAME_PATTERN, DIFFERENT, UNKNOWN, RELATIONS };
 enum { TEXT_CELLS = 20, TEXT_RANGES = 4, MOST_REFERENCES = 64 };
@@ -22,15 +22,15 @@ struct comparison {
     uint64_t calls; /* that pass the filter */
 };
 
-static const struct cs_kind *kind_of(const struct reference *reference)
+static const struct cs_call_shape *shape_of(const struct reference *reference)
 {
-    return &reference->page.kinds.at[reference->page.calls.at->kind];
+    return &reference->page.shapes.at[reference->page.calls.at->shape];
 }
 
 static enum relation relate(const struct reference *reference, const struct cs_page *page,
                             const struct cs_facts *other)
 {
-    const struct cs_facts *own = &kind_of(reference)->facts;
+    const struct cs_facts *own = &shape_of(reference)->facts;
     if (page->entry->op != reference->page.entry->op || page->size != reference->page.size)
         return DIFFERENT;
     if ((own->flags | other->flags) & CS_NO_COUNTS || own->present < page->size ||
@@ -53,7 +53,7 @@ static int add_page(void *data, struct cs_page *page, CS_UNUSED struct cs_error 
                 call->number == reference->page.calls.at->number)
                 continue;
             const enum relation relation =
-                relate(reference, page, &page->kinds.at[call->kind].facts);
+                relate(reference, page, &page->shapes.at[call->shape].facts);
             reference->counts[relation]++;
             cs_call_set_add(&reference->calls[relation], page->entry, call->number);
         }
@@ -115,22 +115,23 @@ static uint64_t write_row(const struct cs_query *q, const struct cs_matrix *cons
 static int write_cells(const struct cs_query *q, const struct reference pair[2],
                        struct cs_error *err)
 {
-    const struct cs_kind *other = kind_of(&pair[1]);
+    const struct cs_call_shape *other = shape_of(&pair[1]);
     cs_out_field(q->out, "relation", NULL,
                  cs_text(relation_names[relate(&pair[0], &pair[1].page, &other->facts)]));
-    if (pair[0].page.size != pair[1].page.size || kind_of(&pair[0])->facts.class >= CS_CLASS_NONE ||
-        other->facts.class >= CS_CLASS_NONE) {
+    if (pair[0].page.size != pair[1].page.size ||
+        shape_of(&pair[0])->facts.class >= CS_CLASS_NONE || other->facts.class >= CS_CLASS_NONE) {
         cs_out_gap(q->out);
         cs_out_say(q->out, "The two calls have no matrices of one size to compare.");
         return 0;
     }
     const struct cs_matrix *loaded =
-        cs_page_matrix(q->index, &pair[0].page, kind_of(&pair[0]), err);
+        cs_page_matrix(q->index, &pair[0].page, shape_of(&pair[0]), err);
     if (!loaded)
         return -1;
     struct cs_matrix first = {0};
     cs_put_bytes(&first.bytes, loaded->bytes.at, loaded->bytes.count);
-    cs_must(cs_matrix_decode(&first, q->defs, (uint32_t)pair[0].page.entry->comm, loaded->op));
+    cs_xalloc_check(
+        cs_matrix_decode(&first, q->defs, (uint32_t)pair[0].page.entry->comm, loaded->op));
     const struct cs_matrix *const matrices[2] = {
         &first, cs_page_matrix(q->index, &pair[1].page, other, err)};
     if (matrices[1]) {

@@ -1,5 +1,5 @@
 #include "analyzer/cli/command.h"
-#include "analyzer/commands/links_out.h"
+#include "analyzer/report/links.h"
 #include "formats/base/clock.h"
 
 static const struct cs_option options[] = {

@@ -1,7 +1,7 @@
 /* `collscope export`: writes a trace in another tool's format. */
-#include "analyzer/cli/need.h"
-#include "analyzer/exchange/chrome.h"
-#include "analyzer/exchange/profiler.h"
+#include "analyzer/base/xalloc.h"
+#include "analyzer/export/chrome.h"
+#include "analyzer/export/profiler.h"
 #include "analyzer/query/filter.h"
 #include "formats/base/file.h"
 #include "formats/base/undo.h"

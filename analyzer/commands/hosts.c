@@ -1,10 +1,10 @@
 /* `collscope hosts`: where the ranks ran, and the traffic between hosts. */
-#include "analyzer/cli/need.h"
-#include "analyzer/commands/links_out.h"
-#include "analyzer/query/clocks.h"
+#include "analyzer/analysis/clocks.h"
+#include "analyzer/analysis/placement.h"
+#include "analyzer/analysis/tally.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/query/names.h"
-#include "analyzer/query/placement.h"
-#include "analyzer/query/tally.h"
+#include "analyzer/report/links.h"
 
 enum { TEXT_RANKS = 32, TEXT_HOSTS = 16, TEXT_MATRIX = 12 };
 
@@ -100,7 +100,7 @@ static void write_bindings(const struct cs_query *q, const uint8_t *bindings)
             if (bindings[i] != state)
                 continue;
             cs_out_field(q->out, NULL, NULL, cs_id(i));
-            cs_must(cs_ranges_add(&ranks, i, i));
+            cs_xalloc_check(cs_ranges_add(&ranks, i, i));
         }
         cs_out_close(q->out);
         if (ranks.count)
@@ -120,7 +120,7 @@ static void write_hosts(const struct cs_query *q, const struct cs_traffic *traff
     } *hosts = CS_NEW(struct host, defs->hosts.count);
     for (uint32_t i = 0; i < defs->ranks.count; i++) {
         struct host *host = &hosts[defs->ranks.at[i].host];
-        cs_must(cs_ranges_add(&host->ranks, i, i));
+        cs_xalloc_check(cs_ranges_add(&host->ranks, i, i));
         host->count++;
         host->sent += traffic->sent[i];
         host->received += traffic->received[i];

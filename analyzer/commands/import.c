@@ -1,8 +1,8 @@
 /* `collscope import`: makes a trace of collective_profiler's files. */
 #include "formats/profiler/import.h"
+#include "analyzer/base/interrupt.h"
 #include "analyzer/cli/command.h"
-#include "analyzer/cli/interrupt.h"
-#include "formats/folder.h"
+#include "formats/folder/claim.h"
 
 static const struct cs_option options[] = {
     {"output", 'o', "TRACE", "the folder of the new trace"},

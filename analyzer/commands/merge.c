@@ -1,11 +1,11 @@
 /* `collscope merge`: joins the traces of runs that each recorded a window of calls. */
+#include "analyzer/analysis/ending.h"
+#include "analyzer/base/interrupt.h"
+#include "analyzer/base/work_queue.h"
 #include "analyzer/cli/command.h"
-#include "analyzer/cli/interrupt.h"
-#include "analyzer/indexer/deal.h"
 #include "analyzer/merge/imported.h"
-#include "analyzer/query/ending.h"
 #include "analyzer/query/names.h"
-#include "formats/folder.h"
+#include "formats/folder/claim.h"
 
 static const struct cs_option options[] = {
     {"output", 'o', "FOLDER", "write the merged trace here"},
@@ -85,7 +85,7 @@ static void report(struct cs_out *out, struct cs_merge *merge, const char *folde
 static int write_and_report(const struct cs_job *job, struct cs_merge *merge, struct cs_error *err)
 {
     const struct cs_team *team = &job->team;
-    const struct cs_stretch share = cs_deal_fixed(team, &merge->defs);
+    const struct cs_stretch share = cs_work_queue_fixed(team, &merge->defs);
     const struct cs_locations own = {merge->defs.locations.at + share.first,
                                      share.end - share.first};
     if (cs_team_agree(team, compare_overlaps(merge, own, err), err) < 0)

@@ -1,9 +1,9 @@
 /* `collscope patterns`: groups of calls that look alike, for the run and by communicator. */
-#include "analyzer/analysis/classify.h"
-#include "analyzer/cli/need.h"
-#include "analyzer/query/listing.h"
+#include "analyzer/analysis/listing.h"
+#include "analyzer/analysis/tally.h"
+#include "analyzer/base/xalloc.h"
+#include "analyzer/collective/classify.h"
 #include "analyzer/query/names.h"
-#include "analyzer/query/tally.h"
 
 enum { TEXT_PATTERNS = 15, TEXT_DETAILS = 3, TEXT_COMMS = 12, TEXT_RANGES = 3 };
 
@@ -30,44 +30,45 @@ struct grouping {
     struct cs_map places;
     CS_ARRAY(struct detail) details;
     CS_ARRAY(uint64_t) keys;
-    CS_ARRAY(uint32_t) place_of_kind;
+    CS_ARRAY(uint32_t) place_of_shape;
 };
 
-static void add_bins(struct detail *detail, const struct cs_kind *kind)
+static void add_bins(struct detail *detail, const struct cs_call_shape *shape)
 {
-    for (struct cs_cursor in = kind->bins; cs_left(&in); cs_get(&in)) {
+    for (struct cs_cursor in = shape->bins; cs_left(&in); cs_get(&in)) {
         const uint64_t bin = cs_get_below(&in, CS_BINS);
         size_t i = 0;
         while (i < detail->bins.count && detail->bins.at[i].bin != bin)
             i++;
         if (i == detail->bins.count)
             CS_ADD(detail->bins, (struct bin){bin, 0});
-        detail->bins.at[i].messages += cs_get(&in) * kind->totals.calls;
+        detail->bins.at[i].messages += cs_get(&in) * shape->totals.calls;
     }
 }
 
 static int add_page(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
 {
     struct grouping *g = data;
-    cs_must(CS_RESERVE(g->place_of_kind, page->kinds.count));
-    CS_EACH (kind, page->kinds) {
-        if (!kind->totals.calls)
+    cs_xalloc_check(CS_RESERVE(g->place_of_shape, page->shapes.count));
+    CS_EACH (shape, page->shapes) {
+        if (!shape->totals.calls)
             continue;
         const uint64_t place =
-            *(uint64_t *)cs_need(cs_map_at(&g->places, kind->facts.pattern, g->details.count));
+            *(uint64_t *)cs_xalloc(cs_map_at(&g->places, shape->facts.pattern, g->details.count));
         if (place == g->details.count) {
             CS_ADD(g->details, (struct detail){0});
-            CS_ADD(g->keys, kind->facts.pattern);
-            cs_put_bytes(&g->details.at[place].degrees, kind->degrees.at, cs_left(&kind->degrees));
+            CS_ADD(g->keys, shape->facts.pattern);
+            cs_put_bytes(&g->details.at[place].degrees, shape->degrees.at,
+                         cs_left(&shape->degrees));
         }
-        g->place_of_kind.at[kind - page->kinds.at] = (uint32_t)place;
-        cs_tally_add(&g->all, page, kind);
-        cs_tally_add(cs_tallies_at(&g->patterns, place), page, kind);
-        cs_tally_add(cs_tallies_at(&g->uses, page->entry->comm << 32 | place), page, kind);
-        add_bins(&g->details.at[place], kind);
+        g->place_of_shape.at[shape - page->shapes.at] = (uint32_t)place;
+        cs_tally_add(&g->all, page, shape);
+        cs_tally_add(cs_tallies_at(&g->patterns, place), page, shape);
+        cs_tally_add(cs_tallies_at(&g->uses, page->entry->comm << 32 | place), page, shape);
+        add_bins(&g->details.at[place], shape);
     }
     CS_EACH (call, page->calls)
-        cs_call_set_add(&g->details.at[g->place_of_kind.at[call->kind]].calls, page->entry,
+        cs_call_set_add(&g->details.at[g->place_of_shape.at[call->shape]].calls, page->entry,
                         call->number);
     return 0;
 }
@@ -216,7 +217,7 @@ static void write_communicators(const struct cs_query *q, const struct grouping 
         const struct uses own = uses_at(&g->uses, first);
         const struct cs_comm *comm = &q->defs->comms.at[own.at->comm];
         const struct uses other =
-            uses_at(&g->uses, *(uint64_t *)cs_need(cs_map_at(
+            uses_at(&g->uses, *(uint64_t *)cs_xalloc(cs_map_at(
                                   &firsts, (uint64_t)comm->parent << 32 | own.at->size, first)));
         uint64_t calls = 0;
         CS_EACH (use, own)
@@ -278,7 +279,7 @@ static int report(const struct cs_query *q, struct cs_error *err)
     cs_map_free(&g.places);
     free(g.details.at);
     free(g.keys.at);
-    free(g.place_of_kind.at);
+    free(g.place_of_shape.at);
     return status;
 }
 

@@ -1,10 +1,10 @@
 /* `collscope recover`: builds the archive of a job that did not write its own. */
+#include "analyzer/analysis/ending.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/cli/command.h"
-#include "analyzer/cli/need.h"
-#include "analyzer/query/ending.h"
-#include "analyzer/query/trace.h"
+#include "analyzer/trace/find.h"
 #include "formats/base/text.h"
-#include "formats/folder.h"
+#include "formats/folder/claim.h"
 #include "formats/otf2/reader.h"
 
 static const struct cs_option options[] = {
@@ -71,9 +71,10 @@ const struct cs_command cs_command_recover = {
     .name = "recover",
     .usage = "TRACE...",
     .summary = "build the archive of a killed or running job from its journals",
-    .details = "The journals stay, so it can be run again. A running job is not disturbed: its\n"
-               "archive goes to TRACE/" CS_SNAPSHOT_NAME ". If the hosts of a job did not share its\n"
-               "folder, gather theirs and name them all; without -o the archive goes to the first.",
+    .details =
+        "The journals stay, so it can be run again. A running job is not disturbed: its\n"
+        "archive goes to TRACE/" CS_SNAPSHOT_NAME ". If the hosts of a job did not share its\n"
+        "folder, gather theirs and name them all; without -o the archive goes to the first.",
     .least_words = 1,
     .most_words = SIZE_MAX,
     .options = {options, cs_json_options},

@@ -1,6 +1,6 @@
 /* `collscope report`: the web page and the answers that it needs most, in one file. */
-#include "analyzer/cli/need.h"
-#include "analyzer/query/listing.h"
+#include "analyzer/analysis/listing.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/query/names.h"
 #include "analyzer/web/answer.h"
 #include "formats/base/base64.h"
@@ -27,7 +27,7 @@ static int add_answer(struct bundle *b, struct cs_question question, struct cs_e
         return -1;
     uLongf size = compressBound(b->json.count);
     uint8_t *packed = CS_NEW(uint8_t, size);
-    cs_must(compress(packed, &size, b->json.at, b->json.count) == Z_OK);
+    cs_xalloc_check(compress(packed, &size, b->json.at, b->json.count) == Z_OK);
     const size_t before = b->html.count;
     cs_buf_printf(&b->html, "<script type=\"application/json\" class=\"answer\">[\"%s\", {",
                   question.command);
@@ -92,8 +92,8 @@ static int search_page(void *data, struct cs_page *page, struct cs_error *err)
         cs_listing_add(&s->rankings[i], page, err);
     CS_EACH (call, page->calls) {
         const struct candidate own = {~call->totals.time, page->entry, call->number};
-        const uint64_t *place = cs_need(
-            cs_map_at(&s->by_pattern, page->kinds.at[call->kind].facts.pattern, s->longest.count));
+        const uint64_t *place = cs_xalloc(cs_map_at(
+            &s->by_pattern, page->shapes.at[call->shape].facts.pattern, s->longest.count));
         if (*place == s->longest.count)
             CS_ADD(s->longest, own);
         else if (own.key < s->longest.at[*place].key)
@@ -153,7 +153,7 @@ static int write_report(struct bundle *b, const char *path, struct cs_out *out,
     if (cs_draft_open(&draft, path, err) < 0)
         return -1;
     const int status = fill(b, err);
-    cs_must(!b->html.failed);
+    cs_xalloc_check(!b->html.failed);
     if (status == 0)
         fwrite(b->html.at, 1, b->html.count, draft.file);
     if (cs_draft_close(&draft, status, err) < 0)

@@ -1,8 +1,8 @@
 /* `collscope run`: turns its options into the environment, and becomes the application. */
 #include "analyzer/cli/command.h"
-#include "formats/base/launch.h"
-#include "formats/folder.h"
-#include "formats/settings.h"
+#include "formats/folder/claim.h"
+#include "formats/runtime/launch.h"
+#include "formats/runtime/settings.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,10 +1,10 @@
 /* `collscope show`: all about one call. */
-#include "analyzer/analysis/classify.h"
-#include "analyzer/analysis/ranks.h"
-#include "analyzer/cli/need.h"
-#include "analyzer/query/clocks.h"
+#include "analyzer/analysis/clocks.h"
+#include "analyzer/analysis/tally.h"
+#include "analyzer/base/xalloc.h"
+#include "analyzer/collective/classify.h"
+#include "analyzer/collective/ranks.h"
 #include "analyzer/query/names.h"
-#include "analyzer/query/tally.h"
 
 enum { TEXT_MATRIX = 16, TEXT_DISPLS = 8, TEXT_MEMBERS = 32, JSON_BLOCKS = 256, TOP_CELLS = 10 };
 
@@ -33,7 +33,7 @@ static bool is_chosen(const struct showing *s, uint32_t member)
 static void write_site(const struct showing *s)
 {
     const struct cs_defs *defs = s->q->defs;
-    const uint32_t site = cs_kind_site(&s->page->kinds.at[s->call->kind]);
+    const uint32_t site = cs_call_shape_site(&s->page->shapes.at[s->call->shape]);
     cs_out_field(s->q->out, "site", "site",
                  cs_if(site != CS_NONE, cs_text(cs_site_text(defs, site).text)));
     cs_out_array(s->q->out, "stack");
@@ -337,17 +337,17 @@ static void write_members(const struct showing *s)
 static int show(const struct cs_query *q, struct cs_page *page, struct cs_error *err)
 {
     const struct cs_instance *call = page->calls.at;
-    const struct cs_kind *kind = &page->kinds.at[call->kind];
+    const struct cs_call_shape *shape = &page->shapes.at[call->shape];
     struct showing s = {.q = q,
                         .page = page,
                         .call = call,
-                        .facts = &kind->facts,
+                        .facts = &shape->facts,
                         .by_rank = q->filter->ranks.count};
     if (s.by_rank && !q->filter->rank_comms[page->entry->comm])
         return cs_fail(err, "--rank: the call's communicator has only the ranks %s",
                        cs_comm_ranks_text(q->defs, page->entry->comm).text);
     if (cs_page_members(q->index, page, call, &s.members, err) < 0 ||
-        !(s.matrix = cs_page_matrix(q->index, page, kind, err)))
+        !(s.matrix = cs_page_matrix(q->index, page, shape, err)))
         return -1;
     write_facts(&s);
     if (!cs_args_text(q->args, "no-matrix"))

@@ -1,7 +1,7 @@
 /* `collscope sites`: time, waiting and bytes by call site. */
-#include "analyzer/cli/need.h"
+#include "analyzer/analysis/tally.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/query/names.h"
-#include "analyzer/query/tally.h"
 
 enum { TEXT_SITES = 30 };
 
@@ -16,9 +16,9 @@ static struct cs_tally *tally_of(struct summing *s, uint64_t op, uint32_t site)
     return cs_tallies_at(&s->sites, op << 32 | site);
 }
 
-static bool has_several_sites(const struct cs_kind *kind)
+static bool has_several_sites(const struct cs_call_shape *shape)
 {
-    struct cs_cursor in = kind->sites;
+    struct cs_cursor in = shape->sites;
     return cs_left(&in) && (cs_get(&in), cs_left(&in));
 }
 
@@ -36,7 +36,7 @@ static int split_call(struct summing *s, struct cs_page *page, const struct cs_i
             !cs_filter_takes_rank(s->q->filter, role->rank))
             continue;
         struct cs_tally *tally = tally_of(s, page->entry->op, role->site);
-        cs_tally_add_flags(tally, &page->kinds.at[call->kind]);
+        cs_tally_add_flags(tally, &page->shapes.at[call->shape]);
         struct cs_totals totals = members.at[i].totals;
         totals.calls = tally->messages != s->serial;
         tally->messages = s->serial;
@@ -52,19 +52,19 @@ static int add_page(void *data, struct cs_page *page, struct cs_error *err)
     struct summing *s = data;
     const bool by_rank = s->q->filter->ranks.count;
     bool split = false;
-    CS_EACH (kind, page->kinds) {
-        if (kind->totals.calls && (by_rank || has_several_sites(kind))) {
+    CS_EACH (shape, page->shapes) {
+        if (shape->totals.calls && (by_rank || has_several_sites(shape))) {
             split = true;
-        } else if (kind->totals.calls) {
-            struct cs_tally *tally = tally_of(s, page->entry->op, cs_kind_site(kind));
-            cs_tally_add(tally, page, kind);
+        } else if (shape->totals.calls) {
+            struct cs_tally *tally = tally_of(s, page->entry->op, cs_call_shape_site(shape));
+            cs_tally_add(tally, page, shape);
             tally->messages = 0;
         }
     }
     if (split && cs_page_load(s->q->index, page->entry, s->q->filter, CS_WITH_CALLS, page, err) < 0)
         return -1;
     for (size_t i = 0; split && i < page->calls.count; i++)
-        if ((by_rank || has_several_sites(&page->kinds.at[page->calls.at[i].kind])) &&
+        if ((by_rank || has_several_sites(&page->shapes.at[page->calls.at[i].shape])) &&
             split_call(s, page, &page->calls.at[i], err) < 0)
             return -1;
     return 0;
@@ -135,7 +135,7 @@ static void write_site(const struct cs_query *q, const struct cs_tally *t, uint6
 static int report(const struct cs_query *q, struct cs_error *err)
 {
     struct summing s = {.q = q};
-    const int status = cs_index_scan(q->index, q->filter, CS_KINDS_ONLY, add_page, &s, err);
+    const int status = cs_index_scan(q->index, q->filter, CS_SHAPES_ONLY, add_page, &s, err);
     if (status == 0) {
         struct cs_buf stack = {0};
         uint64_t time = 0;

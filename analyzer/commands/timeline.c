@@ -1,10 +1,10 @@
 /* `collscope timeline`: every recorded call in time order. Locations are read one at a time into a
  * spool, and merged from there, so that neither memory nor open files grow with the trace. */
-#include "analyzer/cli/need.h"
-#include "analyzer/exchange/held_visits.h"
+#include "analyzer/analysis/tally.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/query/names.h"
-#include "analyzer/query/tally.h"
-#include "analyzer/query/visits.h"
+#include "analyzer/trace/events.h"
+#include "analyzer/trace/held_events.h"
 #include "formats/index/spool.h"
 
 enum { MERGE_BYTES = 16 << 20, LEAST_BUFFER = 1 << 10, MOST_BUFFER = 1 << 16 };
@@ -34,7 +34,7 @@ struct lane {
 };
 
 struct timeline {
-    struct cs_visit_source source;
+    struct cs_event_source source;
     int hold;
     struct cs_spool spool;
     CS_ARRAY(struct lane) lanes;
@@ -85,12 +85,11 @@ static void add_bytes(struct timeline *t, const struct cs_mark *mark, struct eve
 }
 
 /* A call with several messages shows the sum of their sizes, and no peer. */
-static void add_marks(struct timeline *t, const struct cs_visit *visit, uint32_t rank,
+static void add_marks(struct timeline *t, const struct cs_call_event *call, uint32_t rank,
                       struct event *event)
 {
     size_t peers = 0;
-    for (const struct cs_mark *mark = visit->marks; mark < visit->marks + visit->mark_count;
-         mark++) {
+    for (const struct cs_mark *mark = call->marks; mark < call->marks + call->mark_count; mark++) {
         const struct cs_head *head = &mark->head;
         if (head->comm == CS_NONE || mark->kind == CS_MARK_COMPLETED)
             continue;
@@ -105,19 +104,19 @@ static void add_marks(struct timeline *t, const struct cs_visit *visit, uint32_t
     }
 }
 
-static int spool_visit(void *data, const struct cs_visit *visit, struct cs_error *err)
+static int spool_call_event(void *data, const struct cs_call_event *call, struct cs_error *err)
 {
     struct timeline *t = data;
-    if (visit->region >= CS_REGION_SEAM)
+    if (call->region >= CS_REGION_SEAM)
         return 0;
-    const uint64_t start = visit->enter - t->source.defs.start;
+    const uint64_t start = call->enter - t->source.defs.start;
     struct event event = {.start = start - t->last_start,
-                          .duration = visit->unfinished ? 0 : visit->leave - visit->enter + 1,
-                          .region = visit->region,
-                          .site = (uint32_t)(cs_visit_site(t->source.descriptions, visit) + 1)};
+                          .duration = call->unfinished ? 0 : call->leave - call->enter + 1,
+                          .region = call->region,
+                          .site = (uint32_t)(cs_event_site(t->source.descriptions, call) + 1)};
     t->last_start = start;
     t->events++;
-    add_marks(t, visit, t->lanes.at[t->lanes.count - 1].location->rank, &event);
+    add_marks(t, call, t->lanes.at[t->lanes.count - 1].location->rank, &event);
     cs_put_numbers(&t->spool.tail, &event, sizeof event);
     return cs_spool_settle(&t->spool, err);
 }
@@ -132,8 +131,8 @@ static int advance(struct timeline *t, struct lane *lane, struct cs_error *err)
         if (left)
             memmove(lane->buffer.at, lane->in.at, left);
         lane->buffer.count = left;
-        if (cs_spool_read(&t->spool, lane->offset, more, cs_need(cs_buf_room(&lane->buffer, more)),
-                          err) < 0)
+        if (cs_spool_read(&t->spool, lane->offset, more,
+                          cs_xalloc(cs_buf_room(&lane->buffer, more)), err) < 0)
             return -1;
         lane->offset += more;
         lane->buffer.count += more;
@@ -227,7 +226,7 @@ static int write_timeline(struct timeline *t, uint64_t limit, struct cs_out *out
         t->last_start = 0;
         free(t->sizes);
         t->sizes = NULL;
-        if (cs_visits_read(&t->source, location, spool_visit, t, err) < 0)
+        if (cs_events_read(&t->source, location, spool_call_event, t, err) < 0)
             return -1;
         t->lanes.at[t->lanes.count - 1].end = cs_spool_size(&t->spool);
     }
@@ -248,10 +247,10 @@ static int run(const struct cs_job *job, struct cs_error *err)
     uint64_t limit = UINT64_MAX;
     if (cs_args_number(job->args, "limit", 1, UINT64_MAX, &limit, err) < 0)
         return -1;
-    int status = cs_visits_open_held(&job->team, job->args, &t.source, &t.hold, err);
+    int status = cs_events_open_held(&job->team, job->args, &t.source, &t.hold, err);
     if (status == 0 && job->team.rank == 0)
         status = write_timeline(&t, limit, job->out, err);
-    cs_visits_close(&t.source);
+    cs_events_close(&t.source);
     cs_trace_let_go(t.hold);
     cs_spool_free(&t.spool);
     CS_EACH (lane, t.lanes)

@@ -1,9 +1,9 @@
 /* `collscope timing`: who is late, who waits, and how fast the data moves. */
-#include "analyzer/analysis/ranks.h"
-#include "analyzer/cli/need.h"
-#include "analyzer/query/clocks.h"
-#include "analyzer/query/findings.h"
-#include "analyzer/query/listing.h"
+#include "analyzer/analysis/clocks.h"
+#include "analyzer/analysis/findings.h"
+#include "analyzer/analysis/listing.h"
+#include "analyzer/base/xalloc.h"
+#include "analyzer/collective/ranks.h"
 #include "analyzer/query/names.h"
 
 enum { TEXT_RANKS = 10, TEXT_HOSTS = 5, WORST_CALLS = 10 };
@@ -22,11 +22,11 @@ struct timing {
 static int add_page(void *data, struct cs_page *page, struct cs_error *err)
 {
     struct timing *t = data;
-    CS_EACH (kind, page->kinds)
-        if (kind->totals.calls)
-            cs_tally_add(&t->all, page, kind);
+    CS_EACH (shape, page->shapes)
+        if (shape->totals.calls)
+            cs_tally_add(&t->all, page, shape);
     CS_EACH (call, page->calls) {
-        const struct cs_facts *facts = &page->kinds.at[call->kind].facts;
+        const struct cs_facts *facts = &page->shapes.at[call->shape].facts;
         const uint64_t transfer = cs_transfer(&call->totals);
         if (facts->flags & CS_UNPLACED)
             continue;

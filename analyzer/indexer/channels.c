@@ -1,7 +1,7 @@
 #include "analyzer/indexer/channels.h"
 
-#include "analyzer/cli/need.h"
-#include "analyzer/query/visits.h"
+#include "analyzer/base/xalloc.h"
+#include "analyzer/trace/events.h"
 
 /* These bound the memory: a rank's first so many channels count, and each has 2^SAMPLE_BITS samples
  * for every doubling of its messages. */
@@ -28,7 +28,7 @@ static uint32_t open_channel(struct cs_channels *channels, const struct cs_defs 
 }
 
 void cs_channels_add(struct cs_channels *channels, const struct cs_defs *defs, uint32_t rank,
-                     const struct cs_visit *visit, const struct cs_mark *mark)
+                     const struct cs_call_event *event, const struct cs_mark *mark)
 {
     const bool sends = mark->kind == CS_MARK_SEND || mark->kind == CS_MARK_ISEND;
     if ((!sends && mark->kind != CS_MARK_RECV && mark->kind != CS_MARK_IRECV) ||
@@ -37,7 +37,7 @@ void cs_channels_add(struct cs_channels *channels, const struct cs_defs *defs, u
     const uint64_t key = (uint64_t)mark->head.comm << 32 | (uint64_t)mark->head.root << 1 | sends;
     const uint64_t *place = cs_map_find(&channels->by_peer, key);
     if (!place && channels->open.count < MOST_CHANNELS)
-        place = cs_need(
+        place = cs_xalloc(
             cs_map_add(&channels->by_peer, key,
                        open_channel(channels, defs, rank, &mark->head, sends ? CS_SEND : CS_RECV)));
     if (!place || *place == CS_NONE)
@@ -45,7 +45,7 @@ void cs_channels_add(struct cs_channels *channels, const struct cs_defs *defs, u
     struct cs_channel *channel = &channels->open.at[*place];
     if (!is_sampled(channel->count++))
         return;
-    const uint64_t time = (sends ? visit->enter : visit->leave) - defs->start;
+    const uint64_t time = (sends ? event->enter : event->leave) - defs->start;
     cs_put(&channel->deltas, time - channel->last);
     channel->last = time;
 }
@@ -79,7 +79,7 @@ void cs_channels_end_rank(struct cs_channels *channels, bool whole)
             put_end(&channels->closed,
                     &(struct channel_end){{c->comm, c->sender, c->receiver, c->end, c->count},
                                           cs_cursor_of(&c->deltas)});
-        cs_must(!c->deltas.failed && !channels->closed.failed);
+        cs_xalloc_check(!c->deltas.failed && !channels->closed.failed);
         cs_buf_free(&c->deltas);
     }
     channels->open.count = 0;

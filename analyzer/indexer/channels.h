@@ -5,8 +5,8 @@
 #ifndef CS_CHANNELS_H
 #define CS_CHANNELS_H
 
-#include "analyzer/analysis/causality.h"
-#include "formats/visit.h"
+#include "analyzer/collective/causality.h"
+#include "formats/model/event.h"
 
 /* One end of a channel. */
 struct cs_channel {
@@ -26,7 +26,7 @@ struct cs_channels {
 
 /* Adds a mark of the rank's, if it is a message. */
 void cs_channels_add(struct cs_channels *channels, const struct cs_defs *defs, uint32_t rank,
-                     const struct cs_visit *visit, const struct cs_mark *mark);
+                     const struct cs_call_event *event, const struct cs_mark *mark);
 
 /* Ends a rank. Its channels are dropped unless `whole` says that all its messages were added, in
  * the order of their times. */

@@ -1,9 +1,9 @@
-#include "analyzer/cli/progress.h"
-#include "analyzer/indexer/cutter.h"
-#include "analyzer/indexer/deal.h"
+#include "analyzer/base/progress.h"
+#include "analyzer/base/work_queue.h"
+#include "analyzer/indexer/segment_writer.h"
 #include "formats/base/hash.h"
 
-/* Spools are emptied, and progress shown, once in this many visits. */
+/* Spools are emptied, and progress shown, once in this many events. */
 enum { CHORE_EVERY = 4096 };
 
 /* A nonblocking collective. They are cut in the order of their starts. */
@@ -14,7 +14,7 @@ struct pending {
 };
 
 struct collector {
-    struct cs_cutter cutter;
+    struct cs_segment_writer segment_writer;
     struct cs_reader *reader;
     uint64_t origin;
     const struct cs_descriptions *descriptions;
@@ -23,7 +23,7 @@ struct collector {
     CS_ARRAY(struct pending) pending, early;
     size_t cut; /* how many of `pending` have been */
     struct cs_map started, completed_early, others;
-    uint64_t excused, visits;
+    uint64_t excused, events;
     uint64_t seams; /* time that merging has left out of the rank's run */
     struct cs_rank_span span;
     uint64_t first_leave, last_leave;
@@ -37,57 +37,57 @@ static int fail_membership(const struct collector *c, const struct cs_head *head
                            struct cs_error *err)
 {
     return cs_fail(err, "rank %" PRIu32 " calls %s on communicator %s, of which it is no member",
-                   c->cutter.rank, cs_ops[head->op].function,
-                   c->cutter.defs->comms.at[head->comm].id);
+                   c->segment_writer.rank, cs_ops[head->op].function,
+                   c->segment_writer.defs->comms.at[head->comm].id);
 }
 
 /* CS_NONE if the rank is no member. */
 static uint32_t hold_foreign(struct collector *c, struct cs_head head, uint32_t caller)
 {
     head.site = caller;
-    const uint64_t key[] = {cs_series_key(head.comm, head.op, c->cutter.thread), head.sent,
+    const uint64_t key[] = {cs_series_key(head.comm, head.op, c->segment_writer.thread), head.sent,
                             head.received, (uint64_t)(uint32_t)head.root << 32 | caller};
-    uint64_t *held = cs_need(cs_map_at(&c->held_by_hash, cs_hash(key, sizeof key, 0), CS_NONE));
+    uint64_t *held = cs_xalloc(cs_map_at(&c->held_by_hash, cs_hash(key, sizeof key, 0), CS_NONE));
     if (*held == CS_NONE)
-        *held = cs_cutter_hold(&c->cutter, &head, cs_cursor_over(NULL, 0));
+        *held = cs_segment_writer_hold(&c->segment_writer, &head, cs_cursor_over(NULL, 0));
     return (uint32_t)*held;
 }
 
-static inline uint32_t held_for(struct collector *c, const struct cs_visit *visit,
+static inline uint32_t held_for(struct collector *c, const struct cs_call_event *event,
                                 const struct cs_mark *mark)
 {
     if (CS_LIKELY(mark->description != CS_NONE))
         return c->held_of.at[mark->description];
-    return c->cutter.defs->foreign && mark->head.comm != CS_NONE
-               ? hold_foreign(c, mark->head, visit->caller)
+    return c->segment_writer.defs->foreign && mark->head.comm != CS_NONE
+               ? hold_foreign(c, mark->head, event->caller)
                : CS_NONE;
 }
 
-static inline struct cs_times times_of(struct collector *c, const struct cs_visit *visit,
+static inline struct cs_times times_of(struct collector *c, const struct cs_call_event *event,
                                        const struct cs_mark *mark)
 {
-    const uint64_t entry = visit->enter - c->origin, excused = c->excused;
+    const uint64_t entry = event->enter - c->origin, excused = c->excused;
     c->excused = 0;
     return (struct cs_times){.entry = entry,
                              .begin = entry,
-                             .exit = visit->leave - c->origin,
+                             .exit = event->leave - c->origin,
                              .excused = excused,
-                             .inside = visit->unfinished,
+                             .inside = event->unfinished,
                              .plain =
                                  mark->plain && cs_ops[mark->head.op].flow != CS_FLOW_NEIGHBORS};
 }
 
-static inline int add_blocking(struct collector *c, const struct cs_visit *visit,
+static inline int add_blocking(struct collector *c, const struct cs_call_event *event,
                                const struct cs_mark *mark, struct cs_error *err)
 {
-    const uint32_t place = held_for(c, visit, mark);
+    const uint32_t place = held_for(c, event, mark);
     if (CS_UNLIKELY(place == CS_NONE))
         return fail_membership(c, &mark->head, err);
-    struct cs_held *held = &c->cutter.held.at[place];
-    struct cs_stream_cut *stream = &c->cutter.streams.at[held->stream];
-    struct cs_times times = times_of(c, visit, mark);
-    cs_cutter_add(&c->cutter, stream, held, mark->number, &times);
-    uint64_t *order = &c->cutter.orders.at[stream->order].hash;
+    struct cs_held *held = &c->segment_writer.held.at[place];
+    struct cs_stream_cut *stream = &c->segment_writer.streams.at[held->stream];
+    struct cs_times times = times_of(c, event, mark);
+    cs_segment_writer_add(&c->segment_writer, stream, held, mark->number, &times);
+    uint64_t *order = &c->segment_writer.orders.at[stream->order].hash;
     *order =
         mark->plain ? *order : (*order + mark->head.op + 1) * 0x9e3779b97f4a7c15U ^ *order >> 32;
     return 0;
@@ -100,11 +100,12 @@ static void cut_pending(struct collector *c, bool all)
         struct pending *call = &c->pending.at[c->cut];
         if (call->held == CS_NONE)
             continue;
-        struct cs_held *held = &c->cutter.held.at[call->held];
+        struct cs_held *held = &c->segment_writer.held.at[call->held];
         struct cs_stream_cut *stream =
-            &c->cutter.streams.at[call->stream == CS_NONE ? held->stream : call->stream];
-        cs_cutter_add(&c->cutter, stream, held,
-                      call->number == UINT64_MAX ? stream->next : call->number, &call->times);
+            &c->segment_writer.streams.at[call->stream == CS_NONE ? held->stream : call->stream];
+        cs_segment_writer_add(&c->segment_writer, stream, held,
+                              call->number == UINT64_MAX ? stream->next : call->number,
+                              &call->times);
     }
     if (c->cut == c->pending.count)
         c->cut = c->pending.count = 0;
@@ -119,111 +120,114 @@ static void join(struct pending *call, const struct pending *end)
     call->held = end->held == CS_NONE ? call->held : end->held;
 }
 
-static void add_start(struct collector *c, const struct cs_visit *visit, const struct cs_mark *mark)
+static void add_start(struct collector *c, const struct cs_call_event *event,
+                      const struct cs_mark *mark)
 {
     /* The reader numbers a foreign start only on a rank with several threads. */
-    const uint64_t number = c->cutter.defs->foreign && mark->follows ? UINT64_MAX : mark->number;
-    struct pending call = {times_of(c, visit, mark), number, held_for(c, visit, mark), CS_NONE};
+    const uint64_t number =
+        c->segment_writer.defs->foreign && mark->follows ? UINT64_MAX : mark->number;
+    struct pending call = {times_of(c, event, mark), number, held_for(c, event, mark), CS_NONE};
     call.times.exit = call.times.entry;
     call.times.inside = true;
     if (call.held != CS_NONE)
-        call.stream = c->cutter.held.at[call.held].stream;
+        call.stream = c->segment_writer.held.at[call.held].stream;
     const uint64_t *early = cs_map_find(&c->completed_early, mark->request);
     if (early) { /* by a thread that was read before this one */
         join(&call, &c->early.at[*early]);
         cs_map_remove(&c->completed_early, early);
     } else {
-        *(uint64_t *)cs_need(cs_map_at(&c->started, mark->request, 0)) = c->pending.count;
+        *(uint64_t *)cs_xalloc(cs_map_at(&c->started, mark->request, 0)) = c->pending.count;
     }
     CS_ADD(c->pending, call);
 }
 
-static void add_completion(struct collector *c, const struct cs_visit *visit,
+static void add_completion(struct collector *c, const struct cs_call_event *event,
                            const struct cs_mark *mark, uint32_t completions)
 {
-    const struct pending end = {.times = {.begin = visit->enter - c->origin,
-                                          .exit = visit->leave - c->origin,
+    const struct pending end = {.times = {.begin = event->enter - c->origin,
+                                          .exit = event->leave - c->origin,
                                           .shared = completions - 1},
-                                .held = held_for(c, visit, mark)};
+                                .held = held_for(c, event, mark)};
     const uint64_t *started = cs_map_find(&c->started, mark->request);
     if (started) {
         join(&c->pending.at[*started], &end);
         cs_map_remove(&c->started, started);
         cut_pending(c, false);
     } else {
-        cs_need(cs_map_at(&c->completed_early, mark->request, c->early.count));
+        cs_xalloc(cs_map_at(&c->completed_early, mark->request, c->early.count));
         CS_ADD(c->early, end);
     }
 }
 
-static void add_other(struct collector *c, const struct cs_visit *visit, uint64_t time,
+static void add_other(struct collector *c, const struct cs_call_event *event, uint64_t time,
                       uint64_t bytes)
 {
-    struct cs_collection *out = c->cutter.out;
-    const uint32_t site = cs_visit_site(c->descriptions, visit);
-    const uint64_t place = *(uint64_t *)cs_need(
-        cs_map_at(&c->others, (uint64_t)visit->region << 32 | site, out->others.count));
+    struct cs_collection *out = c->segment_writer.out;
+    const uint32_t site = cs_event_site(c->descriptions, event);
+    const uint64_t place = *(uint64_t *)cs_xalloc(
+        cs_map_at(&c->others, (uint64_t)event->region << 32 | site, out->others.count));
     if (place == out->others.count)
-        CS_ADD(out->others, (struct cs_other){.region = visit->region, .site = site});
+        CS_ADD(out->others, (struct cs_other){.region = event->region, .site = site});
     out->others.at[place].calls++;
     out->others.at[place].time += time;
     out->others.at[place].bytes += bytes;
 }
 
-static __attribute__((noinline)) int add_marks(struct collector *c, const struct cs_visit *visit,
-                                               struct cs_error *err)
+static __attribute__((noinline)) int
+add_marks(struct collector *c, const struct cs_call_event *event, struct cs_error *err)
 {
     uint32_t completions = 0;
     uint64_t bytes = 0;
-    for (size_t i = 0; i < visit->mark_count; i++)
-        completions += visit->marks[i].kind == CS_MARK_COMPLETED;
-    for (size_t i = 0; i < visit->mark_count; i++) {
-        const struct cs_mark *mark = &visit->marks[i];
+    for (size_t i = 0; i < event->mark_count; i++)
+        completions += event->marks[i].kind == CS_MARK_COMPLETED;
+    for (size_t i = 0; i < event->mark_count; i++) {
+        const struct cs_mark *mark = &event->marks[i];
         if (mark->kind == CS_MARK_COLLECTIVE)
-            return add_blocking(c, visit, mark, err);
+            return add_blocking(c, event, mark, err);
         if (mark->kind == CS_MARK_STARTED)
-            add_start(c, visit, mark);
+            add_start(c, event, mark);
         if (mark->kind == CS_MARK_COMPLETED)
-            add_completion(c, visit, mark, completions);
+            add_completion(c, event, mark, completions);
         if (c->tests_messages)
-            cs_channels_add(&c->cutter.out->channels, c->cutter.defs, c->cutter.rank, visit, mark);
+            cs_channels_add(&c->segment_writer.out->channels, c->segment_writer.defs,
+                            c->segment_writer.rank, event, mark);
         bytes += mark->kind == CS_MARK_SEND || mark->kind == CS_MARK_ISEND ? mark->head.sent : 0;
     }
-    c->paused = c->paused || visit->region == CS_OP_pcontrol;
+    c->paused = c->paused || event->region == CS_OP_pcontrol;
     /* The time of a call that completes collectives is theirs. */
-    add_other(c, visit, completions ? 0 : visit->leave - visit->enter, bytes);
+    add_other(c, event, completions ? 0 : event->leave - event->enter, bytes);
     return 0;
 }
 
 static int do_chores(struct collector *c, struct cs_error *err)
 {
     cs_progress_show(&c->progress, c->events_done + cs_reader_position(c->reader));
-    return cs_spool_settle(&c->cutter.out->segments, err) < 0
+    return cs_spool_settle(&c->segment_writer.out->segments, err) < 0
                ? -1
-               : cs_spool_settle(&c->cutter.out->descriptions, err);
+               : cs_spool_settle(&c->segment_writer.out->descriptions, err);
 }
 
-static int on_visit(void *data, const struct cs_visit *visit, struct cs_error *err)
+static int on_call_event(void *data, const struct cs_call_event *event, struct cs_error *err)
 {
     struct collector *c = data;
-    if (CS_UNLIKELY(visit->region >= CS_REGION_SEAM)) {
-        const uint64_t length = visit->leave - visit->enter;
-        c->excused = visit->region == CS_REGION_TOOL ? c->excused + length : 0;
-        c->seams += visit->region == CS_REGION_SEAM && !c->cutter.thread ? length : 0;
+    if (CS_UNLIKELY(event->region >= CS_REGION_SEAM)) {
+        const uint64_t length = event->leave - event->enter;
+        c->excused = event->region == CS_REGION_TOOL ? c->excused + length : 0;
+        c->seams += event->region == CS_REGION_SEAM && !c->segment_writer.thread ? length : 0;
         return 0;
     }
-    if (CS_UNLIKELY(++c->visits % CHORE_EVERY == 0) && do_chores(c, err) < 0)
+    if (CS_UNLIKELY(++c->events % CHORE_EVERY == 0) && do_chores(c, err) < 0)
         return -1;
-    c->first_leave = CS_MIN(c->first_leave, visit->leave);
-    if (CS_LIKELY(!c->span.inside && visit->leave >= c->last_leave) || visit->unfinished) {
-        c->span.region = visit->region + 1ULL;
-        c->span.site = (uint32_t)(cs_visit_site(c->descriptions, visit) + 1);
-        c->span.inside = visit->unfinished;
+    c->first_leave = CS_MIN(c->first_leave, event->leave);
+    if (CS_LIKELY(!c->span.inside && event->leave >= c->last_leave) || event->unfinished) {
+        c->span.region = event->region + 1ULL;
+        c->span.site = (uint32_t)(cs_event_site(c->descriptions, event) + 1);
+        c->span.inside = event->unfinished;
     }
-    c->last_leave = CS_MAX(c->last_leave, visit->leave);
-    if (CS_LIKELY(visit->mark_count == 1 && visit->marks->kind == CS_MARK_COLLECTIVE))
-        return add_blocking(c, visit, visit->marks, err);
-    return add_marks(c, visit, err);
+    c->last_leave = CS_MAX(c->last_leave, event->leave);
+    if (CS_LIKELY(event->mark_count == 1 && event->marks->kind == CS_MARK_COLLECTIVE))
+        return add_blocking(c, event, event->marks, err);
+    return add_marks(c, event, err);
 }
 
 static int collect_location(struct collector *c, const struct cs_location *location,
@@ -235,15 +239,16 @@ static int collect_location(struct collector *c, const struct cs_location *locat
     CS_EACH (description, *c->descriptions) {
         const bool collective = description->series != CS_NONE;
         const uint32_t held =
-            collective ? cs_cutter_hold(&c->cutter, &description->head, description->body)
-                       : CS_NONE;
+            collective
+                ? cs_segment_writer_hold(&c->segment_writer, &description->head, description->body)
+                : CS_NONE;
         if (collective && held == CS_NONE)
             return fail_membership(c, &description->head, err);
         CS_ADD(c->held_of, held);
-        if (cs_spool_settle(&c->cutter.out->descriptions, err) < 0)
+        if (cs_spool_settle(&c->segment_writer.out->descriptions, err) < 0)
             return -1;
     }
-    if (cs_reader_visit(c->reader, on_visit, c, err) < 0 || do_chores(c, err) < 0)
+    if (cs_reader_events(c->reader, on_call_event, c, err) < 0 || do_chores(c, err) < 0)
         return -1;
     c->events_done += location->events;
     return 0;
@@ -251,19 +256,19 @@ static int collect_location(struct collector *c, const struct cs_location *locat
 
 static void end_rank(struct collector *c)
 {
-    struct cs_collection *out = c->cutter.out;
+    struct cs_collection *out = c->segment_writer.out;
     /* Several threads are read one after the other, and not in the order of their times. */
-    cs_channels_end_rank(&out->channels, !c->paused && !c->cutter.thread);
+    cs_channels_end_rank(&out->channels, !c->paused && !c->segment_writer.thread);
     c->paused = false;
     cut_pending(c, true);
-    cs_cutter_end_rank(&c->cutter);
+    cs_segment_writer_end_rank(&c->segment_writer);
     CS_ADD(out->rank_ends, out->cuts.count);
-    if (c->completed_early.count && cs_defs_complete(c->cutter.defs))
-        cs_put(&out->strays, c->cutter.rank);
+    if (c->completed_early.count && cs_defs_complete(c->segment_writer.defs))
+        cs_put(&out->strays, c->segment_writer.rank);
     c->span.active = c->last_leave - CS_MIN(c->first_leave, c->last_leave);
     c->span.active -= CS_MIN(c->seams, c->span.active);
     c->seams = 0;
-    out->spans.at[c->cutter.rank] = c->span;
+    out->spans.at[c->segment_writer.rank] = c->span;
     c->span = (struct cs_rank_span){0};
     c->first_leave = UINT64_MAX;
     c->last_leave = c->early.count = 0;
@@ -272,15 +277,15 @@ static void end_rank(struct collector *c)
     cs_map_clear(&c->held_by_hash);
 }
 
-static int collect_rank(struct collector *c, struct cs_stretch rank, const struct cs_deal *deal,
-                        struct cs_error *err)
+static int collect_rank(struct collector *c, struct cs_stretch rank,
+                        const struct cs_work_queue *queue, struct cs_error *err)
 {
-    const struct cs_location *locations = c->cutter.defs->locations.at;
-    cs_cutter_begin_rank(&c->cutter, locations[rank.first].rank,
-                         locations[deal->left.end - 1].rank + 1);
-    c->progress.total = deal->events;
+    const struct cs_location *locations = c->segment_writer.defs->locations.at;
+    cs_segment_writer_begin_rank(&c->segment_writer, locations[rank.first].rank,
+                                 locations[queue->left.end - 1].rank + 1);
+    c->progress.total = queue->events;
     for (uint64_t i = rank.first; i < rank.end; i++) {
-        c->cutter.thread = (uint32_t)(i - rank.first);
+        c->segment_writer.thread = (uint32_t)(i - rank.first);
         if (collect_location(c, &locations[i], err) < 0)
             return -1;
     }
@@ -292,7 +297,7 @@ int cs_collect(const struct cs_team *team, struct cs_reader *reader, const struc
                struct cs_collection *out, struct cs_error *err)
 {
     const char *what = team->size > 1 ? "reading rank 0's share of the events" : "reading events";
-    struct collector c = {.cutter = {.defs = defs, .out = out},
+    struct collector c = {.segment_writer = {.defs = defs, .out = out},
                           .reader = reader,
                           .origin = defs->start,
                           .first_leave = UINT64_MAX,
@@ -300,17 +305,17 @@ int cs_collect(const struct cs_team *team, struct cs_reader *reader, const struc
                                             !cs_defs_property(defs, CS_PROPERTY_OPS) &&
                                             !cs_defs_property(defs, CS_PROPERTY_MISSED),
                           .progress = cs_progress_start(what, 0, team->rank == 0)};
-    struct cs_deal deal;
+    struct cs_work_queue queue;
     struct cs_stretch rank;
-    cs_deal_start(&deal, team, defs);
+    cs_work_queue_start(&queue, team, defs);
     out->orders.defs = defs;
     out->spans.at = CS_NEW(struct cs_rank_span, out->spans.count = defs->ranks.count);
     int status = 0;
-    while (status == 0 && cs_deal_take(&deal, &rank))
-        status = collect_rank(&c, rank, &deal, err);
-    cs_deal_end(&deal);
+    while (status == 0 && cs_work_queue_take(&queue, &rank))
+        status = collect_rank(&c, rank, &queue, err);
+    cs_work_queue_end(&queue);
     cs_progress_end(&c.progress);
-    cs_cutter_free(&c.cutter);
+    cs_segment_writer_free(&c.segment_writer);
     struct cs_map *maps[] = {&c.held_by_hash, &c.started, &c.completed_early, &c.others};
     for (size_t i = 0; i < CS_COUNT(maps); i++)
         cs_map_free(maps[i]);

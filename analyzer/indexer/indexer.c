@@ -1,11 +1,11 @@
 #include "analyzer/indexer/indexer.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/indexer/shuffle.h"
-#include "analyzer/query/crash.h"
-#include "analyzer/query/trace.h"
-#include "formats/folder.h"
-#include "formats/symbols.h"
+#include "analyzer/trace/crash.h"
+#include "analyzer/trace/find.h"
+#include "formats/folder/claim.h"
+#include "formats/runtime/symbols.h"
 
 static int compare_entries(const void *a, const void *b)
 {

@@ -2,7 +2,7 @@
 #ifndef CS_INDEXER_H
 #define CS_INDEXER_H
 
-#include "formats/base/team.h"
+#include "formats/runtime/team.h"
 
 /* Collective. `folder` exists, and no other job builds in it. `strict` is as for the reader. */
 int cs_index_build(const struct cs_team *team, const char *anchor, const char *folder,

@@ -1,6 +1,6 @@
 #include "analyzer/indexer/orders.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 
 /* The lowest rank, and the lowest whose order differs from that one's. */
 struct cs_order_witnesses {

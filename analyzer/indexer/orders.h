@@ -3,7 +3,7 @@
 #ifndef CS_ORDERS_H
 #define CS_ORDERS_H
 
-#include "formats/defs.h"
+#include "formats/model/defs.h"
 
 struct cs_order {
     uint64_t comm, hash, rank;

@@ -1,12 +1,12 @@
 #include "analyzer/indexer/page.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/query/names.h"
 
 enum { KIND_BYTES_KEPT = 2 << 20, SMALL_MATRIX = 64 };
 
-/* The members' hashes have their numbers in them, so a sum tells the kind. */
-static inline uint64_t kind_key(const struct cs_walk *walk, const struct cs_listed *listed)
+/* The members' hashes have their numbers in them, so a sum tells the shape. */
+static inline uint64_t shape_key(const struct cs_walk *walk, const struct cs_listed *listed)
 {
     uint64_t key = 0;
     CS_EACH (member, walk->members)
@@ -16,8 +16,8 @@ static inline uint64_t kind_key(const struct cs_walk *walk, const struct cs_list
     return key;
 }
 
-/* Goes through the rows of the present call, for b->passing and, if its kind is `fresh`, for
- * store_kind(). False if they are malformed. */
+/* Goes through the rows of the present call, for b->passing and, if its shape is `fresh`, for
+ * store_shape(). False if they are malformed. */
 static bool read_rows(struct cs_page_builder *b, const struct cs_listed *listed,
                       const struct cs_page_entry *entry, bool fresh)
 {
@@ -41,50 +41,51 @@ static bool read_rows(struct cs_page_builder *b, const struct cs_listed *listed,
             cs_put_blob(&matrix->bytes, bytes.at, cs_left(&bytes));
         }
     }
-    cs_must(!matrix->bytes.failed);
+    cs_xalloc_check(!matrix->bytes.failed);
     return true;
 }
 
 /* Returns where its bytes are, and whether its members agree, as offset << 32 | size << 1 | agreed.
  */
-static uint64_t store_kind(struct cs_page_builder *b, uint64_t key)
+static uint64_t store_shape(struct cs_page_builder *b, uint64_t key)
 {
-    struct cs_kind kind;
-    cs_classify_finish(&b->classifier, &kind);
+    struct cs_call_shape shape;
+    cs_classify_finish(&b->classifier, &shape);
     uint32_t recorded = 0;
     CS_EACH (member, b->walk.members) {
-        kind.facts.inside += member->present && member->times.inside;
+        shape.facts.inside += member->present && member->times.inside;
         recorded += member->present && !member->times.plain;
     }
     if (recorded && recorded < b->matrix.size && cs_ops[b->matrix.op].flow != CS_FLOW_NEIGHBORS)
-        kind.facts.flags |= CS_UNMATCHED;
-    kind.facts.key = key;
-    kind.facts.descriptions = cs_part_add(b->part, &b->matrix.bytes);
-    const size_t offset = b->kind_bytes.count;
-    cs_kind_put(&b->kind_bytes, &kind);
-    cs_must(!b->kind_bytes.failed);
-    return (uint64_t)offset << 32 | (b->kind_bytes.count - offset) << 1 |
-           !(kind.facts.flags & CS_DISAGREES);
+        shape.facts.flags |= CS_UNMATCHED;
+    shape.facts.key = key;
+    shape.facts.descriptions = cs_part_add(b->part, &b->matrix.bytes);
+    const size_t offset = b->shape_bytes.count;
+    cs_call_shape_put(&b->shape_bytes, &shape);
+    cs_xalloc_check(!b->shape_bytes.failed);
+    return (uint64_t)offset << 32 | (b->shape_bytes.count - offset) << 1 |
+           !(shape.facts.flags & CS_DISAGREES);
 }
 
-/* Sets call->kind. NULL if the descriptions are malformed. */
-static const struct cs_partners *find_kind(struct cs_page_builder *b, uint64_t key,
-                                           const struct cs_listed *listed,
-                                           const struct cs_page_entry *entry, uint32_t *kind)
+/* Sets call->shape. NULL if the descriptions are malformed. */
+static const struct cs_partners *find_shape(struct cs_page_builder *b, uint64_t key,
+                                            const struct cs_listed *listed,
+                                            const struct cs_page_entry *entry, uint32_t *shape)
 {
     const struct cs_partners *partners = cs_partners_find(&b->partners, key);
-    const uint64_t *place = cs_map_find(&b->page_kinds_by_key, key);
-    const uint64_t *stored = place ? NULL : cs_map_find(&b->kinds_by_key, key);
+    const uint64_t *place = cs_map_find(&b->page_shapes_by_key, key);
+    const uint64_t *stored = place ? NULL : cs_map_find(&b->shapes_by_key, key);
     const bool fresh = !place && !stored;
     if ((!partners || fresh) && !read_rows(b, listed, entry, fresh))
         return NULL;
     if (!place) {
-        stored = stored ? stored : cs_need(cs_map_add(&b->kinds_by_key, key, store_kind(b, key)));
-        place = cs_need(cs_map_add(&b->page_kinds_by_key, key, b->page_kinds.count));
-        CS_ADD(b->page_kinds,
-               (struct cs_page_kind){*stored >> 32, (uint32_t)*stored >> 1, *stored & 1, {0}});
+        stored =
+            stored ? stored : cs_xalloc(cs_map_add(&b->shapes_by_key, key, store_shape(b, key)));
+        place = cs_xalloc(cs_map_add(&b->page_shapes_by_key, key, b->page_shapes.count));
+        CS_ADD(b->page_shapes,
+               (struct cs_page_shape){*stored >> 32, (uint32_t)*stored >> 1, *stored & 1, {0}});
     }
-    *kind = (uint32_t)*place;
+    *shape = (uint32_t)*place;
     if (partners)
         return partners;
     /* In a run whose calls all differ, caching would cost more than a small matrix does. */
@@ -97,7 +98,7 @@ static const struct cs_partners *find_kind(struct cs_page_builder *b, uint64_t k
 
 static struct cs_extent store(struct cs_page_builder *b)
 {
-    cs_must(!b->bytes.failed);
+    cs_xalloc_check(!b->bytes.failed);
     const struct cs_extent extent = cs_part_add(b->part, &b->bytes);
     b->bytes.count = 0;
     return extent;
@@ -107,19 +108,19 @@ static void store_page(struct cs_page_builder *b, const struct cs_segment *segme
                        struct cs_page_entry *entry)
 {
     entry->sections[CS_CALLS] = store(b);
-    CS_EACH (kind, b->page_kinds) {
-        cs_put_bytes(&b->bytes, b->kind_bytes.at + kind->offset, kind->size);
-        cs_put_numbers(&b->bytes, &kind->totals, sizeof kind->totals);
+    CS_EACH (shape, b->page_shapes) {
+        cs_put_bytes(&b->bytes, b->shape_bytes.at + shape->offset, shape->size);
+        cs_put_numbers(&b->bytes, &shape->totals, sizeof shape->totals);
     }
-    entry->sections[CS_KINDS] = store(b);
+    entry->sections[CS_SHAPES] = store(b);
     for (size_t i = 0; i < count; i++)
         cs_segment_put(&b->bytes, &segments[i]);
     entry->sections[CS_SEGMENTS] = store(b);
-    b->page_kinds.count = 0;
-    cs_map_clear(&b->page_kinds_by_key);
-    if (b->kind_bytes.count > KIND_BYTES_KEPT) {
-        b->kind_bytes.count = 0;
-        cs_map_clear(&b->kinds_by_key);
+    b->page_shapes.count = 0;
+    cs_map_clear(&b->page_shapes_by_key);
+    if (b->shape_bytes.count > KIND_BYTES_KEPT) {
+        b->shape_bytes.count = 0;
+        cs_map_clear(&b->shapes_by_key);
     }
 }
 
@@ -133,10 +134,10 @@ int cs_page_build(struct cs_page_builder *b, const struct cs_segment *segments, 
     const struct cs_partners *partners = NULL;
     struct cs_instance call = {0}, before = {0};
     for (uint64_t last_key = 0; cs_walk_step(&b->walk);) {
-        const uint64_t key = kind_key(&b->walk, listed);
+        const uint64_t key = shape_key(&b->walk, listed);
         call.number = b->walk.number;
         if ((key != last_key || !partners) &&
-            !(partners = find_kind(b, key, listed, entry, &call.kind)))
+            !(partners = find_shape(b, key, listed, entry, &call.shape)))
             return cs_fail_unless_memory(
                 err,
                 "the description of call %s is malformed, or has a block of 2^48 bytes or more",
@@ -144,9 +145,9 @@ int cs_page_build(struct cs_page_builder *b, const struct cs_segment *segments, 
         last_key = key;
         cs_find_waits(partners, b->walk.members.at, &b->arrivals, &call);
         cs_rank_stats_add(b->stats, partners, b->walk.members.at, &call);
-        if (b->page_kinds.at[call.kind].agreed)
+        if (b->page_shapes.at[call.shape].agreed)
             cs_causality_add(&b->causality, partners, b->walk.members.at, &call);
-        cs_totals_add(&b->page_kinds.at[call.kind].totals, &call.totals);
+        cs_totals_add(&b->page_shapes.at[call.shape].totals, &call.totals);
         cs_instance_put(&b->bytes, &call, &before);
         before.number = call.number;
         before.start = call.start;
@@ -160,9 +161,9 @@ int cs_page_build(struct cs_page_builder *b, const struct cs_segment *segments, 
 
 void cs_page_builder_free(struct cs_page_builder *b)
 {
-    cs_map_free(&b->kinds_by_key);
-    cs_map_free(&b->page_kinds_by_key);
-    cs_buf_free(&b->kind_bytes);
+    cs_map_free(&b->shapes_by_key);
+    cs_map_free(&b->page_shapes_by_key);
+    cs_buf_free(&b->shape_bytes);
     cs_buf_free(&b->bytes);
     cs_partner_cache_free(&b->partners);
     cs_partners_free(b->passing);
@@ -170,6 +171,6 @@ void cs_page_builder_free(struct cs_page_builder *b)
     cs_walk_free(&b->walk);
     cs_classifier_free(&b->classifier);
     cs_matrix_free(&b->matrix);
-    free(b->page_kinds.at);
+    free(b->page_shapes.at);
     free(b->arrivals.at);
 }

@@ -2,10 +2,10 @@
 #ifndef CS_INDEXER_PAGE_H
 #define CS_INDEXER_PAGE_H
 
-#include "analyzer/analysis/causality.h"
-#include "analyzer/analysis/classify.h"
-#include "analyzer/analysis/ranks.h"
-#include "analyzer/analysis/walk.h"
+#include "analyzer/collective/causality.h"
+#include "analyzer/collective/classify.h"
+#include "analyzer/collective/ranks.h"
+#include "analyzer/collective/walk.h"
 #include "formats/index/store.h"
 
 /* A member's description as it arrived. */
@@ -14,8 +14,8 @@ struct cs_listed {
     struct cs_cursor bytes;
 };
 
-struct cs_page_kind {
-    size_t offset, size; /* in cs_page_builder.kind_bytes */
+struct cs_page_shape {
+    size_t offset, size; /* in cs_page_builder.shape_bytes */
     bool agreed;         /* its members agree on their arguments */
     struct cs_totals totals;
 };
@@ -29,13 +29,13 @@ struct cs_page_builder {
     struct cs_causality causality; /* cs_shuffle() creates it */
 
     /* Kinds met so far, so that each is classified and stored once. */
-    struct cs_map kinds_by_key;
-    struct cs_buf kind_bytes;
+    struct cs_map shapes_by_key;
+    struct cs_buf shape_bytes;
     struct cs_partner_cache partners;
-    struct cs_partners *passing; /* of the last kind read, unless the cache has taken them */
+    struct cs_partners *passing; /* of the last shape read, unless the cache has taken them */
 
-    struct cs_map page_kinds_by_key;
-    CS_ARRAY(struct cs_page_kind) page_kinds;
+    struct cs_map page_shapes_by_key;
+    CS_ARRAY(struct cs_page_shape) page_shapes;
     struct cs_walk walk;
     struct cs_arrivals arrivals;
     struct cs_classifier classifier;

@@ -1,7 +1,7 @@
 #include "analyzer/indexer/shuffle.h"
 
-#include "analyzer/cli/need.h"
-#include "analyzer/cli/progress.h"
+#include "analyzer/base/progress.h"
+#include "analyzer/base/xalloc.h"
 
 enum { ROUND_WEIGHT = 32 << 20 };
 
@@ -121,7 +121,7 @@ static int pack_cut(struct shuffle *s, const struct cs_cut *cut, struct cs_error
     cs_put(to, page + 1ULL);
     for (cs_put(to, left); left; left--) {
         const uint64_t offset = cs_get(&in), size = cs_get(&in);
-        uint64_t *known = cs_need(cs_map_at(&s->sent, offset * s->team->size + destination, 0));
+        uint64_t *known = cs_xalloc(cs_map_at(&s->sent, offset * s->team->size + destination, 0));
         cs_put(to, *known);
         if (*known)
             continue;
@@ -194,7 +194,8 @@ static uint64_t sort_by_page(struct shuffle *s)
         last = CS_MAX(last, arrived->page);
     }
     s->ends.count = s->arrived.count ? last - first + 1 : 0;
-    cs_must(CS_RESERVE(s->ends, s->ends.count + 1) && CS_RESERVE(s->segments, s->arrived.count));
+    cs_xalloc_check(CS_RESERVE(s->ends, s->ends.count + 1) &&
+                    CS_RESERVE(s->segments, s->arrived.count));
     memset(s->ends.at, 0, (s->ends.count + 1) * sizeof *s->ends.at);
     CS_EACH (arrived, s->arrived)
         s->ends.at[arrived->page - first + 1]++;

@@ -2,7 +2,7 @@
  * tables behind --help. */
 #include "analyzer/cli/command.h"
 #include "analyzer/manual/markup.h"
-#include "formats/settings.h"
+#include "formats/runtime/settings.h"
 
 #include <ctype.h>
 

@@ -1,9 +1,9 @@
 /* Opening chunks, and planning what is taken from which. */
 #include "analyzer/merge/chunks.h"
 
-#include "analyzer/cli/need.h"
-#include "analyzer/query/crash.h"
-#include "analyzer/query/trace.h"
+#include "analyzer/base/xalloc.h"
+#include "analyzer/trace/crash.h"
+#include "analyzer/trace/find.h"
 #include "formats/profiler/import.h"
 
 /* A chunk is read once for each leg, so windows that take turns finely would take for ever. */
@@ -27,7 +27,7 @@ static int open_chunk(struct cs_chunk *chunk, const struct cs_team *team, struct
     const char *window = cs_defs_property(&chunk->defs, CS_PROPERTY_CALLS);
     if (cs_ranges_parse(&chunk->window, window ? window : "0-", err) == 0)
         return 0;
-    cs_must(err->usage); /* or else this rank would fail alone */
+    cs_xalloc_check(err->usage); /* or else this rank would fail alone */
     return cs_fail(err, "%s: its window has more ranges than a trace stores", name);
 }
 
@@ -114,14 +114,14 @@ static void assign(struct cs_merge *merge, struct cs_range numbers)
         if (cs_ranges_have(&(*chunk)->window, numbers.first) && !holders++)
             owner = *chunk;
     if (holders > 1)
-        cs_must(cs_ranges_add(&merge->overlaps, numbers.first, numbers.last));
+        cs_xalloc_check(cs_ranges_add(&merge->overlaps, numbers.first, numbers.last));
     if (!owner) {
         if (numbers.last != UINT64_MAX)
-            cs_must(cs_ranges_add(&merge->gaps, numbers.first, numbers.last));
+            cs_xalloc_check(cs_ranges_add(&merge->gaps, numbers.first, numbers.last));
         return;
     }
-    cs_must(cs_ranges_add(&merge->calls, numbers.first, numbers.last));
-    cs_must(cs_ranges_add(&owner->owned, numbers.first, numbers.last));
+    cs_xalloc_check(cs_ranges_add(&merge->calls, numbers.first, numbers.last));
+    cs_xalloc_check(cs_ranges_add(&owner->owned, numbers.first, numbers.last));
     if (merge->legs.count && merge->legs.at[merge->legs.count - 1].chunk == owner)
         merge->legs.at[merge->legs.count - 1].numbers.last = numbers.last;
     else

@@ -1,5 +1,5 @@
 /* Checks that the chunks agree on the calls that several of them have. */
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/merge/chunks.h"
 #include "analyzer/query/names.h"
 #include "formats/base/hash.h"
@@ -64,7 +64,7 @@ static int compare_call(struct comparison *c, const struct cs_mark *mark, struct
         mark->number, mark->head.flags & CS_NO_COUNTS ? 0 : *counts, c->chunk};
     const uint64_t key = cs_hash_number(call.number, call.series);
     if (cs_ranges_have(&c->chunk->owned, call.number)) {
-        cs_need(cs_map_at(&c->by_call, key, c->sightings.count));
+        cs_xalloc(cs_map_at(&c->by_call, key, c->sightings.count));
         CS_ADD(c->sightings, call);
         return 0;
     }
@@ -78,11 +78,11 @@ static int compare_call(struct comparison *c, const struct cs_mark *mark, struct
     return 0;
 }
 
-static int compare_visit(void *data, const struct cs_visit *visit, struct cs_error *err)
+static int compare_call_event(void *data, const struct cs_call_event *event, struct cs_error *err)
 {
     struct comparison *c = data;
-    for (size_t i = 0; i < visit->mark_count; i++) {
-        const struct cs_mark *mark = &visit->marks[i];
+    for (size_t i = 0; i < event->mark_count; i++) {
+        const struct cs_mark *mark = &event->marks[i];
         if ((mark->kind == CS_MARK_COLLECTIVE || mark->kind == CS_MARK_STARTED) &&
             cs_ranges_have(&c->merge->overlaps, mark->number) && compare_call(c, mark, err) < 0)
             return -1;
@@ -101,7 +101,7 @@ static int compare_chunk(struct comparison *c, struct cs_error *err)
         if (!(c->descriptions = cs_reader_begin(c->chunk->reader, &threads.at[i], err)))
             return -1;
         c->counts = CS_NEW(uint64_t, c->descriptions->count);
-        status = cs_reader_visit(c->chunk->reader, compare_visit, c, err);
+        status = cs_reader_events(c->chunk->reader, compare_call_event, c, err);
         free(c->counts);
     }
     return status;

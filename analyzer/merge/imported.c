@@ -1,7 +1,7 @@
 #include "analyzer/merge/imported.h"
 
-#include "analyzer/cli/need.h"
-#include "analyzer/exchange/profiler.h"
+#include "analyzer/base/xalloc.h"
+#include "analyzer/export/profiler.h"
 #include "formats/base/undo.h"
 
 struct folders {
@@ -17,7 +17,7 @@ static int restore_chunk(const struct cs_chunk *chunk, const char *folder, struc
     for (uint32_t op = 0; op < CS_PROFILER_OPS; op++) {
         const struct cs_path path = cs_profiler_subfolder(folder, op);
         if (cs_exists(path.text))
-            CS_ADD(*folders, cs_need(strdup(path.text)));
+            CS_ADD(*folders, cs_xalloc(strdup(path.text)));
     }
     return 0;
 }

@@ -1,6 +1,6 @@
 /* Streams each location's legs, one after the other, from the readers into the writer. */
-#include "analyzer/cli/need.h"
-#include "analyzer/cli/progress.h"
+#include "analyzer/base/progress.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/merge/chunks.h"
 #include "formats/base/hash.h"
 #include "formats/otf2/writer.h"
@@ -40,7 +40,7 @@ static struct cs_head renamed_head(const struct splice *s, struct cs_head head)
 
 static uint32_t series_of(struct splice *s, const struct cs_head *head)
 {
-    const uint64_t *series = cs_need(cs_map_at(
+    const uint64_t *series = cs_xalloc(cs_map_at(
         &s->series, cs_series_key(head->comm, head->op, head->instance), s->next_numbers.count));
     if (*series == s->next_numbers.count)
         CS_ADD(s->next_numbers, 0);
@@ -78,10 +78,10 @@ static __attribute__((noinline)) struct renamed describe(struct splice *s, uint3
     const struct cs_head head = renamed_head(s, given->head);
     s->bytes.count = 0;
     cs_head_put(&s->bytes, &head);
-    cs_must(!s->bytes.failed);
+    cs_xalloc_check(!s->bytes.failed);
     const uint64_t key =
         cs_hash(given->body.at, cs_left(&given->body), cs_hash(s->bytes.at, s->bytes.count, 0));
-    uint64_t *id = cs_need(cs_map_at(&s->described, key, 0));
+    uint64_t *id = cs_xalloc(cs_map_at(&s->described, key, 0));
     if (!*id)
         *id = cs_writer_describe(s->writer, &head, given->body) + 1;
     return (struct renamed){(uint32_t)*id, series_of(s, &head)};
@@ -111,7 +111,7 @@ static inline bool keeps_start(struct splice *s, const struct cs_mark *mark)
     if (mark->number < leg->numbers.first || mark->number > leg->numbers.last)
         return false;
     if (mark->kind == CS_MARK_STARTED && leg->partial)
-        cs_need(cs_map_at(&s->requests, request_of(s, mark), 0));
+        cs_xalloc(cs_map_at(&s->requests, request_of(s, mark), 0));
     return true;
 }
 
@@ -129,16 +129,16 @@ static inline bool keeps_mark(struct splice *s, const struct cs_mark *mark)
     return started;
 }
 
-/* For a visit without marks. The merged run starts as its first leg, and ends as its last. */
-static bool keeps_bare(const struct splice *s, const struct cs_visit *visit)
+/* For an event without marks. The merged run starts as its first leg, and ends as its last. */
+static bool keeps_bare(const struct splice *s, const struct cs_call_event *event)
 {
-    if (visit->region >= CS_REGION_SEAM)
+    if (event->region >= CS_REGION_SEAM)
         return !s->seam_due;
-    if (cs_ops[visit->region].role == CS_ROLE_INIT)
+    if (cs_ops[event->region].role == CS_ROLE_INIT)
         return s->place == 0;
-    if (cs_ops[visit->region].role == CS_ROLE_FINALIZE)
+    if (cs_ops[event->region].role == CS_ROLE_FINALIZE)
         return s->place + 1 == s->merge->legs.count;
-    return s->leg->others || visit->unfinished;
+    return s->leg->others || event->unfinished;
 }
 
 static inline void rename_mark(struct splice *s, struct cs_mark *mark)
@@ -160,59 +160,60 @@ static inline void rename_mark(struct splice *s, struct cs_mark *mark)
 /* It spans the time in which the two runs did what the merged trace leaves out. */
 static int write_seam(struct splice *s, uint64_t end, struct cs_error *err)
 {
-    const struct cs_visit seam = {.enter = s->now ? s->now : end,
-                                  .leave = end,
-                                  .region = CS_REGION_SEAM,
-                                  .description = CS_NONE};
+    const struct cs_call_event seam = {.enter = s->now ? s->now : end,
+                                       .leave = end,
+                                       .region = CS_REGION_SEAM,
+                                       .description = CS_NONE};
     s->seam_due = false;
-    return cs_writer_visit(s->writer, &seam, err);
+    return cs_writer_event(s->writer, &seam, err);
 }
 
-static int copy_visit(void *data, const struct cs_visit *visit, struct cs_error *err)
+static int copy_call_event(void *data, const struct cs_call_event *event, struct cs_error *err)
 {
     struct splice *s = data;
-    cs_must(CS_RESERVE(s->marks, visit->mark_count + 1));
+    cs_xalloc_check(CS_RESERVE(s->marks, event->mark_count + 1));
     size_t kept = 0;
-    for (size_t i = 0; i < visit->mark_count; i++) {
-        if (keeps_mark(s, &visit->marks[i])) {
-            s->marks.at[kept] = visit->marks[i];
+    for (size_t i = 0; i < event->mark_count; i++) {
+        if (keeps_mark(s, &event->marks[i])) {
+            s->marks.at[kept] = event->marks[i];
             rename_mark(s, &s->marks.at[kept++]);
         }
     }
-    if (!kept && (visit->mark_count || !keeps_bare(s, visit)))
+    if (!kept && (event->mark_count || !keeps_bare(s, event)))
         return 0;
-    const struct cs_visit copy = {
-        visit->enter + s->leg->shift,
-        visit->leave + s->leg->shift,
-        visit->region,
-        visit->description == CS_NONE ? CS_NONE : renamed(s, visit->description).id - 1,
+    const struct cs_call_event copy = {
+        event->enter + s->leg->shift,
+        event->leave + s->leg->shift,
+        event->region,
+        event->description == CS_NONE ? CS_NONE : renamed(s, event->description).id - 1,
         CS_NONE,
-        visit->unfinished,
+        event->unfinished,
         kept,
         s->marks.at};
     if (CS_UNLIKELY(s->seam_due) && write_seam(s, copy.enter, err) < 0)
         return -1;
     s->now = copy.leave;
-    return cs_writer_visit(s->writer, &copy, err);
+    return cs_writer_event(s->writer, &copy, err);
 }
 
-static int note_starts(void *data, const struct cs_visit *visit, CS_UNUSED struct cs_error *err)
+static int note_starts(void *data, const struct cs_call_event *event,
+                       CS_UNUSED struct cs_error *err)
 {
-    for (size_t i = 0; i < visit->mark_count; i++)
-        if (visit->marks[i].kind == CS_MARK_STARTED)
-            keeps_start(data, &visit->marks[i]);
+    for (size_t i = 0; i < event->mark_count; i++)
+        if (event->marks[i].kind == CS_MARK_STARTED)
+            keeps_start(data, &event->marks[i]);
     return 0;
 }
 
-static int read_thread(struct splice *s, const struct cs_location *thread, cs_visitor *visitor,
-                       struct cs_error *err)
+static int read_thread(struct splice *s, const struct cs_location *thread,
+                       cs_event_handler *handler, struct cs_error *err)
 {
     if (!(s->descriptions = cs_reader_begin(s->leg->chunk->reader, thread, err)))
         return -1;
     s->renamed = CS_NEW(struct renamed, s->descriptions->count);
     if (can_adopt(s))
         adopt(s);
-    const int status = cs_reader_visit(s->leg->chunk->reader, visitor, s, err);
+    const int status = cs_reader_events(s->leg->chunk->reader, handler, s, err);
     free(s->renamed);
     return status;
 }
@@ -226,7 +227,7 @@ static int copy_leg(struct splice *s, const struct cs_location *location, struct
             return -1;
     CS_EACH (thread, threads)
         if (thread->id == location->id)
-            return read_thread(s, thread, copy_visit, err);
+            return read_thread(s, thread, copy_call_event, err);
     return 0;
 }
 

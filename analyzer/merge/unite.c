@@ -1,5 +1,5 @@
 /* Joins the chunks' definitions, and refuses those of another program. */
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/merge/chunks.h"
 #include "formats/base/hash.h"
 #include "formats/base/text.h"
@@ -54,16 +54,16 @@ static uint32_t group_of(struct cs_defs *defs, const struct cs_chunk *chunk, uin
 static int add_comms(struct uniting *u, struct cs_chunk *chunk, struct cs_error *err)
 {
     struct cs_defs *defs = &u->merge->defs;
-    cs_must(CS_RESERVE(u->comm_origins, defs->comms.count + chunk->defs.comms.count));
+    cs_xalloc_check(CS_RESERVE(u->comm_origins, defs->comms.count + chunk->defs.comms.count));
     chunk->comms = CS_NEW(uint32_t, chunk->defs.comms.count);
     for (size_t i = 0; i < chunk->defs.comms.count; i++) {
         struct cs_comm comm = chunk->defs.comms.at[i];
         comm.group = group_of(defs, chunk, comm.group);
         comm.second = group_of(defs, chunk, comm.second);
-        cs_must(!defs->failed);
+        cs_xalloc_check(!defs->failed);
         comm.parent = comm.parent == CS_NONE ? CS_NONE : chunk->comms[comm.parent];
         const uint64_t *id =
-            cs_need(cs_map_at(&u->comms, cs_hash_text(comm.id, 0), defs->comms.count));
+            cs_xalloc(cs_map_at(&u->comms, cs_hash_text(comm.id, 0), defs->comms.count));
         if (*id == defs->comms.count) {
             CS_ADD(defs->comms, comm);
             u->comm_origins.at[*id] = chunk;
@@ -86,7 +86,7 @@ static int add_frame(struct uniting *u, const struct cs_chunk *chunk, const stru
     if (!*frame->build_id)
         return 0;
     const uint64_t *first =
-        cs_need(cs_map_at(&u->modules, cs_hash_text(frame->module, 0), defs->frames.count - 1));
+        cs_xalloc(cs_map_at(&u->modules, cs_hash_text(frame->module, 0), defs->frames.count - 1));
     if (u->frame_origins.at[*first] != chunk &&
         strcmp(defs->frames.at[*first].build_id, frame->build_id) != 0)
         return cs_fail(err, "%s and %s are of different programs: %s was built anew between them",
@@ -105,7 +105,7 @@ static int add_sites(struct uniting *u, struct cs_chunk *chunk, struct cs_error 
         for (const struct cs_frame *frame = frames; frame < frames + site.depth; frame++)
             key = cs_hash_text(cs_base_name(frame->module),
                                cs_hash_text(frame->build_id, cs_hash_number(frame->offset, key)));
-        const uint64_t *id = cs_need(cs_map_at(&u->sites, key, defs->sites.count));
+        const uint64_t *id = cs_xalloc(cs_map_at(&u->sites, key, defs->sites.count));
         if ((chunk->sites[i] = (uint32_t)*id) < defs->sites.count)
             continue;
         CS_ADD(defs->sites, (struct cs_site){(uint32_t)defs->frames.count, site.depth});
@@ -137,7 +137,8 @@ static void add_ranks(struct uniting *u, const struct cs_chunk *chunk)
             strcmp(chunk->defs.hosts.at[own->host], defs->hosts.at[defs->ranks.at[i].host]) != 0;
     }
     CS_EACH (location, chunk->defs.locations) {
-        const uint64_t *id = cs_need(cs_map_at(&u->locations, location->id, defs->locations.count));
+        const uint64_t *id =
+            cs_xalloc(cs_map_at(&u->locations, location->id, defs->locations.count));
         if (*id == defs->locations.count)
             CS_ADD(defs->locations, *location);
         else
@@ -182,7 +183,7 @@ int cs_merge_unite(struct cs_merge *merge, struct cs_error *err)
         merge->arguments_differ |= strcmp(command_of(chunk), command_of(first)) != 0;
     }
     CS_SORT(merge->defs.locations, cs_location_compare);
-    cs_must(!merge->defs.failed);
+    cs_xalloc_check(!merge->defs.failed);
     cs_map_free(&u.comms);
     cs_map_free(&u.sites);
     cs_map_free(&u.modules);

@@ -2,7 +2,7 @@
 #ifndef CS_AXIS_H
 #define CS_AXIS_H
 
-#include "analyzer/cli/value.h"
+#include "analyzer/report/value.h"
 
 /* Values are in bytes, ns, bytes a second, and millionths. */
 enum cs_quantity { CS_NUMBER, CS_SIZE, CS_TIME, CS_RATE, CS_SHARE };

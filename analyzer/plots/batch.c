@@ -1,10 +1,10 @@
 #include "analyzer/plots/batch.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/analysis/tally.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/plots/meter.h"
 #include "analyzer/plots/overview.h"
 #include "analyzer/query/names.h"
-#include "analyzer/query/tally.h"
 #include "formats/base/hash.h"
 #include "formats/base/text.h"
 

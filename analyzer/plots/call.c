@@ -1,8 +1,8 @@
 #include "analyzer/plots/call.h"
 
-#include "analyzer/analysis/ranks.h"
-#include "analyzer/cli/need.h"
-#include "analyzer/query/clocks.h"
+#include "analyzer/analysis/clocks.h"
+#include "analyzer/base/xalloc.h"
+#include "analyzer/collective/ranks.h"
 #include "analyzer/query/names.h"
 
 #include <math.h>
@@ -37,9 +37,9 @@ static int load(struct cs_call_plotter *plotter, struct cs_call_ref ref, struct 
     struct cs_members members;
     if (cs_page_members(ref.index, ref.page, ref.call, &members, err) < 0)
         return -1;
-    f->facts = &ref.page->kinds.at[ref.call->kind].facts;
+    f->facts = &ref.page->shapes.at[ref.call->shape].facts;
     f->ranks = (struct cs_parties){defs, &defs->comms.at[ref.page->entry->comm], size};
-    cs_must(CS_RESERVE(plotter->values, (size_t)SERIES * size));
+    cs_xalloc_check(CS_RESERVE(plotter->values, (size_t)SERIES * size));
     for (size_t s = 0; s < SERIES; s++)
         f->series[s] = plotter->values.at + s * size;
     for (uint32_t i = 0; i < size; i++) {
@@ -140,7 +140,7 @@ static struct cs_box draw_heading(const struct figure *f, struct cs_call_ref ref
         cs_buf_printf(&title, "   %s", cs_class_text(facts->class, facts->label).text);
     if (*f->ranks.comm->name && strcmp(f->ranks.comm->name, "MPI_COMM_WORLD") != 0)
         cs_buf_printf(&title, "   on %s", f->ranks.comm->name);
-    const uint32_t site = cs_kind_site(&ref.page->kinds.at[ref.call->kind]);
+    const uint32_t site = cs_call_shape_site(&ref.page->shapes.at[ref.call->shape]);
     if (site != CS_NONE)
         cs_buf_printf(&title, "   in %s", cs_site_text(defs, site).text);
     cs_buf_printf(&more, "%s rank%s", CS_WORD(cs_count(f->ranks.count)),
@@ -196,7 +196,7 @@ int cs_call_draw(struct cs_call_plotter *plotter, struct cs_call_ref ref,
     if (load(plotter, ref, &f, err) < 0)
         return -1;
     if (f.facts->class != CS_CLASS_NONE && f.facts->cells &&
-        !(matrix = cs_page_matrix(ref.index, ref.page, &ref.page->kinds.at[ref.call->kind], err)))
+        !(matrix = cs_page_matrix(ref.index, ref.page, &ref.page->shapes.at[ref.call->shape], err)))
         return -1;
     struct cs_box space = draw_heading(&f, ref, c);
     if (matrix)

@@ -1,8 +1,8 @@
 #include "analyzer/plots/canvas.h"
 
-#include "analyzer/cli/need.h"
-#include "analyzer/cli/value.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/plots/pen.h"
+#include "analyzer/report/value.h"
 #include "formats/base/file.h"
 
 #include <fcntl.h>
@@ -74,7 +74,7 @@ static struct cs_word mark_text(uint64_t mark)
 static void insert_before(struct cs_buf *file, const char *word, struct cs_buf *text)
 {
     const size_t length = strlen(word);
-    cs_must(cs_buf_room(file, text->count) && !text->failed);
+    cs_xalloc_check(cs_buf_room(file, text->count) && !text->failed);
     for (size_t tail = length; tail <= file->count; tail++) {
         uint8_t *at = file->at + file->count - tail;
         if (memcmp(at, word, length) == 0) {
@@ -117,7 +117,7 @@ int cs_canvas_save(struct cs_canvas *c, const char *path, uint64_t mark, struct 
         cs_buf_printf(&extra, "%% %s\n", mark_text(mark).text);
         insert_before(&c->file, "startxref", &extra);
     }
-    cs_must(!c->file.failed);
+    cs_xalloc_check(!c->file.failed);
     return cs_write_file(path, c->file.at, c->file.count, err);
 }
 

@@ -5,7 +5,7 @@
 #include "analyzer/plots/axis.h"
 #include "analyzer/plots/canvas.h"
 #include "formats/base/file.h"
-#include "formats/defs.h"
+#include "formats/model/defs.h"
 
 /* Starts a picture with two lines of heading, and returns the space below them. */
 struct cs_box cs_chart_begin(struct cs_canvas *canvas, const char *title, const char *subtitle);

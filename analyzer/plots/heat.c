@@ -1,6 +1,6 @@
 #include "analyzer/plots/heat.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 
 #include <math.h>
 
@@ -17,8 +17,8 @@ void cs_heat_start(struct cs_heat *h, const struct cs_canvas *c, struct cs_box b
     h->most = 0;
     h->gaps = h->filtered = false;
     const size_t cells = h->cells.count = (size_t)h->columns * h->rows;
-    cs_must(CS_RESERVE(h->cells, cells) && CS_RESERVE(h->colours, cells) &&
-            CS_RESERVE(h->column_of, width));
+    cs_xalloc_check(CS_RESERVE(h->cells, cells) && CS_RESERVE(h->colours, cells) &&
+                    CS_RESERVE(h->column_of, width));
     memset(h->cells.at, 0, cells * sizeof *h->cells.at);
     for (uint64_t x = 0; x < width; x++)
         h->column_of.at[x] = (uint32_t)(x * h->columns / width);

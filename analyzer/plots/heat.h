@@ -4,7 +4,7 @@
 #define CS_HEAT_H
 
 #include "analyzer/plots/chart.h"
-#include "formats/description.h"
+#include "formats/model/description.h"
 
 enum cs_colouring { CS_COLOUR_AUTO, CS_COLOUR_LINEAR, CS_COLOUR_LOG };
 

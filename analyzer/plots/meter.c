@@ -1,6 +1,6 @@
 #include "analyzer/plots/meter.h"
 
-#include "analyzer/cli/value.h"
+#include "analyzer/report/value.h"
 #include "formats/base/clock.h"
 
 enum { POLL_NS = CS_SECOND / 100, IDLE_NS = CS_SECOND / 2000, LINE_NS = 2 * CS_SECOND };
@@ -18,7 +18,7 @@ void cs_meter_start(struct cs_meter *m, const struct cs_team *team, const char *
                            .progress = cs_progress_start(what, share, team->rank == 0),
                            .request = MPI_REQUEST_NULL};
     m->line_due_ns = m->progress.started_ns + LINE_NS;
-    cs_team_before_desertion(team, give_up, m);
+    cs_team_before_abort(team, give_up, m);
 }
 
 /* A launcher hides the terminal, so there progress comes as lines, ever further apart. */

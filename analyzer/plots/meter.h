@@ -3,8 +3,8 @@
 #ifndef CS_METER_H
 #define CS_METER_H
 
-#include "analyzer/cli/progress.h"
-#include "formats/base/team.h"
+#include "analyzer/base/progress.h"
+#include "formats/runtime/team.h"
 
 /* Must not move while it runs. */
 struct cs_meter {

@@ -2,8 +2,8 @@
 
 #ifdef CS_HAVE_CAIRO
 
-#include "analyzer/cli/need.h"
-#include "analyzer/cli/optional.h"
+#include "analyzer/base/optional.h"
+#include "analyzer/base/xalloc.h"
 #include "formats/base/map.h"
 
 #include <cairo-pdf.h>
@@ -101,7 +101,7 @@ static uint64_t next_glyph(struct font *font, const char **text)
     uint64_t key = (uint8_t)*first;
     while ((*first & 0x80) && (**text & 0xc0) == 0x80 && *text - first < 4)
         key = key << 8 | (uint8_t) * (*text)++;
-    uint64_t *glyph = cs_need(cs_map_at(&font->glyphs, key, 0));
+    uint64_t *glyph = cs_xalloc(cs_map_at(&font->glyphs, key, 0));
     if (!*glyph)
         *glyph = look_up(font, first, (int)(*text - first)) ?: look_up(font, "?", 1);
     return *glyph;
@@ -177,7 +177,7 @@ static void copy(struct cs_pen *base, struct cs_box box)
     const int width = (int)box.width, height = (int)box.height, stride = pen->raster->stride;
     const uint8_t *from = pen->raster->pixels + (int)box.y * stride + (int)box.x;
     cairo_surface_t *image = cairo.image_surface_create(CAIRO_FORMAT_RGB24, width, height);
-    uint32_t *to = cs_need(cairo.image_surface_get_data(image));
+    uint32_t *to = cs_xalloc(cairo.image_surface_get_data(image));
     for (int y = 0; y < height; y++)
         for (int x = 0; x < width; x++)
             *to++ = pen->palette[from[y * stride + x]];

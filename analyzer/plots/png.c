@@ -1,6 +1,6 @@
 #include "analyzer/plots/png.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 
 #include <zlib.h>
 
@@ -30,9 +30,10 @@ static void put_pixels(struct cs_buf *out, const struct cs_raster *raster)
     uint8_t line[1 + CS_MOST_PIXELS] = {FILTER_UP};
     const size_t width = (size_t)raster->width;
     z_stream z = {0};
-    cs_must(deflateInit2(&z, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS, MEMORY_LEVEL, Z_RLE) == Z_OK);
+    cs_xalloc_check(deflateInit2(&z, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS, MEMORY_LEVEL, Z_RLE) ==
+                    Z_OK);
     z.avail_out = (uInt)deflateBound(&z, (width + 1) * raster->height);
-    z.next_out = cs_need(cs_buf_room(out, z.avail_out));
+    z.next_out = cs_xalloc(cs_buf_room(out, z.avail_out));
     for (int y = 0; y < raster->height; y++) {
         const uint8_t *row = raster->pixels + (size_t)y * raster->stride;
         subtract(line + 1, row, y ? row - raster->stride : zeros, width);
@@ -40,7 +41,7 @@ static void put_pixels(struct cs_buf *out, const struct cs_raster *raster)
         z.avail_in = (uInt)width + 1;
         deflate(&z, Z_NO_FLUSH);
     }
-    cs_must(deflate(&z, Z_FINISH) == Z_STREAM_END);
+    cs_xalloc_check(deflate(&z, Z_FINISH) == Z_STREAM_END);
     out->count += z.total_out;
     deflateEnd(&z);
 }
@@ -54,7 +55,7 @@ static size_t begin_chunk(struct cs_buf *out, const char *type)
 
 static void end_chunk(struct cs_buf *out, size_t start)
 {
-    cs_must(!out->failed);
+    cs_xalloc_check(!out->failed);
     const uint32_t size = (uint32_t)(out->count - start), stored = htobe32(size);
     memcpy(out->at + start - 8, &stored, sizeof stored);
     put_be32(out, (uint32_t)crc32(0, out->at + start - 4, size + 4));

@@ -1,6 +1,6 @@
 #include "analyzer/plots/sum.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 
 enum { LEAST_BATCH = 32 };
 
@@ -73,7 +73,7 @@ static void learn_members(struct cs_sum *sum, const struct cs_matrix *matrix)
 {
     sum->comm = matrix->comm;
     sum->members.count = 0;
-    cs_must(CS_RESERVE(sum->stretch_ends, matrix->size));
+    cs_xalloc_check(CS_RESERVE(sum->stretch_ends, matrix->size));
     for (uint32_t member = matrix->size; member--;) {
         const uint32_t rank = cs_matrix_rank(matrix, member), next = member + 1;
         const bool goes_on = next < matrix->size && cs_matrix_rank(matrix, next) == rank + 1;

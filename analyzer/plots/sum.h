@@ -3,7 +3,7 @@
 #ifndef CS_PLOTS_SUM_H
 #define CS_PLOTS_SUM_H
 
-#include "analyzer/analysis/matrix.h"
+#include "analyzer/collective/matrix.h"
 #include "formats/base/ranges.h"
 
 struct cs_sum {

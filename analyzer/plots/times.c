@@ -1,8 +1,8 @@
 /* The run's times: each call's duration, and each rank's waiting. */
-#include "analyzer/cli/need.h"
+#include "analyzer/analysis/tally.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/plots/overview.h"
 #include "analyzer/query/names.h"
-#include "analyzer/query/tally.h"
 
 #include <math.h>
 
@@ -35,11 +35,11 @@ static void sample_start(struct durations *d, uint64_t start)
 static int survey_durations(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
 {
     struct durations *d = data;
-    CS_EACH (kind, page->kinds)
-        if (kind->totals.calls && !(kind->facts.flags & CS_NO_TIMES))
-            cs_tally_add(cs_tallies_at(&d->patterns, kind->facts.pattern), page, kind);
+    CS_EACH (shape, page->shapes)
+        if (shape->totals.calls && !(shape->facts.flags & CS_NO_TIMES))
+            cs_tally_add(cs_tallies_at(&d->patterns, shape->facts.pattern), page, shape);
     CS_EACH (call, page->calls) {
-        if (page->kinds.at[call->kind].facts.flags & CS_NO_TIMES)
+        if (page->shapes.at[call->shape].facts.flags & CS_NO_TIMES)
             continue;
         sample_start(d, call->start);
         d->least = call->span ? CS_MIN(d->least, call->span) : d->least;
@@ -120,7 +120,7 @@ static int add_dots(void *data, struct cs_page *page, CS_UNUSED struct cs_error 
 {
     struct dots *dots = data;
     CS_EACH (call, page->calls) {
-        const struct cs_facts *facts = &page->kinds.at[call->kind].facts;
+        const struct cs_facts *facts = &page->shapes.at[call->shape].facts;
         if (facts->flags & CS_NO_TIMES)
             continue;
         const size_t series = series_of(&dots->durations->patterns, facts->pattern);

@@ -1,9 +1,9 @@
 /* The run's bytes: between ranks, between hosts, and by message size. */
-#include "analyzer/cli/need.h"
+#include "analyzer/analysis/placement.h"
+#include "analyzer/analysis/tally.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/plots/overview.h"
 #include "analyzer/plots/sum.h"
-#include "analyzer/query/placement.h"
-#include "analyzer/query/tally.h"
 
 struct summing {
     const struct cs_filter *filter;
@@ -12,12 +12,12 @@ struct summing {
 };
 
 static enum cs_wanted has_cells(void *data, CS_UNUSED const struct cs_page *page,
-                                const struct cs_kind *kind)
+                                const struct cs_call_shape *shape)
 {
-    if (kind->facts.class == CS_CLASS_UNKNOWN)
-        ((struct summing *)data)->uncounted += kind->totals.calls;
-    return kind->facts.class != CS_CLASS_NONE && kind->facts.nonzero ? CS_WANT_SENDS
-                                                                     : CS_WANT_NOTHING;
+    if (shape->facts.class == CS_CLASS_UNKNOWN)
+        ((struct summing *)data)->uncounted += shape->totals.calls;
+    return shape->facts.class != CS_CLASS_NONE && shape->facts.nonzero ? CS_WANT_SENDS
+                                                                       : CS_WANT_NOTHING;
 }
 
 static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t calls)
@@ -114,12 +114,12 @@ struct histogram {
 static int add_sizes(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
 {
     struct histogram *h = data;
-    CS_EACH (kind, page->kinds) {
-        for (struct cs_cursor in = kind->bins; kind->totals.calls && cs_left(&in);) {
+    CS_EACH (shape, page->shapes) {
+        for (struct cs_cursor in = shape->bins; shape->totals.calls && cs_left(&in);) {
             const uint64_t bin = cs_get(&in), messages = cs_get(&in), bytes = cs_get(&in);
-            for (size_t layer = !kind->facts.cells; layer < 2 && bin < CS_BINS; layer++) {
-                h->counts[layer][bin] += (double)kind->totals.calls * (double)messages;
-                h->bytes[layer][bin] += (double)kind->totals.calls * (double)bytes;
+            for (size_t layer = !shape->facts.cells; layer < 2 && bin < CS_BINS; layer++) {
+                h->counts[layer][bin] += (double)shape->totals.calls * (double)messages;
+                h->bytes[layer][bin] += (double)shape->totals.calls * (double)bytes;
             }
         }
     }
@@ -140,7 +140,7 @@ static struct cs_axis bin_axis(uint32_t bins)
 int cs_draw_sizes(const struct cs_overview *o, struct cs_error *err)
 {
     struct histogram h = {0};
-    if (cs_index_scan(o->query->index, o->query->filter, CS_KINDS_ONLY, add_sizes, &h, err) < 0)
+    if (cs_index_scan(o->query->index, o->query->filter, CS_SHAPES_ONLY, add_sizes, &h, err) < 0)
         return -1;
     const struct cs_box space = cs_chart_begin(o->canvas, "Message sizes", o->subtitle);
     uint32_t bins = CS_BINS;

@@ -1,7 +1,7 @@
 #include "analyzer/query/filter.h"
 
-#include "analyzer/analysis/classify.h"
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
+#include "analyzer/collective/classify.h"
 #include "analyzer/query/names.h"
 #include "formats/base/text.h"
 
@@ -141,7 +141,7 @@ static int parse_patterns(struct cs_filter *filter, const char *text,
         if (class < CS_CLASSES)
             filter->classes[class] = true;
         else if (word[0] == 'p' && end == word + 9 && !*end)
-            cs_must(cs_ranges_add(&filter->patterns, id, id));
+            cs_xalloc_check(cs_ranges_add(&filter->patterns, id, id));
         else
             return cs_fail_usage(err, "'%s' is neither a class nor an id from 'patterns'", word);
     }
@@ -213,11 +213,11 @@ bool cs_filter_takes_page(const struct cs_filter *filter, const struct cs_page_e
            cs_filter_takes_time(filter, page->start, page->end);
 }
 
-bool cs_filter_takes_kind(const struct cs_filter *filter, const struct cs_kind *kind)
+bool cs_filter_takes_shape(const struct cs_filter *filter, const struct cs_call_shape *shape)
 {
     bool site = !filter->sites;
-    for (struct cs_cursor in = kind->sites; !site && cs_left(&in);)
+    for (struct cs_cursor in = shape->sites; !site && cs_left(&in);)
         site = cs_filter_takes_site(filter, cs_get(&in));
-    return site && (!filter->classes || filter->classes[kind->facts.class] ||
-                    cs_ranges_have(&filter->patterns, kind->facts.pattern >> 32));
+    return site && (!filter->classes || filter->classes[shape->facts.class] ||
+                    cs_ranges_have(&filter->patterns, shape->facts.pattern >> 32));
 }

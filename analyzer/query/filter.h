@@ -33,7 +33,7 @@ int cs_filter_parse_id(struct cs_filter *filter, const char *id, const struct cs
 void cs_filter_free(struct cs_filter *filter);
 
 bool cs_filter_takes_page(const struct cs_filter *filter, const struct cs_page_entry *page);
-bool cs_filter_takes_kind(const struct cs_filter *filter, const struct cs_kind *kind);
+bool cs_filter_takes_shape(const struct cs_filter *filter, const struct cs_call_shape *shape);
 
 static inline bool cs_filter_takes_time(const struct cs_filter *filter, uint64_t start,
                                         uint64_t end)

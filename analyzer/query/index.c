@@ -1,11 +1,11 @@
 /* Opening an index, and building it where needed. */
 #include "analyzer/query/index.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/indexer/indexer.h"
-#include "analyzer/query/cache.h"
-#include "analyzer/query/trace.h"
-#include "formats/folder.h"
+#include "analyzer/trace/cache.h"
+#include "analyzer/trace/find.h"
+#include "formats/folder/claim.h"
 #include "formats/otf2/reader.h"
 
 #include <unistd.h>
@@ -73,7 +73,7 @@ static int open_anchor(const struct cs_team *team, struct cs_index *index,
 struct cs_index *cs_index_open(const struct cs_team *team, const char *trace,
                                enum cs_freshness freshness, struct cs_error *err)
 {
-    struct cs_index *index = cs_need(calloc(1, sizeof *index));
+    struct cs_index *index = cs_xalloc(calloc(1, sizeof *index));
     if (cs_trace_find(team, trace, &index->anchor, err) == 0 &&
         open_anchor(team, index, freshness, err) == 0)
         return index;
@@ -145,7 +145,7 @@ int cs_query_calls(const struct cs_query *query, cs_reporter *report, struct cs_
     bool found = false;
     int status = cs_filter_parse_id(&filter, id, query->defs, err);
     if (status == 0)
-        status = cs_index_scan(query->index, &filter, CS_KINDS_ONLY, stop_at_first, &found, err);
+        status = cs_index_scan(query->index, &filter, CS_SHAPES_ONLY, stop_at_first, &found, err);
     if (status == 0 && !found)
         status = cs_fail(err, "%s: the trace has no call %s; 'calls' lists them",
                          query->index->anchor.text, id);

@@ -2,8 +2,8 @@
 #ifndef CS_INDEX_H
 #define CS_INDEX_H
 
-#include "analyzer/analysis/walk.h"
 #include "analyzer/cli/command.h"
+#include "analyzer/collective/walk.h"
 #include "analyzer/query/filter.h"
 #include "formats/index/store.h"
 
@@ -57,12 +57,12 @@ int cs_query_calls(const struct cs_query *query, cs_reporter *report, struct cs_
 int cs_run_report(const struct cs_job *job, struct cs_error *err);
 int cs_run_fresh_report(const struct cs_job *job, struct cs_error *err);
 
-/* A page as a scan hands it out. A kind's totals are those of its calls that pass the filter, so
- * `totals.calls` is 0 for a kind to skip. */
+/* A page as a scan hands it out. A shape's totals are those of its calls that pass the filter, so
+ * `totals.calls` is 0 for a shape to skip. */
 struct cs_page {
     const struct cs_page_entry *entry;
     uint32_t size; /* of the communicator */
-    CS_ARRAY(struct cs_kind) kinds;
+    CS_ARRAY(struct cs_call_shape) shapes;
     CS_ARRAY(struct cs_instance) calls; /* those that pass, by number; only with CS_WITH_CALLS */
 
     /* private */
@@ -75,10 +75,10 @@ struct cs_page {
 /* Whether the call's entries, and so its waits, are known. */
 static inline bool cs_call_is_placed(const struct cs_page *page, const struct cs_instance *call)
 {
-    return !(page->kinds.at[call->kind].facts.flags & CS_UNPLACED);
+    return !(page->shapes.at[call->shape].facts.flags & CS_UNPLACED);
 }
 
-enum cs_depth { CS_KINDS_ONLY, CS_WITH_CALLS };
+enum cs_depth { CS_SHAPES_ONLY, CS_WITH_CALLS };
 
 /* Returns 0 to go on, 1 to stop, or -1 on failure. */
 typedef int cs_page_visitor(void *data, struct cs_page *page, struct cs_error *err);
@@ -98,13 +98,13 @@ void cs_page_free(struct cs_page *page);
 int cs_page_find(struct cs_index *index, const char *id, struct cs_page *page,
                  struct cs_error *err);
 
-/* The matrix of one of the page's kinds. Valid until the next is asked for; NULL on failure. */
+/* The matrix of one of the page's shapes. Valid until the next is asked for; NULL on failure. */
 const struct cs_matrix *cs_page_matrix(struct cs_index *index, const struct cs_page *page,
-                                       const struct cs_kind *kind, struct cs_error *err);
+                                       const struct cs_call_shape *shape, struct cs_error *err);
 
 /* The same, with the receives left empty. */
 const struct cs_matrix *cs_page_sends(struct cs_index *index, const struct cs_page *page,
-                                      const struct cs_kind *kind, struct cs_error *err);
+                                      const struct cs_call_shape *shape, struct cs_error *err);
 
 /* Every member's times and waits in one of page->calls, and their ranks, sites and bytes. Valid
  * until the next are asked for. Cheapest when a page's calls are taken in order. */

@@ -1,8 +1,8 @@
 #include "analyzer/query/names.h"
 
-#include "analyzer/analysis/classify.h"
-#include "analyzer/cli/need.h"
-#include "analyzer/cli/value.h"
+#include "analyzer/base/xalloc.h"
+#include "analyzer/collective/classify.h"
+#include "analyzer/report/value.h"
 #include "formats/base/text.h"
 
 #include <stdio.h>
@@ -106,7 +106,7 @@ struct cs_name cs_comm_ranks_text(const struct cs_defs *defs, uint64_t comm)
     struct cs_ranges ranks = {0};
     const struct cs_comm *c = &defs->comms.at[comm];
     for (uint32_t member = 0, size = cs_comm_size(defs, c); member < size; member++)
-        cs_must(
+        cs_xalloc_check(
             cs_ranges_add(&ranks, cs_comm_rank(defs, c, member), cs_comm_rank(defs, c, member)));
     const struct cs_name name = cs_ranges_text(&ranks);
     cs_ranges_free(&ranks);

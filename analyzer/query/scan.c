@@ -1,5 +1,5 @@
 /* Reading the pages of an index. */
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/query/index.h"
 
 static int read_section(struct cs_index *index, struct cs_page *page, enum cs_section section,
@@ -11,25 +11,25 @@ static int read_section(struct cs_index *index, struct cs_page *page, enum cs_se
     return status;
 }
 
-/* Lists the calls that pass, and counts the kinds' totals anew from them. */
+/* Lists the calls that pass, and counts the shapes' totals anew from them. */
 static int load_calls(struct cs_index *index, const struct cs_filter *filter, struct cs_page *page,
                       struct cs_error *err)
 {
     struct cs_cursor in;
     if (read_section(index, page, CS_CALLS, &in, err) < 0)
         return -1;
-    bool *wanted = CS_NEW(bool, page->kinds.count);
-    for (size_t i = 0; i < page->kinds.count; i++) {
-        wanted[i] = page->kinds.at[i].totals.calls;
-        page->kinds.at[i].totals = (struct cs_totals){0};
+    bool *wanted = CS_NEW(bool, page->shapes.count);
+    for (size_t i = 0; i < page->shapes.count; i++) {
+        wanted[i] = page->shapes.at[i].totals.calls;
+        page->shapes.at[i].totals = (struct cs_totals){0};
     }
     for (struct cs_instance call = {0}; cs_left(&in);) {
         cs_instance_get(&in, &call);
-        if (call.kind >= page->kinds.count || call.last >= index->defs->ranks.count) {
+        if (call.shape >= page->shapes.count || call.last >= index->defs->ranks.count) {
             cs_cursor_fail(&in);
-        } else if (wanted[call.kind] && cs_filter_takes_number(filter, call.number) &&
+        } else if (wanted[call.shape] && cs_filter_takes_number(filter, call.number) &&
                    cs_filter_takes_time(filter, call.start, call.start + call.span)) {
-            cs_totals_add(&page->kinds.at[call.kind].totals, &call.totals);
+            cs_totals_add(&page->shapes.at[call.shape].totals, &call.totals);
             CS_ADD(page->calls, call);
         }
     }
@@ -45,23 +45,23 @@ int cs_page_load(struct cs_index *index, const struct cs_page_entry *entry,
         return 0;
     page->entry = entry;
     page->size = cs_comm_size(index->defs, &index->defs->comms.at[entry->comm]);
-    page->kinds.count = page->calls.count = page->segments.count = 0;
+    page->shapes.count = page->calls.count = page->segments.count = 0;
     page->walking = false;
     struct cs_cursor in;
-    if (read_section(index, page, CS_KINDS, &in, err) < 0)
+    if (read_section(index, page, CS_SHAPES, &in, err) < 0)
         return -1;
     bool any = false;
     while (cs_left(&in)) {
-        cs_must(CS_RESERVE(page->kinds, page->kinds.count + 1));
-        struct cs_kind *kind = &page->kinds.at[page->kinds.count++];
-        cs_kind_get(&in, kind);
-        cs_get_numbers(&in, &kind->totals, sizeof kind->totals);
+        cs_xalloc_check(CS_RESERVE(page->shapes, page->shapes.count + 1));
+        struct cs_call_shape *shape = &page->shapes.at[page->shapes.count++];
+        cs_call_shape_get(&in, shape);
+        cs_get_numbers(&in, &shape->totals, sizeof shape->totals);
         if (in.failed)
             return cs_store_fail(&index->store, err);
-        if (cs_filter_takes_kind(filter, kind))
+        if (cs_filter_takes_shape(filter, shape))
             any = true;
         else
-            kind->totals = (struct cs_totals){0};
+            shape->totals = (struct cs_totals){0};
     }
     const bool by_call = depth == CS_WITH_CALLS || filter->calls.count || filter->by_time;
     return any && by_call ? load_calls(index, filter, page, err) : any;
@@ -71,7 +71,7 @@ void cs_page_free(struct cs_page *page)
 {
     for (size_t i = 0; i < CS_SECTIONS; i++)
         cs_buf_free(&page->bytes[i]);
-    free(page->kinds.at);
+    free(page->shapes.at);
     free(page->calls.at);
     free(page->segments.at);
     cs_walk_free(&page->walk);
@@ -113,19 +113,19 @@ int cs_page_find(struct cs_index *index, const char *id, struct cs_page *page, s
 }
 
 static const struct cs_matrix *load_matrix(struct cs_index *index, const struct cs_page *page,
-                                           const struct cs_kind *kind, bool sends_only,
+                                           const struct cs_call_shape *shape, bool sends_only,
                                            struct cs_error *err)
 {
     const struct cs_page_entry *entry = page->entry;
-    if (index->matrix_key == kind->facts.key && index->matrix.defs &&
+    if (index->matrix_key == shape->facts.key && index->matrix.defs &&
         index->matrix.sends_only == sends_only)
         return &index->matrix;
     index->matrix.sends_only = sends_only;
     index->matrix.defs = NULL;
-    if (cs_store_read(&index->store, entry->part, kind->facts.descriptions, &index->matrix.bytes,
+    if (cs_store_read(&index->store, entry->part, shape->facts.descriptions, &index->matrix.bytes,
                       err) < 0)
         return NULL;
-    index->matrix_key = kind->facts.key;
+    index->matrix_key = shape->facts.key;
     if (cs_matrix_decode(&index->matrix, index->defs, (uint32_t)entry->comm, (uint32_t)entry->op))
         return &index->matrix;
     index->matrix.defs = NULL;
@@ -134,15 +134,15 @@ static const struct cs_matrix *load_matrix(struct cs_index *index, const struct 
 }
 
 const struct cs_matrix *cs_page_matrix(struct cs_index *index, const struct cs_page *page,
-                                       const struct cs_kind *kind, struct cs_error *err)
+                                       const struct cs_call_shape *shape, struct cs_error *err)
 {
-    return load_matrix(index, page, kind, false, err);
+    return load_matrix(index, page, shape, false, err);
 }
 
 const struct cs_matrix *cs_page_sends(struct cs_index *index, const struct cs_page *page,
-                                      const struct cs_kind *kind, struct cs_error *err)
+                                      const struct cs_call_shape *shape, struct cs_error *err)
 {
-    return load_matrix(index, page, kind, true, err);
+    return load_matrix(index, page, shape, true, err);
 }
 
 const struct cs_member *cs_page_times(struct cs_index *index, struct cs_page *page,
@@ -170,15 +170,15 @@ const struct cs_member *cs_page_times(struct cs_index *index, struct cs_page *pa
 int cs_page_members(struct cs_index *index, struct cs_page *page, const struct cs_instance *call,
                     struct cs_members *members, struct cs_error *err)
 {
-    const struct cs_kind *kind = &page->kinds.at[call->kind];
+    const struct cs_call_shape *shape = &page->shapes.at[call->shape];
     if (!(members->at = cs_page_times(index, page, call, err)))
         return -1;
-    if (!(members->partners = cs_partners_find(&index->partners, kind->facts.key))) {
-        const struct cs_matrix *matrix = cs_page_matrix(index, page, kind, err);
+    if (!(members->partners = cs_partners_find(&index->partners, shape->facts.key))) {
+        const struct cs_matrix *matrix = cs_page_matrix(index, page, shape, err);
         if (!matrix)
             return -1;
         members->partners =
-            cs_partners_keep(&index->partners, kind->facts.key, cs_partners_create(matrix));
+            cs_partners_keep(&index->partners, shape->facts.key, cs_partners_create(matrix));
     }
     struct cs_instance again;
     cs_find_waits(members->partners, page->walk.members.at, &index->arrivals, &again);

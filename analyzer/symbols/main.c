@@ -1,7 +1,7 @@
-/* The helper that names call sites with libdw: see formats/symbols.h. */
+/* The helper that names call sites with libdw: see formats/runtime/symbols.h. */
 #include "formats/base/file.h"
 #include "formats/base/hash.h"
-#include "formats/defs.h"
+#include "formats/model/defs.h"
 
 #include <dlfcn.h>
 #include <dwarf.h>

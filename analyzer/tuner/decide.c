@@ -1,6 +1,6 @@
 #include "analyzer/tuner/decide.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/tuner/workload.h"
 
 #include <math.h>
@@ -125,12 +125,12 @@ static void switch_to(struct cs_rules *rules, uint64_t from, struct cs_choice ch
     }
     if (!block->count ||
         cs_choice_compare(&rules->rules.at[rules->rules.count - 1].choice, &choice))
-        cs_must(cs_rules_add(rules, (struct cs_rule){.from = from, .choice = choice}));
+        cs_xalloc_check(cs_rules_add(rules, (struct cs_rule){.from = from, .choice = choice}));
 }
 
 static void add_plain_block(struct cs_rules *rules, enum cs_tuned op, uint32_t ranks)
 {
-    cs_must(cs_rules_add_block(rules, op, ranks));
+    cs_xalloc_check(cs_rules_add_block(rules, op, ranks));
     switch_to(rules, 0, CS_BUILT_IN);
 }
 

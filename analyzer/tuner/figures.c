@@ -1,6 +1,6 @@
 #include "analyzer/tuner/figures.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/plots/latency.h"
 #include "formats/base/file.h"
 

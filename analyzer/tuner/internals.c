@@ -1,7 +1,7 @@
 #include "analyzer/tuner/internals.h"
 
-#include "analyzer/cli/need.h"
-#include "formats/links/component.h"
+#include "analyzer/base/xalloc.h"
+#include "formats/runtime/links/component.h"
 
 #include <dlfcn.h>
 

@@ -1,7 +1,7 @@
 #include "analyzer/tuner/measure.h"
 
-#include "analyzer/cli/need.h"
-#include "analyzer/cli/value.h"
+#include "analyzer/base/xalloc.h"
+#include "analyzer/report/value.h"
 #include "analyzer/tuner/benchmark.h"
 #include "analyzer/tuner/safety.h"
 #include "analyzer/tuner/test_call.h"
@@ -139,8 +139,8 @@ static void record_gaps(struct cs_measuring *measure, const struct cs_workload *
 {
     struct cs_map hosts = {0}; /* by collective and ranks, until its gap is recorded */
     CS_EACH (measurement, measure->record.measurements)
-        cs_need(cs_map_at(&hosts, (uint64_t)measurement->what.op << 32 | measurement->what.ranks,
-                          measurement->hosts));
+        cs_xalloc(cs_map_at(&hosts, (uint64_t)measurement->what.op << 32 | measurement->what.ranks,
+                            measurement->hosts));
     for (size_t i = first; i < workload->loads.count; i++) {
         const struct cs_case *what = &workload->loads.at[i].what;
         const uint64_t *known = cs_map_find(&hosts, (uint64_t)what->op << 32 | what->ranks);

@@ -1,6 +1,6 @@
 #include "analyzer/tuner/proof.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/tuner/test_call.h"
 
 #include <unistd.h>
@@ -24,7 +24,7 @@ static int load_copy(const struct trial *trial, struct cs_error *err)
     struct cs_path path = cs_path("%s/collscope-rules-XXXXXX", folder);
     struct cs_buf copy = {0};
     cs_rules_copy_invalid(trial->rules, trial->text, trial->invalid, &copy);
-    cs_must(!copy.failed);
+    cs_xalloc_check(!copy.failed);
     const int fd = mkstemp(path.text);
     int status = fd >= 0 && cs_write_at(fd, copy.at, copy.count, 0)
                      ? cs_library_load(path.text, err)

@@ -1,6 +1,6 @@
 #include "analyzer/tuner/rank_pool.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "formats/base/hash.h"
 
 #include <time.h>
@@ -61,7 +61,7 @@ static struct cs_team team_with_built_in_choices(const struct cs_library *librar
 
 static struct cs_subset *open_subset(const struct cs_rank_pool *pool, uint32_t ranks)
 {
-    struct cs_subset *subset = cs_need(calloc(1, sizeof *subset));
+    struct cs_subset *subset = cs_xalloc(calloc(1, sizeof *subset));
     subset->library = pool->library;
     subset->ranks = ranks;
     subset->member = pool->rank < ranks;

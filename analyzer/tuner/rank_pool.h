@@ -3,7 +3,7 @@
 #define CS_TUNER_RANK_POOL_H
 
 #include "analyzer/tuner/library.h"
-#include "formats/base/team.h"
+#include "formats/runtime/team.h"
 
 /* An algorithm, and a communicator on which one collective uses it. */
 struct cs_candidate {

@@ -1,6 +1,6 @@
 #include "analyzer/tuner/record.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "formats/base/hash.h"
 
 static uint64_t candidate_key(const struct cs_case *what, uint32_t algorithm)
@@ -13,11 +13,11 @@ static uint64_t candidate_key(const struct cs_case *what, uint32_t algorithm)
 static void settle(struct cs_record *record, const struct cs_measurement *measurement)
 {
     const uint32_t algorithm = measurement->choice.algorithm;
-    cs_need(cs_map_at(&record->settled,
-                      measurement->failure[0] && algorithm
-                          ? candidate_key(&measurement->what, algorithm)
-                          : cs_case_hash(&measurement->what),
-                      0));
+    cs_xalloc(cs_map_at(&record->settled,
+                        measurement->failure[0] && algorithm
+                            ? candidate_key(&measurement->what, algorithm)
+                            : cs_case_hash(&measurement->what),
+                        0));
 }
 
 int cs_record_open(struct cs_record *record, const char *path, uint64_t plan, struct cs_error *err)

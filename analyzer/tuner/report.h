@@ -2,7 +2,7 @@
 #ifndef CS_TUNER_REPORT_H
 #define CS_TUNER_REPORT_H
 
-#include "analyzer/cli/out.h"
+#include "analyzer/report/out.h"
 #include "analyzer/tuner/decide.h"
 #include "analyzer/tuner/traced.h"
 #include "analyzer/tuner/verify.h"

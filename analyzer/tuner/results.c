@@ -1,6 +1,6 @@
 #include "analyzer/tuner/results.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "formats/base/map.h"
 
 #include <math.h>
@@ -63,14 +63,14 @@ static int check_alike(const struct cs_measurements *measurements, size_t i, str
     const struct cs_measurement *measurement = &measurements->at[i];
     const uint64_t op = (uint64_t)measurement->what.op << 33;
     const uint64_t *first =
-        cs_need(cs_map_at(firsts, op | 1ULL << 32 | measurement->what.ranks, i));
+        cs_xalloc(cs_map_at(firsts, op | 1ULL << 32 | measurement->what.ranks, i));
     if (measurements->at[*first].hosts != measurement->hosts)
         return cs_fail(err,
                        "%s on %u ranks was measured on %u and on %u hosts; a rule cannot tell "
                        "these apart, so combine only runs with one placement",
                        cs_tuned[measurement->what.op].name, measurement->what.ranks,
                        measurements->at[*first].hosts, measurement->hosts);
-    first = cs_need(cs_map_at(firsts, op | measurement->choice.algorithm, i));
+    first = cs_xalloc(cs_map_at(firsts, op | measurement->choice.algorithm, i));
     const char *name = measurements->at[*first].choice.name;
     if (measurement->choice.algorithm != CS_OTHER_COMPONENT &&
         strcmp(name, measurement->choice.name) != 0)

@@ -1,6 +1,6 @@
 #include "analyzer/tuner/rows.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 
 enum { LENGTH_BYTES = 10 }; /* the most that a blob's length takes */
 

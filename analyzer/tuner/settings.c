@@ -1,6 +1,6 @@
 #include "analyzer/tuner/settings.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "formats/base/clock.h"
 #include "formats/base/text.h"
 

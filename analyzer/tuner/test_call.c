@@ -1,6 +1,6 @@
 #include "analyzer/tuner/test_call.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 
 /* How many blocks a buffer holds. */
 enum extent { NOTHING, ONE, ONE_AT_ROOT, ALL, ALL_AT_ROOT };

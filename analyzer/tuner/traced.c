@@ -1,8 +1,8 @@
 /* A rule covers a power of two of sizes, so calls are grouped likewise. Each group is measured by
- * its most costly kind of call, which keeps the cases few even where every call differs. */
+ * its most costly shape of call, which keeps the cases few even where every call differs. */
 #include "analyzer/tuner/traced.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/tuner/rows.h"
 #include "formats/base/hash.h"
 
@@ -54,48 +54,48 @@ static enum cs_treatment treatment_of(const struct survey *s, const struct cs_pa
                : CS_CALL_TUNED;
 }
 
-static void add_kind(struct survey *s, const struct cs_page *page, enum cs_tuned op, size_t place)
+static void add_shape(struct survey *s, const struct cs_page *page, enum cs_tuned op, size_t place)
 {
-    const struct cs_kind *kind = &page->kinds.at[place];
-    const struct cs_case what = {op, page->size, .bytes = block_of(op, page->size, &kind->facts)};
+    const struct cs_call_shape *shape = &page->shapes.at[place];
+    const struct cs_case what = {op, page->size, .bytes = block_of(op, page->size, &shape->facts)};
     const bool shaped = op == CS_TUNED_ALLTOALLV;
     const uint64_t key[] = {op,
                             what.ranks,
                             cs_bin_of(what.bytes),
                             cs_bin_of(cs_tuned_key(op, what.ranks, what.bytes, CS_ELEMENT)),
-                            shaped ? kind->facts.class : 0,
-                            shaped ? kind->facts.label : 0};
+                            shaped ? shape->facts.class : 0,
+                            shaped ? shape->facts.label : 0};
     const uint64_t *found =
-        cs_need(cs_map_at(&s->by_key, cs_hash(key, sizeof key, 0), s->groups.count));
+        cs_xalloc(cs_map_at(&s->by_key, cs_hash(key, sizeof key, 0), s->groups.count));
     if (*found == s->groups.count)
         CS_ADD(s->groups, (struct group){0});
     struct group *group = &s->groups.at[*found];
-    if (!group->calls || kind->totals.time > group->most_time)
+    if (!group->calls || shape->totals.time > group->most_time)
         *group = (struct group){what,
                                 group->calls,
                                 group->time,
-                                kind->totals.time,
-                                {page->entry->part, kind->facts.descriptions, kind->facts.bytes}};
-    group->calls += kind->totals.calls * page->size;
-    group->time += kind->totals.time;
+                                shape->totals.time,
+                                {page->entry->part, shape->facts.descriptions, shape->facts.bytes}};
+    group->calls += shape->totals.calls * page->size;
+    group->time += shape->totals.time;
 }
 
 static int survey_page(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
 {
     struct survey *s = data;
     const enum cs_tuned op = cs_tuned_named(cs_ops[page->entry->op].name);
-    for (size_t i = 0; i < page->kinds.count; i++) {
-        const struct cs_kind *kind = &page->kinds.at[i];
-        const enum cs_treatment treatment = treatment_of(s, page, op, &kind->facts);
-        cs_totals_add(&s->treatments[treatment], &kind->totals);
-        s->known.commutative &= !(kind->facts.flags & CS_NONCOMMUTATIVE);
+    for (size_t i = 0; i < page->shapes.count; i++) {
+        const struct cs_call_shape *shape = &page->shapes.at[i];
+        const enum cs_treatment treatment = treatment_of(s, page, op, &shape->facts);
+        cs_totals_add(&s->treatments[treatment], &shape->totals);
+        s->known.commutative &= !(shape->facts.flags & CS_NONCOMMUTATIVE);
         /* A trace does not hold ignored arguments, only whether a call has any. */
         if (op < CS_TUNED_COUNT && cs_safety_reads_type(op))
-            s->known.valid_types &= op != CS_TUNED_SCATTER && !(kind->facts.flags & CS_IN_PLACE);
+            s->known.valid_types &= op != CS_TUNED_SCATTER && !(shape->facts.flags & CS_IN_PLACE);
         if (treatment == CS_CALL_TOO_WIDE)
             s->widest = CS_MAX(s->widest, page->size);
-        if (treatment == CS_CALL_TUNED && kind->totals.calls)
-            add_kind(s, page, op, i);
+        if (treatment == CS_CALL_TUNED && shape->totals.calls)
+            add_shape(s, page, op, i);
     }
     return 0;
 }
@@ -159,7 +159,7 @@ static int read_trace(struct survey *s, const char *trace, struct cs_workload *w
                       struct cs_error *err)
 {
     s->known.commutative = s->known.valid_types = has_every_call(s->index);
-    if (cs_index_scan(s->index, &(struct cs_filter){0}, CS_KINDS_ONLY, survey_page, s, err) < 0)
+    if (cs_index_scan(s->index, &(struct cs_filter){0}, CS_SHAPES_ONLY, survey_page, s, err) < 0)
         return -1;
     if (!s->groups.count && s->widest)
         return cs_fail(err,

@@ -1,6 +1,6 @@
 #include "analyzer/tuner/verify.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 
 #include "formats/base/file.h"
 #include "formats/base/hash.h"

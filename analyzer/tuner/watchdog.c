@@ -1,6 +1,6 @@
 #include "analyzer/tuner/watchdog.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "formats/base/clock.h"
 
 #include <pthread.h>
@@ -58,7 +58,7 @@ static void *watch(void *data)
 
 struct cs_watchdog *cs_watchdog_start(void (*on_timeout)(void *data), void *data)
 {
-    struct cs_watchdog *watchdog = cs_need(malloc(sizeof *watchdog));
+    struct cs_watchdog *watchdog = cs_xalloc(malloc(sizeof *watchdog));
     *watchdog = (struct cs_watchdog){on_timeout, data, .lock = PTHREAD_MUTEX_INITIALIZER,
                                      .deadline_ns = UINT64_MAX};
     pthread_condattr_t monotonic;
@@ -66,7 +66,7 @@ struct cs_watchdog *cs_watchdog_start(void (*on_timeout)(void *data), void *data
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_cond_init(&watchdog->changed, &monotonic);
     pthread_condattr_destroy(&monotonic);
-    cs_must(pthread_create(&watchdog->thread, NULL, watch, watchdog) == 0);
+    cs_xalloc_check(pthread_create(&watchdog->thread, NULL, watch, watchdog) == 0);
     crash_line[0] = '\0';
     for (size_t i = 0; i < CS_COUNT(fatal_signals); i++)
         sigaction(fatal_signals[i], &(struct sigaction){.sa_handler = on_crash},

@@ -1,6 +1,6 @@
 #include "analyzer/tuner/workload.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 
 void cs_workload_free(struct cs_workload *workload)
 {

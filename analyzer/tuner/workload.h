@@ -3,8 +3,8 @@
 #define CS_TUNER_WORKLOAD_H
 
 #include "analyzer/tuner/safety.h"
-#include "formats/base/team.h"
 #include "formats/rules/measurements.h"
+#include "formats/runtime/team.h"
 
 /* Reductions are measured on elements of this many bytes. */
 enum { CS_ELEMENT = 4 };

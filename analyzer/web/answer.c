@@ -1,6 +1,6 @@
 #include "analyzer/web/answer.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 
 /* The Makefile assembles page.html, and tells the assembler where it is. */
 __asm__(".pushsection .rodata\n"

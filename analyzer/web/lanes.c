@@ -1,13 +1,13 @@
 /* A window of the ranks' timeline, as a grid: how much of each cell is spent in collectives, and
  * the operation that has the longest stretch of it. Beside it goes a profile of the whole run. */
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/web/answer.h"
 
 enum { COLUMNS = 1000, MOST_ROWS = 256, PROFILE_COLUMNS = 500, LEVELS = 25 };
 
 /* Without --to, the window is the whole run if that has few visits (one rank in one call), and
  * otherwise a stretch short enough to tell its calls apart. */
-enum { WHOLE_RUN_VISITS = 1000000, OPENING_VISITS = 30000 };
+enum { WHOLE_RUN_EVENTS = 1000000, OPENING_EVENTS = 30000 };
 
 static const struct cs_option options[] = {
     {"from", 0, "NS", "the window's start"},
@@ -27,7 +27,7 @@ struct lanes {
     uint64_t length, from, to, top, height, step, rows;
     double scale; /* columns per ns */
     double time[PROFILE_COLUMNS], wait[PROFILE_COLUMNS];
-    uint64_t visits[PROFILE_COLUMNS], all_visits;
+    uint64_t visits[PROFILE_COLUMNS], all_events;
     struct cell *cells; /* [column * rows + row] */
 };
 
@@ -48,7 +48,7 @@ static int add_to_profile(void *data, struct cs_page *page, CS_UNUSED struct cs_
         const double from = scale * (double)call->start, to = from + scale * (double)call->span;
         const size_t first = (size_t)CS_MIN(from, PROFILE_COLUMNS - 1);
         l->visits[first] += page->size;
-        l->all_visits += page->size;
+        l->all_events += page->size;
         for (size_t i = first; to > from && (double)i < to && i < PROFILE_COLUMNS; i++) {
             const double part = covered(i, from, to) / (to - from);
             l->time[i] += part * (double)call->totals.time;
@@ -60,11 +60,11 @@ static int add_to_profile(void *data, struct cs_page *page, CS_UNUSED struct cs_
 
 static uint64_t opening_end(const struct lanes *l)
 {
-    if (l->all_visits <= WHOLE_RUN_VISITS)
+    if (l->all_events <= WHOLE_RUN_EVENTS)
         return l->length;
     uint64_t visits = 0;
     for (size_t i = l->from * PROFILE_COLUMNS / l->length; i < PROFILE_COLUMNS; i++)
-        if ((visits += l->visits[i]) > OPENING_VISITS)
+        if ((visits += l->visits[i]) > OPENING_EVENTS)
             return CS_MAX(l->length * (i + 1) / PROFILE_COLUMNS, l->from + 1);
     return l->length;
 }

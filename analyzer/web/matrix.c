@@ -1,6 +1,6 @@
 /* A square window of one call's matrix. Each cell of the answer is the largest of `step` x `step`
  * messages, so a single hot one survives at any size. */
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/web/answer.h"
 
 enum { MOST_CELLS = 256 };
@@ -74,12 +74,12 @@ static void write_window(struct cs_out *out, const struct cs_matrix *matrix, con
 
 static int write_call(const struct cs_query *q, const struct cs_page *page, struct cs_error *err)
 {
-    const struct cs_kind *kind = &page->kinds.at[page->calls.at->kind];
-    if (!kind->facts.cells) {
+    const struct cs_call_shape *shape = &page->shapes.at[page->calls.at->shape];
+    if (!shape->facts.cells) {
         cs_out_field(q->out, "cells", NULL, cs_unknown());
         return 0;
     }
-    const struct cs_matrix *matrix = cs_page_sends(q->index, page, kind, err);
+    const struct cs_matrix *matrix = cs_page_sends(q->index, page, shape, err);
     struct window window;
     if (!matrix || parse_window(q->args, matrix->size, &window, err) < 0)
         return -1;

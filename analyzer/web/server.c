@@ -2,8 +2,8 @@
 
 #ifdef CS_HAVE_MICROHTTPD
 
-#include "analyzer/cli/need.h"
-#include "analyzer/cli/optional.h"
+#include "analyzer/base/optional.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/web/answer.h"
 
 #include <arpa/inet.h>
@@ -47,8 +47,8 @@ static verdict reply(struct MHD_Connection *connection, unsigned status, const c
         {"X-Frame-Options", "DENY"}, {"X-Content-Type-Options", "nosniff"},
         {"Allow", "GET, HEAD"},      {"Referrer-Policy", "no-referrer"},
     };
-    struct MHD_Response *response =
-        cs_need(mhd.create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY));
+    struct MHD_Response *response = cs_xalloc(
+        mhd.create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY));
     for (size_t i = 0; i < CS_COUNT(headers); i++)
         mhd.add_response_header(response, headers[i][0], headers[i][1]);
     const verdict queued = mhd.queue_response(connection, status, response);

@@ -195,9 +195,8 @@ bool cs_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
     return !size || transfer(fd, NULL, bytes, size, offset);
 }
 
-static int lock_byte(int fd, int command, struct flock *lock)
+static int lock_file(int fd, int command, struct flock *lock)
 {
-    lock->l_len = 1;
     int status;
     while ((status = fcntl(fd, command, lock)) < 0 && errno == EINTR)
         continue;
@@ -206,16 +205,16 @@ static int lock_byte(int fd, int command, struct flock *lock)
 
 void cs_lock(int fd, short type)
 {
-    lock_byte(fd, F_OFD_SETLKW, &(struct flock){.l_type = type});
+    lock_file(fd, F_OFD_SETLKW, &(struct flock){.l_type = type});
 }
 
 int cs_is_locked(const char *path)
 {
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return 0;
     struct flock lock = {.l_type = F_WRLCK};
-    const int locked = lock_byte(fd, F_OFD_GETLK, &lock) < 0 ? -1 : lock.l_type != F_UNLCK;
+    const int locked = lock_file(fd, F_OFD_GETLK, &lock) < 0 ? -1 : lock.l_type != F_UNLCK;
     close(fd);
     return locked;
 }

@@ -58,14 +58,15 @@ bool cs_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
  * nothing where the file system has no locks. */
 void cs_lock(int fd, short type);
 
-/* 1 if someone holds such a lock; 0 if not, or if there is no such file; -1 if nobody can tell. */
+/* 1 if someone holds a lock on any part of it; 0 if not, or if there is no such file; -1 if nobody
+ * can tell. */
 int cs_is_locked(const char *path);
 
 /* Appends a file of at most `limit` bytes to buf. */
 int cs_read_file(const char *path, size_t limit, struct cs_buf *buf, struct cs_error *err);
 
-/* Gives an open file or folder the owner, group, mode and ACL of `path`, whose status is `old`. If it
- * cannot get the group, the group and the others keep only the rights that both had. */
+/* Gives an open file or folder the owner, group, mode and ACL of `path`, whose status is `old`. If
+ * it cannot get the group, the group and the others keep only the rights that both had. */
 void cs_copy_access(int fd, const char *path, const struct stat *old);
 
 #define CS_STDOUT_PATH "/dev/stdout"

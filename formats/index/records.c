@@ -1,20 +1,20 @@
 #include "formats/index/records.h"
 
-void cs_kind_put(struct cs_buf *buf, const struct cs_kind *kind)
+void cs_call_shape_put(struct cs_buf *buf, const struct cs_call_shape *shape)
 {
-    cs_put_numbers(buf, &kind->facts, sizeof kind->facts);
-    cs_put_blob(buf, kind->bins.at, cs_left(&kind->bins));
-    cs_put_blob(buf, kind->degrees.at, cs_left(&kind->degrees));
-    cs_put_blob(buf, kind->sites.at, cs_left(&kind->sites));
+    cs_put_numbers(buf, &shape->facts, sizeof shape->facts);
+    cs_put_blob(buf, shape->bins.at, cs_left(&shape->bins));
+    cs_put_blob(buf, shape->degrees.at, cs_left(&shape->degrees));
+    cs_put_blob(buf, shape->sites.at, cs_left(&shape->sites));
 }
 
-void cs_kind_get(struct cs_cursor *in, struct cs_kind *kind)
+void cs_call_shape_get(struct cs_cursor *in, struct cs_call_shape *shape)
 {
-    cs_get_numbers(in, &kind->facts, sizeof kind->facts);
-    kind->bins = cs_get_blob(in);
-    kind->degrees = cs_get_blob(in);
-    kind->sites = cs_get_blob(in);
-    if (kind->facts.class >= CS_CLASSES || kind->facts.label >= CS_LABELS)
+    cs_get_numbers(in, &shape->facts, sizeof shape->facts);
+    shape->bins = cs_get_blob(in);
+    shape->degrees = cs_get_blob(in);
+    shape->sites = cs_get_blob(in);
+    if (shape->facts.class >= CS_CLASSES || shape->facts.label >= CS_LABELS)
         cs_cursor_fail(in);
 }
 

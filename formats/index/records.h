@@ -1,14 +1,14 @@
 /* What the index holds. It is a cache, so its layout may change with any version.
  *
  * The calls of one series (communicator, operation) are cut into pages of consecutive numbers. A
- * page has its kinds (the distinct things that its calls asked for, with their totals), its calls,
+ * page has its shapes (the distinct things that its calls asked for, with their totals), its calls,
  * and each member's times. The head lists the pages. Times are in ns since the trace's start, and
  * summed times are summed over ranks. */
 #ifndef CS_INDEX_RECORDS_H
 #define CS_INDEX_RECORDS_H
 
-#include "formats/defs.h"
-#include "formats/description.h"
+#include "formats/model/defs.h"
+#include "formats/model/description.h"
 
 /* Checked bytes in one of the index's files. */
 struct cs_extent {
@@ -62,7 +62,7 @@ enum cs_label {
     CS_LABELS,
 };
 
-/* Beside the members' cs_head_flags, of which a kind has the union. */
+/* Beside the members' cs_head_flags, of which a shape has the union. */
 enum {
     CS_DISAGREES = CS_HEAD_FLAGS,      /* on the root, or on what is sent and received */
     CS_UNMATCHED = 2 * CS_HEAD_FLAGS,  /* only some members have OTF2's collective record */
@@ -72,7 +72,7 @@ enum {
 
 /* What is known of one distinct matrix. */
 struct cs_facts {
-    uint64_t key; /* tells kinds apart: all descriptions, sites included */
+    uint64_t key; /* tells shapes apart: all descriptions, sites included */
     uint64_t content, structure,
         pattern; /* hashes of the bytes, of the non-zeros, of the pattern */
     uint64_t class, label, flags;
@@ -94,7 +94,7 @@ static inline unsigned cs_bin_of(uint64_t bytes)
     return bytes ? 64 - (unsigned)__builtin_clzll(bytes) : 0;
 }
 
-struct cs_kind {
+struct cs_call_shape {
     struct cs_facts facts;
     struct cs_cursor bins;    /* bin, messages, bytes; for a reduction, of the members' payloads */
     struct cs_cursor degrees; /* for each direction, a count and that many of: peers, ranks */
@@ -103,13 +103,13 @@ struct cs_kind {
 };
 
 /* Without its totals. */
-void cs_kind_put(struct cs_buf *buf, const struct cs_kind *kind);
-void cs_kind_get(struct cs_cursor *in, struct cs_kind *kind);
+void cs_call_shape_put(struct cs_buf *buf, const struct cs_call_shape *shape);
+void cs_call_shape_get(struct cs_cursor *in, struct cs_call_shape *shape);
 
 /* The site of its first member that has one, or CS_NONE. */
-static inline uint32_t cs_kind_site(const struct cs_kind *kind)
+static inline uint32_t cs_call_shape_site(const struct cs_call_shape *shape)
 {
-    struct cs_cursor in = kind->sites;
+    struct cs_cursor in = shape->sites;
     return cs_left(&in) ? (uint32_t)cs_get(&in) : CS_NONE;
 }
 
@@ -118,7 +118,7 @@ struct cs_instance {
     uint64_t number, start, span; /* from the first entry to the last exit */
     uint64_t lateness;            /* of the last to enter */
     uint32_t last;                /* that one's world rank */
-    uint32_t kind;                /* in its page */
+    uint32_t shape;               /* in its page */
     struct cs_totals totals;
 };
 
@@ -131,7 +131,7 @@ static inline void cs_instance_put(struct cs_buf *buf, const struct cs_instance 
         return;
     const bool rare =
         call->number != before->number + 1 || call->totals.overlap || call->totals.tool;
-    to = cs_number_store(to, (uint64_t)call->kind << 1 | rare);
+    to = cs_number_store(to, (uint64_t)call->shape << 1 | rare);
     to = cs_number_store(to, cs_zigzag((int64_t)(call->start - before->start)));
     to = cs_number_store(to, call->span);
     to = cs_number_store(to, call->lateness);
@@ -150,7 +150,7 @@ static inline void cs_instance_put(struct cs_buf *buf, const struct cs_instance 
 static inline void cs_instance_get(struct cs_cursor *in, struct cs_instance *call)
 {
     const uint64_t tag = cs_get(in);
-    call->kind = (uint32_t)(tag >> 1);
+    call->shape = (uint32_t)(tag >> 1);
     call->start += (uint64_t)cs_get_signed(in);
     call->span = cs_get(in);
     call->lateness = cs_get(in);
@@ -218,7 +218,7 @@ struct cs_segment {
 void cs_segment_put(struct cs_buf *buf, const struct cs_segment *segment);
 struct cs_segment cs_segment_get(struct cs_cursor *in, uint32_t members);
 
-enum cs_section { CS_KINDS, CS_CALLS, CS_SEGMENTS, CS_SECTIONS };
+enum cs_section { CS_SHAPES, CS_CALLS, CS_SEGMENTS, CS_SECTIONS };
 
 struct cs_page_entry {
     uint64_t comm, op, instance;

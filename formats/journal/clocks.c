@@ -11,7 +11,7 @@ void cs_clock_put(struct cs_buf *buf, const struct cs_process *process)
 
 void cs_clock_add(struct cs_clock *clock, struct cs_cursor *in)
 {
-    struct cs_sample samples[2];
+    struct cs_clock_reading samples[2];
     const struct cs_cursor sampled = cs_get_bytes(in, sizeof samples);
     const uint32_t sync_count = cs_get_below(in, 3);
     const struct cs_cursor synced = cs_get_bytes(in, sync_count * sizeof *clock->syncs);
@@ -37,7 +37,7 @@ static double difference(uint64_t a, uint64_t b)
 /* Ticks to the clock's own CLOCK_MONOTONIC. */
 static struct cs_clock_line own_line(const struct cs_clock *clock)
 {
-    const struct cs_sample *s = clock->samples;
+    const struct cs_clock_reading *s = clock->samples;
     const double ticks = difference(s[1].ticks, s[0].ticks);
     const double ns = difference(s[1].monotonic, s[0].monotonic);
     return (struct cs_clock_line){s[0].ticks, s[0].monotonic, ticks > 0 && ns > 0 ? ns / ticks : 1};

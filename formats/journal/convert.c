@@ -4,7 +4,7 @@
 #include "formats/journal/replay.h"
 #include "formats/journal/unify.h"
 #include "formats/otf2/writer.h"
-#include "formats/symbols.h"
+#include "formats/runtime/symbols.h"
 
 struct finished_calls {
     uint64_t key;
@@ -23,7 +23,7 @@ struct conversion {
     /* The process at hand. */
     struct cs_process process;
     CS_ARRAY(uint32_t) comms, sites;
-    CS_ARRAY(uint64_t) keys_by_id; /* of the communicators, by the numbers that visits carry */
+    CS_ARRAY(uint64_t) keys_by_id; /* of the communicators, by the numbers that events carry */
     struct cs_map series;
     CS_ARRAY(struct finished_calls) finished;
     bool damaged;
@@ -78,7 +78,7 @@ static struct cs_comm_fact comm_fact(const struct conversion *c, size_t i)
     return cs_comm_fact_get(&in);
 }
 
-/* Before unifying, visits carry the process's own numbers. */
+/* Before unifying, events carry the process's own numbers. */
 static int prepare_replay(struct conversion *c, bool unified, struct cs_replay *replay,
                           struct cs_error *err)
 {
@@ -126,10 +126,10 @@ static bool note_finished(struct conversion *c, const struct cs_mark *mark)
     return place && cs_ranges_add(&c->finished.at[*place].calls, mark->number, mark->number);
 }
 
-static int survey_visit(void *data, const struct cs_visit *visit, struct cs_error *err)
+static int survey_call_event(void *data, const struct cs_call_event *event, struct cs_error *err)
 {
-    for (size_t i = 0; i < visit->mark_count && !visit->unfinished; i++) {
-        const struct cs_mark *mark = &visit->marks[i];
+    for (size_t i = 0; i < event->mark_count && !event->unfinished; i++) {
+        const struct cs_mark *mark = &event->marks[i];
         if ((mark->kind == CS_MARK_COLLECTIVE || mark->kind == CS_MARK_COMPLETED) &&
             !note_finished(data, mark))
             return cs_fail_memory(err);
@@ -143,11 +143,10 @@ static int survey(struct conversion *c, uint32_t rank, struct cs_error *err)
 {
     struct cs_replay replay;
     int status = prepare_replay(c, false, &replay, err);
-    replay.visitor = survey_visit;
+    replay.handler = survey_call_event;
     bool damaged = false;
     for (uint32_t thread = 0; thread < c->process.threads && status == 0; thread++)
-        status = cs_replay_thread(&replay, c->journals, rank, thread, &damaged,
-                                  err);
+        status = cs_replay_thread(&replay, c->journals, rank, thread, &damaged, err);
     CS_EACH (series, c->finished) {
         cs_ranges_sort(&series->calls);
         cs_unifier_add_calls(&c->unifier, series->key, series->members, &series->calls);
@@ -186,7 +185,8 @@ static int write_process(struct conversion *c, uint32_t rank, struct cs_error *e
     for (uint32_t thread = 0; thread < CS_MAX(c->process.threads, 1); thread++) {
         bool damaged = false;
         if (cs_writer_begin(c->writer, rank, thread, err) < 0 ||
-            (c->process.threads && cs_replay_thread(&replay, c->journals, rank, thread, &damaged, err) < 0) ||
+            (c->process.threads &&
+             cs_replay_thread(&replay, c->journals, rank, thread, &damaged, err) < 0) ||
             cs_writer_end(c->writer, err) < 0)
             return -1;
         if ((c->damaged = damaged && !c->ragged))
@@ -210,7 +210,8 @@ static int convert(struct conversion *c, const struct cs_conversion *how, struct
         (c->writer = cs_writer_open(team, how->folder, c->locations, err))) {
         if (how->final)
             cs_writer_make_final(c->writer);
-        status = for_each_process(c, write_process, (struct progress){how->progress, how->data}, err);
+        status =
+            for_each_process(c, write_process, (struct progress){how->progress, how->data}, err);
         cs_symbols_look_up(&defs);
         cs_defs_set(&defs, CS_PROPERTY_RUN, cs_path("%016" PRIx64, c->journals->run.id).text);
         status = cs_writer_close(c->writer, &defs, status, err);

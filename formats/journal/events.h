@@ -5,7 +5,7 @@
 #define CS_JOURNAL_EVENTS_H
 
 #include "formats/journal/stream.h"
-#include "formats/visit.h"
+#include "formats/model/event.h"
 
 enum cs_record {
     CS_RECORD_SHORT_CALL = 1, /* slot:14 gap:24 duration:22 */
@@ -51,8 +51,8 @@ static inline void cs_journal_bytes(struct cs_stream *stream, enum cs_record kin
 static inline void cs_journal_enter(struct cs_journal *journal, uint32_t op, uint32_t comm,
                                     uint32_t site, uint64_t number, uint64_t ticks)
 {
-    struct cs_entry entry = {ticks, (uint64_t)comm << 32 | site, number, op, 0};
-    entry.check = cs_entry_check(&entry);
+    struct cs_open_call entry = {ticks, (uint64_t)comm << 32 | site, number, op, 0};
+    entry.check = cs_open_call_check(&entry);
     /* Ticks are 0 between calls and stored last, so ticks with a wrong check mean damage. */
     entry.ticks = 0;
     journal->stream.header->entry = entry;

@@ -152,16 +152,6 @@ bool cs_host_sees_alive(struct cs_host_journal *host, uint64_t key, uint32_t ran
     return alive;
 }
 
-bool cs_host_is_live(const char *path)
-{
-    struct cs_descriptor file;
-    struct flock lock = {.l_type = F_WRLCK};
-    const bool live = cs_descriptor_open(&file, path, O_RDONLY | O_NONBLOCK) &&
-                      (fcntl(file.fd, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK);
-    cs_descriptor_close(&file);
-    return live;
-}
-
 /* Bytes that are free beyond the application's part. */
 static uint64_t room_left(struct cs_host_journal *host)
 {

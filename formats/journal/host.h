@@ -1,35 +1,28 @@
 /* The journal file of a host, as one of its processes writes to it. The processes share the mapped
- * header, and take space for their streams from it without a lock. doc/journal.md has the layout. */
+ * header, and take space for their streams from it without a lock. doc/journal.md has the layout.
+ */
 #ifndef CS_JOURNAL_HOST_H
 #define CS_JOURNAL_HOST_H
 
-#include "formats/base/descriptor.h"
-#include "formats/base/file.h"
+#include "formats/folder/journal_files.h"
+#include "formats/runtime/descriptor.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 
 #define CS_HOST_MAGIC "CSHOSTJL"
-#define CS_HOST_SUFFIX ".journal"
 
 enum { CS_HEADER_BYTES = 4096, CS_MAX_HOST_RANKS = 4096 };
-
-/* What all journals of a run have in common. */
-struct cs_run {
-    uint64_t id;
-    uint64_t launch; /* equal also where hosts have folders of their own */
-    uint32_t ranks;
-};
 
 /* Zeros are a valid start, so no process has to be first: each stores the same constants. */
 struct cs_host_header {
     char magic[8];
     uint32_t version, ranks;
     uint64_t run, launch;
-    _Atomic uint64_t taken;      /* bytes of streams and blocks, behind the table */
-    _Atomic uint64_t spared;     /* bytes of the disk that are left to the application */
-    _Atomic uint32_t members;    /* rows of the table */
-    _Atomic uint32_t finished;   /* members that reached MPI_Finalize */
+    _Atomic uint64_t taken;    /* bytes of streams and blocks, behind the table */
+    _Atomic uint64_t spared;   /* bytes of the disk that are left to the application */
+    _Atomic uint32_t members;  /* rows of the table */
+    _Atomic uint32_t finished; /* members that reached MPI_Finalize */
 };
 
 /* A row of the table that follows the header. */
@@ -89,10 +82,8 @@ void cs_host_follow(struct cs_host_journal *host);
 /* Tells whether the process with this rank and key in the same run holds its lock. */
 bool cs_host_sees_alive(struct cs_host_journal *host, uint64_t key, uint32_t rank);
 
-/* Tells whether any process holds its lock in the file. True where the file system cannot tell. */
-bool cs_host_is_live(const char *path);
-
-/* Tells whether `bytes` more can be written and still leave the application its part of the disk. */
+/* Tells whether `bytes` more can be written and still leave the application its part of the disk.
+ */
 bool cs_host_has_room(struct cs_host_journal *host, uint64_t bytes);
 
 /* The functions below may be called by any thread. They return 0, an errno or a cause above. */

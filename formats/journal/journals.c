@@ -1,7 +1,7 @@
 #include "formats/journal/journals.h"
 
 #include "formats/base/text.h"
-#include "formats/journal/names.h"
+#include "formats/folder/journal_files.h"
 #include "formats/journal/process.h"
 
 #include <dirent.h>
@@ -223,9 +223,10 @@ int cs_journals_open(struct cs_journals *journals, uint32_t rank, uint32_t strea
         journals->places.count ? bsearch(&(uint64_t){rank}, journals->places.at,
                                          journals->places.count, sizeof *place, cs_compare_u64)
                                : NULL;
-    const int status = !place           ? cs_stream_open(reader, -1, 0, "", err)
-                       : !place->offset ? open_first_version(journals, place->path, stream, reader, err)
-                                        : open_linked(journals, place, stream, reader, err);
+    const int status = !place ? cs_stream_open(reader, -1, 0, "", err)
+                       : !place->offset
+                           ? open_first_version(journals, place->path, stream, reader, err)
+                           : open_linked(journals, place, stream, reader, err);
     reader->live = journals->live;
     return status;
 }

@@ -2,8 +2,8 @@
 #ifndef CS_JOURNALS_H
 #define CS_JOURNALS_H
 
-#include "formats/base/team.h"
 #include "formats/journal/stream_reader.h"
+#include "formats/runtime/team.h"
 
 /* Where a rank's first stream is. */
 struct cs_journal_place {

@@ -15,8 +15,8 @@ void cs_mapping_close(void *address);
  * be repeated, and returns true. It is safe in a signal handler. */
 bool cs_mapping_repair(const void *address);
 
-/* Puts plain memory in the place of every mapping, so that nothing reaches the files any more. It is
- * safe after fork(). */
+/* Puts plain memory in the place of every mapping, so that nothing reaches the files any more. It
+ * is safe after fork(). */
 void cs_mappings_detach(void);
 
 #endif

@@ -146,7 +146,7 @@ void cs_tell_site(struct cs_stream *stream, const struct cs_frame *frames, uint3
     tell(stream, buf);
 }
 
-void cs_tell_sample(struct cs_stream *stream, struct cs_sample sample)
+void cs_tell_reading(struct cs_stream *stream, struct cs_clock_reading sample)
 {
     tell_numbers(stream, SAMPLE, (uint64_t[]){sample.ticks, sample.monotonic, sample.realtime}, 3);
 }
@@ -191,7 +191,7 @@ static void get_reading(struct cs_process *p, enum fact fact, struct cs_cursor *
         p->sync_count = p->sync_count ? 2 : 1;
         return;
     }
-    p->samples[1] = (struct cs_sample){numbers[0], numbers[1], numbers[2]};
+    p->samples[1] = (struct cs_clock_reading){numbers[0], numbers[1], numbers[2]};
     if (!p->samples[0].ticks)
         p->samples[0] = p->samples[1];
 }
@@ -230,7 +230,8 @@ static bool learn(struct cs_process *p, struct cs_cursor in)
     return !in.failed;
 }
 
-int cs_process_read(struct cs_journals *journals, uint32_t rank, struct cs_process *p, struct cs_error *err)
+int cs_process_read(struct cs_journals *journals, uint32_t rank, struct cs_process *p,
+                    struct cs_error *err)
 {
     *p = (struct cs_process){.ending = CS_ABSENT};
     struct cs_stream_reader reader;

@@ -3,8 +3,8 @@
 #ifndef CS_JOURNAL_PROCESS_H
 #define CS_JOURNAL_PROCESS_H
 
-#include "formats/defs.h"
 #include "formats/journal/journals.h"
+#include "formats/model/defs.h"
 
 struct cs_identity {
     uint32_t rank, size;
@@ -16,7 +16,7 @@ struct cs_identity {
 };
 
 /* The local clocks at one moment. */
-struct cs_sample {
+struct cs_clock_reading {
     uint64_t ticks, monotonic, realtime;
 };
 
@@ -71,7 +71,7 @@ void cs_tell_thread(struct cs_stream *stream);
 void cs_tell_comm(struct cs_stream *stream, const struct cs_comm_fact *comm);
 void cs_tell_name(struct cs_stream *stream, uint32_t comm, const char *name);
 void cs_tell_site(struct cs_stream *stream, const struct cs_frame *frames, uint32_t depth);
-void cs_tell_sample(struct cs_stream *stream, struct cs_sample sample);
+void cs_tell_reading(struct cs_stream *stream, struct cs_clock_reading sample);
 void cs_tell_sync(struct cs_stream *stream, struct cs_sync sync);
 void cs_tell_property(struct cs_stream *stream, const char *name, const char *value);
 void cs_tell_topology(struct cs_stream *stream, struct cs_cursor topology);
@@ -86,7 +86,7 @@ struct cs_process {
     enum cs_ending ending;
     bool gaps;
     uint32_t threads;
-    struct cs_sample samples[2]; /* the first and the last */
+    struct cs_clock_reading samples[2]; /* the first and the last */
     struct cs_sync syncs[2];
     uint32_t sync_count;
     CS_ARRAY(struct cs_cursor) comms, sites; /* as cs_comm_fact_put() and cs_site_put() write */

@@ -21,7 +21,7 @@ struct player {
     CS_ARRAY(struct series) series;
     struct cs_map series_by_key;
     CS_ARRAY(struct cs_mark) marks;
-    struct cs_visit visit;
+    struct cs_call_event event;
     struct cs_mark own; /* of a blocking collective */
     uint64_t number;    /* from a NUMBER record, plus one; else 0 */
     uint64_t last_enter, last_leave, now;
@@ -112,39 +112,39 @@ static inline uint64_t time_of(struct player *p, uint64_t ticks)
     return p->now = (int64_t)time > (int64_t)p->now ? time : p->now;
 }
 
-static inline bool deliver(struct player *p, const struct cs_visit *visit)
+static inline bool deliver(struct player *p, const struct cs_call_event *event)
 {
-    p->status = p->how.writer ? cs_writer_visit(p->how.writer, visit, p->err)
-                              : p->how.visitor(p->how.data, visit, p->err);
+    p->status = p->how.writer ? cs_writer_event(p->how.writer, event, p->err)
+                              : p->how.handler(p->how.data, event, p->err);
     return p->status == 0;
 }
 
-static inline bool play_visit(struct player *p, const struct slot *slot, uint64_t enter,
-                              uint64_t leave)
+static inline bool play_call_event(struct player *p, const struct slot *slot, uint64_t enter,
+                                   uint64_t leave)
 {
-    struct cs_visit *visit = &p->visit;
+    struct cs_call_event *event = &p->event;
     if (slot->blocking) {
         p->own = slot->mark;
         number_mark(p, slot, &p->own);
     }
-    visit->marks = slot->blocking ? &p->own : p->marks.at;
-    visit->mark_count = slot->blocking ? 1 : p->marks.count;
-    visit->region = slot->mark.head.op;
-    visit->description = slot->mark.description;
-    visit->enter = time_of(p, enter);
-    visit->leave = time_of(p, leave);
+    event->marks = slot->blocking ? &p->own : p->marks.at;
+    event->mark_count = slot->blocking ? 1 : p->marks.count;
+    event->region = slot->mark.head.op;
+    event->description = slot->mark.description;
+    event->enter = time_of(p, enter);
+    event->leave = time_of(p, leave);
     p->last_enter = enter;
     p->last_leave = leave;
     p->number = p->marks.count = 0;
-    return deliver(p, visit);
+    return deliver(p, event);
 }
 
 static bool play_tool(struct player *p, uint64_t start, uint64_t end)
 {
-    struct cs_visit visit = {
+    struct cs_call_event event = {
         time_of(p, start), 0, CS_REGION_TOOL, CS_NONE, CS_NONE, false, 0, NULL};
-    visit.leave = time_of(p, end);
-    return deliver(p, &visit);
+    event.leave = time_of(p, end);
+    return deliver(p, &event);
 }
 
 /* `words` is NULL for a mark that has only a request. */
@@ -196,7 +196,7 @@ static inline bool play_short_calls(struct player *p)
     struct slot *slot = &p->slots.at[index_of(first)];
     struct cs_interval ticks = short_call_ticks(first, p->last_leave), times[MOST];
     if (!slot->blocking || p->number || !p->how.writer || p->how.whole_calls)
-        return play_visit(p, slot, ticks.enter, ticks.leave);
+        return play_call_event(p, slot, ticks.enter, ticks.leave);
     const size_t most = CS_MIN((size_t)(p->in.end - at), MOST);
     size_t count = 0;
     ticks.leave = p->last_leave;
@@ -219,7 +219,7 @@ static inline bool play_record(struct player *p, const uint64_t *words)
     struct slot *slot = index < p->slots.count ? &p->slots.at[index] : NULL;
     switch (kind_of(words[0])) {
     case CS_RECORD_CALL:
-        return slot && play_visit(p, slot, words[1], words[2]);
+        return slot && play_call_event(p, slot, words[1], words[2]);
     case CS_RECORD_NUMBER:
         p->number = rest + 1;
         return true;
@@ -256,7 +256,7 @@ static inline size_t record_words(uint64_t first)
 }
 
 /* The call that the thread never came back from. */
-static void play_entry(struct player *p, const struct cs_entry *entry)
+static void play_entry(struct player *p, const struct cs_open_call *entry)
 {
     const uint32_t comm = (uint32_t)(entry->comm_and_site >> 32),
                    site = (uint32_t)entry->comm_and_site;
@@ -269,16 +269,16 @@ static void play_entry(struct player *p, const struct cs_entry *entry)
     head.flags = CS_NO_COUNTS;
     struct slot slot;
     p->marks.count = 0;
-    p->visit.unfinished = true;
+    p->event.unfinished = true;
     p->number = entry->number + 1;
     if (make_slot(p, head, cs_cursor_over(NULL, 0), &slot))
-        play_visit(p, &slot, entry->ticks, entry->ticks);
+        play_call_event(p, &slot, entry->ticks, entry->ticks);
 }
 
 int cs_replay_thread(const struct cs_replay *replay, struct cs_journals *journals, uint32_t rank,
                      uint32_t thread, bool *damaged, struct cs_error *err)
 {
-    struct player state = {.how = *replay, .visit.caller = CS_NONE, .err = err}, *p = &state;
+    struct player state = {.how = *replay, .event.caller = CS_NONE, .err = err}, *p = &state;
     if (cs_journals_open(journals, rank, thread + 1, &p->in, err) < 0)
         return -1;
     bool going = true;

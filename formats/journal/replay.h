@@ -1,4 +1,4 @@
-/* Plays a thread's journal back as visits. */
+/* Plays a thread's journal back as events. */
 #ifndef CS_JOURNAL_REPLAY_H
 #define CS_JOURNAL_REPLAY_H
 
@@ -9,7 +9,7 @@
 
 struct cs_replay {
     /* What the process's own numbers for communicators and sites stand for. A communicator that is
-     * CS_NONE is unknown, and its calls become plain visits. */
+     * CS_NONE is unknown, and its calls become plain events. */
     const uint32_t *comms, *sites;
     uint32_t comm_count, site_count;
     struct cs_clock_line clock;
@@ -17,9 +17,9 @@ struct cs_replay {
     /* Optional: the calls of a series that all members recorded. The others are marked plain. */
     const struct cs_ranges *(*whole_calls)(void *data, const struct cs_head *head);
 
-    /* Descriptions and visits go to the writer's open location, or else visits to the visitor. */
+    /* Descriptions and events go to the writer's open location, or else events to the handler. */
     struct cs_writer *writer;
-    cs_visitor *visitor;
+    cs_event_handler *handler;
     void *data;
 };
 

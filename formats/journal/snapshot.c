@@ -11,7 +11,7 @@ static int copy_words(struct cs_stream_reader *in, struct cs_stream *out, struct
     cs_stream_commit(out);
     out->header->entry = in->entry;
     if (in->damaged) /* an entry whose check does not fit keeps the words and passes the news on */
-        out->header->entry = (struct cs_entry){.ticks = 1};
+        out->header->entry = (struct cs_open_call){.ticks = 1};
     cs_stream_sync(out);
     cs_stream_reader_close(in);
     if (in->starved)

@@ -1,7 +1,7 @@
 #include "formats/journal/stream.h"
 
-#include "formats/base/guest.h"
 #include "formats/journal/mapping.h"
+#include "formats/runtime/guest.h"
 
 static size_t block_bytes(const struct cs_stream *stream)
 {

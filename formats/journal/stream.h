@@ -26,7 +26,7 @@ enum {
 };
 
 /* The call that a thread is in. */
-struct cs_entry {
+struct cs_open_call {
     uint64_t ticks; /* 0 when there is none */
     uint64_t comm_and_site, number, op;
     uint64_t check;
@@ -42,7 +42,7 @@ struct cs_stream_header {
     uint32_t version, window_words;
     _Atomic uint64_t blocks; /* that have been written */
     _Atomic uint64_t state;  /* words used in the window, below the high bits of their check */
-    struct cs_entry entry;
+    struct cs_open_call entry;
 
     /* Version 1 ends here. These are offsets in the file, or 0. */
     uint64_t first_block, last_block;
@@ -124,7 +124,7 @@ static inline uint64_t cs_stream_bytes(const struct cs_stream *stream)
     return (stream->spills * stream->capacity + stream->used) * sizeof(uint64_t);
 }
 
-static inline uint64_t cs_entry_check(const struct cs_entry *entry)
+static inline uint64_t cs_open_call_check(const struct cs_open_call *entry)
 {
     return cs_check_word(entry->ticks + entry->number, entry->comm_and_site + (entry->op << 20));
 }

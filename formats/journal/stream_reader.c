@@ -37,10 +37,9 @@ int cs_stream_open(struct cs_stream_reader *reader, int fd, uint64_t offset, con
     const uint32_t version = reader->header.version, words = reader->header.window_words;
     reader->block_offset = is_chained(reader) ? reader->header.first_block
                                               : CS_HEADER_BYTES + words * sizeof(uint64_t);
-    const bool known =
-        offset ? version == CS_FORMAT_VERSION &&
-                     (words == CS_THREAD_WINDOW || words == CS_PROCESS_WINDOW)
-               : version == 1 && words == FIRST_VERSION_WINDOW;
+    const bool known = offset ? version == CS_FORMAT_VERSION &&
+                                    (words == CS_THREAD_WINDOW || words == CS_PROCESS_WINDOW)
+                              : version == 1 && words == FIRST_VERSION_WINDOW;
     return known ? 0 : cs_fail_journal_version(err, path, version);
 }
 
@@ -86,9 +85,9 @@ static size_t read_window(struct cs_stream_reader *reader, uint64_t *to)
         reader->damaged = reader->header.blocks >= reader->block;
         return 0;
     }
-    const struct cs_entry *entry = &reader->header.entry;
+    const struct cs_open_call *entry = &reader->header.entry;
     /* The check leaves out the operation's highest bits. */
-    if (entry->check == cs_entry_check(entry) && entry->op <= UINT32_MAX)
+    if (entry->check == cs_open_call_check(entry) && entry->op <= UINT32_MAX)
         reader->entry = *entry;
     else
         reader->damaged = entry->ticks != 0 && !reader->live;

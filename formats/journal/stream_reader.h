@@ -6,10 +6,10 @@
 
 struct cs_stream_reader {
     const uint64_t *at, *end;
-    bool damaged;          /* words are missing at the end; known once they have run out */
-    struct cs_entry entry; /* likewise */
-    bool starved;          /* they ran out because memory did */
-    bool live;             /* set this if the writer may still run, so that change is no damage */
+    bool damaged;              /* words are missing at the end; known once they have run out */
+    struct cs_open_call entry; /* likewise */
+    bool starved;              /* they ran out because memory did */
+    bool live; /* set this if the writer may still run, so that change is no damage */
     struct cs_stream_header header; /* zeroed if it was not there */
 
     /* private */

@@ -4,7 +4,7 @@
 #define CS_JOURNAL_TOPOLOGY_H
 
 #include "formats/base/ranges.h"
-#include "formats/defs.h"
+#include "formats/model/defs.h"
 
 /* Appends one object. `level` is CS_RANK_PACKAGES, CS_RANK_NUMA_NODES or CS_RANK_CORES. */
 void cs_topology_put(struct cs_buf *topology, enum cs_rank_text level, uint32_t index,

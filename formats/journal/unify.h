@@ -6,8 +6,8 @@
 #define CS_JOURNAL_UNIFY_H
 
 #include "formats/base/ranges.h"
-#include "formats/base/team.h"
 #include "formats/journal/clocks.h"
+#include "formats/runtime/team.h"
 
 struct cs_unifier {
     struct cs_team team;

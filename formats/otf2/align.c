@@ -7,19 +7,20 @@ struct search {
     uint64_t leave; /* 0 until it is found */
 };
 
-static int find_meeting(void *data, const struct cs_visit *visit, CS_UNUSED struct cs_error *err)
+static int find_meeting(void *data, const struct cs_call_event *event,
+                        CS_UNUSED struct cs_error *err)
 {
     struct search *search = data;
-    if (!visit->mark_count || visit->marks->kind != CS_MARK_COLLECTIVE)
+    if (!event->mark_count || event->marks->kind != CS_MARK_COLLECTIVE)
         return 0;
-    const struct cs_head *head = &visit->marks->head;
+    const struct cs_head *head = &event->marks->head;
     const bool all = head->op == CS_OP_barrier ||
                      (head->sent && (head->op == CS_OP_allreduce || head->op == CS_OP_alltoall ||
                                      head->op == CS_OP_allgather));
     if (!all || cs_comm_size(search->defs, &search->defs->comms.at[head->comm]) !=
                     search->defs->ranks.count)
         return 0;
-    search->leave = visit->leave + 1;
+    search->leave = event->leave + 1;
     return -1;
 }
 
@@ -42,7 +43,7 @@ void cs_reader_align(struct cs_reader *reader, struct cs_defs *defs)
         struct search search = {defs, 0};
         struct cs_error ignored; /* a fault is met again, and told, when the location is read */
         if (!leaves[location->rank] && cs_reader_begin(reader, location, &ignored)) {
-            cs_reader_visit(reader, find_meeting, &search, &ignored);
+            cs_reader_events(reader, find_meeting, &search, &ignored);
             leaves[location->rank] = search.leave;
         }
     }

@@ -6,7 +6,7 @@ const OTF2_CollectiveOp cs_otf2_ops[CS_OPS] = {
 #define CS_COLLECTIVE(Name, name, otf2, ...)                                                       \
     OTF2_COLLECTIVE_OP_##otf2, OTF2_COLLECTIVE_OP_##otf2, OTF2_COLLECTIVE_OP_##otf2,
 #define CS_CALL(...) OTF2_COLLECTIVE_OP_CREATE_HANDLE,
-#include "formats/calls.def"
+#include "formats/model/calls.def"
 };
 
 struct cs_path cs_location_path(const char *stem, uint64_t id, size_t file)

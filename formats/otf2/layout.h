@@ -3,8 +3,8 @@
 #define CS_OTF2_LAYOUT_H
 
 #include "formats/base/file.h"
-#include "formats/defs.h"
-#include "formats/visit.h"
+#include "formats/model/defs.h"
+#include "formats/model/event.h"
 
 #include <otf2/otf2.h>
 

@@ -1,7 +1,7 @@
 /* Gives a finished archive its name. */
+#include "formats/folder/trace_files.h"
 #include "formats/otf2/reader.h"
 #include "formats/otf2/writer_state.h"
-#include "formats/trace_files.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,8 +9,8 @@
 /* Reads the archive's definitions into empty `defs`, which checks them against their seal. */
 static int read_definitions(const char *folder, struct cs_defs *defs, struct cs_error *err)
 {
-    struct cs_reader *reader = cs_reader_open(
-        &CS_TEAM_ALONE, cs_path("%s/" CS_ANCHOR_NAME, folder).text, true, defs, err);
+    struct cs_reader *reader =
+        cs_reader_open(&CS_TEAM_ALONE, cs_path("%s/" CS_ANCHOR_NAME, folder).text, true, defs, err);
     cs_reader_close(reader);
     return reader ? 0 : -1;
 }
@@ -39,7 +39,8 @@ static int verify_definitions(const struct cs_writer *w, const struct cs_defs *w
     if (status == 0 &&
         (defs.ranks.count != written->ranks.count || defs.comms.count != written->comms.count ||
          defs.locations.count != written->locations.count))
-        status = cs_fail(err, "%s.def: the file does not read back as it was written", w->stem.text);
+        status =
+            cs_fail(err, "%s.def: the file does not read back as it was written", w->stem.text);
     cs_defs_free(&defs);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Turns a location's events into visits, and validates them. */
+/* Turns a location's events into events, and validates them. */
 #include "formats/base/clock.h"
 #include "formats/otf2/reader_state.h"
 
@@ -77,9 +77,9 @@ static uint32_t local_rank(const struct cs_reader *r, uint32_t index, uint32_t n
     return rank ? (uint32_t)*rank : group ? CS_NONE : named;
 }
 
-static inline OTF2_CallbackCode deliver(struct cs_reader *r, const struct cs_visit *visit)
+static inline OTF2_CallbackCode deliver(struct cs_reader *r, const struct cs_call_event *event)
 {
-    r->stopped = r->visitor(r->data, visit, r->err) < 0;
+    r->stopped = r->handler(r->data, event, r->err) < 0;
     return r->stopped ? OTF2_CALLBACK_INTERRUPT : OTF2_CALLBACK_SUCCESS;
 }
 
@@ -88,21 +88,22 @@ static inline uint32_t innermost_region(const struct cs_reader *r)
     return r->stack.count ? r->stack.at[r->stack.count - 1] : CS_NONE;
 }
 
-static inline void begin_visit(struct cs_reader *r, uint64_t enter, uint32_t region,
-                               uint32_t caller)
+static inline void begin_call_event(struct cs_reader *r, uint64_t enter, uint32_t region,
+                                    uint32_t caller)
 {
     r->marks.count = 0;
-    r->visit = (struct cs_visit){
+    r->event = (struct cs_call_event){
         .enter = enter, .region = region, .description = CS_NONE, .caller = caller};
 }
 
-static inline OTF2_CallbackCode end_visit(struct cs_reader *r, uint64_t position, uint64_t leave)
+static inline OTF2_CallbackCode end_call_event(struct cs_reader *r, uint64_t position,
+                                               uint64_t leave)
 {
     r->position = position;
-    r->visit.leave = leave;
-    r->visit.marks = r->marks.at;
-    r->visit.mark_count = r->marks.count;
-    return deliver(r, &r->visit);
+    r->event.leave = leave;
+    r->event.marks = r->marks.at;
+    r->event.mark_count = r->marks.count;
+    return deliver(r, &r->event);
 }
 
 /* The region of the call that a foreign record outside any MPI region stands for. */
@@ -118,20 +119,20 @@ static uint32_t implied_region(const struct cs_reader *r, uint8_t kind, uint16_t
     return (uint32_t)r->defs->regions.count - CS_OPS + op;
 }
 
-/* Sees to it that a visit is open which can take the next mark of a foreign archive. A blocking
- * collective has a visit to itself, so a call with more in it is cut. False if the visitor fails.
+/* Sees to it that an event is open which can take the next mark of a foreign archive. A blocking
+ * collective has an event to itself, so a call with more in it is cut. False if the handler fails.
  */
 static bool make_room(struct cs_reader *r, uint64_t position, uint8_t kind, uint16_t collective)
 {
     const uint64_t start = kind == CS_MARK_COLLECTIVE ? r->begin_time : r->time;
     if (!r->call_depth) {
-        begin_visit(r, CS_MAX(start, r->visit.leave), implied_region(r, kind, collective),
-                    innermost_region(r));
+        begin_call_event(r, CS_MAX(start, r->event.leave), implied_region(r, kind, collective),
+                         innermost_region(r));
     } else if (r->marks.count &&
                (kind == CS_MARK_COLLECTIVE || r->marks.at->kind == CS_MARK_COLLECTIVE)) {
-        if (end_visit(r, position, CS_MAX(start, r->visit.enter)))
+        if (end_call_event(r, position, CS_MAX(start, r->event.enter)))
             return false;
-        begin_visit(r, r->visit.leave, r->visit.region, r->visit.caller);
+        begin_call_event(r, r->event.leave, r->event.region, r->event.caller);
     }
     return true;
 }
@@ -142,7 +143,7 @@ static OTF2_CallbackCode finish_mark(struct cs_reader *r, uint64_t position, str
     if (!mark)
         return OTF2_CALLBACK_INTERRUPT;
     cs_survey_number(r, mark);
-    return r->call_depth ? OTF2_CALLBACK_SUCCESS : end_visit(r, position, r->time);
+    return r->call_depth ? OTF2_CALLBACK_SUCCESS : end_call_event(r, position, r->time);
 }
 
 /* NULL after a fault. */
@@ -159,7 +160,7 @@ static inline struct cs_mark *add_mark(struct cs_reader *r, uint64_t position, u
                          .follows = true,
                          .description = CS_NONE,
                          .request = request,
-                         .head = cs_head_plain(r->defs->regions.at[r->visit.region].op, CS_NONE)};
+                         .head = cs_head_plain(r->defs->regions.at[r->event.region].op, CS_NONE)};
     return mark;
 }
 
@@ -220,15 +221,15 @@ static inline OTF2_CallbackCode enter(EVENT, OTF2_RegionRef ref, uint32_t caller
     if (r->call_depth || !r->defs->regions.at[region].mpi)
         return OTF2_CALLBACK_SUCCESS;
     r->call_depth = r->stack.count;
-    begin_visit(r, r->time, region, caller);
+    begin_call_event(r, r->time, region, caller);
     if (r->defs->foreign)
         return OTF2_CALLBACK_SUCCESS;
 
     if (region >= CS_OPS)
         return fault(r, position, "region %" PRIu32 " is no operation", ref);
     const struct attached attached = read_attached(attributes, r->last_descriptions[region]);
-    r->last_descriptions[region] = r->visit.description = attached.description;
-    r->visit.unfinished = attached.unfinished;
+    r->last_descriptions[region] = r->event.description = attached.description;
+    r->event.unfinished = attached.unfinished;
     if (attached.description == CS_NONE)
         return OTF2_CALLBACK_SUCCESS;
     if (attached.description >= r->descriptions.count ||
@@ -262,7 +263,7 @@ static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef ref)
         return OTF2_CALLBACK_INTERRUPT;
     r->call_depth = 0;
     r->begun = false;
-    return end_visit(r, position, r->time);
+    return end_call_event(r, position, r->time);
 }
 
 /* libotf2 turns these two into Enter and Leave only in a handle that has read the definitions. */
@@ -407,7 +408,7 @@ static OTF2_CallbackCode add_started(EVENT, uint64_t request, bool plain)
     struct cs_reader *r = data;
     if (r->defs->foreign)
         return add_request(r, position, time, CS_MARK_STARTED, request);
-    const struct attached attached = read_attached(attributes, r->visit.description);
+    const struct attached attached = read_attached(attributes, r->event.description);
     if (!r->call_depth || attached.description >= r->descriptions.count ||
         r->descriptions.at[attached.description].series == CS_NONE ||
         cs_op_is_blocking_collective(r->descriptions.at[attached.description].head.op))
@@ -563,7 +564,8 @@ static OTF2_CallbackCode add_pause(struct cs_reader *r, uint64_t position, uint3
     const uint64_t start = r->time;
     if (!advance(r, position, time))
         return OTF2_CALLBACK_INTERRUPT;
-    return deliver(r, &(struct cs_visit){start, r->time, region, CS_NONE, CS_NONE, false, 0, NULL});
+    return deliver(
+        r, &(struct cs_call_event){start, r->time, region, CS_NONE, CS_NONE, false, 0, NULL});
 }
 
 static OTF2_CallbackCode on_flush(EVENT, OTF2_TimeStamp stop)
@@ -627,6 +629,6 @@ int cs_reader_finish(struct cs_reader *r, uint64_t events)
     if (!r->call_depth)
         return 0;
     /* A foreign archive that ends inside a call. */
-    r->visit.unfinished = !r->marks.count;
-    return end_visit(r, events, r->marks.count ? r->time : r->visit.enter) ? -1 : 0;
+    r->event.unfinished = !r->marks.count;
+    return end_call_event(r, events, r->marks.count ? r->time : r->event.enter) ? -1 : 0;
 }

@@ -432,7 +432,8 @@ cs_reader_begin(struct cs_reader *r, const struct cs_location *location, struct 
     return read_local(r, err) < 0 ? NULL : &r->descriptions;
 }
 
-int cs_reader_visit(struct cs_reader *r, cs_visitor *visitor, void *data, struct cs_error *err)
+int cs_reader_events(struct cs_reader *r, cs_event_handler *handler, void *data,
+                     struct cs_error *err)
 {
     const struct cs_path path = cs_location_path(r->stem.text, r->location->id, 1);
     /* A location without events need not have a file. */
@@ -440,12 +441,12 @@ int cs_reader_visit(struct cs_reader *r, cs_visitor *visitor, void *data, struct
         return 0;
     if (verify(r, 1, err) < 0)
         return -1;
-    r->visitor = visitor;
+    r->handler = handler;
     r->data = data;
     r->err = err;
     r->stopped = r->begun = false;
     memset(r->last_descriptions, 0xff, sizeof r->last_descriptions);
-    r->time = r->stack.count = r->call_depth = r->visit.leave = r->survey.numbered = 0;
+    r->time = r->stack.count = r->call_depth = r->event.leave = r->survey.numbered = 0;
     OTF2_EvtReader *from = OTF2_Reader_GetEvtReader(r->otf2, r->location->id);
     if (!from)
         return cs_fail_otf2(err, path.text);

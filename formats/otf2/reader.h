@@ -3,9 +3,9 @@
 #ifndef CS_OTF2_READER_H
 #define CS_OTF2_READER_H
 
-#include "formats/base/team.h"
-#include "formats/defs.h"
-#include "formats/visit.h"
+#include "formats/model/defs.h"
+#include "formats/model/event.h"
+#include "formats/runtime/team.h"
 
 struct cs_reader;
 
@@ -22,12 +22,12 @@ struct cs_descriptions {
     struct cs_buf stored; /* for cs_writer_adopt(), after cs_reader_keep_stored() */
 };
 
-/* The call site of one of the location's visits. */
-static inline uint32_t cs_visit_site(const struct cs_descriptions *descriptions,
-                                     const struct cs_visit *visit)
+/* The call site of one of the location's events. */
+static inline uint32_t cs_event_site(const struct cs_descriptions *descriptions,
+                                     const struct cs_call_event *event)
 {
-    return visit->description == CS_NONE ? visit->caller
-                                         : descriptions->at[visit->description].head.site;
+    return event->description == CS_NONE ? event->caller
+                                         : descriptions->at[event->description].head.site;
 }
 
 /* Collective. Rank 0 reads the definitions, and all get them in `defs`, which must be empty and
@@ -45,9 +45,9 @@ void cs_reader_keep_stored(struct cs_reader *reader);
 const struct cs_descriptions *
 cs_reader_begin(struct cs_reader *reader, const struct cs_location *location, struct cs_error *err);
 
-/* Hands the open location's visits to `visitor`, and closes it. */
-int cs_reader_visit(struct cs_reader *reader, cs_visitor *visitor, void *data,
-                    struct cs_error *err);
+/* Hands the open location's events to `handler`, and closes it. */
+int cs_reader_events(struct cs_reader *reader, cs_event_handler *handler, void *data,
+                     struct cs_error *err);
 
 /* How many events of the open location have been read. */
 uint64_t cs_reader_position(const struct cs_reader *reader);

@@ -14,7 +14,7 @@ struct cs_surveyed {
 
 struct cs_surveyed_thread {
     size_t first_mark, end_mark;
-    bool idle; /* it has no visits */
+    bool idle; /* it has no events */
 };
 
 /* What a first reading has found on the threads of one rank of a foreign archive. */
@@ -56,7 +56,7 @@ struct cs_reader {
     CS_ARRAY(uint64_t) next_numbers; /* by series */
 
     /* The events being read. */
-    cs_visitor *visitor;
+    cs_event_handler *handler;
     void *data;
     struct cs_error *err;
     bool stopped; /* err is set */
@@ -67,7 +67,7 @@ struct cs_reader {
     size_t call_depth;                  /* of the MPI call that is open, or 0 */
     bool begun;                         /* a collective has begun and not ended */
     uint32_t last_descriptions[CS_OPS]; /* hold for a call that has none */
-    struct cs_visit visit;
+    struct cs_call_event event;
     CS_ARRAY(struct cs_mark) marks;
 };
 
@@ -91,7 +91,7 @@ int cs_survey_threads(struct cs_reader *reader, const struct cs_location *locati
 /* Gives a mark of the open location the number that the survey has found, if there is one. */
 void cs_survey_number(struct cs_reader *reader, struct cs_mark *mark);
 
-/* Whether the survey has found no visit on the open location. */
+/* Whether the survey has found no event on the open location. */
 bool cs_survey_is_idle(const struct cs_reader *reader);
 
 /* Finds the members of foreign intercommunicators whose definitions leave a side open. */

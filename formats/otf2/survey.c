@@ -12,15 +12,15 @@ static struct cs_surveyed_thread *open_thread(const struct cs_reader *r)
     return &r->survey.by_thread.at[r->location - r->survey.first];
 }
 
-static int note_collectives(void *data, const struct cs_visit *visit, struct cs_error *err)
+static int note_collectives(void *data, const struct cs_call_event *event, struct cs_error *err)
 {
     struct cs_reader *r = data;
     open_thread(r)->idle = false;
-    for (size_t i = 0; i < visit->mark_count; i++) {
-        const struct cs_mark *mark = &visit->marks[i];
+    for (size_t i = 0; i < event->mark_count; i++) {
+        const struct cs_mark *mark = &event->marks[i];
         const bool starts = mark->kind == CS_MARK_STARTED;
         const struct cs_surveyed found = {
-            .time = mark->kind == CS_MARK_COMPLETED ? visit->leave : visit->enter,
+            .time = mark->kind == CS_MARK_COMPLETED ? event->leave : event->enter,
             .request = mark->request,
             .series = starts ? UINT64_MAX : cs_series_key(mark->head.comm, mark->head.op, 0),
             .kind = mark->kind};
@@ -81,7 +81,7 @@ static int read_threads(struct cs_reader *r, struct cs_error *err)
     for (size_t i = survey->threads; i-- && (i || survey->marks.count);) {
         survey->by_thread.at[i] = (struct cs_surveyed_thread){survey->marks.count, 0, true};
         if (!cs_reader_begin(r, survey->first + i, err) ||
-            cs_reader_visit(r, note_collectives, r, err) < 0)
+            cs_reader_events(r, note_collectives, r, err) < 0)
             return -1;
         survey->by_thread.at[i].end_mark = survey->marks.count;
     }
@@ -144,12 +144,12 @@ static bool has_open_side(const struct cs_defs *defs, const struct cs_comm *comm
            (!defs->groups.at[comm->group].size || !defs->groups.at[comm->second].size);
 }
 
-static int note_members(void *data, const struct cs_visit *visit, struct cs_error *err)
+static int note_members(void *data, const struct cs_call_event *event, struct cs_error *err)
 {
     const struct member_search *search = data;
     struct cs_defs *defs = search->defs;
-    for (size_t i = 0; i < visit->mark_count; i++) {
-        const uint32_t index = visit->marks[i].head.comm;
+    for (size_t i = 0; i < event->mark_count; i++) {
+        const uint32_t index = event->marks[i].head.comm;
         struct cs_comm *comm = index == CS_NONE ? NULL : &defs->comms.at[index];
         if (!comm || !has_open_side(defs, comm))
             continue;
@@ -170,7 +170,7 @@ int cs_survey_intercomms(struct cs_reader *r, struct cs_defs *defs, struct cs_er
         return 0;
     CS_EACH (location, defs->locations)
         if (!cs_reader_begin(r, location, err) ||
-            cs_reader_visit(r, note_members, &(struct member_search){defs, location->rank}, err) <
+            cs_reader_events(r, note_members, &(struct member_search){defs, location->rank}, err) <
                 0)
             return -1;
     cs_reader_rewind(r);

@@ -3,7 +3,7 @@
 #include "formats/otf2/writer_state.h"
 
 /* Readable counts are a convenience for viewers, so their cost is capped. */
-enum { READABLE_LENGTH = 240, READABLE_DESCRIPTIONS = 1 << 16, READABLE_VISITS = 50000 };
+enum { READABLE_LENGTH = 240, READABLE_DESCRIPTIONS = 1 << 16, READABLE_EVENTS = 50000 };
 
 static __attribute__((cold, noinline)) int fail_location(struct cs_writer *w, struct cs_error *err)
 {
@@ -83,7 +83,7 @@ void cs_writer_adopt(struct cs_writer *w, struct cs_cursor stored)
 uint32_t cs_writer_enrol(struct cs_writer *w, const struct cs_head *head, struct cs_cursor body)
 {
     if (w->readable.count == w->descriptions && w->descriptions < READABLE_DESCRIPTIONS &&
-        w->visits < READABLE_VISITS) {
+        w->visits < READABLE_EVENTS) {
         const bool counted =
             cs_op_is_collective(head->op) && cs_ops[head->op].flow != CS_FLOW_BARRIER;
         (void)CS_PUSH(w->readable,
@@ -105,7 +105,7 @@ static __attribute__((noinline)) void attach_description(struct cs_writer *w, ui
 {
     OTF2_AttributeList_AddAttribute(w->attributes, CS_ATTRIBUTE_DESCRIPTION, OTF2_TYPE_UINT32,
                                     (OTF2_AttributeValue){.uint32 = description});
-    if (w->visits <= READABLE_VISITS && description < w->readable.count)
+    if (w->visits <= READABLE_EVENTS && description < w->readable.count)
         attach_readable(w, w->readable.at[description]);
 }
 
@@ -117,12 +117,12 @@ static inline void attach_number(struct cs_writer *w, const struct cs_mark *mark
 
 /* Past the calls that have readable counts, a description is left out where it is that of the
  * operation's last call. The attribute is a quarter of the cost of a call. */
-static inline bool is_implied(struct cs_writer *w, const struct cs_visit *visit)
+static inline bool is_implied(struct cs_writer *w, const struct cs_call_event *event)
 {
-    const bool same = w->last_descriptions[visit->region] == visit->description;
-    w->last_descriptions[visit->region] = visit->description;
+    const bool same = w->last_descriptions[event->region] == event->description;
+    w->last_descriptions[event->region] = event->description;
     w->visits++;
-    return same && w->visits > READABLE_VISITS;
+    return same && w->visits > READABLE_EVENTS;
 }
 
 static inline bool is_plain(const struct cs_mark *mark)
@@ -130,16 +130,16 @@ static inline bool is_plain(const struct cs_mark *mark)
     return mark->plain || cs_ops[mark->head.op].flow == CS_FLOW_NEIGHBORS;
 }
 
-static inline OTF2_ErrorCode write_mark(struct cs_writer *w, const struct cs_visit *visit,
+static inline OTF2_ErrorCode write_mark(struct cs_writer *w, const struct cs_call_event *event,
                                         const struct cs_mark *mark)
 {
     OTF2_EvtWriter *const to = w->events;
     const struct cs_head *head = &mark->head;
     const uint32_t peer = (uint32_t)head->root;
-    const uint64_t time = mark->kind <= CS_MARK_IRECV_POSTED ? visit->enter : visit->leave;
+    const uint64_t time = mark->kind <= CS_MARK_IRECV_POSTED ? event->enter : event->leave;
     switch (mark->kind) {
     case CS_MARK_STARTED:
-        if (mark->description != visit->description)
+        if (mark->description != event->description)
             attach_description(w, mark->description);
         attach_number(w, mark);
         return is_plain(mark) ? OTF2_EvtWriter_ParameterUnsignedInt(
@@ -173,10 +173,11 @@ static inline OTF2_ErrorCode write_mark(struct cs_writer *w, const struct cs_vis
     }
 }
 
-static __attribute__((noinline)) bool write_marks(struct cs_writer *w, const struct cs_visit *visit)
+static __attribute__((noinline)) bool write_marks(struct cs_writer *w,
+                                                  const struct cs_call_event *event)
 {
-    for (size_t i = 0; i < visit->mark_count; i++)
-        if (write_mark(w, visit, &visit->marks[i]))
+    for (size_t i = 0; i < event->mark_count; i++)
+        if (write_mark(w, event, &event->marks[i]))
             return false;
     return true;
 }
@@ -191,39 +192,40 @@ static inline bool write_collective(OTF2_EvtWriter *to, const struct cs_mark *ma
                                              (uint32_t)head->root, head->sent, head->received));
 }
 
-static __attribute__((cold)) bool write_pause(struct cs_writer *w, const struct cs_visit *visit)
+static __attribute__((cold)) bool write_pause(struct cs_writer *w,
+                                              const struct cs_call_event *event)
 {
-    if (visit->region == CS_REGION_TOOL)
-        return !OTF2_EvtWriter_BufferFlush(w->events, NULL, visit->enter, visit->leave);
-    return !OTF2_EvtWriter_MeasurementOnOff(w->events, NULL, visit->enter, OTF2_MEASUREMENT_OFF) &&
-           !OTF2_EvtWriter_MeasurementOnOff(w->events, NULL, visit->leave, OTF2_MEASUREMENT_ON);
+    if (event->region == CS_REGION_TOOL)
+        return !OTF2_EvtWriter_BufferFlush(w->events, NULL, event->enter, event->leave);
+    return !OTF2_EvtWriter_MeasurementOnOff(w->events, NULL, event->enter, OTF2_MEASUREMENT_OFF) &&
+           !OTF2_EvtWriter_MeasurementOnOff(w->events, NULL, event->leave, OTF2_MEASUREMENT_ON);
 }
 
-static inline bool write_call(struct cs_writer *w, const struct cs_visit *visit)
+static inline bool write_call(struct cs_writer *w, const struct cs_call_event *event)
 {
-    const bool blocking = visit->mark_count && visit->marks->kind == CS_MARK_COLLECTIVE;
+    const bool blocking = event->mark_count && event->marks->kind == CS_MARK_COLLECTIVE;
     OTF2_AttributeList *attributes = w->attributes;
-    if (!is_implied(w, visit))
-        attach_description(w, visit->description);
-    else if (CS_LIKELY(!visit->unfinished && (!blocking || visit->marks->follows)))
+    if (!is_implied(w, event))
+        attach_description(w, event->description);
+    else if (CS_LIKELY(!event->unfinished && (!blocking || event->marks->follows)))
         attributes = NULL;
     if (attributes && blocking)
-        attach_number(w, visit->marks);
-    if (attributes && visit->unfinished)
+        attach_number(w, event->marks);
+    if (attributes && event->unfinished)
         OTF2_AttributeList_AddUint8(attributes, CS_ATTRIBUTE_UNFINISHED, 1);
-    return !OTF2_EvtWriter_Enter(w->events, attributes, visit->enter, visit->region) &&
-           (blocking ? write_collective(w->events, visit->marks, visit->enter, visit->leave)
-                     : write_marks(w, visit)) &&
-           !OTF2_EvtWriter_Leave(w->events, NULL, visit->leave, visit->region);
+    return !OTF2_EvtWriter_Enter(w->events, attributes, event->enter, event->region) &&
+           (blocking ? write_collective(w->events, event->marks, event->enter, event->leave)
+                     : write_marks(w, event)) &&
+           !OTF2_EvtWriter_Leave(w->events, NULL, event->leave, event->region);
 }
 
-int cs_writer_visit(void *writer, const struct cs_visit *visit, struct cs_error *err)
+int cs_writer_event(void *writer, const struct cs_call_event *event, struct cs_error *err)
 {
     struct cs_writer *w = writer;
-    w->first_time = CS_MIN(w->first_time, visit->enter);
-    w->last_time = CS_MAX(w->last_time, visit->leave);
+    w->first_time = CS_MIN(w->first_time, event->enter);
+    w->last_time = CS_MAX(w->last_time, event->leave);
     if (CS_LIKELY(!w->broken &&
-                  (visit->region < CS_OPS ? write_call(w, visit) : write_pause(w, visit))))
+                  (event->region < CS_OPS ? write_call(w, event) : write_pause(w, event))))
         return 0;
     return fail_location(w, err);
 }
@@ -235,11 +237,11 @@ int cs_writer_repeats(struct cs_writer *w, const struct cs_mark *mark,
     const struct cs_mark same = *mark; /* a copy, which libotf2's calls cannot change */
     const uint32_t op = same.head.op;
     for (; times < end &&
-           (w->visits <= READABLE_VISITS || w->last_descriptions[op] != same.description);
+           (w->visits <= READABLE_EVENTS || w->last_descriptions[op] != same.description);
          times++)
-        if (cs_writer_visit(w,
-                            &(struct cs_visit){times->enter, times->leave, op, same.description,
-                                               CS_NONE, false, 1, mark},
+        if (cs_writer_event(w,
+                            &(struct cs_call_event){times->enter, times->leave, op,
+                                                    same.description, CS_NONE, false, 1, mark},
                             err) < 0)
             return -1;
     w->last_time = CS_MAX(w->last_time, end[-1].leave);

@@ -1,7 +1,7 @@
 /* Opening and closing an archive, which the team does together. */
 #include "formats/base/undo.h"
+#include "formats/folder/trace_files.h"
 #include "formats/otf2/writer_state.h"
-#include "formats/trace_files.h"
 
 /* Every reader loads all global Strings, so the readable counts get no more than this many. */
 enum { READABLE_STRINGS = 1 << 15 };

@@ -3,9 +3,9 @@
 #ifndef CS_OTF2_WRITER_H
 #define CS_OTF2_WRITER_H
 
-#include "formats/base/team.h"
-#include "formats/defs.h"
-#include "formats/visit.h"
+#include "formats/model/defs.h"
+#include "formats/model/event.h"
+#include "formats/runtime/team.h"
 
 struct cs_writer;
 
@@ -31,14 +31,14 @@ void cs_writer_adopt(struct cs_writer *writer, struct cs_cursor stored);
 uint32_t cs_writer_enrol(struct cs_writer *writer, const struct cs_head *head,
                          struct cs_cursor body);
 
-/* A cs_visitor. Times must not go back. */
-int cs_writer_visit(void *writer, const struct cs_visit *visit, struct cs_error *err);
+/* A cs_event_handler. Times must not go back. */
+int cs_writer_event(void *writer, const struct cs_call_event *event, struct cs_error *err);
 
 struct cs_interval {
     uint64_t enter, leave;
 };
 
-/* A cheaper cs_writer_visit() for one or more calls of a blocking collective that returned, each of
+/* A cheaper cs_writer_event() for one or more calls of a blocking collective that returned, each of
  * which follows the last. */
 int cs_writer_repeats(struct cs_writer *writer, const struct cs_mark *mark,
                       const struct cs_interval *times, size_t count, struct cs_error *err);
@@ -46,8 +46,9 @@ int cs_writer_repeats(struct cs_writer *writer, const struct cs_mark *mark,
 int cs_writer_end(struct cs_writer *writer, struct cs_error *err);
 
 /* Collective, and releases the writer. If `status` is 0 on all, writes rank 0's defs. An archive
- * of the same run in the folder is replaced, and any other is moved aside. Locations, regions, start and length are filled in here; if
- * defs->date is set, it is the date of time 0. Returns the agreed status. */
+ * of the same run in the folder is replaced, and any other is moved aside. Locations, regions,
+ * start and length are filled in here; if defs->date is set, it is the date of time 0. Returns the
+ * agreed status. */
 int cs_writer_close(struct cs_writer *writer, struct cs_defs *defs, int status,
                     struct cs_error *err);
 

@@ -135,9 +135,9 @@ static int write_call(struct archive *a, struct seat seat, struct cs_error *err)
     if (!describe(a, call, seat.member, &mark))
         return cs_fail_memory(err);
     const struct cs_range span = span_of(a->set, call, seat.member);
-    const struct cs_visit visit = {span.first, span.last, mark.head.op, mark.description, CS_NONE,
-                                   false,      1,         &mark};
-    return cs_writer_visit(a->writer, &visit, err);
+    const struct cs_call_event event = {
+        span.first, span.last, mark.head.op, mark.description, CS_NONE, false, 1, &mark};
+    return cs_writer_event(a->writer, &event, err);
 }
 
 static int write_rank(struct archive *a, uint32_t rank, struct cs_error *err)

@@ -2,7 +2,7 @@
 #ifndef CS_PROFILER_DATASET_H
 #define CS_PROFILER_DATASET_H
 
-#include "formats/description.h"
+#include "formats/model/description.h"
 #include "formats/profiler/import.h"
 #include "formats/profiler/lines.h"
 

@@ -3,8 +3,8 @@
 #define CS_PROFILER_EXPORT_H
 
 #include "formats/base/ranges.h"
-#include "formats/defs.h"
-#include "formats/description.h"
+#include "formats/model/defs.h"
+#include "formats/model/description.h"
 #include "formats/profiler/files.h"
 
 /* Appends the rows of one matrix, from each member's body, with equal rows merged. The files have

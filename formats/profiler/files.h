@@ -4,7 +4,7 @@
 #define CS_PROFILER_FILES_H
 
 #include "formats/base/file.h"
-#include "formats/ops.h"
+#include "formats/model/ops.h"
 
 enum { CS_PROFILER_VERSION = 9, CS_PROFILER_OPS = 3 };
 

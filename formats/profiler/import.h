@@ -2,7 +2,7 @@
 #ifndef CS_PROFILER_IMPORT_H
 #define CS_PROFILER_IMPORT_H
 
-#include "formats/defs.h"
+#include "formats/model/defs.h"
 #include "formats/profiler/files.h"
 
 struct cs_dataset;

@@ -1,7 +1,7 @@
 /* Count files: the compact ones, and those of one call. */
 #include "formats/profiler/dataset.h"
 
-#include "formats/description.h"
+#include "formats/model/description.h"
 
 enum { MOST_DIGITS = 14 };
 #define MOST_BLOCK_BYTES (CS_MAX_BLOCK_BYTES - 1)

@@ -1,8 +1,8 @@
 /* Writes the wrappers ("core") or the entry points that lead to them ("preload"), for every call
- * of formats/calls.def. Only those that the MPI library at hand has are exported; the others serve
- * a newer library of the same soname, through libtrace/preload/redirect.h. */
+ * of formats/model/calls.def. Only those that the MPI library at hand has are exported; the others
+ * serve a newer library of the same soname, through libtrace/preload/redirect.h. */
 #include "formats/base/text.h"
-#include "formats/ops.h"
+#include "formats/model/ops.h"
 
 #include <ctype.h>
 #include <dlfcn.h>
@@ -264,15 +264,16 @@ static void print_wrapper(const struct entry *entry)
     print_closing(entry);
 }
 
-/* Stands before a collective's full wrapper: see libtrace/memo.h. */
+/* Stands before a collective's full wrapper: see libtrace/call_cache.h. */
 static void print_shortcut(const struct entry *entry)
 {
     const int traits = cs_ops[entry->op].traits;
     print_gathering(entry);
-    printf("    struct cs_call *const kept = cs_memo_repeat(&c, %d);\n    if (!kept)", traits);
+    printf("    struct cs_call *const kept = cs_call_cache_repeat(&c, %d);\n    if (!kept)",
+           traits);
     print_pass(entry, true);
     print_watched_call(entry);
-    printf("    cs_memo_after(kept, %d, result);\n", traits);
+    printf("    cs_call_cache_after(kept, %d, result);\n", traits);
     print_closing(entry);
 }
 
@@ -293,7 +294,7 @@ static void print_entry(const struct entry *entry, size_t index)
 
 static void print_core(void)
 {
-    printf("#include \"libtrace/fortran.h\"\n#include \"libtrace/memo.h\"\n\n"
+    printf("#include \"libtrace/fortran.h\"\n#include \"libtrace/call_cache.h\"\n\n"
            "void *cs_next[%zu];\n",
            entry_count);
     for (size_t i = 0; i < entry_count; i++)
@@ -352,7 +353,8 @@ int main(int argc, char **argv)
             add_bindings(op, extension);
     }
     qsort(entries, entry_count, sizeof *entries, compare_entries);
-    printf("/* Generated from formats/calls.def for an MPI %d.%d library. */\n", major, minor);
+    printf("/* Generated from formats/model/calls.def for an MPI %d.%d library. */\n", major,
+           minor);
     (argc > 1 && strcmp(argv[1], "core") == 0 ? print_core : print_preload)();
     return fflush(stdout) != 0;
 }

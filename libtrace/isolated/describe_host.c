@@ -29,7 +29,8 @@ static void put_objects(struct cs_buf *to, hwloc_topology_t topology, enum cs_ra
                         hwloc_obj_type_t type)
 {
     struct cs_ranges cpus = {0};
-    for (hwloc_obj_t object = NULL; (object = hwloc_get_next_obj_by_type(topology, type, object));) {
+    for (hwloc_obj_t object = NULL;
+         (object = hwloc_get_next_obj_by_type(topology, type, object));) {
         cpus.count = 0;
         for (int cpu = -1; (cpu = hwloc_bitmap_next(object->cpuset, cpu)) >= 0;)
             to->failed = !cs_ranges_add(&cpus, (uint64_t)cpu, (uint64_t)cpu) || to->failed;

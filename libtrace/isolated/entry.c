@@ -1,6 +1,6 @@
 /* The entry of lib/collscope/isolated.so. */
+#include "formats/folder/trace_files.h"
 #include "formats/journal/convert.h"
-#include "formats/trace_files.h"
 #include "libtrace/isolated.h"
 #include "libtrace/isolated/describe_host.h"
 
@@ -21,10 +21,12 @@ static int convert(const struct cs_team *team, const struct cs_run *run,
     environ = environment;
     struct cs_journals journals = {.run = *run};
     const struct cs_path all = cs_journals_folder(folder);
-    int status = !own ? cs_journals_find(team, (const char *[]){all.text}, 1, &journals, err)
-                      : cs_team_agree(team, CS_PUSH(journals.places, *own) ? 0 : cs_fail_memory(err), err);
+    int status =
+        !own ? cs_journals_find(team, (const char *[]){all.text}, 1, &journals, err)
+             : cs_team_agree(team, CS_PUSH(journals.places, *own) ? 0 : cs_fail_memory(err), err);
     if (status == 0)
-        status = cs_convert(team, &journals, &(struct cs_conversion){folder, true, NULL, NULL}, err);
+        status =
+            cs_convert(team, &journals, &(struct cs_conversion){folder, true, NULL, NULL}, err);
     cs_journals_free(&journals);
     return status;
 }

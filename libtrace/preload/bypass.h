@@ -3,7 +3,7 @@
 #ifndef CS_BYPASS_H
 #define CS_BYPASS_H
 
-#include "formats/ops.h"
+#include "formats/model/ops.h"
 #include "libtrace/preload/modules.h"
 
 /* Looks at the modules from `from` on. What it finds is kept, also once they are unloaded. */

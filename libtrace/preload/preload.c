@@ -1,12 +1,12 @@
 #include "libtrace/preload/preload.h"
 
-#include "formats/base/descriptor.h"
 #include "formats/base/file.h"
-#include "formats/base/launch.h"
-#include "formats/base/stack.h"
 #include "formats/base/text.h"
-#include "formats/folder.h"
-#include "formats/settings.h"
+#include "formats/folder/claim.h"
+#include "formats/runtime/descriptor.h"
+#include "formats/runtime/launch.h"
+#include "formats/runtime/settings.h"
+#include "formats/runtime/stack.h"
 #include "libtrace/core.h"
 #include "libtrace/preload/bypass.h"
 #include "libtrace/preload/redirect.h"
@@ -151,7 +151,8 @@ static bool has_stderr(void)
     return cs_descriptor_is_ours(&first_stderr);
 }
 
-static const struct cs_preload services = {find_for_fortran, why_missed, has_stderr, cs_catch_faults, cs_admit_faults};
+static const struct cs_preload services = {find_for_fortran, why_missed, has_stderr,
+                                           cs_catch_faults, cs_admit_faults};
 
 static const char *path_of(const void *address)
 {

@@ -3,7 +3,7 @@
 #include "tests/fuzz/support.h"
 
 #include "analyzer/indexer/indexer.h"
-#include "formats/folder.h"
+#include "formats/folder/claim.h"
 #include "formats/profiler/import.h"
 
 /* Large data sets are no fault, but slow to write. */

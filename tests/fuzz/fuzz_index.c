@@ -1,19 +1,19 @@
 /* An index: its head as a blob, then its one part. Every call is read with all its members. */
 #include "tests/fuzz/support.h"
 
-#include "analyzer/query/ending.h"
+#include "analyzer/analysis/ending.h"
+#include "analyzer/analysis/verify.h"
 #include "analyzer/query/names.h"
-#include "analyzer/query/verify.h"
 
 static int read_page(void *data, struct cs_page *page, struct cs_error *err)
 {
     struct cs_index *index = data;
     CS_EACH (call, page->calls) {
         struct cs_members members;
-        const struct cs_kind *kind = &page->kinds.at[call->kind];
+        const struct cs_call_shape *shape = &page->shapes.at[call->shape];
         cs_call_id(index->defs, page->entry, call->number);
-        cs_site_text(index->defs, cs_kind_site(kind));
-        if (!cs_page_matrix(index, page, kind, err) ||
+        cs_site_text(index->defs, cs_call_shape_site(shape));
+        if (!cs_page_matrix(index, page, shape, err) ||
             cs_page_members(index, page, call, &members, err) < 0)
             return -1;
     }

@@ -3,7 +3,7 @@
 #include "tests/fuzz/support.h"
 
 #include "analyzer/indexer/indexer.h"
-#include "formats/folder.h"
+#include "formats/folder/claim.h"
 #include "formats/journal/convert.h"
 #include "formats/journal/process.h"
 

@@ -1,7 +1,7 @@
 /* The connectivity map, as an archive stores it. What is accepted can be printed and stored. */
 #include "tests/fuzz/support.h"
 
-#include "formats/links/links.h"
+#include "formats/runtime/links/links.h"
 
 FUZZ_TARGET
 {

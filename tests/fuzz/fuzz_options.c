@@ -2,7 +2,7 @@
 #include "tests/fuzz/support.h"
 
 #include "analyzer/tuner/settings.h"
-#include "formats/settings.h"
+#include "formats/runtime/settings.h"
 
 static void parse_ranges(const char *text)
 {

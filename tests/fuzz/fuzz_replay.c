@@ -7,14 +7,15 @@
 
 enum { RANKS = 2, KNOWN = 4 }; /* ranks; communicators and sites */
 
-static int check_visit(void *data, const struct cs_visit *visit, CS_UNUSED struct cs_error *err)
+static int check_call_event(void *data, const struct cs_call_event *event,
+                            CS_UNUSED struct cs_error *err)
 {
     uint64_t *now = data;
-    REQUIRE(*now <= visit->enter && visit->enter <= visit->leave);
-    REQUIRE(visit->region < CS_OPS || visit->region == CS_REGION_TOOL);
-    for (size_t i = 0; i < visit->mark_count; i++)
-        REQUIRE(visit->marks[i].kind < CS_MARK_KINDS && visit->marks[i].head.comm < KNOWN);
-    *now = visit->leave;
+    REQUIRE(*now <= event->enter && event->enter <= event->leave);
+    REQUIRE(event->region < CS_OPS || event->region == CS_REGION_TOOL);
+    for (size_t i = 0; i < event->mark_count; i++)
+        REQUIRE(event->marks[i].kind < CS_MARK_KINDS && event->marks[i].head.comm < KNOWN);
+    *now = event->leave;
     return 0;
 }
 
@@ -45,7 +46,7 @@ FUZZ_TARGET
                                      .comm_count = KNOWN,
                                      .site_count = KNOWN,
                                      .clock.slope = 1,
-                                     .visitor = check_visit,
+                                     .handler = check_call_event,
                                      .data = &(uint64_t){0}};
     cs_replay_thread(&replay, &journals, 0, 0, &(bool){false}, &err);
     cs_journals_free(&journals);

@@ -1,7 +1,7 @@
 /* Open MPI's rules file: read, looked up, printed, and copied with invalid algorithms. */
 #include "tests/fuzz/support.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "formats/rules/rules.h"
 
 FUZZ_TARGET

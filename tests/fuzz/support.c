@@ -1,7 +1,7 @@
 /* The Makefile has the linker put the two __wrap_ functions in the place of the product's. */
 #include "tests/fuzz/support.h"
 
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "formats/journal/process.h"
 
 void fuzz_fail(const char *what, const char *file, int line)
@@ -26,13 +26,13 @@ char *fuzz_text(struct cs_cursor bytes)
 
 static void fill_stream(struct cs_cursor words, struct cs_stream *stream)
 {
-    const struct cs_cursor entry = cs_get_bytes(&words, sizeof(struct cs_entry));
+    const struct cs_cursor entry = cs_get_bytes(&words, sizeof(struct cs_open_call));
     if (entry.failed)
         return;
     cs_stream_put_bytes(stream, words.at, cs_left(&words));
     cs_stream_commit(stream);
-    memcpy(&stream->header->entry, entry.at, sizeof(struct cs_entry));
-    stream->header->entry.check = cs_entry_check(&stream->header->entry);
+    memcpy(&stream->header->entry, entry.at, sizeof(struct cs_open_call));
+    stream->header->entry.check = cs_open_call_check(&stream->header->entry);
 }
 
 void fuzz_write_journals(struct cs_cursor in, const char *folder, uint32_t ranks, uint32_t threads,
@@ -45,7 +45,8 @@ void fuzz_write_journals(struct cs_cursor in, const char *folder, uint32_t ranks
         REQUIRE(cs_host_open(&host, folder, &(struct cs_run){1, 1, 2}, 0, rank, &err) == 0 &&
                 cs_process_create(streams, &host, &row, &err) == 0);
         for (uint32_t i = 1; i <= threads; i++)
-            REQUIRE(cs_stream_create(&streams[i], &host, CS_THREAD_WINDOW, &streams[i - 1], &err) == 0);
+            REQUIRE(cs_stream_create(&streams[i], &host, CS_THREAD_WINDOW, &streams[i - 1], &err) ==
+                    0);
         for (uint32_t i = 0; i <= threads; i++) {
             fill_stream(cs_get_blob(&in), &streams[i]);
             cs_stream_close(&streams[i]);

@@ -10,11 +10,11 @@
  *   property  NAME VALUE
  *   begin     RANK                 the lines up to `end` are this rank's
  *   describe  OP COMM SITE ROOT SENT RECEIVED SEND RECV    a side lists peer, count and type size
- *   visit     ENTER LEAVE DESCRIPTION MARK...              a mark lists its cs_mark_kind, then
+ *   event     ENTER LEAVE DESCRIPTION MARK...              a mark lists its cs_mark_kind, then
  *                                  description, number and request, or comm, peer and bytes
  *   pause     ENTER LEAVE          the tool is busy
  *   end */
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "formats/base/file.h"
 #include "formats/base/text.h"
 #include "formats/otf2/writer.h"
@@ -180,32 +180,33 @@ static struct cs_mark mark_of(const int64_t given[4])
     return mark;
 }
 
-static struct cs_visit interval(void)
+static struct cs_call_event interval(void)
 {
-    struct cs_visit visit = {(uint64_t)number(), 0, CS_REGION_TOOL, CS_NONE, .caller = CS_NONE};
-    visit.leave = (uint64_t)number();
-    return visit;
+    struct cs_call_event event = {(uint64_t)number(), 0, CS_REGION_TOOL, CS_NONE,
+                                  .caller = CS_NONE};
+    event.leave = (uint64_t)number();
+    return event;
 }
 
-static int add_visit(void)
+static int add_call_event(void)
 {
     static CS_ARRAY(struct cs_mark) marks;
-    struct cs_visit visit = interval();
-    if ((visit.description = (uint32_t)number()) >= heads.count)
+    struct cs_call_event event = interval();
+    if ((event.description = (uint32_t)number()) >= heads.count)
         return cs_fail(&err, "no such description");
-    visit.region = heads.at[visit.description].op;
+    event.region = heads.at[event.description].op;
     marks.count = 0;
     for (const struct list *given; (given = list())->count == 4;)
         CS_ADD(marks, mark_of(given->at));
-    visit.marks = marks.at;
-    visit.mark_count = marks.count;
-    return cs_writer_visit(writer, &visit, &err);
+    event.marks = marks.at;
+    event.mark_count = marks.count;
+    return cs_writer_event(writer, &event, &err);
 }
 
 static int add_pause(void)
 {
-    const struct cs_visit visit = interval();
-    return cs_writer_visit(writer, &visit, &err);
+    const struct cs_call_event event = interval();
+    return cs_writer_event(writer, &event, &err);
 }
 
 static int end(void)
@@ -221,7 +222,7 @@ static int take_line(char *line, const char *folder)
     } kinds[] = {{"host", add_host},         {"rank", add_rank},
                  {"comm", add_comm},         {"site", add_site},
                  {"property", add_property}, {"begin", begin},
-                 {"describe", describe},     {"visit", add_visit},
+                 {"describe", describe},     {"visit", add_call_event},
                  {"pause", add_pause},       {"end", end}};
     rest = line;
     const char *word = field();

@@ -1,8 +1,8 @@
 /* fuzz_seeds TRACE FOLDER NAME: takes a trace of two ranks apart into inputs for tests/fuzz/. They
  * are written as FOLDER/TARGET/NAME. */
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/query/index.h"
-#include "formats/folder.h"
+#include "formats/folder/claim.h"
 #include "formats/journal/process.h"
 #include "formats/otf2/reader.h"
 
@@ -23,14 +23,15 @@ static void must(bool good)
 static void save(const char *target, size_t number, struct cs_buf *bytes)
 {
     const struct cs_path place = cs_path("%s/%s", folder, target);
-    cs_must(!bytes->failed);
+    cs_xalloc_check(!bytes->failed);
     must(cs_make_folder(place.text, &err) == 0 &&
          cs_write_file(cs_path("%s/%s-%zu", place.text, name, number).text, bytes->at, bytes->count,
                        &err) == 0);
     cs_buf_free(bytes);
 }
 
-static void put_stream(struct cs_buf *seed, struct cs_journals *journals, uint32_t rank, uint32_t stream)
+static void put_stream(struct cs_buf *seed, struct cs_journals *journals, uint32_t rank,
+                       uint32_t stream)
 {
     struct cs_stream_reader in;
     must(cs_journals_open(journals, rank, stream, &in, &err) == 0);

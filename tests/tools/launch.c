@@ -1,6 +1,6 @@
 /* Prints "RANK SIZE WIRED ID" as the launcher tells them. With an argument it then starts MPI, and
  * adds its rank there; with "spawn" it also spawns two more. */
-#include "formats/base/launch.h"
+#include "formats/runtime/launch.h"
 
 #include <mpi.h>
 #include <stdio.h>

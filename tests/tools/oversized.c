@@ -4,7 +4,7 @@
  *   ranks     the journal of one of AMOUNT ranks
  *   threads   the journal of a rank with AMOUNT threads */
 #include "formats/base/text.h"
-#include "formats/folder.h"
+#include "formats/folder/claim.h"
 #include "formats/journal/process.h"
 #include "formats/otf2/writer_state.h"
 
@@ -48,7 +48,8 @@ static int write_journal(const char *folder, uint64_t ranks, uint64_t threads)
     struct cs_stream stream;
     uint32_t row;
     if (cs_make_folder(journals.text, &err) < 0 ||
-        cs_host_open(&host, journals.text, &(struct cs_run){1, 1, (uint32_t)ranks}, 0, 0, &err) < 0 ||
+        cs_host_open(&host, journals.text, &(struct cs_run){1, 1, (uint32_t)ranks}, 0, 0, &err) <
+            0 ||
         cs_process_create(&stream, &host, &row, &err) < 0)
         return -1;
     cs_tell_identity(&stream, &(struct cs_identity){.size = (uint32_t)ranks,

@@ -1,6 +1,6 @@
 /* However late or impatient the ranks are, all get one verdict, and it is CS_ALL_PRESENT only if it
  * is true. */
-#include "formats/agreement.h"
+#include "formats/runtime/agreement.h"
 #include "tests/unit/seeded.h"
 
 #include <sys/wait.h>

@@ -1,7 +1,7 @@
 /* The containers and the number encoding, against plain arrays. */
 #include "tests/unit/seeded.h"
 
-#include "analyzer/cli/value.h"
+#include "analyzer/report/value.h"
 #include "formats/base/base64.h"
 #include "formats/base/map.h"
 #include "formats/base/ranges.h"

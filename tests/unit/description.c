@@ -1,7 +1,7 @@
 /* Descriptions: what is written comes back, as blocks and as a matrix row. */
 #include "tests/unit/seeded.h"
 
-#include "formats/description.h"
+#include "formats/model/description.h"
 
 enum { PEERS = 200 };
 

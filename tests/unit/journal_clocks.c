@@ -22,10 +22,11 @@ struct host {
 static const struct host reference = {5e12, 0, 2.5};
 
 /* What the host's clocks show when `ns` have truly passed. */
-static struct cs_sample sample_at(const struct host *host, double ns)
+static struct cs_clock_reading sample_at(const struct host *host, double ns)
 {
     const double own = host->boot_ns + ns * (1 + host->drift);
-    return (struct cs_sample){(uint64_t)(own * host->ghz), (uint64_t)own, DATE + (uint64_t)ns};
+    return (struct cs_clock_reading){(uint64_t)(own * host->ghz), (uint64_t)own,
+                                     DATE + (uint64_t)ns};
 }
 
 static struct cs_clock measured(const struct host *host, double length, uint32_t syncs,

@@ -125,7 +125,7 @@ static void a_flipped_bit_never_goes_unnoticed(CS_UNUSED void **state)
     enum { ENTRY = offsetof(struct cs_stream_header, entry) };
     for (uint64_t round = 0; round < ROUNDS + FIELDS; round++) {
         const uint64_t words = round < FIELDS ? WINDOW + 9 : some_length();
-        if (round >= ENTRY && round < ENTRY + sizeof(struct cs_entry))
+        if (round >= ENTRY && round < ENTRY + sizeof(struct cs_open_call))
             continue; /* journal_entry.c has those */
         begin(words);
         const uint64_t rest = stream.offset + FIELDS;

@@ -1,7 +1,7 @@
 /* The connectivity map without MPI: its plan, its verdicts, its text and its encoding. */
-#include "analyzer/commands/links_out.h"
+#include "analyzer/report/links.h"
 #include "formats/base/hash.h"
-#include "formats/links/plan.h"
+#include "formats/runtime/links/plan.h"
 
 #include <setjmp.h>
 

@@ -1,6 +1,6 @@
 /* The probe as a guest in an application, when things go wrong. Runs on any number of ranks of one
  * host; test_connectivity.py starts it on several. */
-#include "formats/links/links.h"
+#include "formats/runtime/links/links.h"
 
 #include <dirent.h>
 #include <dlfcn.h>

@@ -1,5 +1,5 @@
 /* The PNG writer, sums against plain arrays, axes, and the shrinking of heat maps. */
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/plots/heat.h"
 #include "analyzer/plots/png.h"
 #include "analyzer/plots/sum.h"
@@ -24,7 +24,7 @@ static uint8_t *inflate_png(const struct cs_buf *file, size_t width, size_t heig
 {
     uLongf size = (width + 1) * height;
     uint8_t *rows = CS_NEW(uint8_t, size);
-    const uint8_t *chunk = cs_need(memmem(file->at, file->count, "IDAT", 4));
+    const uint8_t *chunk = cs_xalloc(memmem(file->at, file->count, "IDAT", 4));
     uint32_t length;
     memcpy(&length, chunk - 4, 4);
     assert_int_equal(uncompress(rows, &size, chunk + 4, be32toh(length)), Z_OK);
@@ -94,7 +94,7 @@ static void add_random_matrix(struct cs_sum *sum, struct cs_comm *comm, uint64_t
 static void test_sum_equals_a_plain_array(CS_UNUSED void **state)
 {
     for (size_t count = 1; count <= 16; count++) {
-        uint64_t(*truth)[RANKS] = cs_need(calloc(RANKS, sizeof *truth));
+        uint64_t(*truth)[RANKS] = cs_xalloc(calloc(RANKS, sizeof *truth));
         struct cs_comm comms[16];
         struct cs_sum sum = cs_sum_create(RANKS);
         struct cs_spans runs = {0};

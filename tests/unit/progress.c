@@ -1,7 +1,7 @@
 /* The progress line appears on a terminal, and nowhere else. */
 #include "tests/unit/seeded.h"
 
-#include "analyzer/cli/progress.h"
+#include "analyzer/base/progress.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* A workload's matrix is replayed as it was traced. Runs alone or under Open MPI's launcher. */
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/tuner/measure.h"
 #include "formats/base/clock.h"
 

@@ -1,5 +1,5 @@
 /* Properties of deciding, and of writing and reading rules, on seeded random measurements. */
-#include "analyzer/cli/need.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/tuner/decide.h"
 #include "analyzer/tuner/workload.h"
 #include "formats/base/hash.h"

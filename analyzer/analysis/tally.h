@@ -1,0 +1,121 @@
+/* Sums over calls, grouped by whatever a report asks. */
+#ifndef CS_TALLY_H
+#define CS_TALLY_H
+
+#include "analyzer/query/index.h"
+
+/* A zeroed one is empty. */
+struct cs_tally {
+    uint64_t key;
+    struct cs_totals totals;
+    uint64_t bytes, payload, away;
+    uint64_t messages, nonzero, least_nonzero, most; /* of the known cells */
+    uint64_t counted_bytes;                          /* in those cells */
+    uint64_t flags; /* the shapes' union; a lack of times only if all lack them */
+
+    /* Of the first call; `label` is CS_LABEL_NONE where calls differ in it. */
+    uint32_t comm, op, site, class, label, size;
+};
+
+void cs_tally_add(struct cs_tally *tally, const struct cs_page *page,
+                  const struct cs_call_shape *shape);
+
+/* The part of cs_tally_add() that sets `flags`. Call it before the shape's calls are counted. */
+void cs_tally_add_flags(struct cs_tally *tally, const struct cs_call_shape *shape);
+
+static inline uint64_t cs_tally_least(const struct cs_tally *tally)
+{
+    return tally->nonzero < tally->messages ? 0 : tally->least_nonzero;
+}
+
+/* Unknown where no call has that: an imported trace may lack times, or entry times. */
+struct cs_value cs_time_value(uint64_t flags, uint64_t ns);
+struct cs_value cs_wait_value(uint64_t flags, uint64_t ns);
+
+/* A sum of matrices, and one of the inputs of reductions. They are unknown where they would be 0
+ * for lack of counts. */
+struct cs_value cs_bytes_value(uint64_t flags, uint64_t bytes);
+struct cs_value cs_payload_value(uint64_t flags, uint64_t payload);
+
+/* For a column that text shares between the two sums, while programs get only the first. */
+struct cs_value cs_volume_value(const struct cs_out *out, uint64_t flags, uint64_t bytes,
+                                uint64_t payload);
+
+/* The flags for the figures of a region's calls that are not indexed as collectives. */
+uint64_t cs_other_flags(const struct cs_defs *defs, uint64_t region);
+
+/* Whether the rank left a record. No figure of one that did not is known. */
+static inline bool cs_rank_is_recorded(const struct cs_defs *defs, uint32_t rank)
+{
+    return defs->ranks.at[rank].number[CS_RANK_ENDING] != CS_ABSENT;
+}
+
+/* Whether a report has figures of the rank: it left a record, and --rank does not leave it out. */
+static inline bool cs_query_covers_rank(const struct cs_query *query, uint32_t rank)
+{
+    return cs_rank_is_recorded(query->defs, rank) && cs_filter_takes_rank(query->filter, rank);
+}
+
+/* The fields time_s, wait_s, overlap_s, tool_s and transfer_s. */
+void cs_totals_out(struct cs_out *out, const struct cs_totals *totals, uint64_t flags);
+
+/* Scaled for people, and exact for programs. */
+struct cs_value cs_mean_bytes(const struct cs_out *out, uint64_t bytes, uint64_t messages);
+
+/* Under a text table that shows only `shown` of its `count` rows: how many more there are, and
+ * the options that list them. */
+void cs_more_note(struct cs_out *out, uint64_t count, uint64_t shown, const char *noun,
+                  const char *options);
+
+/* Says so if the archive is another tool's, which has no per-peer counts. */
+void cs_counts_note(const struct cs_query *query);
+
+/* If a filter has left none of the `calls`, says so, writes the field no_call_matches, and returns
+ * true. */
+bool cs_no_match_note(const struct cs_query *query, uint64_t calls);
+
+/* A zeroed one is empty. */
+struct cs_tallies {
+    struct cs_tally *at;
+    size_t count, room;
+    struct cs_map by_key;
+};
+
+/* The tally of the key, which is empty if it is new. Valid until the next is asked for. */
+struct cs_tally *cs_tallies_at(struct cs_tallies *tallies, uint64_t key);
+
+/* Most time first, then most bytes. Afterwards no tally may be added. */
+void cs_tallies_sort(struct cs_tallies *tallies);
+void cs_tallies_free(struct cs_tallies *tallies);
+
+/* How many calls pass the filter. */
+int cs_count_calls(struct cs_index *index, const struct cs_filter *filter, uint64_t *calls,
+                   struct cs_error *err);
+
+/* Each rank's sums and percentiles over the calls that pass the filter. */
+struct cs_rank_report {
+    const struct cs_rank_totals *ranks;
+    const struct cs_percentiles *percentiles; /* by rank, then for all */
+    void *owned[2];
+};
+int cs_rank_report(const struct cs_query *query, struct cs_rank_report *report,
+                   struct cs_error *err);
+void cs_rank_report_free(struct cs_rank_report *report);
+
+/* The ranks, those that caused the most waiting first. To be freed. */
+uint32_t *cs_ranks_by_blame(const struct cs_rank_report *report, size_t ranks);
+
+enum cs_wanted { CS_WANT_NOTHING, CS_WANT_SENDS, CS_WANT_BOTH };
+
+/* Visits each distinct matrix among the shapes that pass the filter and that `wants` asks for, with
+ * its number of calls. `wants` sees every shape that passes. */
+struct cs_matrix_scan {
+    enum cs_wanted (*wants)(void *data, const struct cs_page *page,
+                            const struct cs_call_shape *shape);
+    void (*visit)(void *data, const struct cs_matrix *matrix, uint64_t calls);
+    void *data;
+};
+int cs_scan_matrices(const struct cs_query *query, struct cs_matrix_scan scan,
+                     struct cs_error *err);
+
+#endif

@@ -1,0 +1,18 @@
+/* Ctrl-C, SIGTERM and SIGHUP. */
+#ifndef CS_INTERRUPT_H
+#define CS_INTERRUPT_H
+
+#include "formats/folder/claim.h"
+
+/* From now on these signals remove what the command has not finished writing, and then end the
+ * process as they would have. A `speaker` says so first. A signal that is ignored, as under nohup,
+ * stays ignored. Call it on the thread that does the work. */
+void cs_interrupt_catch(bool speaker);
+
+/* The command has done its work, so a signal no longer says that it was interrupted. */
+void cs_interrupt_silence(void);
+
+/* cs_output_claim(), with the signals held back until all that it makes can be removed. */
+int cs_interrupt_safe_claim(const char *wanted, struct cs_claim *claim, struct cs_error *err);
+
+#endif

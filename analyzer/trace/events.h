@@ -1,0 +1,43 @@
+/* Reads the MPI calls of an archive that pass a filter, for the commands that list every call. */
+#ifndef CS_EVENTS_H
+#define CS_EVENTS_H
+
+#include "analyzer/query/index.h"
+#include "formats/otf2/reader.h"
+
+struct cs_event_source {
+    struct cs_defs defs;
+    struct cs_path anchor;
+    struct cs_reader *reader;
+    struct cs_filter filter;
+    const struct cs_descriptions *descriptions; /* of the location being read */
+    bool passes;                                /* the event being handed over */
+
+    /* private */
+    struct cs_map patterned; /* with --pattern: the numbers that pass, by series */
+    CS_ARRAY(struct cs_ranges) numbers;
+    struct cs_map requests; /* whose start passed */
+    bool all;
+    cs_event_handler *handler;
+    void *data;
+};
+
+/* Collective. The trace is the first word of `args`. Close the source either way. */
+int cs_events_open(const struct cs_team *team, const struct cs_args *args,
+                   struct cs_event_source *source, struct cs_error *err);
+void cs_events_close(struct cs_event_source *source);
+
+/* Hands over the events of one of source->defs.locations that pass. A wait passes a filter on
+ * operations, communicators, numbers or patterns if a request that it completes did. The tool's own
+ * pauses pass unless such a filter is set. */
+int cs_events_read(struct cs_event_source *source, const struct cs_location *location,
+                   cs_event_handler *handler, void *data, struct cs_error *err);
+
+/* The same, with the events that do not pass as well, unless the rank itself is filtered out. */
+int cs_events_read_all(struct cs_event_source *source, const struct cs_location *location,
+                       cs_event_handler *handler, void *data, struct cs_error *err);
+
+/* The world rank of a message's peer or a collective's root, as `rank` names it; or CS_NONE. */
+uint32_t cs_peer_rank(const struct cs_defs *defs, uint32_t rank, const struct cs_head *head);
+
+#endif

@@ -1,0 +1,24 @@
+/* Probing one pair of ranks. */
+#ifndef CS_LINKS_PAIR_H
+#define CS_LINKS_PAIR_H
+
+#include "formats/runtime/links/links.h"
+
+enum { CS_PAIR_BYTES = 1 << 20 };
+
+struct cs_prober {
+    struct cs_team team; /* on a communicator that returns its errors */
+    uint64_t timeout_ns;
+    uint8_t *buffer; /* of CS_PAIR_BYTES */
+    bool abandoned;  /* a message was given up, so MPI may yet use the buffer and communicator */
+};
+
+struct cs_pair_result {
+    struct cs_link_kind kind; /* without its statistics */
+    struct cs_link_speed speed;
+};
+
+/* Both ranks call this at about the same time. The result counts on the lower one. */
+struct cs_pair_result cs_pair_probe(struct cs_prober *prober, uint32_t peer, bool inside);
+
+#endif
