@@ -3,6 +3,7 @@
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/outputs.h"
 #include "analyzer/cli/shell.h"
+#include "analyzer/commands/list.h"
 #include "formats/base/file.h"
 #include "formats/base/text.h"
 #include "formats/otf2/reader.h"
@@ -96,7 +97,7 @@ static int run_launched(const struct cs_command *command, const struct cs_args *
 
 static int dispatch(int argc, char **argv, struct cs_error *err)
 {
-    const struct cs_command *command = cs_command_find(argv[0]);
+    const struct cs_command *command = cs_command_find(cs_commands, argv[0]);
     if (!command || command->start != CS_START_NONE) /* an application keeps its variables */
         cs_shell_leave_launch();
     const bool speaker = cs_launch().rank == 0;
@@ -106,11 +107,13 @@ static int dispatch(int argc, char **argv, struct cs_error *err)
         return 0;
     }
     if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help")) {
-        const struct cs_command *topic = argc > 1 ? cs_command_find(argv[1]) : NULL;
+        const struct cs_command *topic = argc > 1 ? cs_command_find(cs_commands, argv[1]) : NULL;
         if (argc > 1 && !topic)
             return unknown_command(argv[1], err);
-        if (speaker)
+        if (speaker && topic)
             cs_command_help(topic, stdout);
+        else if (speaker)
+            cs_command_overview(cs_commands, stdout);
         return 0;
     }
     if (!command)
@@ -130,7 +133,7 @@ static int dispatch(int argc, char **argv, struct cs_error *err)
 int main(int argc, char **argv)
 {
     if (argc < 2) {
-        cs_command_help(NULL, stderr);
+        cs_command_overview(cs_commands, stderr);
         return 2;
     }
     struct cs_error err = {0};

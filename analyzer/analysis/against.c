@@ -1,7 +1,7 @@
 /* Compares two runs call by call. */
 #include "analyzer/analysis/verify.h"
 #include "analyzer/base/xalloc.h"
-#include "analyzer/query/names.h"
+#include "analyzer/report/names.h"
 #include "formats/base/hash.h"
 
 struct comparing {

@@ -3,6 +3,7 @@
 #define CS_QUERY_CLOCKS_H
 
 #include "analyzer/query/index.h"
+#include "analyzer/report/out.h"
 
 /* By how many ns the rank's times may differ from rank 0's clock, or unknown. This is the measured
  * uncertainty, widened where the calls contradict it. */

@@ -1,12 +1,12 @@
 #include "analyzer/analysis/ending.h"
 
 #include "analyzer/base/xalloc.h"
-#include "analyzer/query/names.h"
+#include "analyzer/report/names.h"
 
 enum { TEXT_ROWS = 4 };
 
 struct unfinished {
-    const struct cs_query *query;
+    const struct cs_request *query;
     size_t count;
 };
 
@@ -51,17 +51,18 @@ static void say_call(struct cs_out *out, const char *id, const char *site,
 static void tell_call(struct unfinished *u, const struct cs_page *page,
                       const struct cs_instance *call, const struct cs_member *members)
 {
-    const struct cs_query *q = u->query;
+    const struct cs_request *q = u->query;
     struct cs_ranges ranks[STATES] = {0};
     struct cs_buf texts[STATES] = {0};
     for (uint32_t i = 0; i < page->size; i++) {
-        const uint32_t rank = cs_comm_rank(q->defs, &q->defs->comms.at[page->entry->comm], i);
-        cs_xalloc_check(
-            cs_ranges_add(&ranks[state_of(&members[i], &q->defs->ranks.at[rank])], rank, rank));
+        const uint32_t rank =
+            cs_comm_rank(q->query->defs, &q->query->defs->comms.at[page->entry->comm], i);
+        cs_xalloc_check(cs_ranges_add(
+            &ranks[state_of(&members[i], &q->query->defs->ranks.at[rank])], rank, rank));
     }
-    const struct cs_name id = cs_call_id(q->defs, page->entry, call->number);
+    const struct cs_name id = cs_call_id(q->query->defs, page->entry, call->number);
     const struct cs_name site =
-        cs_site_text(q->defs, cs_call_shape_site(&page->shapes.at[call->shape]));
+        cs_site_text(q->query->defs, cs_call_shape_site(&page->shapes.at[call->shape]));
     const bool json = q->out->format == CS_JSON;
     CS_ROW(q->out, cs_text(id.text), cs_text(site.text),
            list_value(&ranks[INSIDE], json, &texts[INSIDE]),
@@ -82,13 +83,13 @@ static int find_unfinished(void *data, struct cs_page *page, struct cs_error *er
     bool any = false;
     CS_EACH (shape, page->shapes)
         any = any || shape->facts.inside;
-    if (any && cs_page_load(u->query->index, page->entry, &(struct cs_filter){0}, CS_WITH_CALLS,
-                            page, err) < 0)
+    if (any && cs_page_load(u->query->query->index, page->entry, &(struct cs_filter){0},
+                            CS_WITH_CALLS, page, err) < 0)
         return -1;
     CS_EACH (call, page->calls) {
         if (!page->shapes.at[call->shape].facts.inside)
             continue;
-        const struct cs_member *members = cs_page_times(u->query->index, page, call, err);
+        const struct cs_member *members = cs_page_times(u->query->query->index, page, call, err);
         if (!members)
             return -1;
         tell_call(u, page, call, members);
@@ -102,12 +103,12 @@ struct ending {
     struct cs_ranges ranks;
 };
 
-static void tell_ending(const struct cs_query *q, struct ending *e, bool said)
+static void tell_ending(const struct cs_request *q, struct ending *e, bool said)
 {
-    const char *function = e->last.region && e->last.region <= q->defs->regions.count
-                               ? q->defs->regions.at[e->last.region - 1].name
+    const char *function = e->last.region && e->last.region <= q->query->defs->regions.count
+                               ? q->query->defs->regions.at[e->last.region - 1].name
                                : NULL;
-    const struct cs_name site = cs_site_text(q->defs, (uint32_t)e->last.site - 1);
+    const struct cs_name site = cs_site_text(q->query->defs, (uint32_t)e->last.site - 1);
     struct cs_buf text = {0};
     CS_ROW(q->out, list_value(&e->ranks, q->out->format == CS_JSON, &text),
            cs_text(cs_ending_names[e->how]), cs_text(function), cs_if(function, cs_text(site.text)),
@@ -124,13 +125,14 @@ static void tell_ending(const struct cs_query *q, struct ending *e, bool said)
 }
 
 /* Ranks that ended alike share a row. */
-static void tell_endings(const struct cs_query *q, bool finished)
+static void tell_endings(const struct cs_request *q, bool finished)
 {
     CS_ARRAY(struct ending) endings = {0};
     struct cs_map places = {0};
-    for (uint32_t rank = 0; rank < q->defs->ranks.count && !finished; rank++) {
-        const struct cs_rank_span last = q->index->head->spans.at[rank];
-        const int64_t how = CS_MAX(q->defs->ranks.at[rank].number[CS_RANK_ENDING], CS_FINISHED);
+    for (uint32_t rank = 0; rank < q->query->defs->ranks.count && !finished; rank++) {
+        const struct cs_rank_span last = q->query->index->head->spans.at[rank];
+        const int64_t how =
+            CS_MAX(q->query->defs->ranks.at[rank].number[CS_RANK_ENDING], CS_FINISHED);
         const uint64_t *place = cs_xalloc(cs_map_at(
             &places, last.site << 32 | last.region << 8 | last.inside << 4 | (uint64_t)how,
             endings.count));
@@ -173,17 +175,17 @@ static bool all_ranks_finished(const struct cs_defs *defs)
     return true;
 }
 
-int cs_ending_out(const struct cs_query *q, struct cs_error *err)
+int cs_ending_out(const struct cs_request *q, struct cs_error *err)
 {
-    const bool finished = all_ranks_finished(q->defs);
+    const bool finished = all_ranks_finished(q->query->defs);
     struct unfinished u = {q, 0};
-    cs_missed_note(q->defs, q->out);
+    cs_missed_note(q->query->defs, q->out);
     if (!finished) {
         cs_out_gap(q->out);
         cs_out_say(q->out, "The trace is incomplete. Where it ends:");
     }
     cs_out_table(q->out, "unfinished", NULL, "call|site|inside|returned|never_reached|unknown");
-    if (!finished && cs_index_scan(q->index, &(struct cs_filter){0}, CS_SHAPES_ONLY,
+    if (!finished && cs_index_scan(q->query->index, &(struct cs_filter){0}, CS_SHAPES_ONLY,
                                    find_unfinished, &u, err) < 0)
         return -1;
     cs_out_table_end(q->out);

@@ -2,10 +2,11 @@
 #ifndef CS_ENDING_H
 #define CS_ENDING_H
 
+#include "analyzer/cli/request.h"
 #include "analyzer/query/index.h"
 
 /* Writes the tables "unfinished" and "endings", with their prose. */
-int cs_ending_out(const struct cs_query *query, struct cs_error *err);
+int cs_ending_out(const struct cs_request *query, struct cs_error *err);
 
 /* Writes the fields `complete` and `missed`, which is why the trace lacks calls that its ranks
  * made, or null. */

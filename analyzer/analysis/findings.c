@@ -2,7 +2,8 @@
 
 #include "analyzer/analysis/placement.h"
 #include "analyzer/base/xalloc.h"
-#include "analyzer/query/names.h"
+#include "analyzer/report/names.h"
+#include "analyzer/report/tally.h"
 #include "formats/base/hash.h"
 #include "formats/runtime/links/links.h"
 
@@ -28,7 +29,7 @@ struct finding {
 };
 
 struct findings {
-    const struct cs_query *query;
+    const struct cs_request *query;
     uint64_t rank_time;
     CS_ARRAY(struct finding) list;
 };
@@ -245,7 +246,7 @@ static void find_waiting(struct findings *f, const struct cs_evidence_sums *sums
                          const struct cs_rank_report *ranks)
 {
     static const char *const shapes[] = {NULL, "straggler", "slow-host", "imbalance"};
-    const struct cs_defs *defs = f->query->defs;
+    const struct cs_defs *defs = f->query->query->defs;
     const struct cs_blame blame = cs_find_blame(defs, ranks);
     const struct cs_tally *worst = NULL;
     CS_EACH (tally, sums->by_site)
@@ -283,7 +284,7 @@ static void find_waiting(struct findings *f, const struct cs_evidence_sums *sums
 
 static void find_binding(struct findings *f, const struct cs_rank_report *ranks, uint8_t state)
 {
-    const struct cs_defs *defs = f->query->defs;
+    const struct cs_defs *defs = f->query->query->defs;
     uint8_t *states = cs_find_bindings(defs);
     struct cs_ranges affected = {0};
     uint64_t caused = 0;
@@ -309,7 +310,7 @@ static void find_binding(struct findings *f, const struct cs_rank_report *ranks,
 
 static void find_odd_link(struct findings *f, const struct cs_tally *all)
 {
-    const char *stored = cs_defs_property(f->query->defs, CS_PROPERTY_CONNECTIVITY);
+    const char *stored = cs_defs_property(f->query->query->defs, CS_PROPERTY_CONNECTIVITY);
     struct cs_links map = {0};
     struct cs_error ignored;
     if (!stored || cs_links_decode(stored, &map, &ignored) < 0)
@@ -343,13 +344,13 @@ static void say_finding(const struct findings *f, struct finding *found, size_t 
     const struct cs_path title =
         cs_path("%s: %s at stake (%s of the run)%s%s", found->shape, CS_WORD(cs_ns(found->stake)),
                 CS_WORD(cs_share(found->stake, f->rank_time)), sited ? ", at " : "",
-                sited ? cs_site_text(f->query->defs, found->site).text : "");
+                sited ? cs_site_text(f->query->query->defs, found->site).text : "");
     cs_out_paragraph(out, cs_path("  %zu. ", number).text, title.text);
     cs_out_paragraph(out, "     ", cs_buf_text(&found->evidence));
     cs_out_paragraph(out, "     Next: ", cs_buf_text(&found->next));
 }
 
-void cs_findings_out(const struct cs_query *q, struct cs_evidence_sums *sums,
+void cs_findings_out(const struct cs_request *q, struct cs_evidence_sums *sums,
                      const struct cs_tally *all, const struct cs_rank_report *ranks,
                      uint64_t rank_time)
 {
@@ -359,7 +360,7 @@ void cs_findings_out(const struct cs_query *q, struct cs_evidence_sums *sums,
         find_trait(&f, tally);
     CS_EACH (tally, sums->by_site)
         find_fixed(&f, sums, tally);
-    if (all->totals.calls || !q->filter->narrows) {
+    if (all->totals.calls || !q->query->filter->narrows) {
         find_binding(&f, ranks, CS_SHARING);
         find_binding(&f, ranks, CS_UNBOUND);
         find_odd_link(&f, all);
@@ -377,12 +378,12 @@ void cs_findings_out(const struct cs_query *q, struct cs_evidence_sums *sums,
     cs_more_note(q->out, f.list.count, TEXT_FINDINGS, "finding", "--table findings");
     cs_out_table(q->out, "findings", NULL, "kind|stake_s|share|op|site|rank|evidence|next_step");
     CS_EACH (found, f.list) {
-        CS_ROW(q->out, cs_text(found->shape), cs_ns(found->stake),
-               cs_share(found->stake, rank_time),
-               cs_text(found->op == CS_NONE ? NULL : cs_ops[found->op].name),
-               cs_if(found->site != CS_NONE, cs_text(cs_site_text(q->defs, found->site).text)),
-               cs_if(found->rank != CS_NONE, cs_id(found->rank)),
-               cs_text(cs_buf_text(&found->evidence)), cs_text(cs_buf_text(&found->next)));
+        CS_ROW(
+            q->out, cs_text(found->shape), cs_ns(found->stake), cs_share(found->stake, rank_time),
+            cs_text(found->op == CS_NONE ? NULL : cs_ops[found->op].name),
+            cs_if(found->site != CS_NONE, cs_text(cs_site_text(q->query->defs, found->site).text)),
+            cs_if(found->rank != CS_NONE, cs_id(found->rank)),
+            cs_text(cs_buf_text(&found->evidence)), cs_text(cs_buf_text(&found->next)));
         cs_buf_free(&found->evidence);
         cs_buf_free(&found->next);
     }

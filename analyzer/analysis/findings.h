@@ -3,6 +3,7 @@
 #define CS_FINDINGS_H
 
 #include "analyzer/analysis/tally.h"
+#include "analyzer/cli/request.h"
 
 /* Evidence that a scan gathers. A zeroed one is empty. */
 struct cs_evidence_sums {
@@ -16,7 +17,7 @@ void cs_evidence_add(struct cs_evidence_sums *sums, const struct cs_page *page,
                      const struct cs_call_shape *shape);
 
 /* Writes the table "findings". `rank_time` is all ranks' time in the run. */
-void cs_findings_out(const struct cs_query *query, struct cs_evidence_sums *sums,
+void cs_findings_out(const struct cs_request *query, struct cs_evidence_sums *sums,
                      const struct cs_tally *all, const struct cs_rank_report *ranks,
                      uint64_t rank_time);
 void cs_evidence_free(struct cs_evidence_sums *sums);

@@ -1,10 +1,10 @@
 #include "analyzer/analysis/listing.h"
 
-#include "analyzer/analysis/tally.h"
 #include "analyzer/base/xalloc.h"
 #include "analyzer/collective/classify.h"
 #include "analyzer/collective/ranks.h"
-#include "analyzer/query/names.h"
+#include "analyzer/report/names.h"
+#include "analyzer/report/tally.h"
 
 static uint64_t sort_key(const struct cs_listing *listing, const struct cs_instance *call,
                          uint64_t bytes)
@@ -68,7 +68,7 @@ int cs_listing_add(void *data, struct cs_page *page, CS_UNUSED struct cs_error *
     return 0;
 }
 
-void cs_listing_out(struct cs_listing *listing, const struct cs_query *q, const char *key,
+void cs_listing_out(struct cs_listing *listing, const struct cs_request *q, const char *key,
                     const char *heading, uint64_t skip)
 {
     trim(listing);
@@ -77,19 +77,19 @@ void cs_listing_out(struct cs_listing *listing, const struct cs_query *q, const 
         "id:call|comm|op|number|size|start_s:start|duration_s:duration|time_s|wait_s:wait|"
         "transfer_s|lateness_s:lateness|last_rank:last|bytes:bytes|reduced_bytes|bandwidth|"
         "class:class|label|pattern|site:site|complete");
-    struct cs_name site = cs_site_text(q->defs, CS_NONE), pattern = cs_pattern_id(0);
+    struct cs_name site = cs_site_text(q->query->defs, CS_NONE), pattern = cs_pattern_id(0);
     struct cs_listed_call named = {.site = CS_NONE};
     for (size_t i = skip; i < listing->calls.count && !cs_out_broken(q->out); i++) {
         const struct cs_listed_call *c = &listing->calls.at[i];
         const bool entered = !(c->flags & CS_UNPLACED);
         const uint64_t transfer = cs_transfer(&c->call.totals);
         if (c->site != named.site)
-            site = cs_site_text(q->defs, named.site = c->site);
+            site = cs_site_text(q->query->defs, named.site = c->site);
         if (c->pattern != named.pattern)
             pattern = cs_pattern_id(named.pattern = c->pattern);
         CS_ROW(
-            q->out, cs_text(cs_call_id(q->defs, c->page, c->call.number).text),
-            cs_text(q->defs->comms.at[c->page->comm].id), cs_text(cs_ops[c->page->op].name),
+            q->out, cs_text(cs_call_id(q->query->defs, c->page, c->call.number).text),
+            cs_text(q->query->defs->comms.at[c->page->comm].id), cs_text(cs_ops[c->page->op].name),
             cs_id(c->call.number), cs_id(c->size), cs_if(entered, cs_stamp(c->call.start)),
             cs_time_value(c->flags, c->call.span), cs_time_value(c->flags, c->call.totals.time),
             cs_wait_value(c->flags, c->call.totals.wait), cs_wait_value(c->flags, transfer),

@@ -2,6 +2,7 @@
 #ifndef CS_LISTING_H
 #define CS_LISTING_H
 
+#include "analyzer/cli/request.h"
 #include "analyzer/query/index.h"
 
 /* Rising for the first two, and falling for the rest. */
@@ -42,7 +43,7 @@ struct cs_listing {
 int cs_listing_add(void *listing, struct cs_page *page, struct cs_error *err);
 
 /* Writes the calls from the `skip`-th on as a table, and releases them. */
-void cs_listing_out(struct cs_listing *listing, const struct cs_query *query, const char *key,
+void cs_listing_out(struct cs_listing *listing, const struct cs_request *query, const char *key,
                     const char *heading, uint64_t skip);
 
 struct cs_series_calls {

@@ -1,7 +1,7 @@
 #include "analyzer/analysis/verify.h"
 
 #include "analyzer/base/xalloc.h"
-#include "analyzer/query/names.h"
+#include "analyzer/report/names.h"
 #include "formats/base/hash.h"
 
 enum { MOST_FAULTS = 100 };

@@ -1,15 +1,5 @@
 #include "analyzer/cli/command.h"
 
-#define CS_COMMAND(name) extern const struct cs_command cs_command_##name;
-#include "analyzer/commands/list.def"
-#undef CS_COMMAND
-
-const struct cs_command *const cs_commands[] = {
-#define CS_COMMAND(name) &cs_command_##name,
-#include "analyzer/commands/list.def"
-#undef CS_COMMAND
-    NULL};
-
 const struct cs_option cs_json_options[] = {{"json", 0, NULL, "print JSON"}, {0}};
 
 const struct cs_option cs_csv_options[] = {
@@ -30,9 +20,9 @@ struct cs_groups cs_command_groups(const struct cs_command *command)
     return groups;
 }
 
-const struct cs_command *cs_command_find(const char *name)
+const struct cs_command *cs_command_find(const struct cs_command *const *commands, const char *name)
 {
-    const struct cs_command *const *command = cs_commands;
+    const struct cs_command *const *command = commands;
     while (*command && strcmp((*command)->name, name) != 0)
         command++;
     return *command;
@@ -53,10 +43,10 @@ int cs_command_parse(const struct cs_command *command, int argc, char **argv, st
     return 0;
 }
 
-static void print_overview(FILE *file)
+void cs_command_overview(const struct cs_command *const *commands, FILE *file)
 {
     fputs(CS_PURPOSE "\n\nusage: collscope COMMAND [OPTIONS] ...\n\n", file);
-    for (const struct cs_command *const *command = cs_commands; *command; command++)
+    for (const struct cs_command *const *command = commands; *command; command++)
         fprintf(file, "  %-13s %s\n", (*command)->name, (*command)->summary);
     fputs("\n'collscope COMMAND --help' lists the options; 'collscope --version' the versions.\n",
           file);
@@ -74,10 +64,6 @@ static void print_option(const struct cs_option *option, FILE *file)
 
 void cs_command_help(const struct cs_command *command, FILE *file)
 {
-    if (!command) {
-        print_overview(file);
-        return;
-    }
     fprintf(file, "usage: collscope %s [OPTIONS]%s%s\n\n%s\n\n", command->name,
             *command->usage ? " " : "", command->usage, command->summary);
     if (command->details)

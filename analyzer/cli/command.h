@@ -11,7 +11,7 @@
 
 enum { CS_MOST_GROUPS = 6 };
 
-struct cs_query;
+struct cs_request;
 
 /* What a command works with. */
 struct cs_job {
@@ -46,17 +46,15 @@ struct cs_command {
     int (*run)(const struct cs_job *job, struct cs_error *err);
 
     /* Set by commands that answer from the index; the web server calls it too. Runs on one rank. */
-    int (*report)(const struct cs_query *query, struct cs_error *err);
+    int (*report)(const struct cs_request *request, struct cs_error *err);
 };
 
 /* Option groups for commands that report: --json, and --csv with --table. */
 extern const struct cs_option cs_json_options[], cs_csv_options[];
 
-/* All commands, ending with NULL. */
-extern const struct cs_command *const cs_commands[];
-
-/* NULL when there is none of that name. */
-const struct cs_command *cs_command_find(const char *name);
+/* Returns the command of that name, or NULL. `commands` ends with NULL. */
+const struct cs_command *cs_command_find(const struct cs_command *const *commands,
+                                         const char *name);
 
 /* The command's option groups and the one with --help, ending with NULL. */
 struct cs_groups {
@@ -68,7 +66,10 @@ struct cs_groups cs_command_groups(const struct cs_command *command);
 int cs_command_parse(const struct cs_command *command, int argc, char **argv, struct cs_args *args,
                      struct cs_error *err);
 
-/* Prints the command's help, or the overview for NULL. */
+/* Prints one line for each of `commands`, which ends with NULL. */
+void cs_command_overview(const struct cs_command *const *commands, FILE *file);
+
+/* Prints the command's usage and options. */
 void cs_command_help(const struct cs_command *command, FILE *file);
 
 #endif

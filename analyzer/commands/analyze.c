@@ -4,9 +4,11 @@
 #include "analyzer/analysis/findings.h"
 #include "analyzer/analysis/placement.h"
 #include "analyzer/base/xalloc.h"
+#include "analyzer/cli/request.h"
 #include "analyzer/collective/classify.h"
 #include "analyzer/collective/ranks.h"
-#include "analyzer/query/names.h"
+#include "analyzer/report/names.h"
+#include "analyzer/report/tally.h"
 
 enum { TEXT_OPS = 5, TEXT_COMMS = 3, TEXT_RANKS = 3, TEXT_CLASSES = 4, TEXT_COMMAND = 60 };
 
@@ -63,9 +65,9 @@ static void say_costliest(struct cs_out *out, const struct summary *s)
                    CS_WORD(cs_rate(cs_bandwidth(op->away, cs_transfer(t)))));
 }
 
-static void write_opening(const struct cs_query *q, const struct summary *s)
+static void write_opening(const struct cs_request *q, const struct summary *s)
 {
-    const struct cs_defs *defs = q->defs;
+    const struct cs_defs *defs = q->query->defs;
     struct cs_out *out = q->out;
     const struct cs_totals *t = &s->all.totals;
     const char *command = cs_defs_property(defs, CS_PROPERTY_COMMAND);
@@ -82,7 +84,7 @@ static void write_opening(const struct cs_query *q, const struct summary *s)
                    cs_counted(t->calls, "collective").text,
                    CS_WORD(cs_share(t->time, s->rank_time)), CS_WORD(cs_ns(t->time)),
                    CS_WORD(cs_share(t->wait, t->time)));
-    else if (!cs_no_match_note(q, t->calls))
+    else if (!cs_no_match_note(q->out, q->query->filter, t->calls))
         cs_out_say(out, "%s%s.", cs_counted(t->calls, "collective").text,
                    !t->calls ? ""
                    : timed   ? "; the trace does not say who arrived when"
@@ -99,20 +101,20 @@ static void write_opening(const struct cs_query *q, const struct summary *s)
     cs_out_field(out, "calls", NULL, cs_count(t->calls));
     cs_out_field(out, "bytes", NULL, cs_bytes_value(s->all.flags, s->all.bytes));
     cs_totals_out(out, t, s->all.flags);
-    cs_clock_out(q->index, out);
+    cs_clock_out(q->query->index, out);
 }
 
-static void write_notes(const struct cs_query *q, const struct summary *s)
+static void write_notes(const struct cs_request *q, const struct summary *s)
 {
-    const char *window = cs_defs_property(q->defs, CS_PROPERTY_CALLS);
-    const char *note = cs_defs_property(q->defs, CS_PROPERTY_NOTE);
+    const char *window = cs_defs_property(q->query->defs, CS_PROPERTY_CALLS);
+    const char *note = cs_defs_property(q->query->defs, CS_PROPERTY_NOTE);
     cs_out_field(q->out, "recorded_calls", NULL, cs_text(window));
     cs_out_field(q->out, "note", NULL, cs_text(note));
     if (window)
         cs_out_say(q->out, "Only the calls numbered %s were recorded.", window);
     if (note)
         cs_out_paragraph(q->out, "", note);
-    cs_counts_note(q);
+    cs_counts_note(q->out, q->query->defs);
     if (s->all.flags & CS_DISAGREES)
         cs_out_say(q->out,
                    "In some calls the members disagree on root or counts: 'check' names them.");
@@ -121,12 +123,12 @@ static void write_notes(const struct cs_query *q, const struct summary *s)
                    CS_WORD(cs_ns(s->all.totals.tool)));
 }
 
-static bool knows_messages(const struct cs_query *q, const struct cs_tally *t)
+static bool knows_messages(const struct cs_request *q, const struct cs_tally *t)
 {
-    return !q->defs->foreign && (t->messages || !(t->flags & CS_NO_BYTES));
+    return !q->query->defs->foreign && (t->messages || !(t->flags & CS_NO_BYTES));
 }
 
-static void write_operations(const struct cs_query *q, const struct summary *s)
+static void write_operations(const struct cs_request *q, const struct summary *s)
 {
     cs_out_keyed_table(
         q->out, "operations", "",
@@ -141,7 +143,7 @@ static void write_operations(const struct cs_query *q, const struct summary *s)
             cs_wait_value(t->flags, cs_transfer(&t->totals)),
             cs_if(cs_op_has_matrix(t->op) || q->out->format != CS_TEXT,
                   cs_bytes_value(t->flags, t->bytes)),
-            cs_if(!q->defs->foreign, cs_payload_value(t->flags, t->payload)),
+            cs_if(!q->query->defs->foreign, cs_payload_value(t->flags, t->payload)),
             cs_if(knows_messages(q, t), cs_count(t->messages)),
             cs_mean_bytes(q->out, t->counted_bytes, t->messages),
             cs_if(t->messages, cs_bytes(cs_tally_least(t))), cs_if(t->messages, cs_bytes(t->most)));
@@ -150,7 +152,7 @@ static void write_operations(const struct cs_query *q, const struct summary *s)
     cs_more_note(q->out, s->ops.count, TEXT_OPS, "operation", "--table operations");
 }
 
-static void write_communicators(const struct cs_query *q, const struct summary *s)
+static void write_communicators(const struct cs_request *q, const struct summary *s)
 {
     cs_out_table(
         q->out, "communicators", s->comms.count > 1 ? "" : NULL,
@@ -160,9 +162,9 @@ static void write_communicators(const struct cs_query *q, const struct summary *
     const struct cs_comm *named = NULL;
     for (size_t i = 0; i < cs_out_rows(q->out, s->comms.count, TEXT_COMMS); i++) {
         const struct cs_tally *t = &s->comms.at[i];
-        const struct cs_comm *comm = &q->defs->comms.at[t->comm];
+        const struct cs_comm *comm = &q->query->defs->comms.at[t->comm];
         if (!named || named->group != comm->group || named->second != comm->second)
-            ranks = cs_comm_ranks_text(q->defs, t->comm);
+            ranks = cs_comm_ranks_text(q->query->defs, t->comm);
         named = comm;
         CS_ROW(q->out, cs_text(comm->id), cs_text(comm->name), cs_id(t->size), cs_text(ranks.text),
                cs_count(t->totals.calls), cs_time_value(t->flags, t->totals.time),
@@ -173,12 +175,12 @@ static void write_communicators(const struct cs_query *q, const struct summary *
     cs_more_note(q->out, s->comms.count, TEXT_COMMS, "communicator", "--table communicators");
 }
 
-static void write_late_ranks(const struct cs_query *q, const struct summary *s,
+static void write_late_ranks(const struct cs_request *q, const struct summary *s,
                              const struct cs_rank_report *report)
 {
-    uint32_t *order = cs_ranks_by_blame(report, q->defs->ranks.count);
+    uint32_t *order = cs_ranks_by_blame(report, q->query->defs->ranks.count);
     size_t late = 0;
-    while (late < q->defs->ranks.count && report->ranks[order[late]].caused)
+    while (late < q->query->defs->ranks.count && report->ranks[order[late]].caused)
         late++;
     cs_out_table(q->out, "late_ranks", "",
                  "rank:late rank|host:host|caused_wait_s:made others wait|wait_share:share|"
@@ -186,8 +188,8 @@ static void write_late_ranks(const struct cs_query *q, const struct summary *s,
     for (size_t i = 0; i < cs_out_rows(q->out, late, TEXT_RANKS); i++) {
         const struct cs_rank_totals *t = &report->ranks[order[i]];
         CS_ROW(q->out, cs_id(order[i]),
-               cs_text(q->defs->hosts.at[q->defs->ranks.at[order[i]].host]), cs_ns(t->caused),
-               cs_share(t->caused, s->all.totals.wait), cs_count(t->last),
+               cs_text(q->query->defs->hosts.at[q->query->defs->ranks.at[order[i]].host]),
+               cs_ns(t->caused), cs_share(t->caused, s->all.totals.wait), cs_count(t->last),
                cs_if(t->totals.calls, cs_ns(t->lateness / CS_MAX(t->totals.calls, 1))));
     }
     cs_out_table_end(q->out);
@@ -195,7 +197,7 @@ static void write_late_ranks(const struct cs_query *q, const struct summary *s,
     free(order);
 }
 
-static void write_classes(const struct cs_query *q, const struct summary *s)
+static void write_classes(const struct cs_request *q, const struct summary *s)
 {
     uint64_t time = 0;
     CS_EACH (t, s->classes)
@@ -221,7 +223,7 @@ static void write_classes(const struct cs_query *q, const struct summary *s)
     cs_buf_free(&line);
 }
 
-static void write_sizes(const struct cs_query *q, const struct summary *s)
+static void write_sizes(const struct cs_request *q, const struct summary *s)
 {
     const struct cs_tally *all = &s->all;
     const bool known = knows_messages(q, all);
@@ -252,11 +254,11 @@ static void write_sizes(const struct cs_query *q, const struct summary *s)
 }
 
 /* The index has these only for the whole run. */
-static void write_others(const struct cs_query *q, const struct summary *s)
+static void write_others(const struct cs_request *q, const struct summary *s)
 {
     struct cs_tallies functions = {0};
-    for (size_t i = 0; !q->filter->narrows && i < q->index->head->others.count; i++) {
-        const struct cs_other *other = &q->index->head->others.at[i];
+    for (size_t i = 0; !q->query->filter->narrows && i < q->query->index->head->others.count; i++) {
+        const struct cs_other *other = &q->query->index->head->others.at[i];
         struct cs_tally *t = cs_tallies_at(&functions, other->region);
         cs_totals_add(&t->totals, &(struct cs_totals){.calls = other->calls, .time = other->time});
         t->bytes += other->bytes;
@@ -266,9 +268,9 @@ static void write_others(const struct cs_query *q, const struct summary *s)
     size_t told = 0;
     cs_out_table(q->out, "other_calls", NULL, "function|calls|time_s|bytes");
     CS_EACH (t, functions) {
-        const struct cs_region *region = &q->defs->regions.at[t->key];
+        const struct cs_region *region = &q->query->defs->regions.at[t->key];
         CS_ROW(q->out, cs_text(region->name), cs_count(t->totals.calls), cs_ns(t->totals.time),
-               cs_bytes_value(cs_other_flags(q->defs, t->key), t->bytes));
+               cs_bytes_value(cs_other_flags(q->query->defs, t->key), t->bytes));
         if (told < 3 && 100 * (double)t->totals.time >= (double)s->rank_time && t->totals.time &&
             region->op != CS_OP_init && region->op != CS_OP_init_thread &&
             region->op != CS_OP_finalize)
@@ -283,10 +285,10 @@ static void write_others(const struct cs_query *q, const struct summary *s)
     cs_tallies_free(&functions);
 }
 
-static int write_summary(const struct cs_query *q, struct summary *s,
+static int write_summary(const struct cs_request *q, struct summary *s,
                          const struct cs_rank_report *ranks, struct cs_error *err)
 {
-    CS_EACH (span, q->index->head->spans)
+    CS_EACH (span, q->query->index->head->spans)
         s->rank_time += span->active;
     s->rank_time = CS_MAX(s->rank_time, s->all.totals.time);
     cs_tallies_sort(&s->ops);
@@ -296,7 +298,7 @@ static int write_summary(const struct cs_query *q, struct summary *s,
     write_notes(q, s);
     if (cs_ending_out(q, err) < 0)
         return -1;
-    if (!s->all.totals.calls && q->filter->narrows && q->out->format == CS_TEXT)
+    if (!s->all.totals.calls && q->query->filter->narrows && q->out->format == CS_TEXT)
         return 0;
     cs_findings_out(q, &s->evidence, &s->all, ranks, s->rank_time);
     write_operations(q, s);
@@ -308,13 +310,13 @@ static int write_summary(const struct cs_query *q, struct summary *s,
     return 0;
 }
 
-static int report(const struct cs_query *q, struct cs_error *err)
+static int report(const struct cs_request *q, struct cs_error *err)
 {
     struct summary s = {0};
     struct cs_rank_report ranks = {0};
     int status = -1;
-    if (cs_index_scan(q->index, q->filter, CS_SHAPES_ONLY, add_page, &s, err) == 0 &&
-        cs_rank_report(q, &ranks, err) == 0)
+    if (cs_index_scan(q->query->index, q->query->filter, CS_SHAPES_ONLY, add_page, &s, err) == 0 &&
+        cs_rank_report(q->query, &ranks, err) == 0)
         status = write_summary(q, &s, &ranks, err);
     cs_rank_report_free(&ranks);
     cs_tallies_free(&s.ops);

@@ -1,8 +1,9 @@
 /* `collscope bins`: message sizes. Most shapes are answered from their stored powers of two; a
  * matrix is decoded only where an edge falls among its sizes. */
-#include "analyzer/analysis/tally.h"
 #include "analyzer/base/xalloc.h"
-#include "analyzer/query/names.h"
+#include "analyzer/cli/request.h"
+#include "analyzer/report/names.h"
+#include "analyzer/report/tally.h"
 #include "formats/base/text.h"
 
 enum { MOST_EDGES = 1024, BAR_WIDTH = 30, TEXT_VALUES = 6 };
@@ -209,18 +210,18 @@ static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t call
     add_extremes(b, e, calls);
 }
 
-static bool knows_messages(const struct cs_query *q, const struct binning *b)
+static bool knows_messages(const struct cs_request *q, const struct binning *b)
 {
-    return !q->defs->foreign && (b->all.cells || !b->lacking);
+    return !q->query->defs->foreign && (b->all.cells || !b->lacking);
 }
 
-static void write_figures(const struct cs_query *q, const struct binning *b)
+static void write_figures(const struct cs_request *q, const struct binning *b)
 {
     struct cs_out *out = q->out;
     const struct extremes *all = &b->all;
     const uint64_t zeros = all->cells - all->nonzero;
     const bool known = knows_messages(q, b);
-    cs_counts_note(q);
+    cs_counts_note(q->out, q->query->defs);
     cs_out_field(out, "calls", "calls", cs_count(b->calls));
     cs_out_field(out, "messages", "messages", cs_if(known, cs_count(all->cells)));
     cs_out_field(out, "total_bytes", "total", cs_if(known, cs_bytes(b->bytes)));
@@ -239,10 +240,10 @@ static void write_figures(const struct cs_query *q, const struct binning *b)
     cs_out_field(out, "large", "large", cs_if(known, cs_count(all->cells - b->small)));
 }
 
-static void write_bins(const struct cs_query *q, const struct binning *b)
+static void write_bins(const struct cs_request *q, const struct binning *b)
 {
     static const char bar[BAR_WIDTH + 1] = "##############################";
-    size_t count = b->given && !q->defs->foreign ? b->bins.count : 0;
+    size_t count = b->given && !q->query->defs->foreign ? b->bins.count : 0;
     uint64_t tallest = 1;
     for (size_t i = 0; i < b->bins.count; i++) {
         count = b->bins.at[i].messages || b->bins.at[i].reductions ? CS_MAX(count, i + 1) : count;
@@ -272,7 +273,7 @@ static void write_bins(const struct cs_query *q, const struct binning *b)
     cs_out_table_end(q->out);
 }
 
-static void write_values(const struct cs_query *q, struct binning *b)
+static void write_values(const struct cs_request *q, struct binning *b)
 {
     static const struct {
         const char *key, *columns, *lead;
@@ -305,15 +306,15 @@ static void write_values(const struct cs_query *q, struct binning *b)
     cs_buf_free(&line);
 }
 
-static int bin_calls(const struct cs_query *q, struct cs_error *err)
+static int bin_calls(const struct cs_request *q, struct cs_error *err)
 {
-    struct binning b = {.filter = q->filter, .threshold = 200};
+    struct binning b = {.filter = q->query->filter, .threshold = 200};
     int status = -1;
     if (parse_edges(&b, cs_args_text(q->args, "edges"), err) == 0 &&
         parse_threshold(&b, cs_args_text(q->args, "threshold"), err) == 0 &&
-        (status = cs_scan_matrices(q, (struct cs_matrix_scan){wants_matrix, add_matrix, &b},
+        (status = cs_scan_matrices(q->query, (struct cs_matrix_scan){wants_matrix, add_matrix, &b},
                                    err)) == 0 &&
-        (!cs_no_match_note(q, b.calls) || q->out->format != CS_TEXT)) {
+        (!cs_no_match_note(q->out, q->query->filter, b.calls) || q->out->format != CS_TEXT)) {
         write_figures(q, &b);
         write_bins(q, &b);
         write_values(q, &b);
@@ -326,7 +327,7 @@ static int bin_calls(const struct cs_query *q, struct cs_error *err)
     return status;
 }
 
-static int report(const struct cs_query *q, struct cs_error *err)
+static int report(const struct cs_request *q, struct cs_error *err)
 {
     return cs_query_calls(q, bin_calls, err);
 }

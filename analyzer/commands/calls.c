@@ -1,6 +1,7 @@
 /* `collscope calls`: a filtered, sorted list of collectives. */
 #include "analyzer/analysis/listing.h"
-#include "analyzer/analysis/tally.h"
+#include "analyzer/cli/request.h"
+#include "analyzer/report/tally.h"
 
 enum { TEXT_LIMIT = 40 };
 
@@ -13,7 +14,7 @@ static const struct cs_option options[] = {
     {0},
 };
 
-static int report(const struct cs_query *q, struct cs_error *err)
+static int report(const struct cs_request *q, struct cs_error *err)
 {
     unsigned sort = CS_BY_START;
     uint64_t limit = q->out->format == CS_TEXT ? TEXT_LIMIT : 0, skip = 0;
@@ -24,13 +25,14 @@ static int report(const struct cs_query *q, struct cs_error *err)
     struct cs_listing listing = {.sort = sort,
                                  .reversed = cs_args_text(q->args, "reverse"),
                                  .most = limit ? skip + limit : UINT64_MAX};
-    if (cs_index_scan(q->index, q->filter, CS_WITH_CALLS, cs_listing_add, &listing, err) < 0) {
+    if (cs_index_scan(q->query->index, q->query->filter, CS_WITH_CALLS, cs_listing_add, &listing,
+                      err) < 0) {
         free(listing.calls.at);
         return -1;
     }
     cs_out_field(q->out, "total", NULL, cs_count(listing.total));
     cs_listing_out(&listing, q, "calls", "", skip);
-    if (!cs_no_match_note(q, listing.total) && !listing.total)
+    if (!cs_no_match_note(q->out, q->query->filter, listing.total) && !listing.total)
         cs_out_say(q->out, "No calls.");
     cs_more_note(q->out, listing.total, listing.most, "call",
                  sort == CS_BY_START ? "--limit 0; --sort wait puts the worst first" : "--limit 0");

@@ -1,8 +1,8 @@
 /* `collscope check`: reads the whole archive strictly, then checks its calls. */
 #include "analyzer/analysis/ending.h"
-#include "analyzer/analysis/tally.h"
 #include "analyzer/analysis/verify.h"
-#include "analyzer/query/names.h"
+#include "analyzer/report/names.h"
+#include "analyzer/report/tally.h"
 
 enum { TEXT_FAULTS = 20 };
 

@@ -1,8 +1,9 @@
 /* `collscope compare`: reference calls against all others, and two calls cell by cell. */
 #include "analyzer/analysis/listing.h"
-#include "analyzer/analysis/tally.h"
 #include "analyzer/base/xalloc.h"
-#include "analyzer/query/names.h"
+#include "analyzer/cli/request.h"
+#include "analyzer/report/names.h"
+#include "analyzer/report/tally.h"
 
 enum relation { IDENTICAL, SAME_STRUCTURE, SAME_PATTERN, DIFFERENT, UNKNOWN, RELATIONS };
 enum { TEXT_CELLS = 20, TEXT_RANGES = 4, MOST_REFERENCES = 64 };
@@ -61,12 +62,12 @@ static int add_page(void *data, struct cs_page *page, CS_UNUSED struct cs_error 
     return 0;
 }
 
-static struct cs_name id_of(const struct cs_query *q, const struct reference *reference)
+static struct cs_name id_of(const struct cs_request *q, const struct reference *reference)
 {
-    return cs_call_id(q->defs, reference->page.entry, reference->page.calls.at->number);
+    return cs_call_id(q->query->defs, reference->page.entry, reference->page.calls.at->number);
 }
 
-static void write_groups(const struct cs_query *q, const struct comparison *comparison)
+static void write_groups(const struct cs_request *q, const struct comparison *comparison)
 {
     struct cs_buf text = {0};
     cs_out_table(q->out, "groups", "",
@@ -74,7 +75,7 @@ static void write_groups(const struct cs_query *q, const struct comparison *comp
     CS_EACH (reference, *comparison) {
         for (enum relation r = 0; r < (reference->counts[UNKNOWN] ? RELATIONS : UNKNOWN); r++) {
             text.count = 0;
-            cs_call_set_print(&reference->calls[r], q->defs,
+            cs_call_set_print(&reference->calls[r], q->query->defs,
                               cs_out_rows(q->out, SIZE_MAX, TEXT_RANGES), &text);
             CS_ROW(q->out, cs_text(id_of(q, reference).text), cs_text(relation_names[r]),
                    cs_count(reference->counts[r]), cs_text(cs_buf_text(&text)));
@@ -85,7 +86,7 @@ static void write_groups(const struct cs_query *q, const struct comparison *comp
 }
 
 /* Walks two rows run by run. Returns how many cells differ, given that `told` did before. */
-static uint64_t write_row(const struct cs_query *q, const struct cs_matrix *const matrices[2],
+static uint64_t write_row(const struct cs_request *q, const struct cs_matrix *const matrices[2],
                           uint32_t member, uint64_t told)
 {
     const uint64_t listed =
@@ -112,7 +113,7 @@ static uint64_t write_row(const struct cs_query *q, const struct cs_matrix *cons
     return told;
 }
 
-static int write_cells(const struct cs_query *q, const struct reference pair[2],
+static int write_cells(const struct cs_request *q, const struct reference pair[2],
                        struct cs_error *err)
 {
     const struct cs_call_shape *other = shape_of(&pair[1]);
@@ -125,15 +126,15 @@ static int write_cells(const struct cs_query *q, const struct reference pair[2],
         return 0;
     }
     const struct cs_matrix *loaded =
-        cs_page_matrix(q->index, &pair[0].page, shape_of(&pair[0]), err);
+        cs_page_matrix(q->query->index, &pair[0].page, shape_of(&pair[0]), err);
     if (!loaded)
         return -1;
     struct cs_matrix first = {0};
     cs_put_bytes(&first.bytes, loaded->bytes.at, loaded->bytes.count);
     cs_xalloc_check(
-        cs_matrix_decode(&first, q->defs, (uint32_t)pair[0].page.entry->comm, loaded->op));
+        cs_matrix_decode(&first, q->query->defs, (uint32_t)pair[0].page.entry->comm, loaded->op));
     const struct cs_matrix *const matrices[2] = {
-        &first, cs_page_matrix(q->index, &pair[1].page, other, err)};
+        &first, cs_page_matrix(q->query->index, &pair[1].page, other, err)};
     if (matrices[1]) {
         uint64_t differing = 0;
         cs_out_table(q->out, "cells", "Bytes that differ, by rank in the communicator",
@@ -151,17 +152,17 @@ static int write_cells(const struct cs_query *q, const struct reference pair[2],
     return matrices[1] ? 0 : -1;
 }
 
-static int report(const struct cs_query *q, struct cs_error *err)
+static int report(const struct cs_request *q, struct cs_error *err)
 {
     struct comparison c = {.count = q->args->words.count - 1};
     c.at = CS_NEW(struct reference, c.count);
     int status = 0;
     for (size_t i = 0; i < c.count && status == 0; i++)
-        status = cs_page_find(q->index, q->args->words.at[i + 1], &c.at[i].page, err);
-    if (status == 0 &&
-        (status = cs_index_scan(q->index, q->filter, CS_WITH_CALLS, add_page, &c, err)) == 0) {
-        cs_counts_note(q);
-        cs_no_match_note(q, c.calls);
+        status = cs_page_find(q->query->index, q->args->words.at[i + 1], &c.at[i].page, err);
+    if (status == 0 && (status = cs_index_scan(q->query->index, q->query->filter, CS_WITH_CALLS,
+                                               add_page, &c, err)) == 0) {
+        cs_counts_note(q->out, q->query->defs);
+        cs_no_match_note(q->out, q->query->filter, c.calls);
         write_groups(q, &c);
         status = c.count == 2 ? write_cells(q, c.at, err) : 0;
     }

@@ -1,5 +1,6 @@
 /* `collscope export`: writes a trace in another tool's format. */
 #include "analyzer/base/xalloc.h"
+#include "analyzer/cli/request.h"
 #include "analyzer/export/chrome.h"
 #include "analyzer/export/profiler.h"
 #include "analyzer/query/filter.h"

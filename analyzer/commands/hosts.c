@@ -1,10 +1,11 @@
 /* `collscope hosts`: where the ranks ran, and the traffic between hosts. */
 #include "analyzer/analysis/clocks.h"
 #include "analyzer/analysis/placement.h"
-#include "analyzer/analysis/tally.h"
 #include "analyzer/base/xalloc.h"
-#include "analyzer/query/names.h"
+#include "analyzer/cli/request.h"
 #include "analyzer/report/links.h"
+#include "analyzer/report/names.h"
+#include "analyzer/report/tally.h"
 
 enum { TEXT_RANKS = 32, TEXT_HOSTS = 16, TEXT_MATRIX = 12 };
 
@@ -29,28 +30,28 @@ static uint64_t total_of(const struct cs_traffic *traffic)
 }
 
 /* False where the sums would be zeros only for lack of counts, or of calls that match. */
-static bool is_known(const struct cs_query *q, const struct cs_traffic *traffic)
+static bool is_known(const struct cs_request *q, const struct cs_traffic *traffic)
 {
-    return !q->defs->foreign && (traffic->calls || !q->filter->narrows) &&
+    return !q->query->defs->foreign && (traffic->calls || !q->query->filter->narrows) &&
            (total_of(traffic) || !traffic->uncounted);
 }
 
 /* By host, whether the sums have any of its ranks. To be freed. */
-static bool *find_known_hosts(const struct cs_query *q, const struct cs_traffic *traffic)
+static bool *find_known_hosts(const struct cs_request *q, const struct cs_traffic *traffic)
 {
-    bool *known = CS_NEW(bool, q->defs->hosts.count);
-    for (uint32_t rank = 0; rank < q->defs->ranks.count; rank++)
-        if (is_known(q, traffic) && cs_query_covers_rank(q, rank))
-            known[q->defs->ranks.at[rank].host] = true;
+    bool *known = CS_NEW(bool, q->query->defs->hosts.count);
+    for (uint32_t rank = 0; rank < q->query->defs->ranks.count; rank++)
+        if (is_known(q, traffic) && cs_query_covers_rank(q->query, rank))
+            known[q->query->defs->ranks.at[rank].host] = true;
     return known;
 }
 
-static void write_ranks(const struct cs_query *q, const struct cs_traffic *traffic,
+static void write_ranks(const struct cs_request *q, const struct cs_traffic *traffic,
                         const uint8_t *bindings)
 {
-    const struct cs_defs *defs = q->defs;
+    const struct cs_defs *defs = q->query->defs;
     const bool slurm = defs->ranks.at->number[CS_RANK_SLURM_PROCID] != CS_UNKNOWN;
-    const struct cs_rank_totals *totals = q->index->head->ranks.at;
+    const struct cs_rank_totals *totals = q->query->index->head->ranks.at;
     struct cs_buf columns = {0};
     cs_buf_printf(&columns,
                   "rank:rank|host:host|host_number|pid:pid|packages:package|numa_nodes:NUMA|cores:"
@@ -61,13 +62,14 @@ static void write_ranks(const struct cs_query *q, const struct cs_traffic *traff
                           "localid:localid"
                         : "job_id|step_id|slurm_procid|slurm_nodeid|slurm_localid");
     cs_out_table(q->out, "ranks", "", cs_buf_text(&columns));
-    const size_t rows = q->filter->ranks.count ? defs->ranks.count
-                                               : cs_out_rows(q->out, defs->ranks.count, TEXT_RANKS);
+    const size_t rows = q->query->filter->ranks.count
+                            ? defs->ranks.count
+                            : cs_out_rows(q->out, defs->ranks.count, TEXT_RANKS);
     for (uint32_t i = 0; i < rows; i++) {
         const struct cs_rank *r = &defs->ranks.at[i];
-        const bool sized = defs->foreign ? !q->filter->narrows
+        const bool sized = defs->foreign ? !q->query->filter->narrows
                                          : is_known(q, traffic) && cs_rank_is_recorded(defs, i);
-        if (cs_filter_takes_rank(q->filter, i))
+        if (cs_filter_takes_rank(q->query->filter, i))
             CS_ROW(
                 q->out, cs_id(i), cs_text(defs->hosts.at[r->host]), cs_id(r->host),
                 number_of(r, CS_RANK_PID, CS_UNIT_ID), text_of(r, CS_RANK_PACKAGES),
@@ -80,7 +82,7 @@ static void write_ranks(const struct cs_query *q, const struct cs_traffic *traff
                 cs_if(sized, cs_bytes(defs->foreign ? totals[i].received : traffic->received[i])),
                 number_of(r, CS_RANK_CLOCK_OFFSET, CS_UNIT_NS),
                 number_of(r, CS_RANK_CLOCK_DRIFT, CS_UNIT_ID),
-                cs_rank_clock_uncertainty(q->index, i),
+                cs_rank_clock_uncertainty(q->query->index, i),
                 cs_text(r->number[CS_RANK_ENDING] < 0 ? NULL
                                                       : cs_ending_names[r->number[CS_RANK_ENDING]]),
                 cs_if(r->number[CS_RANK_CLOCK_ERROR] != CS_UNKNOWN || totals[i].clock_excess,
@@ -91,12 +93,12 @@ static void write_ranks(const struct cs_query *q, const struct cs_traffic *traff
     cs_buf_free(&columns);
 }
 
-static void write_bindings(const struct cs_query *q, const uint8_t *bindings)
+static void write_bindings(const struct cs_request *q, const uint8_t *bindings)
 {
     for (int state = CS_UNBOUND; state <= CS_SHARING; state++) {
         struct cs_ranges ranks = {0};
         cs_out_array(q->out, state == CS_UNBOUND ? "unbound_ranks" : "ranks_sharing_a_core");
-        for (uint32_t i = 0; i < q->defs->ranks.count; i++) {
+        for (uint32_t i = 0; i < q->query->defs->ranks.count; i++) {
             if (bindings[i] != state)
                 continue;
             cs_out_field(q->out, NULL, NULL, cs_id(i));
@@ -110,10 +112,10 @@ static void write_bindings(const struct cs_query *q, const uint8_t *bindings)
     }
 }
 
-static void write_hosts(const struct cs_query *q, const struct cs_traffic *traffic,
+static void write_hosts(const struct cs_request *q, const struct cs_traffic *traffic,
                         const bool *known)
 {
-    const struct cs_defs *defs = q->defs;
+    const struct cs_defs *defs = q->query->defs;
     struct host {
         struct cs_ranges ranks;
         uint64_t count, sent, received;
@@ -142,7 +144,7 @@ static void write_hosts(const struct cs_query *q, const struct cs_traffic *traff
     free(hosts);
 }
 
-static void text_matrix(const struct cs_query *q, const uint64_t *between, const bool *known,
+static void text_matrix(const struct cs_request *q, const uint64_t *between, const bool *known,
                         size_t hosts)
 {
     struct cs_buf columns = {0};
@@ -151,7 +153,7 @@ static void text_matrix(const struct cs_query *q, const uint64_t *between, const
         cs_buf_printf(&columns, "|to:to %zu", to);
     cs_out_table(q->out, "matrix", "Bytes between hosts", cs_buf_text(&columns));
     for (size_t from = 0; from < hosts; from++) {
-        const struct cs_path name = cs_path("%zu %s", from, q->defs->hosts.at[from]);
+        const struct cs_path name = cs_path("%zu %s", from, q->query->defs->hosts.at[from]);
         struct cs_value row[TEXT_MATRIX + 1] = {cs_text(name.text)};
         for (size_t to = 0; to < hosts; to++)
             row[to + 1] = cs_if(known[from], cs_bytes(between[from * hosts + to]));
@@ -161,10 +163,10 @@ static void text_matrix(const struct cs_query *q, const uint64_t *between, const
     cs_buf_free(&columns);
 }
 
-static void write_matrix(const struct cs_query *q, const uint64_t *between, const bool *known)
+static void write_matrix(const struct cs_request *q, const uint64_t *between, const bool *known)
 {
-    const size_t hosts = q->defs->hosts.count;
-    if (!between || q->defs->foreign || !cs_hosts_known(q->defs)) {
+    const size_t hosts = q->query->defs->hosts.count;
+    if (!between || q->query->defs->foreign || !cs_hosts_known(q->query->defs)) {
         cs_out_field(q->out, "matrix", NULL, cs_unknown());
     } else if (q->out->format == CS_JSON) {
         cs_out_array(q->out, "matrix");
@@ -183,7 +185,8 @@ static void write_matrix(const struct cs_query *q, const uint64_t *between, cons
         cs_out_table(q->out, "matrix", NULL, "from|to|from_host|to_host|bytes");
         for (size_t i = 0; i < hosts * hosts && !q->out->muted; i++)
             CS_ROW(q->out, cs_id(i / hosts), cs_id(i % hosts),
-                   cs_text(q->defs->hosts.at[i / hosts]), cs_text(q->defs->hosts.at[i % hosts]),
+                   cs_text(q->query->defs->hosts.at[i / hosts]),
+                   cs_text(q->query->defs->hosts.at[i % hosts]),
                    cs_if(known[i / hosts], cs_bytes(between[i])));
         cs_out_table_end(q->out);
     } else if (hosts > TEXT_MATRIX) {
@@ -193,32 +196,33 @@ static void write_matrix(const struct cs_query *q, const uint64_t *between, cons
     }
 }
 
-static void write_distances(const struct cs_query *q, const struct cs_traffic *traffic)
+static void write_distances(const struct cs_request *q, const struct cs_traffic *traffic)
 {
     static const char *const names[CS_DISTANCES] = {"same_rank", "same_numa_node", "same_host",
                                                     "network"};
     const uint64_t total = total_of(traffic);
-    cs_out_keyed_table(q->out, "traffic", q->defs->foreign ? NULL : "",
+    cs_out_keyed_table(q->out, "traffic", q->query->defs->foreign ? NULL : "",
                        "distance:traffic|bytes:bytes|share:share");
     for (size_t i = 0; i < CS_DISTANCES; i++) {
-        const bool known = is_known(q, traffic) && (i == CS_SAME_RANK || cs_hosts_known(q->defs));
+        const bool known =
+            is_known(q, traffic) && (i == CS_SAME_RANK || cs_hosts_known(q->query->defs));
         CS_ROW(q->out, cs_text(names[i]), cs_if(known, cs_bytes(traffic->by_distance[i])),
                cs_if(known, cs_share(traffic->by_distance[i], total)));
     }
     cs_out_table_end(q->out);
-    if (traffic->uncounted && !q->defs->foreign)
+    if (traffic->uncounted && !q->query->defs->foreign)
         cs_out_say(q->out, "The counts of some ranks are missing in %s.",
                    cs_counted(traffic->uncounted, "call").text);
 }
 
-static int write_links(const struct cs_query *q, struct cs_error *err)
+static int write_links(const struct cs_request *q, struct cs_error *err)
 {
-    const char *stored = cs_defs_property(q->defs, CS_PROPERTY_CONNECTIVITY);
+    const char *stored = cs_defs_property(q->query->defs, CS_PROPERTY_CONNECTIVITY);
     struct cs_links map = {0};
     if (!stored)
         return 0;
     if (cs_links_decode(stored, &map, err) < 0)
-        return cs_fail_in(err, "%s", q->index->anchor.text);
+        return cs_fail_in(err, "%s", q->query->index->anchor.text);
     cs_out_gap(q->out);
     cs_out_object(q->out, "connectivity");
     cs_links_out(&map, CS_LINKS_STYLE, q->out);
@@ -227,17 +231,18 @@ static int write_links(const struct cs_query *q, struct cs_error *err)
     return 0;
 }
 
-static int report(const struct cs_query *q, struct cs_error *err)
+static int report(const struct cs_request *q, struct cs_error *err)
 {
     struct cs_traffic traffic;
-    int status = cs_find_traffic(q, &traffic, err);
+    int status = cs_find_traffic(q->query, &traffic, err);
     if (status == 0) {
-        uint8_t *bindings = cs_find_bindings(q->defs);
+        uint8_t *bindings = cs_find_bindings(q->query->defs);
         bool *known_hosts = find_known_hosts(q, &traffic);
-        if (!cs_no_match_note(q, traffic.calls) && q->filter->ranks.count)
+        if (!cs_no_match_note(q->out, q->query->filter, traffic.calls) &&
+            q->query->filter->ranks.count)
             cs_out_say(q->out, "The bytes are only those of the ranks that --rank names.");
-        cs_counts_note(q);
-        cs_clock_out(q->index, q->out);
+        cs_counts_note(q->out, q->query->defs);
+        cs_clock_out(q->query->index, q->out);
         write_ranks(q, &traffic, bindings);
         write_bindings(q, bindings);
         write_hosts(q, &traffic, known_hosts);

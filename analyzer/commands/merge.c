@@ -4,7 +4,7 @@
 #include "analyzer/base/work_queue.h"
 #include "analyzer/cli/command.h"
 #include "analyzer/merge/imported.h"
-#include "analyzer/query/names.h"
+#include "analyzer/report/names.h"
 #include "formats/folder/claim.h"
 
 static const struct cs_option options[] = {

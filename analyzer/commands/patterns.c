@@ -1,9 +1,10 @@
 /* `collscope patterns`: groups of calls that look alike, for the run and by communicator. */
 #include "analyzer/analysis/listing.h"
-#include "analyzer/analysis/tally.h"
 #include "analyzer/base/xalloc.h"
+#include "analyzer/cli/request.h"
 #include "analyzer/collective/classify.h"
-#include "analyzer/query/names.h"
+#include "analyzer/report/names.h"
+#include "analyzer/report/tally.h"
 
 enum { TEXT_PATTERNS = 15, TEXT_DETAILS = 3, TEXT_COMMS = 12, TEXT_RANGES = 3 };
 
@@ -112,13 +113,13 @@ static void print_bins(struct detail *detail, bool json, struct cs_buf *text)
 
 enum { IDS, RANGES, SENDS, RECEIVES, BINS, TEXTS };
 
-static void describe(const struct cs_query *q, struct detail *detail, struct cs_buf texts[TEXTS])
+static void describe(const struct cs_request *q, struct detail *detail, struct cs_buf texts[TEXTS])
 {
     const bool json = q->out->format != CS_TEXT;
     struct cs_cursor degrees = cs_cursor_of(&detail->degrees);
     for (size_t i = 0; i < TEXTS; i++)
         texts[i].count = 0;
-    cs_call_set_print(&detail->calls, q->defs, json ? SIZE_MAX : TEXT_RANGES, &texts[IDS]);
+    cs_call_set_print(&detail->calls, q->query->defs, json ? SIZE_MAX : TEXT_RANGES, &texts[IDS]);
     struct cs_ranges numbers = {0};
     CS_EACH (series, detail->calls.series)
         CS_EACH (range, series->numbers)
@@ -131,7 +132,7 @@ static void describe(const struct cs_query *q, struct detail *detail, struct cs_
     print_bins(detail, json, &texts[BINS]);
 }
 
-static void write_patterns(const struct cs_query *q, struct grouping *g, size_t rows)
+static void write_patterns(const struct cs_request *q, struct grouping *g, size_t rows)
 {
     struct cs_buf texts[TEXTS] = {0};
     cs_out_table(
@@ -203,7 +204,7 @@ static void print_differences(const struct grouping *g, struct uses own, struct 
 }
 
 /* Each is compared with the first that has its parent and its size. */
-static void write_communicators(const struct cs_query *q, const struct grouping *g)
+static void write_communicators(const struct cs_request *q, const struct grouping *g)
 {
     struct cs_map firsts = {0};
     struct cs_buf text = {0};
@@ -215,7 +216,7 @@ static void write_communicators(const struct cs_query *q, const struct grouping 
         "same:same|differences:differences");
     for (size_t first = 0; first < g->uses.count; rows++) {
         const struct uses own = uses_at(&g->uses, first);
-        const struct cs_comm *comm = &q->defs->comms.at[own.at->comm];
+        const struct cs_comm *comm = &q->query->defs->comms.at[own.at->comm];
         const struct uses other =
             uses_at(&g->uses, *(uint64_t *)cs_xalloc(cs_map_at(
                                   &firsts, (uint64_t)comm->parent << 32 | own.at->size, first)));
@@ -227,7 +228,7 @@ static void write_communicators(const struct cs_query *q, const struct grouping 
         if (cs_out_rows(q->out, rows + 1, TEXT_COMMS) > rows)
             CS_ROW(q->out, cs_text(comm->id), cs_text(comm->name), cs_id(own.at->size),
                    cs_count(own.count), cs_count(calls),
-                   cs_if(own.at != other.at, cs_text(q->defs->comms.at[other.at->comm].id)),
+                   cs_if(own.at != other.at, cs_text(q->query->defs->comms.at[other.at->comm].id)),
                    cs_if(own.at != other.at, cs_flag(!text.count)), cs_text(cs_buf_text(&text)));
         first += own.count;
     }
@@ -237,12 +238,12 @@ static void write_communicators(const struct cs_query *q, const struct grouping 
     cs_buf_free(&text);
 }
 
-static void write_uses(const struct cs_query *q, const struct grouping *g)
+static void write_uses(const struct cs_request *q, const struct grouping *g)
 {
     cs_out_table(q->out, "by_communicator", NULL, "comm|pattern|op|class|calls|time_s|bytes");
     for (size_t i = 0; i < cs_out_rows(q->out, g->uses.count, 0); i++) {
         const struct cs_tally *t = &g->uses.at[i];
-        CS_ROW(q->out, cs_text(q->defs->comms.at[t->comm].id),
+        CS_ROW(q->out, cs_text(q->query->defs->comms.at[t->comm].id),
                cs_text(cs_pattern_id(g->keys.at[(uint32_t)t->key]).text),
                cs_text(cs_ops[t->op].name), cs_text(cs_class_names[t->class]),
                cs_count(t->totals.calls), cs_time_value(t->flags, t->totals.time),
@@ -251,20 +252,20 @@ static void write_uses(const struct cs_query *q, const struct grouping *g)
     cs_out_table_end(q->out);
 }
 
-static int report(const struct cs_query *q, struct cs_error *err)
+static int report(const struct cs_request *q, struct cs_error *err)
 {
     struct grouping g = {0};
     uint64_t limit = q->out->format == CS_TEXT ? TEXT_PATTERNS : 0;
     int status = cs_args_number(q->args, "limit", 0, INT64_MAX, &limit, err);
-    if (status == 0 &&
-        (status = cs_index_scan(q->index, q->filter, CS_WITH_CALLS, add_page, &g, err)) == 0) {
+    if (status == 0 && (status = cs_index_scan(q->query->index, q->query->filter, CS_WITH_CALLS,
+                                               add_page, &g, err)) == 0) {
         cs_tallies_sort(&g.patterns);
         CS_SORT(g.uses, cs_compare_u64);
-        if (!cs_no_match_note(q, g.all.totals.calls))
+        if (!cs_no_match_note(q->out, q->query->filter, g.all.totals.calls))
             cs_out_say(q->out, "%s in %s.", cs_counted(g.all.totals.calls, "call").text,
                        cs_counted(g.patterns.count, "pattern").text);
         cs_out_field(q->out, "total", NULL, cs_count(g.patterns.count));
-        cs_counts_note(q);
+        cs_counts_note(q->out, q->query->defs);
         write_patterns(q, &g, limit ? CS_MIN(limit, g.patterns.count) : g.patterns.count);
         write_communicators(q, &g);
         write_uses(q, &g);

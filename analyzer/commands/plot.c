@@ -127,8 +127,10 @@ static int draw(const struct cs_job *job, struct cs_batch batch, enum cs_freshne
     if (!index)
         return -1;
     struct cs_filter filter;
-    batch.query = &(struct cs_query){index, index->defs, job->args, &filter, job->out};
-    int status = cs_filter_parse(&filter, job->args, index->defs, err);
+    batch.request =
+        &(struct cs_request){&(struct cs_query){index, index->defs, &filter}, job->args, job->out};
+    const struct cs_filter_texts texts = cs_args_filter(job->args);
+    int status = cs_filter_parse(&filter, &texts, index->defs, err);
     if (status == 0)
         status = cs_batch_open(&batch, err);
     if (status == 0)

@@ -1,7 +1,8 @@
 /* `collscope report`: the web page and the answers that it needs most, in one file. */
 #include "analyzer/analysis/listing.h"
 #include "analyzer/base/xalloc.h"
-#include "analyzer/query/names.h"
+#include "analyzer/commands/list.h"
+#include "analyzer/report/names.h"
 #include "analyzer/web/answer.h"
 #include "formats/base/base64.h"
 
@@ -23,7 +24,7 @@ struct bundle {
 /* Appends [command, {parameters}, deflated answer]. */
 static int add_answer(struct bundle *b, struct cs_question question, struct cs_error *err)
 {
-    if (cs_web_answer(&b->index, question, &b->json, err) < 0)
+    if (cs_web_answer(cs_commands, &b->index, question, &b->json, err) < 0)
         return -1;
     uLongf size = compressBound(b->json.count);
     uint8_t *packed = CS_NEW(uint8_t, size);

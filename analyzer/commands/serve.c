@@ -1,4 +1,5 @@
 /* `collscope serve`: the web page, until it is interrupted. */
+#include "analyzer/commands/list.h"
 #include "analyzer/web/server.h"
 
 #include <pthread.h>
@@ -49,7 +50,8 @@ static int run(const struct cs_job *job, struct cs_error *err)
     if (cs_args_number(job->args, "port", 0, UINT16_MAX, &port, err) < 0 ||
         cs_server_available(err) < 0)
         return -1;
-    struct cs_server server = {.index =
+    struct cs_server server = {.commands = cs_commands,
+                               .index =
                                    cs_index_open(&job->team, job->args->words.at[0], CS_REUSE, err),
                                .port = (uint16_t)port};
     const int status = !server.index ? -1 : job->team.rank ? 0 : serve(&server, err);

@@ -1,10 +1,11 @@
 /* `collscope show`: all about one call. */
 #include "analyzer/analysis/clocks.h"
-#include "analyzer/analysis/tally.h"
 #include "analyzer/base/xalloc.h"
+#include "analyzer/cli/request.h"
 #include "analyzer/collective/classify.h"
 #include "analyzer/collective/ranks.h"
-#include "analyzer/query/names.h"
+#include "analyzer/report/names.h"
+#include "analyzer/report/tally.h"
 
 enum { TEXT_MATRIX = 16, TEXT_DISPLS = 8, TEXT_MEMBERS = 32, JSON_BLOCKS = 256, TOP_CELLS = 10 };
 
@@ -15,7 +16,7 @@ static const struct cs_option options[] = {
 };
 
 struct showing {
-    const struct cs_query *q;
+    const struct cs_request *q;
     const struct cs_page *page;
     const struct cs_instance *call;
     const struct cs_facts *facts;
@@ -27,12 +28,12 @@ struct showing {
 
 static bool is_chosen(const struct showing *s, uint32_t member)
 {
-    return cs_filter_takes_rank(s->q->filter, cs_matrix_rank(s->matrix, member));
+    return cs_filter_takes_rank(s->q->query->filter, cs_matrix_rank(s->matrix, member));
 }
 
 static void write_site(const struct showing *s)
 {
-    const struct cs_defs *defs = s->q->defs;
+    const struct cs_defs *defs = s->q->query->defs;
     const uint32_t site = cs_call_shape_site(&s->page->shapes.at[s->call->shape]);
     cs_out_field(s->q->out, "site", "site",
                  cs_if(site != CS_NONE, cs_text(cs_site_text(defs, site).text)));
@@ -46,7 +47,7 @@ static void write_site(const struct showing *s)
 static void write_facts(const struct showing *s)
 {
     struct cs_out *out = s->q->out;
-    const struct cs_defs *defs = s->q->defs;
+    const struct cs_defs *defs = s->q->query->defs;
     const struct cs_facts *facts = s->facts;
     const struct cs_page_entry *entry = s->page->entry;
     uint32_t root = CS_NONE;
@@ -86,8 +87,8 @@ static void write_facts(const struct showing *s)
                  cs_if(!(facts->flags & CS_UNPLACED), cs_stamp(s->call->start)));
     cs_out_field(out, "duration_s", "duration", cs_time_value(facts->flags, s->call->span));
     cs_totals_out(out, &s->call->totals, facts->flags);
-    cs_counts_note(s->q);
-    cs_clock_out(s->q->index, out);
+    cs_counts_note(s->q->out, s->q->query->defs);
+    cs_clock_out(s->q->query->index, out);
 }
 
 static void json_matrix(struct showing *s, const char *key, enum cs_direction direction)
@@ -278,7 +279,7 @@ static void write_member(const struct showing *s, uint32_t member)
 {
     const struct cs_member *m = &s->members.at[member];
     const struct cs_role_in_call *role = &s->members.partners->members[member];
-    const struct cs_defs *defs = s->q->defs;
+    const struct cs_defs *defs = s->q->query->defs;
     const uint64_t flags = s->facts->flags | (m->totals.calls ? 0 : CS_NO_TIMES);
     const bool entered = m->present && !(s->facts->flags & CS_UNPLACED);
     const bool sized = m->present && s->facts->class != CS_CLASS_NONE &&
@@ -334,7 +335,7 @@ static void write_members(const struct showing *s)
     free(chosen.at);
 }
 
-static int show(const struct cs_query *q, struct cs_page *page, struct cs_error *err)
+static int show(const struct cs_request *q, struct cs_page *page, struct cs_error *err)
 {
     const struct cs_instance *call = page->calls.at;
     const struct cs_call_shape *shape = &page->shapes.at[call->shape];
@@ -342,12 +343,12 @@ static int show(const struct cs_query *q, struct cs_page *page, struct cs_error 
                         .page = page,
                         .call = call,
                         .facts = &shape->facts,
-                        .by_rank = q->filter->ranks.count};
-    if (s.by_rank && !q->filter->rank_comms[page->entry->comm])
+                        .by_rank = q->query->filter->ranks.count};
+    if (s.by_rank && !q->query->filter->rank_comms[page->entry->comm])
         return cs_fail(err, "--rank: the call's communicator has only the ranks %s",
-                       cs_comm_ranks_text(q->defs, page->entry->comm).text);
-    if (cs_page_members(q->index, page, call, &s.members, err) < 0 ||
-        !(s.matrix = cs_page_matrix(q->index, page, shape, err)))
+                       cs_comm_ranks_text(q->query->defs, page->entry->comm).text);
+    if (cs_page_members(q->query->index, page, call, &s.members, err) < 0 ||
+        !(s.matrix = cs_page_matrix(q->query->index, page, shape, err)))
         return -1;
     write_facts(&s);
     if (!cs_args_text(q->args, "no-matrix"))
@@ -357,11 +358,12 @@ static int show(const struct cs_query *q, struct cs_page *page, struct cs_error 
     return 0;
 }
 
-static int report(const struct cs_query *q, struct cs_error *err)
+static int report(const struct cs_request *q, struct cs_error *err)
 {
     struct cs_page page = {0};
-    const int status =
-        cs_page_find(q->index, q->args->words.at[1], &page, err) < 0 ? -1 : show(q, &page, err);
+    const int status = cs_page_find(q->query->index, q->args->words.at[1], &page, err) < 0
+                           ? -1
+                           : show(q, &page, err);
     cs_page_free(&page);
     return status;
 }

@@ -1,12 +1,13 @@
 /* `collscope sites`: time, waiting and bytes by call site. */
-#include "analyzer/analysis/tally.h"
 #include "analyzer/base/xalloc.h"
-#include "analyzer/query/names.h"
+#include "analyzer/cli/request.h"
+#include "analyzer/report/names.h"
+#include "analyzer/report/tally.h"
 
 enum { TEXT_SITES = 30 };
 
 struct summing {
-    const struct cs_query *q;
+    const struct cs_request *q;
     struct cs_tallies sites; /* by region, then site; `messages` holds the call last counted */
     uint64_t serial;
 };
@@ -27,13 +28,13 @@ static int split_call(struct summing *s, struct cs_page *page, const struct cs_i
                       struct cs_error *err)
 {
     struct cs_members members;
-    if (cs_page_members(s->q->index, page, call, &members, err) < 0)
+    if (cs_page_members(s->q->query->index, page, call, &members, err) < 0)
         return -1;
     s->serial++;
     for (uint32_t i = 0; i < page->size; i++) {
         const struct cs_role_in_call *role = &members.partners->members[i];
-        if (!members.at[i].present || !cs_filter_takes_site(s->q->filter, role->site) ||
-            !cs_filter_takes_rank(s->q->filter, role->rank))
+        if (!members.at[i].present || !cs_filter_takes_site(s->q->query->filter, role->site) ||
+            !cs_filter_takes_rank(s->q->query->filter, role->rank))
             continue;
         struct cs_tally *tally = tally_of(s, page->entry->op, role->site);
         cs_tally_add_flags(tally, &page->shapes.at[call->shape]);
@@ -50,7 +51,7 @@ static int split_call(struct summing *s, struct cs_page *page, const struct cs_i
 static int add_page(void *data, struct cs_page *page, struct cs_error *err)
 {
     struct summing *s = data;
-    const bool by_rank = s->q->filter->ranks.count;
+    const bool by_rank = s->q->query->filter->ranks.count;
     bool split = false;
     CS_EACH (shape, page->shapes) {
         if (shape->totals.calls && (by_rank || has_several_sites(shape))) {
@@ -61,7 +62,8 @@ static int add_page(void *data, struct cs_page *page, struct cs_error *err)
             tally->messages = 0;
         }
     }
-    if (split && cs_page_load(s->q->index, page->entry, s->q->filter, CS_WITH_CALLS, page, err) < 0)
+    if (split && cs_page_load(s->q->query->index, page->entry, s->q->query->filter, CS_WITH_CALLS,
+                              page, err) < 0)
         return -1;
     for (size_t i = 0; split && i < page->calls.count; i++)
         if ((by_rank || has_several_sites(&page->shapes.at[page->calls.at[i].shape])) &&
@@ -73,18 +75,18 @@ static int add_page(void *data, struct cs_page *page, struct cs_error *err)
 /* The index has the other calls only by function and site. They are keyed behind the operations. */
 static void add_others(struct summing *s)
 {
-    const struct cs_filter *f = s->q->filter;
+    const struct cs_filter *f = s->q->query->filter;
     if (f->comms || f->calls.count || f->by_time || f->ranks.count || f->classes)
         return;
-    CS_EACH (other, s->q->index->head->others) {
-        const uint16_t op = s->q->defs->regions.at[other->region].op;
+    CS_EACH (other, s->q->query->index->head->others) {
+        const uint16_t op = s->q->query->defs->regions.at[other->region].op;
         if ((f->by_op && (op == CS_OPS || !f->ops[op])) || !cs_filter_takes_site(f, other->site) ||
             op == CS_OP_init || op == CS_OP_init_thread || op == CS_OP_finalize)
             continue;
         struct cs_tally *tally = tally_of(s, CS_OPS + other->region, (uint32_t)other->site);
         tally->totals = (struct cs_totals){.calls = other->calls, .time = other->time};
         tally->bytes = other->bytes;
-        tally->flags = cs_other_flags(s->q->defs, other->region);
+        tally->flags = cs_other_flags(s->q->query->defs, other->region);
     }
 }
 
@@ -106,10 +108,10 @@ static struct cs_value known_text(const char *text)
     return cs_text(text && *text ? text : NULL);
 }
 
-static void write_site(const struct cs_query *q, const struct cs_tally *t, uint64_t time,
+static void write_site(const struct cs_request *q, const struct cs_tally *t, uint64_t time,
                        struct cs_buf *stack)
 {
-    const struct cs_defs *defs = q->defs;
+    const struct cs_defs *defs = q->query->defs;
     const uint32_t site = (uint32_t)t->key, op = (uint32_t)(t->key >> 32);
     const bool text = q->out->format == CS_TEXT, framed = site < defs->sites.count;
     const struct cs_region *region = op < CS_OPS ? NULL : &defs->regions.at[op - CS_OPS];
@@ -132,10 +134,11 @@ static void write_site(const struct cs_query *q, const struct cs_tally *t, uint6
            cs_json(cs_buf_text(stack)));
 }
 
-static int report(const struct cs_query *q, struct cs_error *err)
+static int report(const struct cs_request *q, struct cs_error *err)
 {
     struct summing s = {.q = q};
-    const int status = cs_index_scan(q->index, q->filter, CS_SHAPES_ONLY, add_page, &s, err);
+    const int status =
+        cs_index_scan(q->query->index, q->query->filter, CS_SHAPES_ONLY, add_page, &s, err);
     if (status == 0) {
         struct cs_buf stack = {0};
         uint64_t time = 0;
@@ -151,7 +154,7 @@ static int report(const struct cs_query *q, struct cs_error *err)
             write_site(q, &s.sites.at[i], time, &stack);
         cs_out_table_end(q->out);
         cs_more_note(q->out, s.sites.count, TEXT_SITES, "site", "--csv");
-        if (!cs_no_match_note(q, s.sites.count) && !s.sites.count)
+        if (!cs_no_match_note(q->out, q->query->filter, s.sites.count) && !s.sites.count)
             cs_out_say(q->out, "No calls.");
         cs_buf_free(&stack);
     }

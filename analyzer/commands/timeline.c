@@ -1,8 +1,9 @@
 /* `collscope timeline`: every recorded call in time order. Locations are read one at a time into a
  * spool, and merged from there, so that neither memory nor open files grow with the trace. */
-#include "analyzer/analysis/tally.h"
 #include "analyzer/base/xalloc.h"
-#include "analyzer/query/names.h"
+#include "analyzer/cli/request.h"
+#include "analyzer/report/names.h"
+#include "analyzer/report/tally.h"
 #include "analyzer/trace/events.h"
 #include "analyzer/trace/held_events.h"
 #include "formats/index/spool.h"
@@ -235,8 +236,7 @@ static int write_timeline(struct timeline *t, uint64_t limit, struct cs_out *out
     if (merge_lanes(t, limit, out, err) < 0)
         return -1;
     cs_more_note(out, t->events, limit, "call", "a higher --limit");
-    const struct cs_query query = {.filter = &t->source.filter, .out = out};
-    if (!cs_no_match_note(&query, t->events) && !t->events)
+    if (!cs_no_match_note(out, &t->source.filter, t->events) && !t->events)
         cs_out_say(out, "No calls.");
     return 0;
 }
@@ -247,7 +247,9 @@ static int run(const struct cs_job *job, struct cs_error *err)
     uint64_t limit = UINT64_MAX;
     if (cs_args_number(job->args, "limit", 1, UINT64_MAX, &limit, err) < 0)
         return -1;
-    int status = cs_events_open_held(&job->team, job->args, &t.source, &t.hold, err);
+    const struct cs_filter_texts texts = cs_args_filter(job->args);
+    int status =
+        cs_events_open_held(&job->team, job->args->words.at[0], &texts, &t.source, &t.hold, err);
     if (status == 0 && job->team.rank == 0)
         status = write_timeline(&t, limit, job->out, err);
     cs_events_close(&t.source);

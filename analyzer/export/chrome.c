@@ -4,10 +4,11 @@
 #include "analyzer/base/progress.h"
 #include "analyzer/base/work_queue.h"
 #include "analyzer/base/xalloc.h"
+#include "analyzer/cli/request.h"
 #include "analyzer/collective/classify.h"
 #include "analyzer/export/chrome_flows.h"
 #include "analyzer/export/chrome_parts.h"
-#include "analyzer/query/names.h"
+#include "analyzer/report/names.h"
 #include "analyzer/trace/held_events.h"
 
 enum name_kind { REGION, SITE, CLASS, SERIES, NAME_KINDS };
@@ -229,7 +230,8 @@ int cs_export_chrome(const struct cs_job *job, struct cs_error *err)
     struct export e = {.flows = {.source = &e.source, .chrome = &e.chrome}};
     struct cs_index *index = NULL;
     int status = -1, hold;
-    if (cs_events_open_held(team, job->args, &e.source, &hold, err) == 0 &&
+    const struct cs_filter_texts texts = cs_args_filter(job->args);
+    if (cs_events_open_held(team, job->args->words.at[0], &texts, &e.source, &hold, err) == 0 &&
         (index = cs_index_open(team, e.source.anchor.text, CS_REUSE, err)) &&
         cs_chrome_open(&e.chrome, team, path, err) == 0)
         status = cs_chrome_close(&e.chrome, put_locations(&e, team, index, err), err);

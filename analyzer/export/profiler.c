@@ -1,6 +1,7 @@
 #include "analyzer/export/profiler.h"
 
 #include "analyzer/base/xalloc.h"
+#include "analyzer/cli/request.h"
 #include "analyzer/export/call_ids.h"
 #include "analyzer/export/count_files.h"
 #include "analyzer/export/profiler_size.h"
@@ -16,7 +17,7 @@ struct stack_calls {
 /* The export of one collective. */
 struct export
 {
-    const struct cs_query *query;
+    const struct cs_request *request;
     struct cs_path folder;
     uint32_t op;
     uint64_t calls, left_out, uncounted;
@@ -37,7 +38,7 @@ struct export
 
 static struct cs_path comm_path(const struct export *e, enum cs_profiler_kind kind)
 {
-    const struct cs_defs *defs = e->query->defs;
+    const struct cs_defs *defs = e->request->query->defs;
     const struct cs_profiler_file file = {.kind = kind,
                                           .op = e->op,
                                           .lead = cs_comm_rank(defs, &defs->comms.at[e->comm], 0),
@@ -47,7 +48,7 @@ static struct cs_path comm_path(const struct export *e, enum cs_profiler_kind ki
 
 static int finish_comm(struct export *e, int status, struct cs_error *err)
 {
-    const struct cs_defs *defs = e->query->defs;
+    const struct cs_defs *defs = e->request->query->defs;
     for (size_t i = 0; i < CS_COUNT(e->timings); i++) {
         if (e->timings[i].file)
             status = cs_draft_close(&e->timings[i], status, err);
@@ -90,7 +91,7 @@ static int write_times(struct export *e, struct cs_page *page, const struct cs_i
     const struct cs_facts *facts = &page->shapes.at[call->shape].facts;
     if (facts->flags & CS_NO_TIMES)
         return 0;
-    const struct cs_member *members = cs_page_times(e->query->index, page, call, err);
+    const struct cs_member *members = cs_page_times(e->request->query->index, page, call, err);
     if (!members)
         return -1;
     uint64_t *ns = CS_NEW(uint64_t, page->size), last = 0;
@@ -119,7 +120,7 @@ static int add_counts(struct export *e, const struct cs_page *page,
     const uint64_t key = cs_hash_number(shape->facts.key, e->comm);
     uint64_t *known = cs_xalloc(cs_map_at(&e->blocks, key, UINT64_MAX));
     if (*known == UINT64_MAX) {
-        const struct cs_matrix *matrix = cs_page_matrix(e->query->index, page, shape, err);
+        const struct cs_matrix *matrix = cs_page_matrix(e->request->query->index, page, shape, err);
         size_t block;
         if (!matrix || cs_count_files_add(&e->counts, matrix, &block, err) < 0)
             return -1;
@@ -131,7 +132,7 @@ static int add_counts(struct export *e, const struct cs_page *page,
 
 static void add_stack(struct export *e, uint32_t site, uint64_t id)
 {
-    const struct cs_defs *defs = e->query->defs;
+    const struct cs_defs *defs = e->request->query->defs;
     const uint32_t lead = cs_comm_rank(defs, &defs->comms.at[e->comm], 0);
     const uint64_t *place =
         cs_xalloc(cs_map_at(&e->stacks_by_key, (uint64_t)lead << 32 | site, e->stacks.count));
@@ -151,12 +152,13 @@ static int write_text(struct export *e, struct cs_profiler_file file, struct cs_
 static int write_summary_and_stacks(struct export *e, struct cs_error *err)
 {
     e->text.count = 0;
-    cs_profiler_put_summary(&e->text, e->query->defs);
+    cs_profiler_put_summary(&e->text, e->request->query->defs);
     int status = write_text(e, (struct cs_profiler_file){.kind = CS_PROFILER_SUMMARY}, err);
     for (size_t i = 0; i < e->stacks.count && status == 0; i++) {
         const struct stack_calls *stack = &e->stacks.at[i];
         e->text.count = 0;
-        cs_profiler_put_backtrace(&e->text, e->query->defs, stack->site, stack->lead, &stack->ids);
+        cs_profiler_put_backtrace(&e->text, e->request->query->defs, stack->site, stack->lead,
+                                  &stack->ids);
         status = write_text(e,
                             (struct cs_profiler_file){
                                 .kind = CS_PROFILER_BACKTRACE, .lead = stack->lead, .number = i},
@@ -171,7 +173,7 @@ static int export_page(void *data, struct cs_page *page, struct cs_error *err)
     if (page->entry->comm != e->comm && finish_comm(e, 0, err) < 0)
         return -1;
     e->comm = page->entry->comm;
-    const bool inter = e->query->defs->comms.at[e->comm].second != CS_NONE;
+    const bool inter = e->request->query->defs->comms.at[e->comm].second != CS_NONE;
     CS_EACH (call, page->calls) {
         const struct cs_call_shape *shape = &page->shapes.at[call->shape];
         const struct cs_call_id *id = cs_call_id_of(&e->ids, e->comm, call->number);
@@ -198,7 +200,7 @@ static int compare_by_id(const void *a, const void *b)
 
 static void number_comms(struct export *e)
 {
-    const struct cs_defs *defs = e->query->defs;
+    const struct cs_defs *defs = e->request->query->defs;
     struct cs_call_ids firsts = {0};
     CS_EACH (id, e->ids)
         if (id == e->ids.at || id[-1].comm != id->comm)
@@ -216,13 +218,14 @@ static int export_op(struct export *e, struct cs_error *err)
 {
     const enum cs_op op = cs_profiler_ops[e->op];
     struct cs_filter filter;
-    if (!cs_filter_only_op(e->query->filter, op, &filter))
+    if (!cs_filter_only_op(e->request->query->filter, op, &filter))
         return 0;
     e->counts = (struct cs_count_files){.spool.folder = e->folder.text, .op = e->op};
-    int status = cs_call_ids_find(e->query->index, op, &e->ids, err);
+    int status = cs_call_ids_find(e->request->query->index, op, &e->ids, err);
     number_comms(e);
     if (status == 0)
-        status = cs_index_scan(e->query->index, &filter, CS_WITH_CALLS, export_page, e, err);
+        status =
+            cs_index_scan(e->request->query->index, &filter, CS_WITH_CALLS, export_page, e, err);
     status = cs_count_files_close(&e->counts, finish_comm(e, status, err), err);
     if (status == 0 && e->restoring && e->calls)
         status = write_summary_and_stacks(e, err);
@@ -240,7 +243,7 @@ static int export_op(struct export *e, struct cs_error *err)
 
 static void report(const struct export *e)
 {
-    struct cs_out *out = e->query->out;
+    struct cs_out *out = e->request->out;
     const char *name = cs_ops[cs_profiler_ops[e->op]].name;
     if (e->calls)
         cs_out_say(out, "%s: %s %s call%s.", e->folder.text, CS_WORD(cs_count(e->calls)), name,
@@ -258,12 +261,12 @@ struct cs_path cs_profiler_subfolder(const char *folder, uint32_t op)
     return cs_path("%s/%s", folder, cs_ops[cs_profiler_ops[op]].name);
 }
 
-static int restore_all(const struct cs_query *query, struct cs_error *err)
+static int restore_all(const struct cs_request *request, struct cs_error *err)
 {
-    const char *output = cs_args_text(query->args, "output");
+    const char *output = cs_args_text(request->args, "output");
     int status = 0;
     for (uint32_t op = 0; op < CS_PROFILER_OPS && status == 0; op++) {
-        struct export e = {.query = query,
+        struct export e = {.request = request,
                            .folder = cs_profiler_subfolder(output, op),
                            .op = op,
                            .restoring = true};
@@ -286,14 +289,14 @@ int cs_restore_dataset(const char *trace, const char *folder, struct cs_error *e
     return status;
 }
 
-static int export_all(const struct cs_query *query, struct cs_error *err)
+static int export_all(const struct cs_request *request, struct cs_error *err)
 {
-    const char *output = cs_args_text(query->args, "output");
-    if (cs_profiler_check_room(query, output, err) < 0)
+    const char *output = cs_args_text(request->args, "output");
+    if (cs_profiler_check_room(request->query, output, err) < 0)
         return -1;
     uint64_t calls = 0;
     for (uint32_t op = 0; op < CS_PROFILER_OPS; op++) {
-        struct export e = {.query = query,
+        struct export e = {.request = request,
                            .folder =
                                calls ? cs_profiler_subfolder(output, op) : cs_path("%s", output),
                            .op = op};
@@ -302,11 +305,11 @@ static int export_all(const struct cs_query *query, struct cs_error *err)
         report(&e);
         calls += e.calls;
     }
-    cs_out_field(query->out, "folder", NULL, cs_text(output));
-    cs_out_field(query->out, "calls", NULL, cs_count(calls));
+    cs_out_field(request->out, "folder", NULL, cs_text(output));
+    cs_out_field(request->out, "calls", NULL, cs_count(calls));
     return calls ? 0
                  : cs_fail(err, "%s: no alltoallv, alltoall or allgatherv call to export",
-                           query->index->anchor.text);
+                           request->query->index->anchor.text);
 }
 
 /* Files that are left from another data set would be read as part of this one. */

@@ -2,6 +2,7 @@
 
 #include "analyzer/base/xalloc.h"
 #include "analyzer/export/count_files.h"
+#include "analyzer/report/value.h"
 #include "formats/base/hash.h"
 #include "formats/profiler/files.h"
 

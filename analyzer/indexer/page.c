@@ -1,7 +1,7 @@
 #include "analyzer/indexer/page.h"
 
 #include "analyzer/base/xalloc.h"
-#include "analyzer/query/names.h"
+#include "analyzer/collective/ids.h"
 
 enum { KIND_BYTES_KEPT = 2 << 20, SMALL_MATRIX = 64 };
 

@@ -1,6 +1,7 @@
 /* Runs at build time: prints the references, the man page and the completion's table, from the
  * tables behind --help. */
 #include "analyzer/cli/command.h"
+#include "analyzer/commands/list.h"
 #include "analyzer/manual/markup.h"
 #include "formats/runtime/settings.h"
 

@@ -4,7 +4,7 @@
 #include "analyzer/base/xalloc.h"
 #include "analyzer/plots/meter.h"
 #include "analyzer/plots/overview.h"
-#include "analyzer/query/names.h"
+#include "analyzer/report/names.h"
 #include "formats/base/hash.h"
 #include "formats/base/text.h"
 
@@ -89,28 +89,30 @@ static int compare_tasks(const void *a, const void *b)
 static int add_tasks(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
 {
     struct work *w = data;
-    const uint64_t place = (uint64_t)(page->entry - w->batch->query->index->head->pages.at);
+    const uint64_t place =
+        (uint64_t)(page->entry - w->batch->request->query->index->head->pages.at);
     CS_EACH (call, page->calls)
         CS_ADD(w->tasks, (struct task){place, call->number});
     return 0;
 }
 
-static int scan_tasks(const struct cs_query *q, struct cs_error *err)
+static int scan_tasks(const struct cs_request *q, struct cs_error *err)
 {
-    return cs_index_scan(q->index, q->filter, CS_WITH_CALLS, add_tasks, (void *)q->args, err);
+    return cs_index_scan(q->query->index, q->query->filter, CS_WITH_CALLS, add_tasks,
+                         (void *)q->args, err);
 }
 
-static int fail_no_call(const struct cs_query *q, struct cs_error *err)
+static int fail_no_call(const struct cs_request *q, struct cs_error *err)
 {
-    return cs_fail(err, "%s: %s", q->index->anchor.text,
-                   q->filter->narrows ? "no call matches the filters; 'calls' lists them"
-                                      : "the trace has no call to draw");
+    return cs_fail(err, "%s: %s", q->query->index->anchor.text,
+                   q->query->filter->narrows ? "no call matches the filters; 'calls' lists them"
+                                             : "the trace has no call to draw");
 }
 
 /* Lists the calls in the order of the index, each once. */
 static int list_tasks(struct work *w, struct cs_error *err)
 {
-    struct cs_query query = *w->batch->query;
+    struct cs_request query = *w->batch->request;
     const struct cs_args *given = query.args;
     const char *words[2] = {given->words.at[0]};
     w->args = *given;
@@ -147,7 +149,7 @@ static void take_share(struct work *w)
 /* Colons are trouble for scp, make and LaTeX, and a foreign archive may put anything in an id. */
 static struct cs_path file_of(const struct cs_batch *b, struct task task)
 {
-    const struct cs_index *index = b->query->index;
+    const struct cs_index *index = b->request->query->index;
     struct cs_name id = cs_call_id(index->defs, &index->head->pages.at[task.page], task.number);
     for (char *at = id.text; *at; at++)
         if (!isalnum((unsigned char)*at) && *at != '_' && (*at != '.' || at == id.text))
@@ -190,7 +192,7 @@ static int do_tasks(struct work *w, const char *what, task_doer *doer, uint64_t 
                     struct cs_error *err)
 {
     struct cs_page page = {0};
-    struct cs_call_ref ref = {.index = w->batch->query->index, .page = &page};
+    struct cs_call_ref ref = {.index = w->batch->request->query->index, .page = &page};
     struct cs_meter meter;
     int status = 0;
     cs_meter_start(&meter, w->batch->team, what, w->tasks.count);
@@ -227,7 +229,7 @@ static int share_scales(struct work *w, struct cs_error *err)
 static void drop_finished(struct work *w)
 {
     struct cs_batch *b = w->batch;
-    w->mark = cs_hash_text(CS_VERSION, b->query->index->head->stamp);
+    w->mark = cs_hash_text(CS_VERSION, b->request->query->index->head->stamp);
     w->mark = cs_hash(&b->scales, sizeof b->scales, cs_hash(&b->paper, sizeof b->paper, w->mark));
     size_t left = 0;
     CS_EACH (task, w->tasks)
@@ -256,10 +258,10 @@ int cs_batch_calls(struct cs_batch *b, struct cs_error *err)
     return status;
 }
 
-static struct cs_path describe_run(const struct cs_query *q)
+static struct cs_path describe_run(const struct cs_request *q)
 {
-    const size_t ranks = q->defs->ranks.count, hosts = q->defs->hosts.count;
-    const char *command = cs_defs_property(q->defs, CS_PROPERTY_COMMAND);
+    const size_t ranks = q->query->defs->ranks.count, hosts = q->query->defs->hosts.count;
+    const char *command = cs_defs_property(q->query->defs, CS_PROPERTY_COMMAND);
     struct cs_path line =
         cs_path("%s rank%s on %s host%s", CS_WORD(cs_count(ranks)), ranks == 1 ? "" : "s",
                 CS_WORD(cs_count(hosts)), hosts == 1 ? "" : "s");
@@ -270,10 +272,10 @@ static struct cs_path describe_run(const struct cs_query *q)
     return command ? cs_path("%s: %s", line.text, command) : line;
 }
 
-static int expect_calls(const struct cs_query *q, struct cs_error *err)
+static int expect_calls(const struct cs_request *q, struct cs_error *err)
 {
     uint64_t calls;
-    if (cs_count_calls(q->index, q->filter, &calls, err) < 0)
+    if (cs_count_calls(q->query->index, q->query->filter, &calls, err) < 0)
         return -1;
     return calls ? 0 : fail_no_call(q, err);
 }
@@ -288,10 +290,10 @@ int cs_batch_run(struct cs_batch *b, struct cs_error *err)
                     {"hosts", cs_draw_hosts},
                     {"sizes", cs_draw_sizes},
                     {"durations", cs_draw_durations}};
-    if (cs_team_agree(b->team, b->team->rank ? 0 : expect_calls(b->query, err), err) < 0)
+    if (cs_team_agree(b->team, b->team->rank ? 0 : expect_calls(b->request, err), err) < 0)
         return -1;
-    const struct cs_path subtitle = describe_run(b->query);
-    const struct cs_overview overview = {b->query, &b->scales, subtitle.text, b->canvas};
+    const struct cs_path subtitle = describe_run(b->request);
+    const struct cs_overview overview = {b->request->query, &b->scales, subtitle.text, b->canvas};
     struct cs_meter meter;
     int status = 0;
     cs_meter_start(&meter, b->team, "drawing", b->team->rank ? 0 : CS_COUNT(pictures));

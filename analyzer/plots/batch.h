@@ -2,11 +2,12 @@
 #ifndef CS_PLOTS_BATCH_H
 #define CS_PLOTS_BATCH_H
 
+#include "analyzer/cli/request.h"
 #include "analyzer/plots/call.h"
 
 struct cs_batch {
     const struct cs_team *team;
-    const struct cs_query *query;
+    const struct cs_request *request;
     const char *folder;
     struct cs_paper paper;
     struct cs_scales scales;

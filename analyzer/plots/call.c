@@ -3,7 +3,7 @@
 #include "analyzer/analysis/clocks.h"
 #include "analyzer/base/xalloc.h"
 #include "analyzer/collective/ranks.h"
-#include "analyzer/query/names.h"
+#include "analyzer/report/names.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #include "analyzer/analysis/tally.h"
 #include "analyzer/base/xalloc.h"
 #include "analyzer/plots/overview.h"
-#include "analyzer/query/names.h"
+#include "analyzer/report/names.h"
 
 #include <math.h>
 

@@ -2,22 +2,11 @@
 
 #include "analyzer/base/xalloc.h"
 #include "analyzer/collective/classify.h"
-#include "analyzer/query/names.h"
+#include "analyzer/collective/ids.h"
 #include "formats/base/text.h"
 
 #include <stdio.h>
 #include <strings.h>
-
-const struct cs_option cs_filter_options[] = {
-    {"op", 0, "LIST", "only these operations, as alltoallv,allreduce"},
-    {"comm", 0, "LIST", "only these communicators, by id or name"},
-    {"calls", 0, "RANGES", "only calls with these numbers, as 0-99,500"},
-    {"time", 0, "FROM-TO", "only calls that overlap these seconds of the trace, as 1.5-2 or 10-"},
-    {"rank", 0, "RANGES", "only calls of these world ranks"},
-    {"site", 0, "SITE", "only calls from this site: its number, or part of its name"},
-    {"pattern", 0, "LIST", "only calls of these patterns or classes, as p3fa91b02 or 'N->M'"},
-    {0},
-};
 
 /* Both `defs` and `text` are set. */
 typedef int parser(struct cs_filter *filter, const char *text, const struct cs_defs *defs,
@@ -149,20 +138,30 @@ static int parse_patterns(struct cs_filter *filter, const char *text,
     return 0;
 }
 
-int cs_filter_parse(struct cs_filter *filter, const struct cs_args *args,
+int cs_filter_parse(struct cs_filter *filter, const struct cs_filter_texts *texts,
                     const struct cs_defs *defs, struct cs_error *err)
 {
-    static parser *const parsers[] = {parse_ops,   parse_comms, parse_calls,   parse_time,
-                                      parse_ranks, parse_site,  parse_patterns};
-    _Static_assert(CS_COUNT(parsers) + 1 == CS_COUNT(cs_filter_options), "a parser per option");
+    const struct {
+        const char *name, *text;
+        parser *parse;
+    } parts[] = {
+        {"op", texts->op, parse_ops},
+        {"comm", texts->comm, parse_comms},
+        {"calls", texts->calls, parse_calls},
+        {"time", texts->time, parse_time},
+        {"rank", texts->rank, parse_ranks},
+        {"site", texts->site, parse_site},
+        {"pattern", texts->pattern, parse_patterns},
+    };
     *filter = (struct cs_filter){0};
-    for (size_t i = 0; i < CS_COUNT(parsers); i++) {
-        const char *name = cs_filter_options[i].name, *text = cs_args_text(args, name);
-        filter->narrows = filter->narrows || text;
-        if (text && !*text)
-            return cs_fail_usage(err, "--%s needs a value", name);
-        if (text && parsers[i](filter, text, defs, err) < 0)
-            return cs_fail_in(err, "--%s", name);
+    for (size_t i = 0; i < CS_COUNT(parts); i++) {
+        if (!parts[i].text)
+            continue;
+        filter->narrows = true;
+        if (!*parts[i].text)
+            return cs_fail_usage(err, "--%s needs a value", parts[i].name);
+        if (parts[i].parse(filter, parts[i].text, defs, err) < 0)
+            return cs_fail_in(err, "--%s", parts[i].name);
     }
     return 0;
 }

@@ -2,11 +2,13 @@
 #ifndef CS_FILTER_H
 #define CS_FILTER_H
 
-#include "analyzer/cli/args.h"
 #include "formats/base/ranges.h"
 #include "formats/index/records.h"
 
-extern const struct cs_option cs_filter_options[];
+/* The conditions of a filter as the user wrote them. Each is NULL if it was not given. */
+struct cs_filter_texts {
+    const char *op, *comm, *calls, *time, *rank, *site, *pattern;
+};
 
 /* A zeroed one lets all through. Each array is NULL unless its option was given. */
 struct cs_filter {
@@ -23,7 +25,8 @@ struct cs_filter {
     uint64_t from, to; /* ns since the trace's start: a call must overlap them */
 };
 
-int cs_filter_parse(struct cs_filter *filter, const struct cs_args *args,
+/* Sets the filter from the texts. The caller frees it, also after a failure. */
+int cs_filter_parse(struct cs_filter *filter, const struct cs_filter_texts *texts,
                     const struct cs_defs *defs, struct cs_error *err);
 
 /* Sets the filter to the calls that an id names: "world:alltoallv:7", also with ranges. */

@@ -2,10 +2,10 @@
 #ifndef CS_INDEX_H
 #define CS_INDEX_H
 
-#include "analyzer/cli/command.h"
 #include "analyzer/collective/walk.h"
 #include "analyzer/query/filter.h"
 #include "formats/index/store.h"
+#include "formats/runtime/team.h"
 
 struct cs_index {
     const struct cs_defs *defs;
@@ -33,29 +33,12 @@ struct cs_index *cs_index_open(const struct cs_team *team, const char *trace,
 /* Accepts NULL. */
 void cs_index_close(struct cs_index *index);
 
-/* What a report works with. The filter comes from the arguments. */
+/* The calls that an analysis works on: those of an index that pass a filter. It owns nothing. */
 struct cs_query {
     struct cs_index *index;
     const struct cs_defs *defs;
-    const struct cs_args *args;
     const struct cs_filter *filter;
-    struct cs_out *out;
 };
-
-typedef int cs_reporter(const struct cs_query *query, struct cs_error *err);
-
-/* Runs a report. If the index turns out to be damaged, it is built again, *index is replaced, and
- * the report starts over. Not collective. */
-int cs_index_report(struct cs_index **index, cs_reporter *report, const struct cs_args *args,
-                    struct cs_out *out, struct cs_error *err);
-
-/* Runs a report on the calls that the second word names, if there is one, such as
- * world:alltoallv:7 or world:alltoallv:0-99. Only --rank narrows them further. */
-int cs_query_calls(const struct cs_query *query, cs_reporter *report, struct cs_error *err);
-
-/* The `run` of a command that has a `report`; the trace is its first word. */
-int cs_run_report(const struct cs_job *job, struct cs_error *err);
-int cs_run_fresh_report(const struct cs_job *job, struct cs_error *err);
 
 /* A page as a scan hands it out. A shape's totals are those of its calls that pass the filter, so
  * `totals.calls` is 0 for a shape to skip. */

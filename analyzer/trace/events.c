@@ -17,16 +17,17 @@ static int note_numbers(void *data, struct cs_page *page, CS_UNUSED struct cs_er
     return 0;
 }
 
-int cs_events_open(const struct cs_team *team, const struct cs_args *args,
-                   struct cs_event_source *s, struct cs_error *err)
+int cs_events_open(const struct cs_team *team, const char *trace,
+                   const struct cs_filter_texts *texts, struct cs_event_source *s,
+                   struct cs_error *err)
 {
     *s = (struct cs_event_source){0};
-    if (cs_trace_find(team, args->words.at[0], &s->anchor, err) < 0)
+    if (cs_trace_find(team, trace, &s->anchor, err) < 0)
         return -1;
     cs_trace_guard(s->anchor.text);
     s->reader = cs_reader_open(team, s->anchor.text, false, &s->defs, err);
     cs_trace_guard(NULL);
-    if (!s->reader || cs_filter_parse(&s->filter, args, &s->defs, err) < 0)
+    if (!s->reader || cs_filter_parse(&s->filter, texts, &s->defs, err) < 0)
         return -1;
     if (!s->filter.classes)
         return 0;

@@ -22,9 +22,10 @@ struct cs_event_source {
     void *data;
 };
 
-/* Collective. The trace is the first word of `args`. Close the source either way. */
-int cs_events_open(const struct cs_team *team, const struct cs_args *args,
-                   struct cs_event_source *source, struct cs_error *err);
+/* Collective. Close the source either way. */
+int cs_events_open(const struct cs_team *team, const char *trace,
+                   const struct cs_filter_texts *texts, struct cs_event_source *source,
+                   struct cs_error *err);
 void cs_events_close(struct cs_event_source *source);
 
 /* Hands over the events of one of source->defs.locations that pass. A wait passes a filter on

@@ -1,18 +1,15 @@
 #include "analyzer/trace/held_events.h"
 
-int cs_events_open_held(const struct cs_team *team, const struct cs_args *args,
-                        struct cs_event_source *source, int *hold, struct cs_error *err)
+int cs_events_open_held(const struct cs_team *team, const char *trace,
+                        const struct cs_filter_texts *texts, struct cs_event_source *source,
+                        int *hold, struct cs_error *err)
 {
     struct cs_path anchor;
     *source = (struct cs_event_source){0};
     *hold = -1;
-    if (cs_trace_find(team, args->words.at[0], &anchor, err) < 0)
+    if (cs_trace_find(team, trace, &anchor, err) < 0)
         return -1;
     *hold = cs_trace_hold(team, anchor.text);
     /* Finding a running job's trace again would recover it again, and wait for our own hold. */
-    const char *given = args->words.at[0];
-    args->words.at[0] = anchor.text;
-    const int status = cs_events_open(team, args, source, err);
-    args->words.at[0] = given;
-    return status;
+    return cs_events_open(team, anchor.text, texts, source, err);
 }

@@ -7,7 +7,8 @@
 
 /* Collective; as cs_events_open(). Either way, close the source and pass *hold to
  * cs_trace_let_go(). */
-int cs_events_open_held(const struct cs_team *team, const struct cs_args *args,
-                        struct cs_event_source *source, int *hold, struct cs_error *err);
+int cs_events_open_held(const struct cs_team *team, const char *trace,
+                        const struct cs_filter_texts *texts, struct cs_event_source *source,
+                        int *hold, struct cs_error *err);
 
 #endif

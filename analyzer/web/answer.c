@@ -11,13 +11,14 @@ __asm__(".pushsection .rodata\n"
         ".popsection");
 
 /* Listed by name, so that a new command which takes a path is not served by accident. */
-static const struct cs_command *find_command(const char *name)
+static const struct cs_command *find_command(const struct cs_command *const *commands,
+                                             const char *name)
 {
     static const char *const served[] = {"analyze",  "bins", "calls", "compare", "hosts",
                                          "patterns", "show", "sites", "timing"};
     for (size_t i = 0; i < CS_COUNT(served); i++)
         if (strcmp(name, served[i]) == 0)
-            return cs_command_find(name);
+            return cs_command_find(commands, name);
     if (strcmp(name, cs_web_matrix.name) == 0)
         return &cs_web_matrix;
     return strcmp(name, cs_web_lanes.name) == 0 ? &cs_web_lanes : NULL;
@@ -53,10 +54,10 @@ static int make_args(const struct cs_command *command, struct cs_question questi
     return 0;
 }
 
-int cs_web_answer(struct cs_index **index, struct cs_question question, struct cs_buf *json,
-                  struct cs_error *err)
+int cs_web_answer(const struct cs_command *const *commands, struct cs_index **index,
+                  struct cs_question question, struct cs_buf *json, struct cs_error *err)
 {
-    const struct cs_command *command = find_command(question.command);
+    const struct cs_command *command = find_command(commands, question.command);
     json->count = 0;
     if (!command)
         return cs_fail_usage(err, "there is no report '%s'", question.command);

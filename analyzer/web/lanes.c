@@ -147,7 +147,7 @@ static void write_rows(struct cs_out *out, const struct lanes *l)
     cs_out_table_end(out);
 }
 
-static void write_lanes(const struct cs_query *q, const struct lanes *l)
+static void write_lanes(const struct cs_request *q, const struct lanes *l)
 {
     const struct {
         const char *key;
@@ -158,10 +158,10 @@ static void write_lanes(const struct cs_query *q, const struct lanes *l)
                    {"top", l->top},
                    {"height", l->height},
                    {"step", l->step},
-                   {"ranks", q->defs->ranks.count}};
+                   {"ranks", q->query->defs->ranks.count}};
     for (size_t i = 0; i < CS_COUNT(numbers); i++)
         cs_out_field(q->out, numbers[i].key, NULL, cs_id(numbers[i].value));
-    const double column = (double)l->length * (double)q->defs->ranks.count / PROFILE_COLUMNS;
+    const double column = (double)l->length * (double)q->query->defs->ranks.count / PROFILE_COLUMNS;
     cs_out_table(q->out, "profile", NULL, "time_share|wait_share");
     for (size_t i = 0; i < PROFILE_COLUMNS; i++)
         CS_ROW(q->out, cs_share(CS_MIN(l->time[i], column), column),
@@ -170,15 +170,17 @@ static void write_lanes(const struct cs_query *q, const struct lanes *l)
     write_rows(q->out, l);
 }
 
-static int report(const struct cs_query *q, struct cs_error *err)
+static int report(const struct cs_request *q, struct cs_error *err)
 {
-    const uint64_t ranks = CS_MAX(q->defs->ranks.count, 1);
-    struct lanes l = {.index = q->index, .length = CS_MAX(q->defs->length, 1), .height = ranks};
+    const uint64_t ranks = CS_MAX(q->query->defs->ranks.count, 1);
+    struct lanes l = {
+        .index = q->query->index, .length = CS_MAX(q->query->defs->length, 1), .height = ranks};
     if (cs_args_number(q->args, "from", 0, l.length - 1, &l.from, err) < 0 ||
         cs_args_number(q->args, "to", l.from + 1, INT64_MAX, &l.to, err) < 0 ||
         cs_args_number(q->args, "top", 0, ranks - 1, &l.top, err) < 0 ||
         cs_args_number(q->args, "height", 1, ranks, &l.height, err) < 0 ||
-        cs_index_scan(q->index, q->filter, CS_WITH_CALLS, add_to_profile, &l, err) < 0)
+        cs_index_scan(q->query->index, q->query->filter, CS_WITH_CALLS, add_to_profile, &l, err) <
+            0)
         return -1;
     l.to = l.to ? CS_MIN(l.to, l.length) : opening_end(&l);
     l.height = CS_MIN(l.height, ranks - l.top);
@@ -186,11 +188,11 @@ static int report(const struct cs_query *q, struct cs_error *err)
     l.rows = (l.height + l.step - 1) / l.step;
     l.scale = COLUMNS / (double)(l.to - l.from);
     l.cells = CS_NEW(struct cell, COLUMNS * l.rows);
-    struct cs_filter window = *q->filter;
+    struct cs_filter window = *q->query->filter;
     window.from = window.by_time ? CS_MAX(window.from, l.from) : l.from;
     window.to = window.by_time ? CS_MIN(window.to, l.to) : l.to;
     window.by_time = window.narrows = true;
-    const int status = cs_index_scan(q->index, &window, CS_WITH_CALLS, paint_page, &l, err);
+    const int status = cs_index_scan(q->query->index, &window, CS_WITH_CALLS, paint_page, &l, err);
     if (status == 0)
         write_lanes(q, &l);
     free(l.cells);

@@ -72,14 +72,14 @@ static void write_window(struct cs_out *out, const struct cs_matrix *matrix, con
     cs_out_close(out);
 }
 
-static int write_call(const struct cs_query *q, const struct cs_page *page, struct cs_error *err)
+static int write_call(const struct cs_request *q, const struct cs_page *page, struct cs_error *err)
 {
     const struct cs_call_shape *shape = &page->shapes.at[page->calls.at->shape];
     if (!shape->facts.cells) {
         cs_out_field(q->out, "cells", NULL, cs_unknown());
         return 0;
     }
-    const struct cs_matrix *matrix = cs_page_sends(q->index, page, shape, err);
+    const struct cs_matrix *matrix = cs_page_sends(q->query->index, page, shape, err);
     struct window window;
     if (!matrix || parse_window(q->args, matrix->size, &window, err) < 0)
         return -1;
@@ -87,10 +87,10 @@ static int write_call(const struct cs_query *q, const struct cs_page *page, stru
     return 0;
 }
 
-static int report(const struct cs_query *q, struct cs_error *err)
+static int report(const struct cs_request *q, struct cs_error *err)
 {
     struct cs_page page = {0};
-    int status = cs_page_find(q->index, q->args->words.at[1], &page, err);
+    int status = cs_page_find(q->query->index, q->args->words.at[1], &page, err);
     if (status == 0)
         status = write_call(q, &page, err);
     cs_page_free(&page);

@@ -102,7 +102,7 @@ static verdict answer(struct cs_server *server, struct MHD_Connection *connectio
     struct cs_buf json = {0};
     struct cs_error err;
     const verdict queued =
-        cs_web_answer(&server->index, question, &json, &err) < 0
+        cs_web_answer(server->commands, &server->index, question, &json, &err) < 0
             ? refuse(connection, MHD_HTTP_BAD_REQUEST, err.text)
             : reply(connection, MHD_HTTP_OK, "application/json", cs_buf_text(&json));
     cs_buf_free(&json);

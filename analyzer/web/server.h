@@ -2,11 +2,12 @@
 #ifndef CS_WEB_SERVER_H
 #define CS_WEB_SERVER_H
 
-#include "analyzer/query/index.h"
+#include "analyzer/cli/request.h"
 
 enum { CS_TOKEN_LENGTH = 32 };
 
 struct cs_server {
+    const struct cs_command *const *commands; /* ends with NULL */
     struct cs_index *index; /* the caller's; the server's thread uses it until it is stopped */
     uint16_t port;          /* 0 asks for any free one */
     char token[CS_TOKEN_LENGTH + 1];

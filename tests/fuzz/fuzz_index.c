@@ -3,7 +3,7 @@
 
 #include "analyzer/analysis/ending.h"
 #include "analyzer/analysis/verify.h"
-#include "analyzer/query/names.h"
+#include "analyzer/report/names.h"
 
 static int read_page(void *data, struct cs_page *page, struct cs_error *err)
 {
@@ -30,7 +30,8 @@ static void read_all(struct cs_index *index)
     cs_verify_calls(index, &verdict, &err);
     cs_buf_free(&verdict.faults);
     struct cs_out out = {.format = CS_JSON};
-    cs_ending_out(&(struct cs_query){index, index->defs, &(struct cs_args){0}, &all, &out}, &err);
+    cs_ending_out(&(struct cs_request){&(struct cs_query){index, index->defs, &all}, NULL, &out},
+                  &err);
     cs_out_finish(&out, &err);
     cs_buf_free(&out.buf);
 }

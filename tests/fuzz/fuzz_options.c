@@ -1,6 +1,8 @@
 /* Option values and settings. The first byte picks the parser, and the rest is its text. */
 #include "tests/fuzz/support.h"
 
+#include "analyzer/cli/request.h"
+#include "analyzer/commands/list.h"
 #include "analyzer/tuner/settings.h"
 #include "formats/runtime/settings.h"
 
@@ -47,12 +49,13 @@ static void parse_command(const char *text)
     int argc = 0;
     while (rest && argc + 1 < (int)CS_COUNT(argv))
         argv[argc++] = strsep(&rest, "\n");
-    const struct cs_command *command = argc ? cs_command_find(argv[0]) : NULL;
+    const struct cs_command *command = argc ? cs_command_find(cs_commands, argv[0]) : NULL;
     struct cs_args args = {0};
     struct cs_filter filter = {0};
     struct cs_error err;
     if (command && cs_command_parse(command, argc, argv, &args, &err) == 0) {
-        cs_filter_parse(&filter, &args, small_trace(), &err);
+        const struct cs_filter_texts texts = cs_args_filter(&args);
+        cs_filter_parse(&filter, &texts, small_trace(), &err);
         CS_EACH (given, args.options) {
             cs_args_number(&args, given->name, 1, 100, &(uint64_t){0}, &err);
             cs_args_real(&args, given->name, 0, 100, &(double){0}, &err);

@@ -1,0 +1,38 @@
+/* The request that a command gets when it answers from the index, and the ways to run it. */
+#ifndef CS_REQUEST_H
+#define CS_REQUEST_H
+
+#include "analyzer/cli/command.h"
+#include "analyzer/query/index.h"
+
+/* The options that choose calls: --op, --comm, --calls, --time, --rank, --site and --pattern. */
+extern const struct cs_option cs_filter_options[];
+
+/* Returns the values of those options. They are borrowed from `args`. */
+struct cs_filter_texts cs_args_filter(const struct cs_args *args);
+
+/* A request owns nothing. The query's filter comes from `args`. */
+struct cs_request {
+    const struct cs_query *query;
+    const struct cs_args *args;
+    struct cs_out *out;
+};
+
+typedef int cs_reporter(const struct cs_request *request, struct cs_error *err);
+
+/* Runs a report. If the index turns out to be damaged, it is built again, *index is replaced, and
+ * the report starts over. Not collective. */
+int cs_index_report(struct cs_index **index, cs_reporter *report, const struct cs_args *args,
+                    struct cs_out *out, struct cs_error *err);
+
+/* Runs a report on the calls that the second word names, if there is one, such as
+ * world:alltoallv:7 or world:alltoallv:0-99. Only --rank narrows them further. */
+int cs_query_calls(const struct cs_request *request, cs_reporter *report, struct cs_error *err);
+
+/* The `run` of a command that has a `report`; the trace is its first word. Collective. */
+int cs_run_report(const struct cs_job *job, struct cs_error *err);
+
+/* The same, but it builds the index anew first. */
+int cs_run_fresh_report(const struct cs_job *job, struct cs_error *err);
+
+#endif

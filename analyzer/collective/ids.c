@@ -1,0 +1,69 @@
+#include "analyzer/collective/ids.h"
+
+#include "formats/base/text.h"
+
+#include <stdio.h>
+
+struct cs_name cs_name_of(const char *format, ...)
+{
+    struct cs_name name;
+    va_list list;
+    va_start(list, format);
+    vsnprintf(name.text, sizeof name.text, format, list);
+    va_end(list);
+    return name;
+}
+
+/* Listings name millions of calls, which printf is too slow for. */
+static char *put_number(char *to, char separator, uint64_t number)
+{
+    char digits[24] = "", *first = &digits[sizeof digits - 1];
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    *--first = separator;
+    return stpcpy(to, first);
+}
+
+static char *put_series(char *to, const struct cs_defs *defs, uint64_t comm, uint64_t op,
+                        uint64_t instance)
+{
+    const char *id = defs->comms.at[comm].id;
+    to = stpcpy(mempcpy(to, id, strnlen(id, 64)), ":");
+    to = stpcpy(to, cs_ops[op].name);
+    return instance ? put_number(to, '.', instance) : to;
+}
+
+struct cs_name cs_series_id(const struct cs_defs *defs, uint64_t comm, uint64_t op,
+                            uint64_t instance)
+{
+    struct cs_name name;
+    put_series(name.text, defs, comm, op, instance);
+    return name;
+}
+
+struct cs_name cs_call_id(const struct cs_defs *defs, const struct cs_page_entry *page,
+                          uint64_t number)
+{
+    struct cs_name name;
+    put_number(put_series(name.text, defs, page->comm, page->op, page->instance), ':', number);
+    return name;
+}
+
+struct cs_name cs_frame_text(const struct cs_frame *frame)
+{
+    const struct cs_name where =
+        *frame->function ? cs_name_of("%.160s", frame->function)
+                         : cs_name_of("%s+0x%" PRIx64, cs_base_name(frame->module), frame->offset);
+    return *frame->file ? cs_name_of("%s (%s:%" PRIu32 ")", where.text, cs_base_name(frame->file),
+                                     frame->line)
+                        : where;
+}
+
+struct cs_name cs_site_text(const struct cs_defs *defs, uint32_t site)
+{
+    if (site >= (defs->foreign ? defs->regions.count : defs->sites.count))
+        return cs_name_of("unknown");
+    return defs->foreign ? cs_name_of("%s", defs->regions.at[site].name)
+                         : cs_frame_text(&defs->frames.at[defs->sites.at[site].first]);
+}

@@ -1,0 +1,29 @@
+/* The names by which a user refers to calls and call sites. Filters match them, and error messages
+ * and reports print them. */
+#ifndef CS_IDS_H
+#define CS_IDS_H
+
+#include "formats/index/records.h"
+
+struct cs_name {
+    char text[256];
+};
+
+/* Formats a name as printf does, and cuts it short if it is too long. */
+struct cs_name cs_name_of(const char *format, ...) CS_PRINTF(1, 2);
+
+/* "world:alltoallv". The second and later persistent requests of an operation have ".1", ".2". */
+struct cs_name cs_series_id(const struct cs_defs *defs, uint64_t comm, uint64_t op,
+                            uint64_t instance);
+
+/* "world:alltoallv:7" */
+struct cs_name cs_call_id(const struct cs_defs *defs, const struct cs_page_entry *page,
+                          uint64_t number);
+
+/* "solve (cg.c:41)", or "solve", or "app+0x1f2e". */
+struct cs_name cs_frame_text(const struct cs_frame *frame);
+
+/* The innermost frame; in a foreign archive, the enclosing region. "unknown" for CS_NONE. */
+struct cs_name cs_site_text(const struct cs_defs *defs, uint32_t site);
+
+#endif

@@ -1,0 +1,56 @@
+#include "analyzer/report/names.h"
+
+#include "analyzer/base/xalloc.h"
+#include "analyzer/collective/classify.h"
+#include "analyzer/report/value.h"
+
+struct cs_name cs_pattern_id(uint64_t pattern)
+{
+    return cs_name_of("p%08" PRIx64, pattern >> 32);
+}
+
+struct cs_name cs_class_text(uint64_t class, uint64_t label)
+{
+    return label ? cs_name_of("%s (%s)", cs_class_names[class], cs_label_names[label])
+                 : cs_name_of("%s", cs_class_names[class]);
+}
+
+struct cs_name cs_comm_text(const struct cs_defs *defs, uint64_t comm)
+{
+    const struct cs_comm *c = &defs->comms.at[comm];
+    return *c->name ? cs_name_of("%s (%s)", c->id, c->name) : cs_name_of("%s", c->id);
+}
+
+struct cs_name cs_ranges_text(struct cs_ranges *set)
+{
+    struct cs_buf text = {0};
+    cs_ranges_sort(set);
+    cs_ranges_print(set, 8, &text);
+    const struct cs_name name = cs_name_of("%s", cs_buf_text(&text));
+    cs_buf_free(&text);
+    return name;
+}
+
+struct cs_name cs_ranks_phrase(struct cs_ranges *set, const char *one, const char *several)
+{
+    const struct cs_name ranks = cs_ranges_text(set);
+    const bool single = set->count == 1 && set->at->first == set->at->last;
+    return cs_name_of("%s %s %s", single ? "Rank" : "Ranks", ranks.text, single ? one : several);
+}
+
+struct cs_name cs_counted(uint64_t count, const char *noun)
+{
+    return cs_name_of("%s %s%s", CS_WORD(cs_count(count)), noun, count == 1 ? "" : "s");
+}
+
+struct cs_name cs_comm_ranks_text(const struct cs_defs *defs, uint64_t comm)
+{
+    struct cs_ranges ranks = {0};
+    const struct cs_comm *c = &defs->comms.at[comm];
+    for (uint32_t member = 0, size = cs_comm_size(defs, c); member < size; member++)
+        cs_xalloc_check(
+            cs_ranges_add(&ranks, cs_comm_rank(defs, c, member), cs_comm_rank(defs, c, member)));
+    const struct cs_name name = cs_ranges_text(&ranks);
+    cs_ranges_free(&ranks);
+    return name;
+}
