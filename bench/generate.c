@@ -109,9 +109,9 @@ static void write_exchanges(uint32_t rank)
     for (uint64_t call = 0; call < calls; call++) {
         struct cs_mark *mark = &marks[kept ? call % kept : 0];
         if (!kept || call < kept) {
-            *mark = (struct cs_mark){.kind = CS_MARK_COLLECTIVE, .follows = true};
-            mark->description =
-                describe_exchange(rank, shape == COMMS ? (uint32_t)call + 1 : 0, call, &mark->head);
+            *mark = (struct cs_mark){.kind = CS_MARK_COLLECTIVE, .collective.follows = true};
+            mark->collective.description = describe_exchange(
+                rank, shape == COMMS ? (uint32_t)call + 1 : 0, call, &mark->collective.head);
         }
         const uint64_t entry = entry_of(call, rank);
         uint64_t ready = (call + 1) * STEP_NS + 200000;
@@ -120,7 +120,7 @@ static void write_exchanges(uint32_t rank)
                            entry_of(call, (rank + ranks - 1) % ranks));
         else
             ready = CS_MAX(ready, entry_of(call, ranks / 2));
-        event(CS_OP_alltoallv, mark->description, entry,
+        event(CS_OP_alltoallv, mark->collective.description, entry,
               CS_MAX(ready, entry) + 20000 + random_of(call, rank, 2) % 40000, mark, 1);
     }
 }
@@ -154,13 +154,15 @@ static struct cs_mark describe_regular(uint32_t rank, uint16_t op, uint32_t comm
     }
     const uint64_t times = flow == CS_FLOW_ALLREDUCE ? ranks : 1;
     struct cs_mark mark = {.kind = CS_MARK_COLLECTIVE,
-                           .follows = true,
-                           .head = {op, 0, comm, 0, 0, cs_op_has_root(op) ? 0 : CS_ROOT_NONE,
-                                    times * cs_side_bytes(&sides[CS_SEND], true),
-                                    times * cs_side_bytes(&sides[CS_RECV], true)}};
+                           .collective.follows = true,
+                           .collective.head = {op, 0, comm, 0, 0,
+                                               cs_op_has_root(op) ? 0 : CS_ROOT_NONE,
+                                               times * cs_side_bytes(&sides[CS_SEND], true),
+                                               times * cs_side_bytes(&sides[CS_RECV], true)}};
     struct cs_buf body = {0};
     cs_body_put(&body, &sides[CS_SEND], &sides[CS_RECV]);
-    mark.description = cs_writer_describe(writer, &mark.head, cs_cursor_of(&body));
+    mark.collective.description =
+        cs_writer_describe(writer, &mark.collective.head, cs_cursor_of(&body));
     cs_buf_free(&body);
     return mark;
 }
@@ -174,7 +176,7 @@ static uint32_t threads(void)
 static void write_mixture(uint32_t rank, uint32_t thread)
 {
     struct cs_mark marks[] = {
-        {.kind = CS_MARK_COLLECTIVE, .follows = true},
+        {.kind = CS_MARK_COLLECTIVE, .collective.follows = true},
         describe_regular(rank, CS_OP_allreduce, thread, 8),
         describe_regular(rank, CS_OP_bcast, thread, 4096),
         describe_regular(rank, CS_OP_allgather, thread, 64),
@@ -183,17 +185,18 @@ static void write_mixture(uint32_t rank, uint32_t thread)
         describe_regular(rank, CS_OP_reduce_scatter_block, thread, 16),
         describe_regular(rank, CS_OP_scan, thread, 8),
         describe_regular(rank, CS_OP_barrier, (rank / RANKS_PER_HOST + 1) * threads() + thread, 0)};
-    marks->description = describe_exchange(rank, thread, 0, &marks->head);
+    marks->collective.description = describe_exchange(rank, thread, 0, &marks->collective.head);
     for (uint64_t call = 0; call < calls; call++) {
         const struct cs_mark *mark = &marks[call % CS_COUNT(marks)];
-        const uint32_t op = mark->head.op;
+        const uint32_t op = mark->collective.head.op;
         const uint64_t start = (call + 1) * SHORT_STEP_NS;
         /* Ranks come to a scan in their order, and leave a rooted call without waiting. */
         const uint64_t entry =
             start + (op == CS_OP_scan ? SPREAD_NS * (uint64_t)rank / ranks
                                       : random_of(call, rank, thread + 3) % SPREAD_NS);
         const uint64_t ready = cs_op_has_root(op) ? entry : start + SPREAD_NS;
-        event(op, mark->description, entry, ready + 200 + random_of(call, rank, 2) % 2000, mark, 1);
+        event(op, mark->collective.description, entry,
+              ready + 200 + random_of(call, rank, 2) % 2000, mark, 1);
     }
 }
 
@@ -210,10 +213,11 @@ static void write_messages(uint32_t rank)
             const uint64_t distance = (k % MESSAGES + 1) % ranks;
             struct cs_mark mark = {
                 .kind = sends ? CS_MARK_ISEND : CS_MARK_IRECV_POSTED,
-                .tag = k % MESSAGES,
                 .request = step * 2 * MESSAGES + k,
-                .head = {.root = (int32_t)((rank + (sends ? distance : ranks - distance)) % ranks),
-                         .sent = 4096}};
+                .message = {.peer =
+                                (uint32_t)((rank + (sends ? distance : ranks - distance)) % ranks),
+                            .tag = k % MESSAGES,
+                            .bytes = 4096}};
             event(sends ? CS_OP_isend : CS_OP_irecv, sends ? isend : irecv, now, now + 300, &mark,
                   1);
             mark.kind = sends ? CS_MARK_ISEND_DONE : CS_MARK_IRECV;
@@ -221,7 +225,8 @@ static void write_messages(uint32_t rank)
         }
         const uint64_t done = (step + 1) * STEP_NS + 900000 + random_of(step, rank, 2) % 40000;
         event(CS_OP_waitall, waitall, now, done, ends, CS_COUNT(ends));
-        event(CS_OP_allreduce, sum.description, done + 500, (step + 1) * STEP_NS + 990000, &sum, 1);
+        event(CS_OP_allreduce, sum.collective.description, done + 500,
+              (step + 1) * STEP_NS + 990000, &sum, 1);
     }
 }
 

@@ -20,11 +20,11 @@ static bool is_lasting(const struct cs_call *c, const struct cs_layout *layout)
 static size_t row_size(const struct cs_call *c, const struct cs_layout *layout, size_t row)
 {
     const struct cs_side *side = &layout->sides[row / 2];
-    const struct cs_series *series = row % 2 ? &side->displs : &side->counts;
+    const struct cs_integers *integers = row % 2 ? &side->displs : &side->counts;
     const struct cs_buffer *own = row / 2 == CS_SEND ? &c->send : &c->recv;
-    const bool used = side->blocks && series->array &&
+    const bool used = side->blocks && integers->array &&
                       (layout->places[row / 2].buffer == own || !cs_op_has_matrix(c->op));
-    return used ? (size_t)side->blocks * series->width : 0;
+    return used ? (size_t)side->blocks * integers->width : 0;
 }
 
 /* The call's place in the cache, with at least `size` bytes in all; NULL if that is not to be had.

@@ -25,7 +25,7 @@ struct cs_checked {
 
 static int64_t at_width(const void *array, uint8_t width, size_t i)
 {
-    return cs_series_at(&(struct cs_series){.array = array, .width = width}, i);
+    return cs_integer_at(&(struct cs_integers){.array = array, .width = width}, i);
 }
 
 /* `before` is the number of elements in the side's earlier blocks. */
@@ -74,20 +74,21 @@ static bool copy_side(struct cs_checked *checked, const struct cs_call *c,
     struct cs_side *to = &checked->sides[d];
     *to = *from;
     to->checksums = checked->checksums[d];
-    struct cs_series *const series[COLUMNS] = {&to->peers, &to->sizes, &to->counts, &to->displs};
+    struct cs_integers *const integers[COLUMNS] = {&to->peers, &to->sizes, &to->counts,
+                                                   &to->displs};
     for (size_t k = 0; k < COLUMNS; k++) {
-        for (size_t i = 0; series[k]->array && i < n; i++)
-            columns[k * n + i] = cs_series_at(series[k], i);
-        if (series[k]->array)
-            *series[k] = (struct cs_series){.array = &columns[k * n], .width = sizeof *columns};
+        for (size_t i = 0; integers[k]->array && i < n; i++)
+            columns[k * n + i] = cs_integer_at(integers[k], i);
+        if (integers[k]->array)
+            *integers[k] = (struct cs_integers){.array = &columns[k * n], .width = sizeof *columns};
     }
     const struct block *previous = NULL;
     MPI_Datatype previous_type = MPI_DATATYPE_NULL;
     int64_t before = 0;
-    for (size_t i = 0; i < n; before += cs_series_at(&to->counts, i++)) {
-        const struct block block = {.count = cs_series_at(&to->counts, i),
-                                    .size = cs_series_at(&to->sizes, i)};
-        const bool nobody = cs_op_has_matrix(c->op) && cs_series_at(&to->peers, i) == CS_NO_PEER;
+    for (size_t i = 0; i < n; before += cs_integer_at(&to->counts, i++)) {
+        const struct block block = {.count = cs_integer_at(&to->counts, i),
+                                    .size = cs_integer_at(&to->sizes, i)};
+        const bool nobody = cs_op_has_matrix(c->op) && cs_integer_at(&to->peers, i) == CS_NO_PEER;
         if (block.count < 0)
             return false;
         if (!block.count || !block.size || nobody)

@@ -2,7 +2,7 @@
 
 #include "libtrace/fortran.h"
 
-static const struct cs_series everyone = {.step = 1};
+static const struct cs_integers everyone = {.step = 1};
 
 /* The sizes of the w forms. A type that goes with a count of 0 need not be valid. */
 static bool list_sizes(const struct cs_call *c, const struct cs_buffer *buffer,
@@ -12,17 +12,17 @@ static bool list_sizes(const struct cs_call *c, const struct cs_buffer *buffer,
     if (!CS_RESERVE(*sizes, side->blocks))
         return false;
     for (size_t i = 0; i < side->blocks; i++)
-        sizes->at[i] = cs_series_at(&side->counts, i) > 0
+        sizes->at[i] = cs_integer_at(&side->counts, i) > 0
                            ? cs_type_size(c->thread, cs_type_at(c, buffer->types, i))
                            : 0;
-    side->sizes = (struct cs_series){.array = sizes->at, .width = sizeof *sizes->at};
+    side->sizes = (struct cs_integers){.array = sizes->at, .width = sizeof *sizes->at};
     return true;
 }
 
 /* A side with a block for each of the peers. */
 static inline bool spread(const struct cs_call *c, struct cs_layout *layout,
                           enum cs_direction direction, const struct cs_buffer *buffer, int blocks,
-                          struct cs_series peers)
+                          struct cs_integers peers)
 {
     struct cs_side *side = &layout->sides[direction];
     const bool one = direction == CS_SEND && cs_ops[c->op].traits & CS_ONE_BLOCK;
@@ -30,32 +30,33 @@ static inline bool spread(const struct cs_call *c, struct cs_layout *layout,
     side->blocks = (uint32_t)blocks;
     side->peers = peers;
     side->counts = buffer->counts
-                       ? (struct cs_series){.array = buffer->counts, .width = c->count_width}
-                       : (struct cs_series){.first = buffer->count};
-    side->displs = (struct cs_series){.array = buffer->displs, .width = c->displ_width};
+                       ? (struct cs_integers){.array = buffer->counts, .width = c->count_width}
+                       : (struct cs_integers){.first = buffer->count};
+    side->displs = (struct cs_integers){.array = buffer->displs, .width = c->displ_width};
     if (buffer->types)
         return list_sizes(c, buffer, side);
-    side->sizes = (struct cs_series){.first = blocks ? cs_type_size(c->thread, buffer->type) : 0};
+    side->sizes = (struct cs_integers){.first = blocks ? cs_type_size(c->thread, buffer->type) : 0};
     return true;
 }
 
 static inline bool single(const struct cs_call *c, struct cs_layout *layout,
                           enum cs_direction direction, const struct cs_buffer *buffer, int peer)
 {
-    return spread(c, layout, direction, buffer, 1, (struct cs_series){.first = peer});
+    return spread(c, layout, direction, buffer, 1, (struct cs_integers){.first = peer});
 }
 
 /* In place, the rank's own block of the other side stands in for the missing buffer. */
 static void own_block(const struct cs_call *c, struct cs_layout *layout,
-                      enum cs_direction direction, int blocks, struct cs_series peers)
+                      enum cs_direction direction, int blocks, struct cs_integers peers)
 {
     const struct cs_side *other = &layout->sides[!direction];
     const size_t rank = (size_t)c->communicator->rank;
     layout->places[direction] = (struct cs_place){layout->places[!direction].buffer, (int64_t)rank};
-    layout->sides[direction] = (struct cs_side){.blocks = (uint32_t)blocks,
-                                                .peers = peers,
-                                                .sizes.first = cs_series_at(&other->sizes, rank),
-                                                .counts.first = cs_series_at(&other->counts, rank)};
+    layout->sides[direction] =
+        (struct cs_side){.blocks = (uint32_t)blocks,
+                         .peers = peers,
+                         .sizes.first = cs_integer_at(&other->sizes, rank),
+                         .counts.first = cs_integer_at(&other->counts, rank)};
 }
 
 static bool is_root(const struct cs_call *c, int32_t root)
@@ -75,7 +76,7 @@ static bool rooted(const struct cs_call *c, struct cs_layout *layout, enum cs_di
     if (!root || buffers[!wide]->address != MPI_IN_PLACE)
         return single(c, layout, !wide, buffers[!wide], layout->root);
     layout->flags |= CS_IN_PLACE;
-    own_block(c, layout, !wide, 1, (struct cs_series){.first = layout->root});
+    own_block(c, layout, !wide, 1, (struct cs_integers){.first = layout->root});
     return true;
 }
 
@@ -102,7 +103,7 @@ static bool among_neighbors(const struct cs_call *c, struct cs_layout *layout)
     bool good = cs_communicator_find_neighbors(comm, c->comm);
     for (enum cs_direction d = CS_SEND; d <= CS_RECV && good; d++)
         good = spread(c, layout, d, d == CS_SEND ? &c->send : &c->recv, comm->degrees[d],
-                      (struct cs_series){.array = comm->neighbors[d], .width = sizeof(int)});
+                      (struct cs_integers){.array = comm->neighbors[d], .width = sizeof(int)});
     return good;
 }
 
@@ -121,8 +122,8 @@ static bool reduced(const struct cs_call *c, struct cs_layout *layout, enum cs_f
         return true;
     layout->flags |= is_commutative(c->reduction) ? 0 : CS_NONCOMMUTATIVE;
     if (flow == CS_FLOW_REDUCE_SCATTER) {
-        spread(c, layout, CS_SEND, &c->send, comm->size, (struct cs_series){.first = CS_NO_PEER});
-        own_block(c, layout, CS_RECV, 1, (struct cs_series){.first = CS_NO_PEER});
+        spread(c, layout, CS_SEND, &c->send, comm->size, (struct cs_integers){.first = CS_NO_PEER});
+        own_block(c, layout, CS_RECV, 1, (struct cs_integers){.first = CS_NO_PEER});
         layout->places[CS_RECV] = (struct cs_place){&c->recv, 0};
     } else {
         if (layout->root != CS_ROOT_SELF)
@@ -185,8 +186,8 @@ static void count_bytes(const struct cs_call *c, const struct cs_layout *layout,
     const uint64_t rank = (uint64_t)c->communicator->rank, peers = (uint64_t)c->communicator->peers;
     const enum cs_flow flow = cs_ops[c->op].flow;
     const size_t own = recv->blocks > 1 ? rank : 0;
-    uint64_t kept = in_place && recv->blocks ? (uint64_t)cs_series_at(&recv->counts, own) *
-                                                   (uint64_t)cs_series_at(&recv->sizes, own)
+    uint64_t kept = in_place && recv->blocks ? (uint64_t)cs_integer_at(&recv->counts, own) *
+                                                   (uint64_t)cs_integer_at(&recv->sizes, own)
                                              : 0;
     head->sent = flow == CS_FLOW_ALLREDUCE ? peers * sent : sent;
     head->received = matrix ? received : peers * received;
@@ -210,16 +211,16 @@ struct cs_head cs_layout_head(const struct cs_call *c, const struct cs_layout *l
 enum { SHORT_ARRAY = 64 };
 
 /* A short array goes into the key as it is, and a long one by its digest. */
-static inline uint8_t *add_series(uint8_t *to, const struct cs_series *series, size_t blocks)
+static inline uint8_t *add_integers(uint8_t *to, const struct cs_integers *integers, size_t blocks)
 {
-    const size_t size = blocks * series->width;
-    if (!series->array) {
-        memcpy(to, &series->first, sizeof series->first);
-        return to + sizeof series->first;
+    const size_t size = blocks * integers->width;
+    if (!integers->array) {
+        memcpy(to, &integers->first, sizeof integers->first);
+        return to + sizeof integers->first;
     }
     if (size <= SHORT_ARRAY)
-        return mempcpy(to, series->array, size);
-    const struct cs_digest digest = cs_digest(series->array, size);
+        return mempcpy(to, integers->array, size);
+    const struct cs_digest digest = cs_digest(integers->array, size);
     return mempcpy(to, &digest, sizeof digest);
 }
 
@@ -235,10 +236,10 @@ struct cs_digest cs_layout_digest(const struct cs_call *c, const struct cs_layou
     for (const struct cs_side *side = layout->sides; side < layout->sides + 2; side++) {
         if (!side->blocks)
             continue;
-        to = add_series(to, &side->sizes, side->blocks);
-        to = add_series(to, &side->counts, side->blocks);
+        to = add_integers(to, &side->sizes, side->blocks);
+        to = add_integers(to, &side->counts, side->blocks);
         if (side->displs.array)
-            to = add_series(to, &side->displs, side->blocks);
+            to = add_integers(to, &side->displs, side->blocks);
     }
     return cs_digest(key, (size_t)(to - key));
 }

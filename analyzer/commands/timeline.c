@@ -7,6 +7,7 @@
 #include "analyzer/trace/events.h"
 #include "analyzer/trace/held_events.h"
 #include "formats/index/spool.h"
+#include "formats/model/peers.h"
 
 enum { MERGE_BYTES = 16 << 20, LEAST_BUFFER = 1 << 10, MOST_BUFFER = 1 << 16 };
 
@@ -68,18 +69,17 @@ static const uint64_t *sizes_of(struct timeline *t, uint32_t description)
 
 static void add_bytes(struct timeline *t, const struct cs_mark *mark, struct event *event)
 {
-    uint64_t bytes[2] = {mark->head.sent, mark->head.received};
-    if (mark->kind == CS_MARK_RECV || mark->kind == CS_MARK_IRECV) {
-        bytes[CS_SEND] = 0;
-        bytes[CS_RECV] = mark->head.sent;
-    } else if (mark->kind == CS_MARK_SEND || mark->kind == CS_MARK_ISEND) {
-        bytes[CS_RECV] = 0;
-    } else if (mark->kind != CS_MARK_COLLECTIVE && mark->kind != CS_MARK_STARTED) {
+    const struct cs_collective_mark *collective = &mark->collective;
+    uint64_t bytes[2] = {0};
+    if (cs_mark_has_message(mark)) {
+        bytes[cs_mark_sends(mark) ? CS_SEND : CS_RECV] = mark->message.bytes;
+    } else if (collective->description == CS_NONE) {
+        bytes[CS_SEND] = collective->head.sent;
+        bytes[CS_RECV] = collective->head.received;
+    } else if (collective->head.flags & CS_NO_COUNTS) {
         return;
-    } else if (mark->description != CS_NONE) {
-        if (mark->head.flags & CS_NO_COUNTS)
-            return;
-        memcpy(bytes, sizes_of(t, mark->description), sizeof bytes);
+    } else {
+        memcpy(bytes, sizes_of(t, collective->description), sizeof bytes);
     }
     for (size_t d = 0; d < 2; d++)
         event->bytes[d] += bytes[d] + !event->bytes[d];
@@ -91,15 +91,17 @@ static void add_marks(struct timeline *t, const struct cs_call_event *call, uint
 {
     size_t peers = 0;
     for (const struct cs_mark *mark = call->marks; mark < call->marks + call->mark_count; mark++) {
-        const struct cs_head *head = &mark->head;
-        if (head->comm == CS_NONE || mark->kind == CS_MARK_COMPLETED)
+        const struct cs_head *head = &mark->collective.head;
+        if (cs_mark_comm(mark) == CS_NONE || mark->kind == CS_MARK_COMPLETED)
             continue;
-        const uint32_t peer = cs_peer_rank(&t->source.defs, rank, head) + 1;
+        const uint32_t peer =
+            1 + (cs_mark_has_message(mark) ? cs_peer_rank(&t->source.defs, rank, &mark->message)
+                                           : cs_root_rank(&t->source.defs, rank, head));
         event->peer = !peers++ || event->peer == peer ? peer : 0;
         add_bytes(t, mark, event);
-        if (mark->kind == CS_MARK_COLLECTIVE || mark->kind == CS_MARK_STARTED) {
+        if (cs_mark_begins_collective(mark)) {
             event->series = peers > 1 ? 0 : cs_series_key(head->comm, head->op, head->instance) + 1;
-            event->number = mark->number;
+            event->number = mark->collective.number;
             event->flags |= head->flags & CS_UNPLACED;
         }
     }

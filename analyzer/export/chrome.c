@@ -10,6 +10,7 @@
 #include "analyzer/export/chrome_parts.h"
 #include "analyzer/report/names.h"
 #include "analyzer/trace/held_events.h"
+#include "formats/model/peers.h"
 
 enum name_kind { REGION, SITE, CLASS, SERIES, NAME_KINDS };
 
@@ -55,7 +56,8 @@ static const char *name_of(struct export *e, enum name_kind kind, uint64_t key)
 
 /* What one event did, over all its marks. */
 struct deed {
-    const struct cs_mark *collective, *message; /* the last of each */
+    const struct cs_collective_mark *collective; /* the last one */
+    const struct cs_message_mark *message;       /* the last one */
     size_t collectives, messages;
     struct cs_part part; /* of the last collective, with the sums of all marks */
     bool sends, receives, completes;
@@ -68,14 +70,15 @@ static int add_collective(struct export *e, const struct cs_mark *mark, struct d
     if (cs_parts_find(&e->parts, (uint32_t)e->chrome.process, mark, &part, err) < 0)
         return -1;
     const bool foreign = e->source.defs.foreign;
-    const bool counted = foreign || (part.present && !(mark->head.flags & CS_NO_COUNTS));
+    const bool counted = foreign || (part.present && !(mark->collective.head.flags & CS_NO_COUNTS));
     deed->sends |= counted;
-    deed->receives |= counted && cs_op_has_matrix(mark->head.op);
-    part.sent = deed->part.sent + (foreign ? mark->head.sent : part.sent);
-    part.received = deed->part.received + (foreign ? mark->head.received : part.received);
+    deed->receives |= counted && cs_op_has_matrix(mark->collective.head.op);
+    part.sent = deed->part.sent + (foreign ? mark->collective.head.sent : part.sent);
+    part.received =
+        deed->part.received + (foreign ? mark->collective.head.received : part.received);
     part.wait += deed->part.wait;
     deed->part = part;
-    deed->collective = mark;
+    deed->collective = &mark->collective;
     deed->collectives++;
     return 0;
 }
@@ -85,15 +88,15 @@ static int sum_up(struct export *e, const struct cs_call_event *event, struct de
 {
     for (size_t i = 0; i < event->mark_count; i++) {
         const struct cs_mark *mark = &event->marks[i];
-        const bool sends = mark->kind == CS_MARK_SEND || mark->kind == CS_MARK_ISEND;
+        const bool sends = cs_mark_sends(mark);
         deed->completes |= mark->kind == CS_MARK_COMPLETED;
-        if (sends || mark->kind == CS_MARK_RECV || mark->kind == CS_MARK_IRECV) {
-            *(sends ? &deed->part.sent : &deed->part.received) += mark->head.sent;
+        if (cs_mark_has_message(mark)) {
+            *(sends ? &deed->part.sent : &deed->part.received) += mark->message.bytes;
             *(sends ? &deed->sends : &deed->receives) = true;
-            deed->message = mark;
+            deed->message = &mark->message;
             deed->messages++;
-        } else if ((mark->kind == CS_MARK_COLLECTIVE || mark->kind == CS_MARK_STARTED) &&
-                   mark->head.comm != CS_NONE && add_collective(e, mark, deed, err) < 0) {
+        } else if (cs_mark_begins_collective(mark) && mark->collective.head.comm != CS_NONE &&
+                   add_collective(e, mark, deed, err) < 0) {
             return -1;
         }
     }
@@ -138,9 +141,8 @@ static int put_slice(struct export *e, const struct cs_call_event *event, uint64
     if (deed.receives)
         cs_chrome_number(chrome, "bytes_received", deed.part.received);
     const uint32_t peer =
-        deed.messages == 1
-            ? cs_peer_rank(&e->source.defs, (uint32_t)chrome->process, &deed.message->head)
-            : CS_NONE;
+        deed.messages == 1 ? cs_peer_rank(&e->source.defs, (uint32_t)chrome->process, deed.message)
+                           : CS_NONE;
     if (peer != CS_NONE) {
         cs_chrome_number(chrome, "peer", peer);
         cs_chrome_number(chrome, "tag", deed.message->tag);

@@ -2,13 +2,14 @@
 
 #include "analyzer/base/xalloc.h"
 #include "formats/base/hash.h"
+#include "formats/model/peers.h"
 
 /* A receive that stays open while this many later ones are posted holds them up no longer. */
 enum { MOST_WAITING = 1 << 14 };
 
 static uint64_t channel_of(const struct cs_mark *mark, uint64_t from, uint64_t to)
 {
-    return cs_hash_number((uint64_t)mark->head.comm << 32 | mark->tag,
+    return cs_hash_number((uint64_t)mark->message.comm << 32 | mark->message.tag,
                           cs_hash_number(from << 32 | to, 0));
 }
 
@@ -76,7 +77,7 @@ void cs_flows_add(struct cs_flows *f, const struct cs_call_event *event, bool sh
         }
         if (!sends && mark->kind != CS_MARK_RECV && mark->kind != CS_MARK_IRECV)
             continue;
-        const uint32_t peer = cs_peer_rank(&f->source->defs, rank, &mark->head);
+        const uint32_t peer = cs_peer_rank(&f->source->defs, rank, &mark->message);
         const bool drawn =
             shown && peer != CS_NONE && cs_filter_takes_rank(&f->source->filter, peer);
         if (sends) {

@@ -125,15 +125,16 @@ int cs_parts_find(struct cs_parts *p, uint32_t rank, const struct cs_mark *mark,
     if (rank != p->rank || p->rows.count > MOST_ROWS)
         forget_rows(p);
     p->rank = rank;
-    const struct cs_part_page call = {
-        cs_series_key(mark->head.comm, mark->head.op, mark->head.instance), mark->number,
-        .calls = 1};
+    const struct cs_part_page call = {cs_series_key(mark->collective.head.comm,
+                                                    mark->collective.head.op,
+                                                    mark->collective.head.instance),
+                                      mark->collective.number, .calls = 1};
     const uint64_t *place = cs_xalloc(cs_map_at(&p->row_of, call.series, p->rows.count));
     if (*place == p->rows.count)
         CS_ADD(p->rows, (struct cs_part_row){0});
     struct cs_part_row *row = &p->rows.at[*place];
     if ((!row->page || by_call(&call, row->page) != 0) && load_row(p, &call, row, err) < 0)
         return -1;
-    *part = row->page ? row->at[mark->number - row->page->first] : (struct cs_part){0};
+    *part = row->page ? row->at[mark->collective.number - row->page->first] : (struct cs_part){0};
     return 0;
 }

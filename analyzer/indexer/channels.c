@@ -1,7 +1,7 @@
 #include "analyzer/indexer/channels.h"
 
 #include "analyzer/base/xalloc.h"
-#include "analyzer/trace/events.h"
+#include "formats/model/peers.h"
 
 /* These bound the memory: a rank's first so many channels count, and each has 2^SAMPLE_BITS samples
  * for every doubling of its messages. */
@@ -15,12 +15,13 @@ static bool is_sampled(uint64_t k)
 
 /* Returns its place, or CS_NONE if the two ranks share a clock. */
 static uint32_t open_channel(struct cs_channels *channels, const struct cs_defs *defs,
-                             uint32_t rank, const struct cs_head *head, enum cs_direction end)
+                             uint32_t rank, const struct cs_message_mark *message,
+                             enum cs_direction end)
 {
-    const uint32_t peer = cs_peer_rank(defs, rank, head);
+    const uint32_t peer = cs_peer_rank(defs, rank, message);
     if (peer == CS_NONE || defs->ranks.at[peer].host == defs->ranks.at[rank].host)
         return CS_NONE;
-    CS_ADD(channels->open, (struct cs_channel){.comm = head->comm,
+    CS_ADD(channels->open, (struct cs_channel){.comm = message->comm,
                                                .sender = end == CS_SEND ? rank : peer,
                                                .receiver = end == CS_SEND ? peer : rank,
                                                .end = end});
@@ -30,16 +31,16 @@ static uint32_t open_channel(struct cs_channels *channels, const struct cs_defs 
 void cs_channels_add(struct cs_channels *channels, const struct cs_defs *defs, uint32_t rank,
                      const struct cs_call_event *event, const struct cs_mark *mark)
 {
-    const bool sends = mark->kind == CS_MARK_SEND || mark->kind == CS_MARK_ISEND;
-    if ((!sends && mark->kind != CS_MARK_RECV && mark->kind != CS_MARK_IRECV) ||
-        mark->head.root < 0)
+    const bool sends = cs_mark_sends(mark);
+    if (!cs_mark_has_message(mark))
         return;
-    const uint64_t key = (uint64_t)mark->head.comm << 32 | (uint64_t)mark->head.root << 1 | sends;
+    const uint64_t key =
+        (uint64_t)mark->message.comm << 32 | (uint64_t)mark->message.peer << 1 | sends;
     const uint64_t *place = cs_map_find(&channels->by_peer, key);
     if (!place && channels->open.count < MOST_CHANNELS)
-        place = cs_xalloc(
-            cs_map_add(&channels->by_peer, key,
-                       open_channel(channels, defs, rank, &mark->head, sends ? CS_SEND : CS_RECV)));
+        place = cs_xalloc(cs_map_add(
+            &channels->by_peer, key,
+            open_channel(channels, defs, rank, &mark->message, sends ? CS_SEND : CS_RECV)));
     if (!place || *place == CS_NONE)
         return;
     struct cs_channel *channel = &channels->open.at[*place];

@@ -56,10 +56,10 @@ static uint32_t hold_foreign(struct collector *c, struct cs_head head, uint32_t 
 static inline uint32_t held_for(struct collector *c, const struct cs_call_event *event,
                                 const struct cs_mark *mark)
 {
-    if (CS_LIKELY(mark->description != CS_NONE))
-        return c->held_of.at[mark->description];
-    return c->segment_writer.defs->foreign && mark->head.comm != CS_NONE
-               ? hold_foreign(c, mark->head, event->caller)
+    if (CS_LIKELY(mark->collective.description != CS_NONE))
+        return c->held_of.at[mark->collective.description];
+    return c->segment_writer.defs->foreign && mark->collective.head.comm != CS_NONE
+               ? hold_foreign(c, mark->collective.head, event->caller)
                : CS_NONE;
 }
 
@@ -73,8 +73,8 @@ static inline struct cs_times times_of(struct collector *c, const struct cs_call
                              .exit = event->leave - c->origin,
                              .excused = excused,
                              .inside = event->unfinished,
-                             .plain =
-                                 mark->plain && cs_ops[mark->head.op].flow != CS_FLOW_NEIGHBORS};
+                             .plain = mark->collective.plain &&
+                                      cs_ops[mark->collective.head.op].flow != CS_FLOW_NEIGHBORS};
 }
 
 static inline int add_blocking(struct collector *c, const struct cs_call_event *event,
@@ -82,14 +82,15 @@ static inline int add_blocking(struct collector *c, const struct cs_call_event *
 {
     const uint32_t place = held_for(c, event, mark);
     if (CS_UNLIKELY(place == CS_NONE))
-        return fail_membership(c, &mark->head, err);
+        return fail_membership(c, &mark->collective.head, err);
     struct cs_held *held = &c->segment_writer.held.at[place];
     struct cs_stream_cut *stream = &c->segment_writer.streams.at[held->stream];
     struct cs_times times = times_of(c, event, mark);
-    cs_segment_writer_add(&c->segment_writer, stream, held, mark->number, &times);
+    cs_segment_writer_add(&c->segment_writer, stream, held, mark->collective.number, &times);
     uint64_t *order = &c->segment_writer.orders.at[stream->order].hash;
-    *order =
-        mark->plain ? *order : (*order + mark->head.op + 1) * 0x9e3779b97f4a7c15U ^ *order >> 32;
+    *order = mark->collective.plain
+                 ? *order
+                 : (*order + mark->collective.head.op + 1) * 0x9e3779b97f4a7c15U ^ *order >> 32;
     return 0;
 }
 
@@ -124,8 +125,9 @@ static void add_start(struct collector *c, const struct cs_call_event *event,
                       const struct cs_mark *mark)
 {
     /* The reader numbers a foreign start only on a rank with several threads. */
-    const uint64_t number =
-        c->segment_writer.defs->foreign && mark->follows ? UINT64_MAX : mark->number;
+    const uint64_t number = c->segment_writer.defs->foreign && mark->collective.follows
+                                ? UINT64_MAX
+                                : mark->collective.number;
     struct pending call = {times_of(c, event, mark), number, held_for(c, event, mark), CS_NONE};
     call.times.exit = call.times.entry;
     call.times.inside = true;
@@ -191,7 +193,7 @@ add_marks(struct collector *c, const struct cs_call_event *event, struct cs_erro
         if (c->tests_messages)
             cs_channels_add(&c->segment_writer.out->channels, c->segment_writer.defs,
                             c->segment_writer.rank, event, mark);
-        bytes += mark->kind == CS_MARK_SEND || mark->kind == CS_MARK_ISEND ? mark->head.sent : 0;
+        bytes += cs_mark_sends(mark) ? mark->message.bytes : 0;
     }
     c->paused = c->paused || event->region == CS_OP_pcontrol;
     /* The time of a call that completes collectives is theirs. */

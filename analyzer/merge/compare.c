@@ -55,13 +55,14 @@ static int fail_conflict(const struct comparison *c, const struct cs_chunk *othe
 }
 
 /* Chunks are read in the order of trust, so a call's owner comes first. */
-static int compare_call(struct comparison *c, const struct cs_mark *mark, struct cs_error *err)
+static int compare_call(struct comparison *c, const struct cs_collective_mark *part,
+                        struct cs_error *err)
 {
-    uint64_t *counts = &c->counts[mark->description];
-    *counts = *counts ? *counts : hash_counts(c, &c->descriptions->at[mark->description]);
+    uint64_t *counts = &c->counts[part->description];
+    *counts = *counts ? *counts : hash_counts(c, &c->descriptions->at[part->description]);
     const struct sighting call = {
-        cs_series_key(c->chunk->comms[mark->head.comm], mark->head.op, mark->head.instance),
-        mark->number, mark->head.flags & CS_NO_COUNTS ? 0 : *counts, c->chunk};
+        cs_series_key(c->chunk->comms[part->head.comm], part->head.op, part->head.instance),
+        part->number, part->head.flags & CS_NO_COUNTS ? 0 : *counts, c->chunk};
     const uint64_t key = cs_hash_number(call.number, call.series);
     if (cs_ranges_have(&c->chunk->owned, call.number)) {
         cs_xalloc(cs_map_at(&c->by_call, key, c->sightings.count));
@@ -83,8 +84,9 @@ static int compare_call_event(void *data, const struct cs_call_event *event, str
     struct comparison *c = data;
     for (size_t i = 0; i < event->mark_count; i++) {
         const struct cs_mark *mark = &event->marks[i];
-        if ((mark->kind == CS_MARK_COLLECTIVE || mark->kind == CS_MARK_STARTED) &&
-            cs_ranges_have(&c->merge->overlaps, mark->number) && compare_call(c, mark, err) < 0)
+        if (cs_mark_begins_collective(mark) &&
+            cs_ranges_have(&c->merge->overlaps, mark->collective.number) &&
+            compare_call(c, &mark->collective, err) < 0)
             return -1;
     }
     return 0;

@@ -100,15 +100,10 @@ static inline uint64_t request_of(const struct splice *s, const struct cs_mark *
     return mark->request * s->merge->legs.count + s->place;
 }
 
-static inline bool is_numbered(const struct cs_mark *mark)
-{
-    return mark->kind == CS_MARK_COLLECTIVE || mark->kind == CS_MARK_STARTED;
-}
-
 static inline bool keeps_start(struct splice *s, const struct cs_mark *mark)
 {
     const struct cs_leg *leg = s->leg;
-    if (mark->number < leg->numbers.first || mark->number > leg->numbers.last)
+    if (mark->collective.number < leg->numbers.first || mark->collective.number > leg->numbers.last)
         return false;
     if (mark->kind == CS_MARK_STARTED && leg->partial)
         cs_xalloc(cs_map_at(&s->requests, request_of(s, mark), 0));
@@ -117,7 +112,7 @@ static inline bool keeps_start(struct splice *s, const struct cs_mark *mark)
 
 static inline bool keeps_mark(struct splice *s, const struct cs_mark *mark)
 {
-    if (CS_LIKELY(is_numbered(mark)))
+    if (CS_LIKELY(cs_mark_begins_collective(mark)))
         return keeps_start(s, mark);
     if (mark->kind != CS_MARK_COMPLETED)
         return s->leg->others;
@@ -144,16 +139,20 @@ static bool keeps_bare(const struct splice *s, const struct cs_call_event *event
 static inline void rename_mark(struct splice *s, struct cs_mark *mark)
 {
     mark->request = request_of(s, mark);
-    if (mark->head.comm != CS_NONE)
-        mark->head.comm = s->leg->chunk->comms[mark->head.comm];
-    if (mark->description == CS_NONE)
+    if (cs_mark_has_message(mark) && mark->message.comm != CS_NONE)
+        mark->message.comm = s->leg->chunk->comms[mark->message.comm];
+    if (!cs_mark_has_collective(mark))
         return;
-    const struct renamed description = renamed(s, mark->description);
-    mark->description = description.id - 1;
-    if (is_numbered(mark)) {
+    if (mark->collective.head.comm != CS_NONE)
+        mark->collective.head.comm = s->leg->chunk->comms[mark->collective.head.comm];
+    if (mark->collective.description == CS_NONE)
+        return;
+    const struct renamed description = renamed(s, mark->collective.description);
+    mark->collective.description = description.id - 1;
+    if (cs_mark_begins_collective(mark)) {
         uint64_t *next = &s->next_numbers.at[description.series];
-        mark->follows = mark->number == *next;
-        *next = mark->number + 1;
+        mark->collective.follows = mark->collective.number == *next;
+        *next = mark->collective.number + 1;
     }
 }
 

@@ -54,15 +54,17 @@ void cs_events_close(struct cs_event_source *s)
 static bool mark_passes(const struct cs_event_source *s, const struct cs_mark *mark)
 {
     const struct cs_filter *filter = &s->filter;
-    const struct cs_head *head = &mark->head;
-    if (filter->comms && (head->comm == CS_NONE || !filter->comms[head->comm]))
+    const uint32_t comm = cs_mark_comm(mark);
+    if (filter->comms && (comm == CS_NONE || !filter->comms[comm]))
         return false;
-    if (mark->kind != CS_MARK_COLLECTIVE && mark->kind != CS_MARK_STARTED)
+    if (!cs_mark_begins_collective(mark))
         return !filter->calls.count && !filter->classes;
+    const struct cs_head *head = &mark->collective.head;
     const uint64_t *place =
         cs_map_find(&s->patterned, cs_series_key(head->comm, head->op, head->instance));
-    return cs_filter_takes_number(filter, mark->number) &&
-           (!filter->classes || (place && cs_ranges_have(&s->numbers.at[*place], mark->number)));
+    return cs_filter_takes_number(filter, mark->collective.number) &&
+           (!filter->classes ||
+            (place && cs_ranges_have(&s->numbers.at[*place], mark->collective.number)));
 }
 
 static bool call_passes(struct cs_event_source *s, const struct cs_call_event *event)
@@ -76,9 +78,10 @@ static bool call_passes(struct cs_event_source *s, const struct cs_call_event *e
     bool passes = named && !by_mark;
     for (const struct cs_mark *mark = event->marks; mark < event->marks + event->mark_count;
          mark++) {
-        const bool own = (named || (mark->kind == CS_MARK_STARTED && mark->head.op < CS_OPS &&
-                                    filter->ops[mark->head.op])) &&
-                         mark_passes(s, mark);
+        const bool own =
+            (named || (mark->kind == CS_MARK_STARTED && mark->collective.head.op < CS_OPS &&
+                       filter->ops[mark->collective.head.op])) &&
+            mark_passes(s, mark);
         const bool starts = mark->kind == CS_MARK_STARTED || mark->kind == CS_MARK_ISEND ||
                             mark->kind == CS_MARK_IRECV_POSTED;
         const uint64_t *started = starts || mark->kind == CS_MARK_COLLECTIVE ||
@@ -130,37 +133,4 @@ int cs_events_read_all(struct cs_event_source *s, const struct cs_location *loca
     const int status = cs_events_read(s, location, handler, data, err);
     s->all = false;
     return status;
-}
-
-/* Sure to find it only if the group's ranks rise. */
-static bool found_by_halving(const struct cs_group *group, uint32_t rank)
-{
-    const uint32_t *at = group->ranks;
-    for (uint32_t left = group->size; left > 1; left -= left / 2)
-        at += at[left / 2] <= rank ? left / 2 : 0;
-    return group->size && *at == rank;
-}
-
-/* Most groups rise, which spares each message a look at every member. */
-static bool is_in_first(const struct cs_group *first, const struct cs_group *second, uint32_t rank)
-{
-    if (found_by_halving(first, rank))
-        return true;
-    for (uint32_t i = found_by_halving(second, rank) ? first->size : 0; i < first->size; i++)
-        if (first->ranks[i] == rank)
-            return true;
-    return false;
-}
-
-uint32_t cs_peer_rank(const struct cs_defs *defs, uint32_t rank, const struct cs_head *head)
-{
-    if (head->comm == CS_NONE || head->root < 0)
-        return head->comm != CS_NONE && head->root == CS_ROOT_SELF ? rank : CS_NONE;
-    const struct cs_comm *comm = &defs->comms.at[head->comm];
-    const struct cs_group *group = &defs->groups.at[comm->group];
-    if (comm->second != CS_NONE && is_in_first(group, &defs->groups.at[comm->second], rank))
-        group = &defs->groups.at[comm->second];
-    if (!group->size) /* a foreign MPI_COMM_SELF */
-        return rank;
-    return (uint32_t)head->root < group->size ? group->ranks[head->root] : CS_NONE;
 }

@@ -38,7 +38,4 @@ int cs_events_read(struct cs_event_source *source, const struct cs_location *loc
 int cs_events_read_all(struct cs_event_source *source, const struct cs_location *location,
                        cs_event_handler *handler, void *data, struct cs_error *err);
 
-/* The world rank of a message's peer or a collective's root, as `rank` names it; or CS_NONE. */
-uint32_t cs_peer_rank(const struct cs_defs *defs, uint32_t rank, const struct cs_head *head);
-
 #endif

@@ -112,9 +112,9 @@ static uint64_t series_key(const struct conversion *c, const struct cs_head *hea
     return cs_unifier_series_key(c->keys_by_id.at[head->comm], head->op, head->instance);
 }
 
-static bool note_finished(struct conversion *c, const struct cs_mark *mark)
+static bool note_finished(struct conversion *c, const struct cs_collective_mark *call)
 {
-    const struct cs_head *head = &mark->head;
+    const struct cs_head *head = &call->head;
     const uint64_t *place = cs_map_at(
         &c->series, cs_series_key(head->comm, head->op, head->instance), c->finished.count);
     if (place && *place == c->finished.count) {
@@ -123,7 +123,7 @@ static bool note_finished(struct conversion *c, const struct cs_mark *mark)
                                       series_key(c, head), comm.sizes[0] + comm.sizes[1], {0}}))
             return false;
     }
-    return place && cs_ranges_add(&c->finished.at[*place].calls, mark->number, mark->number);
+    return place && cs_ranges_add(&c->finished.at[*place].calls, call->number, call->number);
 }
 
 static int survey_call_event(void *data, const struct cs_call_event *event, struct cs_error *err)
@@ -131,7 +131,7 @@ static int survey_call_event(void *data, const struct cs_call_event *event, stru
     for (size_t i = 0; i < event->mark_count && !event->unfinished; i++) {
         const struct cs_mark *mark = &event->marks[i];
         if ((mark->kind == CS_MARK_COLLECTIVE || mark->kind == CS_MARK_COMPLETED) &&
-            !note_finished(data, mark))
+            !note_finished(data, &mark->collective))
             return cs_fail_memory(err);
     }
     return 0;

@@ -2,9 +2,9 @@
 
 #include "formats/journal/events.h"
 
-/* A description, as the mark that its blocking calls have. */
+/* A description, in the form that the marks of its calls have. */
 struct slot {
-    struct cs_mark mark;
+    struct cs_collective_mark collective;
     uint32_t series; /* CS_NONE unless it is a collective that we know */
     bool blocking;
 };
@@ -46,10 +46,9 @@ static bool make_slot(struct player *p, struct cs_head head, struct cs_cursor bo
         head = cs_head_plain(head.op, head.site);
         body = cs_cursor_over(NULL, 0);
     }
-    *slot = (struct slot){.mark = {.kind = CS_MARK_COLLECTIVE, .follows = true, .head = head},
-                          .series = CS_NONE};
+    *slot = (struct slot){.collective = {.head = head, .follows = true}, .series = CS_NONE};
     if (p->how.writer)
-        slot->mark.description = cs_writer_describe(p->how.writer, &head, body);
+        slot->collective.description = cs_writer_describe(p->how.writer, &head, body);
     if (head.comm == CS_NONE || !cs_op_is_collective(head.op))
         return true;
     const uint64_t *series = cs_map_at(
@@ -74,13 +73,14 @@ static bool add_description(struct player *p, struct cs_cursor in)
            (CS_PUSH(p->slots, slot) || out_of_memory(p));
 }
 
-static inline void number_mark(struct player *p, const struct slot *slot, struct cs_mark *mark)
+static inline void fill_mark(struct player *p, const struct slot *slot, struct cs_mark *mark)
 {
     struct series *series = &p->series.at[slot->series];
     const uint64_t number = p->number ? p->number - 1 : series->next;
-    mark->plain = series->whole && !cs_ranges_have(series->whole, number);
-    mark->follows = !p->number;
-    mark->number = number;
+    mark->collective = slot->collective;
+    mark->collective.plain = series->whole && !cs_ranges_have(series->whole, number);
+    mark->collective.follows = !p->number;
+    mark->collective.number = number;
     series->next = mark->kind == CS_MARK_COMPLETED ? series->next : number + 1;
 }
 
@@ -96,10 +96,9 @@ static inline bool add_collective(struct player *p, uint8_t kind, const struct s
 {
     struct cs_mark *mark = slot->series == CS_NONE ? NULL : add_mark(p);
     if (mark) {
-        *mark = slot->mark;
         mark->kind = kind;
         mark->request = request;
-        number_mark(p, slot, mark);
+        fill_mark(p, slot, mark);
     }
     p->number = 0;
     return p->status == 0;
@@ -123,14 +122,12 @@ static inline bool play_call_event(struct player *p, const struct slot *slot, ui
                                    uint64_t leave)
 {
     struct cs_call_event *event = &p->event;
-    if (slot->blocking) {
-        p->own = slot->mark;
-        number_mark(p, slot, &p->own);
-    }
+    if (slot->blocking)
+        fill_mark(p, slot, &p->own);
     event->marks = slot->blocking ? &p->own : p->marks.at;
     event->mark_count = slot->blocking ? 1 : p->marks.count;
-    event->region = slot->mark.head.op;
-    event->description = slot->mark.description;
+    event->region = slot->collective.head.op;
+    event->description = slot->collective.description;
     event->enter = time_of(p, enter);
     event->leave = time_of(p, leave);
     p->last_enter = enter;
@@ -159,10 +156,11 @@ static inline bool add_message(struct player *p, uint32_t kind, uint64_t request
     if (mark) {
         mark->kind = (uint8_t)kind;
         mark->request = request;
-        mark->head.comm = comm;
-        mark->head.root = words ? (int32_t)words[0] : 0;
-        mark->tag = words ? (uint32_t)(words[1] >> 32) : 0;
-        mark->head.sent = words ? (p->number ? p->number - 1 : 0) << 32 | (uint32_t)words[1] : 0;
+        mark->message.comm = comm;
+        mark->message.peer = words ? (uint32_t)words[0] : 0;
+        mark->message.tag = words ? (uint32_t)(words[1] >> 32) : 0;
+        mark->message.bytes =
+            words ? (p->number ? p->number - 1 : 0) << 32 | (uint32_t)words[1] : 0;
     }
     p->number = 0;
     return p->status == 0;
@@ -209,7 +207,8 @@ static inline bool play_short_calls(struct player *p)
     p->last_enter = ticks.enter;
     p->last_leave = ticks.leave;
     p->marks.count = 0;
-    return (p->status = cs_writer_repeats(p->how.writer, &slot->mark, times, count, p->err)) == 0;
+    return (p->status =
+                cs_writer_repeats(p->how.writer, &slot->collective, times, count, p->err)) == 0;
 }
 
 static inline bool play_record(struct player *p, const uint64_t *words)
@@ -256,29 +255,33 @@ static inline size_t record_words(uint64_t first)
 }
 
 /* The call that the thread never came back from. */
-static void play_entry(struct player *p, const struct cs_open_call *entry)
+static void play_open_call(struct player *p, const struct cs_open_call *call)
 {
-    const uint32_t comm = (uint32_t)(entry->comm_and_site >> 32),
-                   site = (uint32_t)entry->comm_and_site;
-    if (!entry->ticks || entry->ticks == p->last_enter || entry->op >= CS_OPS ||
+    const uint32_t comm = (uint32_t)(call->comm_and_site >> 32),
+                   site = (uint32_t)call->comm_and_site;
+    if (!call->ticks || call->ticks == p->last_enter || call->op >= CS_OPS ||
         (comm != CS_NONE && comm >= p->how.comm_count) ||
         (site != CS_NONE && site >= p->how.site_count))
         return;
-    struct cs_head head = cs_head_plain((uint32_t)entry->op, site);
+    struct cs_head head = cs_head_plain((uint32_t)call->op, site);
     head.comm = cs_op_is_blocking_collective(head.op) ? comm : CS_NONE;
     head.flags = CS_NO_COUNTS;
     struct slot slot;
     p->marks.count = 0;
     p->event.unfinished = true;
-    p->number = entry->number + 1;
+    p->number = call->number + 1;
     if (make_slot(p, head, cs_cursor_over(NULL, 0), &slot))
-        play_call_event(p, &slot, entry->ticks, entry->ticks);
+        play_call_event(p, &slot, call->ticks, call->ticks);
 }
 
 int cs_replay_thread(const struct cs_replay *replay, struct cs_journals *journals, uint32_t rank,
                      uint32_t thread, bool *damaged, struct cs_error *err)
 {
-    struct player state = {.how = *replay, .event.caller = CS_NONE, .err = err}, *p = &state;
+    struct player state = {.how = *replay,
+                           .event.caller = CS_NONE,
+                           .own.kind = CS_MARK_COLLECTIVE,
+                           .err = err},
+                  *p = &state;
     if (cs_journals_open(journals, rank, thread + 1, &p->in, err) < 0)
         return -1;
     bool going = true;
@@ -296,7 +299,7 @@ int cs_replay_thread(const struct cs_replay *replay, struct cs_journals *journal
     if (p->in.starved)
         out_of_memory(p);
     else if (going)
-        play_entry(p, &p->in.entry);
+        play_open_call(p, &p->in.entry);
     *damaged = *damaged || !going || p->in.damaged;
     cs_stream_reader_close(&p->in);
     cs_map_free(&p->series_by_key);

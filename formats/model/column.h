@@ -6,21 +6,21 @@
 #include "formats/base/bytes.h"
 
 /* Values to write: an array of 4- or 8-byte integers, or else first, first + step, ... */
-struct cs_series {
+struct cs_integers {
     const void *array;
     int64_t first;
     uint8_t width, step;
 };
 
-static inline int64_t cs_series_at(const struct cs_series *series, size_t i)
+static inline int64_t cs_integer_at(const struct cs_integers *values, size_t i)
 {
-    if (!series->array)
-        return series->first + (int64_t)(i * series->step);
-    return series->width == 4 ? ((const int32_t *)series->array)[i]
-                              : ((const int64_t *)series->array)[i];
+    if (!values->array)
+        return values->first + (int64_t)(i * values->step);
+    return values->width == 4 ? ((const int32_t *)values->array)[i]
+                              : ((const int64_t *)values->array)[i];
 }
 
-void cs_column_put(struct cs_buf *buf, const struct cs_series *values, size_t count);
+void cs_column_put(struct cs_buf *buf, const struct cs_integers *values, size_t count);
 
 /* Reads a column value by value or run by run. A zeroed one is empty. */
 struct cs_column_reader {

@@ -49,7 +49,7 @@ struct cs_location cs_location_get(struct cs_cursor *in, size_t ranks)
 void cs_group_put(struct cs_buf *buf, struct cs_group group)
 {
     cs_put(buf, group.size);
-    cs_column_put(buf, &(struct cs_series){.array = group.ranks, .width = 4}, group.size);
+    cs_column_put(buf, &(struct cs_integers){.array = group.ranks, .width = 4}, group.size);
 }
 
 uint32_t cs_defs_get_group(struct cs_defs *defs, struct cs_cursor *in)

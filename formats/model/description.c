@@ -36,9 +36,9 @@ static bool is_packed(const struct cs_side *side)
 {
     uint64_t next = 0;
     for (size_t i = 0; i < side->blocks; i++) {
-        if ((uint64_t)cs_series_at(&side->displs, i) != next)
+        if ((uint64_t)cs_integer_at(&side->displs, i) != next)
             return false;
-        next += (uint64_t)cs_series_at(&side->counts, i);
+        next += (uint64_t)cs_integer_at(&side->counts, i);
     }
     return true;
 }
@@ -83,9 +83,9 @@ uint64_t cs_side_bytes(const struct cs_side *side, bool reduced)
         return side->blocks * (uint64_t)side->counts.first * (uint64_t)side->sizes.first;
     uint64_t bytes = 0;
     for (size_t i = 0; i < side->blocks; i++)
-        if (!gaps || cs_series_at(&side->peers, i) != CS_NO_PEER)
-            bytes +=
-                (uint64_t)cs_series_at(&side->counts, i) * (uint64_t)cs_series_at(&side->sizes, i);
+        if (!gaps || cs_integer_at(&side->peers, i) != CS_NO_PEER)
+            bytes += (uint64_t)cs_integer_at(&side->counts, i) *
+                     (uint64_t)cs_integer_at(&side->sizes, i);
     return bytes;
 }
 

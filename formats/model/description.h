@@ -54,8 +54,8 @@ void cs_head_get(struct cs_cursor *in, uint32_t comms, uint32_t sites, struct cs
 /* One side, to be written. Peers are ranks of the communicator, or of its remote group. */
 struct cs_side {
     uint32_t blocks;
-    struct cs_series peers, sizes, counts;
-    struct cs_series displs;   /* absent without an array */
+    struct cs_integers peers, sizes, counts;
+    struct cs_integers displs; /* absent without an array */
     const uint64_t *checksums; /* one per block, or NULL */
 };
 

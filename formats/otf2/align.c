@@ -13,7 +13,7 @@ static int find_meeting(void *data, const struct cs_call_event *event,
     struct search *search = data;
     if (!event->mark_count || event->marks->kind != CS_MARK_COLLECTIVE)
         return 0;
-    const struct cs_head *head = &event->marks->head;
+    const struct cs_head *head = &event->marks->collective.head;
     const bool all = head->op == CS_OP_barrier ||
                      (head->sent && (head->op == CS_OP_allreduce || head->op == CS_OP_alltoall ||
                                      head->op == CS_OP_allgather));

@@ -1,4 +1,4 @@
-/* Turns a location's events into events, and validates them. */
+/* Turns a location's OTF2 records into call events, and validates them. */
 #include "formats/base/clock.h"
 #include "formats/otf2/reader_state.h"
 
@@ -155,12 +155,15 @@ static inline struct cs_mark *add_mark(struct cs_reader *r, uint64_t position, u
         return NULL;
     }
     struct cs_mark *mark = &r->marks.at[r->marks.count++];
-    *mark =
-        (struct cs_mark){.kind = kind,
-                         .follows = true,
-                         .description = CS_NONE,
-                         .request = request,
-                         .head = cs_head_plain(r->defs->regions.at[r->event.region].op, CS_NONE)};
+    mark->kind = kind;
+    mark->request = request;
+    if (cs_mark_has_collective(mark))
+        mark->collective = (struct cs_collective_mark){
+            .head = cs_head_plain(r->defs->regions.at[r->event.region].op, CS_NONE),
+            .description = CS_NONE,
+            .follows = true};
+    else
+        mark->message = (struct cs_message_mark){.comm = CS_NONE};
     return mark;
 }
 
@@ -199,12 +202,12 @@ static inline OTF2_CallbackCode add_described(struct cs_reader *r, uint64_t posi
     struct cs_mark *mark = add_mark(r, position, kind, request);
     if (!mark)
         return OTF2_CALLBACK_INTERRUPT;
-    mark->plain = true;
-    mark->follows = !attached->numbered;
-    mark->description = attached->description;
-    mark->head = description->head;
-    mark->number = attached->numbered ? attached->number : *next;
-    *next = mark->number + 1;
+    mark->collective.plain = true;
+    mark->collective.follows = !attached->numbered;
+    mark->collective.description = attached->description;
+    mark->collective.head = description->head;
+    mark->collective.number = attached->numbered ? attached->number : *next;
+    *next = mark->collective.number + 1;
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -323,12 +326,12 @@ static OTF2_CallbackCode add_recorded(struct cs_reader *r, uint64_t position, ui
                                : NULL;
     if (!mark)
         return OTF2_CALLBACK_INTERRUPT;
-    mark->head = head;
+    mark->collective.head = head;
     if (kind == CS_MARK_COLLECTIVE) {
         const uint32_t series = cs_reader_series(r, &head);
         if (series == CS_NONE)
             return fault(r, position, "out of memory");
-        mark->number = r->next_numbers.at[series]++;
+        mark->collective.number = r->next_numbers.at[series]++;
     }
     return finish_mark(r, position, mark);
 }
@@ -353,11 +356,11 @@ static OTF2_CallbackCode on_end(EVENT, COLLECTIVE)
         return add_recorded(r, position, CS_MARK_COLLECTIVE, 0, RECORDED_HEAD);
     struct cs_mark *mark = r->marks.at;
     if (!r->call_depth || !r->marks.count || mark->kind != CS_MARK_COLLECTIVE ||
-        cs_otf2_ops[mark->head.op] != op || mark->head.comm != comm ||
-        (uint32_t)mark->head.root != root || mark->head.sent != sent ||
-        mark->head.received != received)
+        cs_otf2_ops[mark->collective.head.op] != op || mark->collective.head.comm != comm ||
+        (uint32_t)mark->collective.head.root != root || mark->collective.head.sent != sent ||
+        mark->collective.head.received != received)
         return fault(r, position, "the collective record contradicts the call's description");
-    mark->plain = false;
+    mark->collective.plain = false;
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -370,8 +373,8 @@ static OTF2_CallbackCode add_checksums(struct cs_reader *r, uint64_t position,
         return OTF2_CALLBACK_SUCCESS;
     if (id >= r->descriptions.count || r->descriptions.at[id].series == CS_NONE || !r->marks.count)
         return fault(r, position, "description %" PRIu32 " is missing or of no collective", id);
-    r->marks.at[r->marks.count - 1].description = id;
-    r->marks.at[r->marks.count - 1].head = r->descriptions.at[id].head;
+    r->marks.at[r->marks.count - 1].collective.description = id;
+    r->marks.at[r->marks.count - 1].collective.head = r->descriptions.at[id].head;
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -392,8 +395,8 @@ static struct cs_mark *open_mark(struct cs_reader *r, uint64_t position, uint64_
         (r->defs->foreign && !make_room(r, position, kind, CS_OPS)))
         return NULL;
     struct cs_mark *mark = add_mark(r, position, kind, request);
-    if (mark)
-        mark->plain = kind == CS_MARK_COMPLETED;
+    if (mark && kind == CS_MARK_COMPLETED)
+        mark->collective.plain = true;
     return mark;
 }
 
@@ -416,7 +419,7 @@ static OTF2_CallbackCode add_started(EVENT, uint64_t request, bool plain)
     if (!advance(r, position, time) ||
         add_described(r, position, CS_MARK_STARTED, request, &attached))
         return OTF2_CALLBACK_INTERRUPT;
-    r->marks.at[r->marks.count - 1].plain = plain;
+    r->marks.at[r->marks.count - 1].collective.plain = plain;
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -448,12 +451,8 @@ static OTF2_CallbackCode add_message(struct cs_reader *r, uint64_t position, uin
     if (member >= CS_MAX(cs_comm_size(r->defs, &r->defs->comms.at[index]), 1))
         return FLAW(r, position, "the communicator has no rank %" PRIu32, peer);
     struct cs_mark *mark = open_mark(r, position, time, kind, request);
-    if (mark) {
-        mark->head.comm = index;
-        mark->head.root = (int32_t)member;
-        mark->head.sent = bytes;
-        mark->tag = tag;
-    }
+    if (mark)
+        mark->message = (struct cs_message_mark){index, member, tag, bytes};
     return finish_mark(r, position, mark);
 }
 

@@ -1,12 +1,6 @@
 /* First readings of a foreign archive's events, for what its definitions do not say. */
 #include "formats/otf2/reader_state.h"
 
-static bool is_numbered(const struct cs_mark *mark)
-{
-    return mark->kind == CS_MARK_COLLECTIVE || mark->kind == CS_MARK_STARTED ||
-           mark->kind == CS_MARK_COMPLETED;
-}
-
 static struct cs_surveyed_thread *open_thread(const struct cs_reader *r)
 {
     return &r->survey.by_thread.at[r->location - r->survey.first];
@@ -18,13 +12,17 @@ static int note_collectives(void *data, const struct cs_call_event *event, struc
     open_thread(r)->idle = false;
     for (size_t i = 0; i < event->mark_count; i++) {
         const struct cs_mark *mark = &event->marks[i];
+        if (!cs_mark_has_collective(mark))
+            continue;
         const bool starts = mark->kind == CS_MARK_STARTED;
         const struct cs_surveyed found = {
             .time = mark->kind == CS_MARK_COMPLETED ? event->leave : event->enter,
             .request = mark->request,
-            .series = starts ? UINT64_MAX : cs_series_key(mark->head.comm, mark->head.op, 0),
+            .series = starts
+                          ? UINT64_MAX
+                          : cs_series_key(mark->collective.head.comm, mark->collective.head.op, 0),
             .kind = mark->kind};
-        if (is_numbered(mark) && !CS_PUSH(r->survey.marks, found))
+        if (!CS_PUSH(r->survey.marks, found))
             return cs_fail_memory(err);
     }
     return 0;
@@ -119,12 +117,12 @@ int cs_survey_threads(struct cs_reader *r, const struct cs_location *location, s
 
 void cs_survey_number(struct cs_reader *r, struct cs_mark *mark)
 {
-    if (r->survey.running || !r->survey.marks.count || !is_numbered(mark))
+    if (r->survey.running || !r->survey.marks.count || !cs_mark_has_collective(mark))
         return;
     const size_t index = open_thread(r)->first_mark + r->survey.numbered++;
     if (index < open_thread(r)->end_mark) {
-        mark->number = r->survey.marks.at[index].number;
-        mark->follows = false;
+        mark->collective.number = r->survey.marks.at[index].number;
+        mark->collective.follows = false;
     }
 }
 
@@ -149,7 +147,7 @@ static int note_members(void *data, const struct cs_call_event *event, struct cs
     const struct member_search *search = data;
     struct cs_defs *defs = search->defs;
     for (size_t i = 0; i < event->mark_count; i++) {
-        const uint32_t index = event->marks[i].head.comm;
+        const uint32_t index = cs_mark_comm(&event->marks[i]);
         struct cs_comm *comm = index == CS_NONE ? NULL : &defs->comms.at[index];
         if (!comm || !has_open_side(defs, comm))
             continue;

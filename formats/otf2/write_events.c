@@ -109,10 +109,10 @@ static __attribute__((noinline)) void attach_description(struct cs_writer *w, ui
         attach_readable(w, w->readable.at[description]);
 }
 
-static inline void attach_number(struct cs_writer *w, const struct cs_mark *mark)
+static inline void attach_number(struct cs_writer *w, const struct cs_collective_mark *call)
 {
-    if (!mark->follows)
-        OTF2_AttributeList_AddUint64(w->attributes, CS_ATTRIBUTE_NUMBER, mark->number);
+    if (!call->follows)
+        OTF2_AttributeList_AddUint64(w->attributes, CS_ATTRIBUTE_NUMBER, call->number);
 }
 
 /* Past the calls that have readable counts, a description is left out where it is that of the
@@ -125,45 +125,49 @@ static inline bool is_implied(struct cs_writer *w, const struct cs_call_event *e
     return same && w->visits > READABLE_EVENTS;
 }
 
-static inline bool is_plain(const struct cs_mark *mark)
+static inline bool is_plain(const struct cs_collective_mark *call)
 {
-    return mark->plain || cs_ops[mark->head.op].flow == CS_FLOW_NEIGHBORS;
+    return call->plain || cs_ops[call->head.op].flow == CS_FLOW_NEIGHBORS;
 }
 
 static inline OTF2_ErrorCode write_mark(struct cs_writer *w, const struct cs_call_event *event,
                                         const struct cs_mark *mark)
 {
     OTF2_EvtWriter *const to = w->events;
-    const struct cs_head *head = &mark->head;
-    const uint32_t peer = (uint32_t)head->root;
+    const struct cs_collective_mark *call = &mark->collective;
+    const struct cs_head *head = &call->head;
+    const struct cs_message_mark *message = &mark->message;
     const uint64_t time = mark->kind <= CS_MARK_IRECV_POSTED ? event->enter : event->leave;
     switch (mark->kind) {
     case CS_MARK_STARTED:
-        if (mark->description != event->description)
-            attach_description(w, mark->description);
-        attach_number(w, mark);
-        return is_plain(mark) ? OTF2_EvtWriter_ParameterUnsignedInt(
+        if (call->description != event->description)
+            attach_description(w, call->description);
+        attach_number(w, call);
+        return is_plain(call) ? OTF2_EvtWriter_ParameterUnsignedInt(
                                     to, w->attributes, time, CS_PARAMETER_STARTED, mark->request)
                               : OTF2_EvtWriter_NonBlockingCollectiveRequest(to, w->attributes, time,
                                                                             mark->request);
     case CS_MARK_COMPLETED:
         if (head->flags & CS_CHECKSUMMED)
-            attach_description(w, mark->description);
-        return is_plain(mark) ? OTF2_EvtWriter_ParameterUnsignedInt(
-                                    to, w->attributes, time, CS_PARAMETER_COMPLETED, mark->request)
-                              : OTF2_EvtWriter_NonBlockingCollectiveComplete(
-                                    to, w->attributes, time, cs_otf2_ops[head->op], head->comm,
-                                    peer, head->sent, head->received, mark->request);
+            attach_description(w, call->description);
+        return is_plain(call)
+                   ? OTF2_EvtWriter_ParameterUnsignedInt(to, w->attributes, time,
+                                                         CS_PARAMETER_COMPLETED, mark->request)
+                   : OTF2_EvtWriter_NonBlockingCollectiveComplete(
+                         to, w->attributes, time, cs_otf2_ops[head->op], head->comm,
+                         (uint32_t)head->root, head->sent, head->received, mark->request);
     case CS_MARK_SEND:
-        return OTF2_EvtWriter_MpiSend(to, NULL, time, peer, head->comm, mark->tag, head->sent);
+        return OTF2_EvtWriter_MpiSend(to, NULL, time, message->peer, message->comm, message->tag,
+                                      message->bytes);
     case CS_MARK_RECV:
-        return OTF2_EvtWriter_MpiRecv(to, NULL, time, peer, head->comm, mark->tag, head->sent);
+        return OTF2_EvtWriter_MpiRecv(to, NULL, time, message->peer, message->comm, message->tag,
+                                      message->bytes);
     case CS_MARK_ISEND:
-        return OTF2_EvtWriter_MpiIsend(to, NULL, time, peer, head->comm, mark->tag, head->sent,
-                                       mark->request);
+        return OTF2_EvtWriter_MpiIsend(to, NULL, time, message->peer, message->comm, message->tag,
+                                       message->bytes, mark->request);
     case CS_MARK_IRECV:
-        return OTF2_EvtWriter_MpiIrecv(to, NULL, time, peer, head->comm, mark->tag, head->sent,
-                                       mark->request);
+        return OTF2_EvtWriter_MpiIrecv(to, NULL, time, message->peer, message->comm, message->tag,
+                                       message->bytes, mark->request);
     case CS_MARK_IRECV_POSTED:
         return OTF2_EvtWriter_MpiIrecvRequest(to, NULL, time, mark->request);
     case CS_MARK_ISEND_DONE:
@@ -182,11 +186,11 @@ static __attribute__((noinline)) bool write_marks(struct cs_writer *w,
     return true;
 }
 
-static inline bool write_collective(OTF2_EvtWriter *to, const struct cs_mark *mark, uint64_t enter,
-                                    uint64_t leave)
+static inline bool write_collective(OTF2_EvtWriter *to, const struct cs_collective_mark *call,
+                                    uint64_t enter, uint64_t leave)
 {
-    const struct cs_head *head = &mark->head;
-    return is_plain(mark) ||
+    const struct cs_head *head = &call->head;
+    return is_plain(call) ||
            (!OTF2_EvtWriter_MpiCollectiveBegin(to, NULL, enter) &&
             !OTF2_EvtWriter_MpiCollectiveEnd(to, NULL, leave, cs_otf2_ops[head->op], head->comm,
                                              (uint32_t)head->root, head->sent, head->received));
@@ -207,15 +211,16 @@ static inline bool write_call(struct cs_writer *w, const struct cs_call_event *e
     OTF2_AttributeList *attributes = w->attributes;
     if (!is_implied(w, event))
         attach_description(w, event->description);
-    else if (CS_LIKELY(!event->unfinished && (!blocking || event->marks->follows)))
+    else if (CS_LIKELY(!event->unfinished && (!blocking || event->marks->collective.follows)))
         attributes = NULL;
     if (attributes && blocking)
-        attach_number(w, event->marks);
+        attach_number(w, &event->marks->collective);
     if (attributes && event->unfinished)
         OTF2_AttributeList_AddUint8(attributes, CS_ATTRIBUTE_UNFINISHED, 1);
     return !OTF2_EvtWriter_Enter(w->events, attributes, event->enter, event->region) &&
-           (blocking ? write_collective(w->events, event->marks, event->enter, event->leave)
-                     : write_marks(w, event)) &&
+           (blocking
+                ? write_collective(w->events, &event->marks->collective, event->enter, event->leave)
+                : write_marks(w, event)) &&
            !OTF2_EvtWriter_Leave(w->events, NULL, event->leave, event->region);
 }
 
@@ -230,18 +235,19 @@ int cs_writer_event(void *writer, const struct cs_call_event *event, struct cs_e
     return fail_location(w, err);
 }
 
-int cs_writer_repeats(struct cs_writer *w, const struct cs_mark *mark,
+int cs_writer_repeats(struct cs_writer *w, const struct cs_collective_mark *call,
                       const struct cs_interval *times, size_t count, struct cs_error *err)
 {
     const struct cs_interval *const end = times + count;
-    const struct cs_mark same = *mark; /* a copy, which libotf2's calls cannot change */
+    const struct cs_collective_mark same = *call; /* a copy, which libotf2's calls cannot change */
     const uint32_t op = same.head.op;
     for (; times < end &&
            (w->visits <= READABLE_EVENTS || w->last_descriptions[op] != same.description);
          times++)
         if (cs_writer_event(w,
-                            &(struct cs_call_event){times->enter, times->leave, op,
-                                                    same.description, CS_NONE, false, 1, mark},
+                            &(struct cs_call_event){
+                                times->enter, times->leave, op, same.description, CS_NONE, false, 1,
+                                &(struct cs_mark){.kind = CS_MARK_COLLECTIVE, .collective = same}},
                             err) < 0)
             return -1;
     w->last_time = CS_MAX(w->last_time, end[-1].leave);

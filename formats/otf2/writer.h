@@ -40,7 +40,7 @@ struct cs_interval {
 
 /* A cheaper cs_writer_event() for one or more calls of a blocking collective that returned, each of
  * which follows the last. */
-int cs_writer_repeats(struct cs_writer *writer, const struct cs_mark *mark,
+int cs_writer_repeats(struct cs_writer *writer, const struct cs_collective_mark *call,
                       const struct cs_interval *times, size_t count, struct cs_error *err);
 
 int cs_writer_end(struct cs_writer *writer, struct cs_error *err);

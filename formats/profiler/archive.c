@@ -92,24 +92,24 @@ static bool find_seats(struct archive *a)
     return good;
 }
 
-/* Fills in the mark's head and description. */
+/* Fills in the part's head and description. */
 static bool describe(struct archive *a, const struct cs_dataset_call *call, uint32_t member,
-                     struct cs_mark *mark)
+                     struct cs_collective_mark *part)
 {
     struct cs_dataset *set = a->set;
     struct cs_dataset_row rows[2] = {{0}};
     for (size_t d = 0; d < 2 && call->rows[d]; d++)
         rows[d] = set->rows.at[set->members.at[call->rows[d] - 1 + member]];
     /* Only the lead's stack was recorded. */
-    mark->head = (struct cs_head){.op = (uint16_t)cs_profiler_ops[call->op],
+    part->head = (struct cs_head){.op = (uint16_t)cs_profiler_ops[call->op],
                                   .flags = flags_of(call),
                                   .comm = comm_of(set, call),
                                   .site = member ? CS_NONE : call->site,
                                   .root = CS_ROOT_NONE,
                                   .sent = rows[CS_SEND].bytes,
                                   .received = rows[CS_RECV].bytes};
-    const uint64_t key[] = {call->rows[CS_SEND], call->rows[CS_RECV], mark->head.site,
-                            cs_series_key(mark->head.comm, call->op, mark->head.flags)};
+    const uint64_t key[] = {call->rows[CS_SEND], call->rows[CS_RECV], part->head.site,
+                            cs_series_key(part->head.comm, call->op, part->head.flags)};
     uint64_t *known = cs_map_at(&a->descriptions, cs_hash(key, sizeof key, 0), CS_NONE);
     if (!known)
         return false;
@@ -119,9 +119,9 @@ static bool describe(struct archive *a, const struct cs_dataset_call *call, uint
             cs_put_blob(&set->scratch, set->sides.at + rows[CS_SEND].offset, rows[CS_SEND].size);
             cs_put_bytes(&set->scratch, set->sides.at + rows[CS_RECV].offset, rows[CS_RECV].size);
         }
-        *known = cs_writer_describe(a->writer, &mark->head, cs_cursor_of(&set->scratch));
+        *known = cs_writer_describe(a->writer, &part->head, cs_cursor_of(&set->scratch));
     }
-    mark->description = (uint32_t)*known;
+    part->description = (uint32_t)*known;
     return !set->scratch.failed;
 }
 
@@ -130,13 +130,15 @@ static int write_call(struct archive *a, struct seat seat, struct cs_error *err)
     const struct cs_dataset_call *call = &a->set->calls.at[seat.index];
     uint64_t *next = &a->numbers[CS_PROFILER_OPS * (size_t)comm_of(a->set, call) + call->op];
     struct cs_mark mark = {
-        .kind = CS_MARK_COLLECTIVE, .follows = call->number == *next, .number = call->number};
+        .kind = CS_MARK_COLLECTIVE,
+        .collective = {.number = call->number, .follows = call->number == *next}};
     *next = call->number + 1;
-    if (!describe(a, call, seat.member, &mark))
+    if (!describe(a, call, seat.member, &mark.collective))
         return cs_fail_memory(err);
     const struct cs_range span = span_of(a->set, call, seat.member);
     const struct cs_call_event event = {
-        span.first, span.last, mark.head.op, mark.description, CS_NONE, false, 1, &mark};
+        span.first, span.last, mark.collective.head.op, mark.collective.description, CS_NONE, false,
+        1,          &mark};
     return cs_writer_event(a->writer, &event, err);
 }
 

@@ -14,7 +14,10 @@ static int check_call_event(void *data, const struct cs_call_event *event,
     REQUIRE(*now <= event->enter && event->enter <= event->leave);
     REQUIRE(event->region < CS_OPS || event->region == CS_REGION_TOOL);
     for (size_t i = 0; i < event->mark_count; i++)
-        REQUIRE(event->marks[i].kind < CS_MARK_KINDS && event->marks[i].head.comm < KNOWN);
+        REQUIRE(event->marks[i].kind < CS_MARK_KINDS &&
+                (cs_mark_has_collective(&event->marks[i]) || cs_mark_has_message(&event->marks[i])
+                     ? cs_mark_comm(&event->marks[i])
+                     : 0) < KNOWN);
     *now = event->leave;
     return 0;
 }

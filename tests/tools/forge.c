@@ -170,11 +170,11 @@ static struct cs_mark mark_of(const int64_t given[4])
 {
     struct cs_mark mark = {.kind = (uint8_t)given[0]};
     if (mark.kind == CS_MARK_SEND || mark.kind == CS_MARK_RECV) {
-        mark.head = (struct cs_head){
-            .comm = (uint32_t)given[1], .root = (int32_t)given[2], .sent = (uint64_t)given[3]};
+        mark.message = (struct cs_message_mark){
+            .comm = (uint32_t)given[1], .peer = (uint32_t)given[2], .bytes = (uint64_t)given[3]};
     } else {
-        mark.head = heads.at[mark.description = (uint32_t)given[1]];
-        mark.number = (uint64_t)given[2];
+        mark.collective.head = heads.at[mark.collective.description = (uint32_t)given[1]];
+        mark.collective.number = (uint64_t)given[2];
         mark.request = (uint64_t)given[3];
     }
     return mark;

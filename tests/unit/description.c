@@ -25,9 +25,9 @@ static void fill(int64_t *values, uint32_t count, uint64_t limit)
     }
 }
 
-static struct cs_series maybe(const int64_t *array, struct cs_series otherwise)
+static struct cs_integers maybe(const int64_t *array, struct cs_integers otherwise)
 {
-    return random_below(2) ? (struct cs_series){.array = array, .width = 8} : otherwise;
+    return random_below(2) ? (struct cs_integers){.array = array, .width = 8} : otherwise;
 }
 
 static void invent(struct truth *t)
@@ -44,10 +44,10 @@ static void invent(struct truth *t)
         t->checksums[i] = random_bits();
     }
     t->side = (struct cs_side){.blocks = blocks};
-    t->side.peers = maybe(t->peers, (struct cs_series){.step = 1});
-    t->side.sizes = maybe(t->sizes, (struct cs_series){.first = 8});
-    t->side.counts = maybe(t->counts, (struct cs_series){.first = 3});
-    t->side.displs = maybe(t->displs, (struct cs_series){0});
+    t->side.peers = maybe(t->peers, (struct cs_integers){.step = 1});
+    t->side.sizes = maybe(t->sizes, (struct cs_integers){.first = 8});
+    t->side.counts = maybe(t->counts, (struct cs_integers){.first = 3});
+    t->side.displs = maybe(t->displs, (struct cs_integers){0});
     t->side.checksums = random_below(2) ? t->checksums : NULL;
 }
 
@@ -59,11 +59,11 @@ static void expect_side(struct cs_cursor in, const struct cs_side *side)
     assert_int_equal(blocks.count, side->blocks);
     for (uint32_t i = 0; i < blocks.count; i++) {
         const struct cs_block *block = &blocks.at[i];
-        assert_int_equal(block->peer, cs_series_at(&side->peers, i));
-        assert_int_equal(block->size, cs_series_at(&side->sizes, i));
-        assert_int_equal(block->count, cs_series_at(&side->counts, i));
+        assert_int_equal(block->peer, cs_integer_at(&side->peers, i));
+        assert_int_equal(block->size, cs_integer_at(&side->sizes, i));
+        assert_int_equal(block->count, cs_integer_at(&side->counts, i));
         assert_true(blocks.has_displs == (side->displs.array != NULL));
-        assert_true(!blocks.has_displs || block->displ == cs_series_at(&side->displs, i));
+        assert_true(!blocks.has_displs || block->displ == cs_integer_at(&side->displs, i));
         assert_int_equal(block->checksum, side->checksums ? side->checksums[i] : 0);
         total += (uint64_t)(block->count * block->size);
         if (block->peer >= 0)
