@@ -24,15 +24,26 @@ struct cs_filter_texts cs_args_filter(const struct cs_args *args)
     };
 }
 
-static int run_query(struct cs_index *index, cs_reporter *report, const struct cs_args *args,
-                     struct cs_out *out, struct cs_error *err)
+struct attempt {
+    cs_reporter *report;
+    const struct cs_args *args;
+    struct cs_out *out;
+    bool repeated;
+};
+
+static int attempt_report(struct cs_index *index, void *data, struct cs_error *err)
 {
+    struct attempt *attempt = data;
+    /* Output that has been printed cannot be taken back, so the first attempt's error stands. */
+    if (attempt->repeated && !cs_out_restart(attempt->out))
+        return -1;
+    attempt->repeated = true;
     struct cs_filter filter;
-    const struct cs_filter_texts texts = cs_args_filter(args);
+    const struct cs_filter_texts texts = cs_args_filter(attempt->args);
     const struct cs_query query = {index, index->defs, &filter};
     int status = cs_filter_parse(&filter, &texts, index->defs, err);
     if (status == 0)
-        status = report(&(struct cs_request){&query, args, out}, err);
+        status = attempt->report(&(struct cs_request){&query, attempt->args, attempt->out}, err);
     cs_filter_free(&filter);
     return status;
 }
@@ -40,20 +51,8 @@ static int run_query(struct cs_index *index, cs_reporter *report, const struct c
 int cs_index_report(struct cs_index **index, cs_reporter *report, const struct cs_args *args,
                     struct cs_out *out, struct cs_error *err)
 {
-    enum { TRIES = 3 };
-    int status = run_query(*index, report, args, out, err);
-    for (int i = 1; i < TRIES && status < 0 && (*index)->store.damaged; i++) {
-        struct cs_error cause;
-        struct cs_index *fresh =
-            cs_index_open(&CS_TEAM_ALONE, (*index)->anchor.text, CS_REBUILD, &cause);
-        if (!fresh)
-            return *err = cause, -1;
-        cs_index_close(*index);
-        *index = fresh;
-        if (!cs_out_restart(out))
-            break;
-        status = run_query(*index, report, args, out, err);
-    }
+    struct attempt attempt = {report, args, out, false};
+    const int status = cs_index_run(&CS_TEAM_ALONE, index, attempt_report, &attempt, err);
     if (status < 0)
         cs_out_restart(out);
     return status;

@@ -20,8 +20,8 @@ struct cs_request {
 
 typedef int cs_reporter(const struct cs_request *request, struct cs_error *err);
 
-/* Runs a report. If the index turns out to be damaged, it is built again, *index is replaced, and
- * the report starts over. Not collective. */
+/* Runs a report under the filter that `args` give, through cs_index_run(), which may replace
+ * *index. After a failure, output that has not yet been printed is dropped. Not collective. */
 int cs_index_report(struct cs_index **index, cs_reporter *report, const struct cs_args *args,
                     struct cs_out *out, struct cs_error *err);
 

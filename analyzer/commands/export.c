@@ -8,7 +8,6 @@
 #include "formats/base/undo.h"
 
 #include <strings.h>
-#include <sys/stat.h>
 
 static const struct format {
     const char *name;
@@ -65,16 +64,6 @@ static int write_whole(const struct format *format, const struct cs_job *job, st
     return cs_undo_end(cs_team_agree(&job->team, format->write(job, err), err));
 }
 
-/* Collective. What has gone into a pipe or device cannot be taken back. */
-static bool can_start_over(const struct cs_team *team, const char *output)
-{
-    struct stat about;
-    bool can = !is_stdout(output) &&
-               (stat(output, &about) < 0 || S_ISREG(about.st_mode) || S_ISDIR(about.st_mode));
-    cs_team_copy(team, &can, sizeof can);
-    return can;
-}
-
 static int run(const struct cs_job *job, struct cs_error *err)
 {
     const struct format *format = format_of(job->args, err);
@@ -86,9 +75,7 @@ static int run(const struct cs_job *job, struct cs_error *err)
         CS_ADD(args.options, *given);
     CS_ADD(args.options, (struct cs_given){"output", is_stdout(output) ? CS_STDOUT_PATH : output});
     const struct cs_job resolved = {&args, job->team, job->out, job->command};
-    int status = write_whole(format, &resolved, err);
-    if (status < 0 && err->again && can_start_over(&job->team, output))
-        status = write_whole(format, &resolved, err);
+    const int status = write_whole(format, &resolved, err);
     free(args.options.at);
     return status;
 }

@@ -119,13 +119,17 @@ static void report(const struct cs_batch *batch, struct cs_out *out)
         cs_out_say(out, "Kept %s from before", CS_WORD(cs_count(batch->kept)));
 }
 
-/* Collective. Sets *damaged if the index turned out to be so on any rank. */
-static int draw(const struct cs_job *job, struct cs_batch batch, enum cs_freshness freshness,
-                uint64_t *damaged, struct cs_error *err)
+struct drawing {
+    const struct cs_job *job;
+    struct cs_batch settings;
+};
+
+/* Collective. */
+static int draw(struct cs_index *index, void *data, struct cs_error *err)
 {
-    struct cs_index *index = cs_index_open(&job->team, job->args->words.at[0], freshness, err);
-    if (!index)
-        return -1;
+    const struct drawing *drawing = data;
+    const struct cs_job *job = drawing->job;
+    struct cs_batch batch = drawing->settings;
     struct cs_filter filter;
     batch.request =
         &(struct cs_request){&(struct cs_query){index, index->defs, &filter}, job->args, job->out};
@@ -137,22 +141,20 @@ static int draw(const struct cs_job *job, struct cs_batch batch, enum cs_freshne
         status = wants_calls(job->args) ? cs_batch_calls(&batch, err) : cs_batch_run(&batch, err);
     if (status == 0)
         report(&batch, job->out);
-    *damaged = index->store.damaged;
-    cs_team_fold(&job->team, CS_FOLD_MAX, damaged, 1);
     cs_batch_close(&batch);
     cs_filter_free(&filter);
-    cs_index_close(index);
     return status;
 }
 
 static int run(const struct cs_job *job, struct cs_error *err)
 {
-    struct cs_batch batch = {.team = &job->team};
-    uint64_t damaged = false;
-    if (read_options(job->args, &batch, err) < 0)
+    struct drawing drawing = {job, {.team = &job->team}};
+    if (read_options(job->args, &drawing.settings, err) < 0)
         return -1;
-    const int status = draw(job, batch, CS_REUSE, &damaged, err);
-    return status < 0 && damaged ? draw(job, batch, CS_REBUILD, &damaged, err) : status;
+    struct cs_index *index = cs_index_open(&job->team, job->args->words.at[0], CS_REUSE, err);
+    const int status = index ? cs_index_run(&job->team, &index, draw, &drawing, err) : -1;
+    cs_index_close(index);
+    return status;
 }
 
 const struct cs_command cs_command_plot = {

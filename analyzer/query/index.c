@@ -91,3 +91,30 @@ void cs_index_close(struct cs_index *index)
     free(index->arrivals.at);
     free(index);
 }
+
+static bool is_damaged_on_any_rank(const struct cs_team *team, const struct cs_index *index)
+{
+    uint64_t damaged = index->store.damaged;
+    cs_team_fold(team, CS_FOLD_MAX, &damaged, 1);
+    return damaged;
+}
+
+int cs_index_run(const struct cs_team *team, struct cs_index **index, cs_index_task *task,
+                 void *data, struct cs_error *err)
+{
+    /* Another command may replace the new index before it has been read. */
+    enum { MOST_REBUILDS = 2 };
+    for (int rebuilds = 0; cs_team_agree(team, task(*index, data, err), err) < 0; rebuilds++) {
+        if (rebuilds == MOST_REBUILDS || !is_damaged_on_any_rank(team, *index))
+            return -1;
+        struct cs_error cause;
+        struct cs_index *fresh = cs_index_open(team, (*index)->anchor.text, CS_REBUILD, &cause);
+        if (!fresh) {
+            *err = cause;
+            return -1;
+        }
+        cs_index_close(*index);
+        *index = fresh;
+    }
+    return 0;
+}

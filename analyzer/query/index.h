@@ -33,6 +33,16 @@ struct cs_index *cs_index_open(const struct cs_team *team, const char *trace,
 /* Accepts NULL. */
 void cs_index_close(struct cs_index *index);
 
+/* Returns 0, or -1 on failure. It must be able to start over, on another index of the same trace.
+ */
+typedef int cs_index_task(struct cs_index *index, void *data, struct cs_error *err);
+
+/* Collective. Runs the task on every rank; if it fails on any, all get -1 and the same error.
+ * Damage to an index shows only when it is read. If that was the cause, the index is built again,
+ * *index is closed and replaced, and the task runs again. *index stays open in any case. */
+int cs_index_run(const struct cs_team *team, struct cs_index **index, cs_index_task *task,
+                 void *data, struct cs_error *err);
+
 /* The calls that an analysis works on: those of an index that pass a filter. It owns nothing. */
 struct cs_query {
     struct cs_index *index;

@@ -17,6 +17,14 @@ static int note_numbers(void *data, struct cs_page *page, CS_UNUSED struct cs_er
     return 0;
 }
 
+static int find_numbers(struct cs_index *index, void *data, struct cs_error *err)
+{
+    struct cs_event_source *s = data;
+    CS_EACH (numbers, s->numbers)
+        numbers->count = 0;
+    return cs_index_scan(index, &s->filter, CS_WITH_CALLS, note_numbers, s, err);
+}
+
 int cs_events_open(const struct cs_team *team, const char *trace,
                    const struct cs_filter_texts *texts, struct cs_event_source *s,
                    struct cs_error *err)
@@ -33,10 +41,9 @@ int cs_events_open(const struct cs_team *team, const char *trace,
         return 0;
     /* Only the index knows a call's pattern. */
     struct cs_index *index = cs_index_open(team, s->anchor.text, CS_REUSE, err);
-    const int status =
-        index ? cs_index_scan(index, &s->filter, CS_WITH_CALLS, note_numbers, s, err) : -1;
+    const int status = index ? cs_index_run(team, &index, find_numbers, s, err) : -1;
     cs_index_close(index);
-    return cs_team_agree(team, status, err);
+    return status;
 }
 
 void cs_events_close(struct cs_event_source *s)

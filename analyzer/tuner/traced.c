@@ -174,27 +174,28 @@ static int read_trace(struct survey *s, const char *trace, struct cs_workload *w
     return 0;
 }
 
-/* Collective. Returns 1, with the workload empty, if it failed because the index is damaged. */
-static int load(const char *trace, enum cs_freshness freshness,
-                const struct cs_tune_settings *settings, const struct cs_rank_pool *pool,
-                struct cs_workload *workload, struct cs_traced_calls *counts, struct cs_error *err)
+struct loading {
+    const char *trace;
+    const struct cs_tune_settings *settings;
+    const struct cs_rank_pool *pool;
+    struct cs_workload *workload;
+    struct cs_traced_calls *counts;
+};
+
+/* Collective. A failure leaves the workload empty. */
+static int load(struct cs_index *index, void *data, struct cs_error *err)
 {
-    const struct cs_team *team = pool->world;
-    struct survey s = {cs_index_open(team, trace, freshness, err), settings,
-                       .pool_size = pool->size};
-    if (!s.index)
-        return -1;
-    int status = team->rank ? 0 : read_trace(&s, trace, workload, err);
-    if (cs_team_agree(team, status, err) < 0 || cs_workload_share(workload, team, err) < 0 ||
-        add_flows(&s, pool, workload, err) < 0) {
-        uint64_t damaged = s.index->store.damaged;
-        cs_team_fold(team, CS_FOLD_MAX, &damaged, 1);
-        cs_workload_free(workload);
-        status = damaged ? 1 : -1;
+    const struct loading *l = data;
+    const struct cs_team *team = l->pool->world;
+    struct survey s = {index, l->settings, .pool_size = l->pool->size};
+    int status = team->rank ? 0 : read_trace(&s, l->trace, l->workload, err);
+    if (cs_team_agree(team, status, err) < 0 || cs_workload_share(l->workload, team, err) < 0 ||
+        add_flows(&s, l->pool, l->workload, err) < 0) {
+        cs_workload_free(l->workload);
+        status = -1;
     } else {
-        count_calls(&s, counts);
+        count_calls(&s, l->counts);
     }
-    cs_index_close(s.index);
     cs_map_free(&s.by_key);
     free(s.groups.at);
     return status;
@@ -204,8 +205,9 @@ int cs_traced_workload(const char *trace, const struct cs_tune_settings *setting
                        const struct cs_rank_pool *pool, struct cs_workload *workload,
                        struct cs_traced_calls *counts, struct cs_error *err)
 {
-    int status = load(trace, CS_REUSE, settings, pool, workload, counts, err);
-    if (status > 0)
-        status = load(trace, CS_REBUILD, settings, pool, workload, counts, err);
-    return status ? -1 : 0;
+    struct loading loading = {trace, settings, pool, workload, counts};
+    struct cs_index *index = cs_index_open(pool->world, trace, CS_REUSE, err);
+    const int status = index ? cs_index_run(pool->world, &index, load, &loading, err) : -1;
+    cs_index_close(index);
+    return status;
 }

@@ -13,7 +13,6 @@ void cs_error_set(struct cs_error *err, bool usage, const char *format, ...)
     vsnprintf(err->text, sizeof err->text, format, list);
     va_end(list);
     err->usage = usage;
-    err->again = false;
 }
 
 void cs_error_prefix(struct cs_error *err, const char *format, ...)
@@ -25,7 +24,6 @@ void cs_error_prefix(struct cs_error *err, const char *format, ...)
     vsnprintf(what, sizeof what, format, list);
     va_end(list);
     cs_error_set(err, cause.usage, "%s: %s", what, cause.text);
-    err->again = cause.again;
 }
 
 void cs_error_errno(struct cs_error *err, const char *path)

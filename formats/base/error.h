@@ -10,7 +10,6 @@
 struct cs_error {
     char text[1024];
     bool usage; /* the command line is at fault: exit status 2 */
-    bool again; /* a cache was at fault and is gone now, so a second try should work */
 };
 
 void cs_error_set(struct cs_error *err, bool usage, const char *format, ...) CS_PRINTF(3, 4);

@@ -153,10 +153,8 @@ int cs_store_fail(struct cs_store *store, struct cs_error *err)
         return cs_fail_memory(err);
     store->damaged = true;
     unlink(cs_part_path(store->folder.text, store->head.generation, 0).text);
-    cs_error_set(err, false, "%s: the index is damaged or was just replaced; run the command again",
-                 store->folder.text);
-    err->again = true;
-    return -1;
+    return cs_fail(err, "%s: the index is damaged or was just replaced; run the command again",
+                   store->folder.text);
 }
 
 int cs_store_peek(struct cs_store *store, uint64_t part, uint64_t offset, uint64_t size,
