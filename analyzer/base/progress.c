@@ -1,6 +1,6 @@
 #include "analyzer/base/progress.h"
 
-#include "analyzer/report/value.h"
+#include "analyzer/base/units.h"
 #include "formats/base/clock.h"
 
 #include <stdio.h>

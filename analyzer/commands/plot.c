@@ -23,18 +23,6 @@ static const struct cs_option options[] = {
     {0},
 };
 
-/* 0 for a text that is no time. */
-static double nanoseconds_in(const char *text)
-{
-    static const char *const units[] = {"ns", "us", "ms", "s"};
-    char *unit;
-    const double number = strtod(text, &unit);
-    for (size_t i = 0; i < CS_COUNT(units); i++)
-        if (strcasecmp(unit + strspn(unit, " "), units[i]) == 0)
-            return number * pow(1000, (double)i);
-    return 0;
-}
-
 /* 0 for a text that is no size or rate. */
 static double bytes_in(const char *text)
 {
@@ -49,7 +37,7 @@ static int read_limit(const struct cs_args *args, const char *name, bool time, u
     const char *text = cs_args_text(args, name);
     if (!text)
         return 0;
-    const double value = time ? nanoseconds_in(text) : bytes_in(text);
+    const double value = time ? cs_parse_ns(text) : bytes_in(text);
     if (!(value >= 1 && value <= 1e18))
         return cs_fail_usage(err, "--%s: '%s' is not a %s", name, text,
                              time ? "time such as 500us, 2ms or 1.5s" : "size such as 512 or 64K");

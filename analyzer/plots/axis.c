@@ -3,37 +3,6 @@
 #include <math.h>
 #include <stdio.h>
 
-static const struct {
-    double step;
-    const char *names[8];
-} units[] = {
-    [CS_NUMBER] = {1, {""}},
-    [CS_SIZE] = {1024, {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}},
-    [CS_TIME] = {1000, {"ns", "µs", "ms", "s"}},
-    [CS_RATE] = {1024, {"B/s", "KiB/s", "MiB/s", "GiB/s", "TiB/s", "PiB/s"}},
-    [CS_SHARE] = {1, {"%"}},
-};
-
-/* The largest unit that `value` holds once, and its size. */
-static const char *unit_of(enum cs_quantity quantity, double value, double *size)
-{
-    const char *const *name = units[quantity].names;
-    for (*size = quantity == CS_SHARE ? 1e4 : 1;
-         name[1] && value >= *size * units[quantity].step * (1 - 1e-9); name++)
-        *size *= units[quantity].step;
-    return *name;
-}
-
-struct cs_word cs_amount(enum cs_quantity quantity, double value)
-{
-    struct cs_word word;
-    double size;
-    const char *unit = unit_of(quantity, value, &size);
-    snprintf(word.text, sizeof word.text, value / size < 999 ? "%.3g %s" : "%.0f %s", value / size,
-             unit);
-    return word;
-}
-
 /* The least of 1, 2, 5, 10, 20, ... that is not below `step`. */
 static double round_step(double step)
 {
@@ -46,7 +15,7 @@ struct cs_axis cs_axis_linear(enum cs_quantity quantity, double low, double high
 {
     struct cs_axis axis = {.low = low, .high = high > low ? high : low + 1};
     double size;
-    axis.unit = unit_of(quantity, axis.high, &size);
+    axis.unit = cs_unit_of(quantity, axis.high, &size);
     const double step = fmax(round_step((axis.high - low) / size / steps) * size, 1);
     if (widen)
         axis.high = ceil(axis.high / step - 1e-9) * step;

@@ -2,10 +2,7 @@
 #ifndef CS_AXIS_H
 #define CS_AXIS_H
 
-#include "analyzer/report/value.h"
-
-/* Values are in bytes, ns, bytes a second, and millionths. */
-enum cs_quantity { CS_NUMBER, CS_SIZE, CS_TIME, CS_RATE, CS_SHARE };
+#include "analyzer/base/units.h"
 
 enum { CS_MOST_TICKS = 16 };
 
@@ -31,8 +28,5 @@ struct cs_axis cs_axis_log(enum cs_quantity quantity, double low, double high, u
 
 /* Where a value lies, from 0 to 1. */
 double cs_axis_place(const struct cs_axis *axis, double value);
-
-/* "4 KiB", without needless digits. */
-struct cs_word cs_amount(enum cs_quantity quantity, double value);
 
 #endif

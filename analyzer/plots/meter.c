@@ -1,6 +1,6 @@
 #include "analyzer/plots/meter.h"
 
-#include "analyzer/report/value.h"
+#include "analyzer/base/units.h"
 #include "formats/base/clock.h"
 
 enum { POLL_NS = CS_SECOND / 100, IDLE_NS = CS_SECOND / 2000, LINE_NS = 2 * CS_SECOND };

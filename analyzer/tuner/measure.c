@@ -1,7 +1,7 @@
 #include "analyzer/tuner/measure.h"
 
+#include "analyzer/base/units.h"
 #include "analyzer/base/xalloc.h"
-#include "analyzer/report/value.h"
 #include "analyzer/tuner/benchmark.h"
 #include "analyzer/tuner/safety.h"
 #include "analyzer/tuner/test_call.h"
