@@ -5,8 +5,9 @@
 #include "formats/base/error.h"
 
 /* `functions` is a struct of function pointers, one for each of `names`, which ends with NULL.
- * `need` starts the message if the library or one of them is missing. It is never unloaded. */
-int cs_optional_load(const char *file, const char *const *names, void *functions, const char *need,
-                     struct cs_error *err);
+ * `advice` starts the message if the library or one of them is missing. The library is never
+ * unloaded. */
+int cs_optional_load(const char *file, const char *const *names, void *functions,
+                     const char *advice, struct cs_error *err);
 
 #endif

@@ -8,10 +8,10 @@
 
 enum { QUIET_NS = CS_SECOND / 4, EVERY_NS = CS_SECOND / 10 };
 
-struct cs_progress cs_progress_start(const char *what, uint64_t total, bool speaker)
+struct cs_progress cs_progress_start(const char *what, uint64_t total, bool prints)
 {
     const uint64_t now = cs_now_ns();
-    return (struct cs_progress){what, total, now, now + QUIET_NS, speaker && isatty(STDERR_FILENO),
+    return (struct cs_progress){what, total, now, now + QUIET_NS, prints && isatty(STDERR_FILENO),
                                 false};
 }
 

@@ -10,10 +10,11 @@ struct cs_progress {
     bool enabled, visible;
 };
 
-/* `speaker` is true on the one rank that shows it. */
-struct cs_progress cs_progress_start(const char *what, uint64_t total, bool speaker);
+/* Starts the clock for `total` pieces of work. `prints` is true on the one rank that shows the
+ * line. `what` must outlive the result. */
+struct cs_progress cs_progress_start(const char *what, uint64_t total, bool prints);
 
-/* Shows "WHAT 2,110/10,000, 12.0 s left". Costs one clock reading. */
+/* Shows "WHAT 2,110/10,000, 12.0 s left". It is cheap, since most calls only read the clock. */
 void cs_progress_show(struct cs_progress *progress, uint64_t done);
 
 /* Erases the line. */

@@ -60,10 +60,10 @@ static int read_scales(const struct cs_args *args, struct cs_scales *scales, str
     return 0;
 }
 
-static int read_paper(const struct cs_args *args, struct cs_paper *paper, struct cs_error *err)
+static int read_spec(const struct cs_args *args, struct cs_picture_spec *spec, struct cs_error *err)
 {
     const char *size = cs_args_text(args, "size"), *at = size;
-    uint64_t width = CS_DEFAULT_PAPER.width, height = CS_DEFAULT_PAPER.height;
+    uint64_t width = CS_DEFAULT_PICTURE.width, height = CS_DEFAULT_PICTURE.height;
     unsigned format = CS_PNG;
     if (size &&
         (!cs_scan_number(&at, &width) || !cs_scan_char(&at, 'x') || !cs_parse_number(at, &height) ||
@@ -71,7 +71,7 @@ static int read_paper(const struct cs_args *args, struct cs_paper *paper, struct
         return cs_fail_usage(err, "--size: '%s' is not a size from %dx%d to %dx%d", size,
                              LEAST_WIDTH, LEAST_HEIGHT, CS_MOST_PIXELS, CS_MOST_PIXELS);
     const int status = cs_args_choice(args, "format", "png|svg|pdf", &format, err);
-    *paper = (struct cs_paper){format, (int)width, (int)height};
+    *spec = (struct cs_picture_spec){format, (int)width, (int)height};
     return status;
 }
 
@@ -90,7 +90,7 @@ static int read_options(const struct cs_args *args, struct cs_batch *batch, stru
         return cs_fail_usage(err, "give either calls or --all");
     if (batch->same_scales && !wants_calls(args))
         return cs_fail_usage(err, "--same-scales needs calls or --all");
-    return read_paper(args, &batch->paper, err) < 0 ? -1 : read_scales(args, &batch->scales, err);
+    return read_spec(args, &batch->spec, err) < 0 ? -1 : read_scales(args, &batch->scales, err);
 }
 
 static void report(const struct cs_batch *batch, struct cs_out *out)

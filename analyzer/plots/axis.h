@@ -19,14 +19,16 @@ struct cs_axis {
     struct cs_tick ticks[CS_MOST_TICKS];
 };
 
-/* From `low` to `high` in at most `steps` steps. With `widen`, it goes on to a round value. */
+/* Returns an axis from `low` to `high` in at most `steps` steps. With `widen`, its end is rounded
+ * up to a tick. */
 struct cs_axis cs_axis_linear(enum cs_quantity quantity, double low, double high, unsigned steps,
                               bool widen);
 
-/* Between the round values around `low` and `high`: powers of two for sizes, else of ten. */
+/* Returns a logarithmic axis that covers `low` and `high`. It starts and ends at powers of two for
+ * sizes, and otherwise at powers of ten. */
 struct cs_axis cs_axis_log(enum cs_quantity quantity, double low, double high, unsigned steps);
 
-/* Where a value lies, from 0 to 1. */
+/* Returns where a value lies on the axis, from 0 to 1. One beyond an end lies at that end. */
 double cs_axis_place(const struct cs_axis *axis, double value);
 
 #endif

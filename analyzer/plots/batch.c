@@ -1,8 +1,8 @@
 #include "analyzer/plots/batch.h"
 
 #include "analyzer/analysis/tally.h"
+#include "analyzer/base/team_progress.h"
 #include "analyzer/base/xalloc.h"
-#include "analyzer/plots/meter.h"
 #include "analyzer/plots/overview.h"
 #include "analyzer/report/names.h"
 #include "formats/base/hash.h"
@@ -39,7 +39,7 @@ static int prepare_folder(const struct cs_batch *b, struct cs_error *err)
         if (!strstr(entry->d_name, ".part"))
             continue;
         const struct cs_path path = cs_path("%s/%s", b->folder, entry->d_name);
-        if (cs_draft_is_abandoned(path.text, cs_paper_suffix(b->paper)))
+        if (cs_draft_is_abandoned(path.text, cs_picture_suffix(b->spec)))
             unlink(path.text);
     }
     closedir(folder);
@@ -52,7 +52,7 @@ int cs_batch_open(struct cs_batch *b, struct cs_error *err)
     for (size_t i = 0; i < CS_COUNT(signals); i++)
         sigaction(signals[i], &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART},
                   NULL);
-    b->canvas = cs_canvas_open(b->paper, err);
+    b->canvas = cs_canvas_open(b->spec, err);
     return cs_team_agree(b->team,
                          !b->canvas      ? -1
                          : b->team->rank ? 0
@@ -77,7 +77,7 @@ struct work {
     CS_ARRAY(struct task) tasks;
     struct cs_call_plotter plotter;
     struct cs_scales widest;
-    uint64_t mark;
+    uint64_t fingerprint;
 };
 
 static int compare_tasks(const void *a, const void *b)
@@ -154,7 +154,7 @@ static struct cs_path file_of(const struct cs_batch *b, struct task task)
     for (char *at = id.text; *at; at++)
         if (!isalnum((unsigned char)*at) && *at != '_' && (*at != '.' || at == id.text))
             *at = *at == ':' ? '-' : '_';
-    return cs_path("%s/%s.%s", b->folder, id.text, cs_paper_suffix(b->paper));
+    return cs_path("%s/%s.%s", b->folder, id.text, cs_picture_suffix(b->spec));
 }
 
 static int measure_task(struct work *w, CS_UNUSED struct task task, struct cs_call_ref ref,
@@ -168,11 +168,11 @@ static int draw_task(struct work *w, struct task task, struct cs_call_ref ref, s
     struct cs_batch *b = w->batch;
     if (cs_call_draw(&w->plotter, ref, &b->scales, b->canvas, err) < 0)
         return -1;
-    return cs_canvas_save(b->canvas, file_of(b, task).text, w->mark, err);
+    return cs_canvas_save(b->canvas, file_of(b, task).text, w->fingerprint, err);
 }
 
-typedef int task_doer(struct work *w, struct task task, struct cs_call_ref ref,
-                      struct cs_error *err);
+typedef int task_function(struct work *w, struct task task, struct cs_call_ref ref,
+                          struct cs_error *err);
 
 static int find_call(struct cs_call_ref *ref, struct task task, struct cs_error *err)
 {
@@ -188,23 +188,23 @@ static int find_call(struct cs_call_ref *ref, struct task task, struct cs_error 
 }
 
 /* Collective. Sets *done to the number of tasks that the team did. */
-static int do_tasks(struct work *w, const char *what, task_doer *doer, uint64_t *done,
+static int do_tasks(struct work *w, const char *what, task_function *function, uint64_t *done,
                     struct cs_error *err)
 {
     struct cs_page page = {0};
     struct cs_call_ref ref = {.index = w->batch->request->query->index, .page = &page};
-    struct cs_meter meter;
+    struct cs_team_progress progress;
     int status = 0;
-    cs_meter_start(&meter, w->batch->team, what, w->tasks.count);
+    cs_team_progress_start(&progress, w->batch->team, what, w->tasks.count);
     for (size_t i = 0; i < w->tasks.count && status == 0; i++) {
         const struct task task = w->tasks.at[i];
         if (check_interrupt(err) < 0 || find_call(&ref, task, err) < 0 ||
-            doer(w, task, ref, err) < 0)
+            function(w, task, ref, err) < 0)
             status = -1;
         else
-            cs_meter_tick(&meter);
+            cs_team_progress_tick(&progress);
     }
-    *done = cs_meter_finish(&meter);
+    *done = cs_team_progress_finish(&progress);
     cs_page_free(&page);
     return cs_team_agree(w->batch->team, status, err);
 }
@@ -225,15 +225,16 @@ static int share_scales(struct work *w, struct cs_error *err)
     return 0;
 }
 
-/* The mark stands for all that decides how a call's picture looks. */
+/* The fingerprint stands for all that decides how a call's picture looks. */
 static void drop_finished(struct work *w)
 {
     struct cs_batch *b = w->batch;
-    w->mark = cs_hash_text(CS_VERSION, b->request->query->index->head->stamp);
-    w->mark = cs_hash(&b->scales, sizeof b->scales, cs_hash(&b->paper, sizeof b->paper, w->mark));
+    w->fingerprint = cs_hash_text(CS_VERSION, b->request->query->index->head->stamp);
+    w->fingerprint =
+        cs_hash(&b->scales, sizeof b->scales, cs_hash(&b->spec, sizeof b->spec, w->fingerprint));
     size_t left = 0;
     CS_EACH (task, w->tasks)
-        if (interrupted || !cs_picture_has_mark(file_of(b, *task).text, w->mark))
+        if (interrupted || !cs_picture_has_fingerprint(file_of(b, *task).text, w->fingerprint))
             w->tasks.at[left++] = *task;
     b->kept = w->tasks.count - left;
     w->tasks.count = left;
@@ -294,18 +295,18 @@ int cs_batch_run(struct cs_batch *b, struct cs_error *err)
         return -1;
     const struct cs_path subtitle = describe_run(b->request);
     const struct cs_overview overview = {b->request->query, &b->scales, subtitle.text, b->canvas};
-    struct cs_meter meter;
+    struct cs_team_progress progress;
     int status = 0;
-    cs_meter_start(&meter, b->team, "drawing", b->team->rank ? 0 : CS_COUNT(pictures));
+    cs_team_progress_start(&progress, b->team, "drawing", b->team->rank ? 0 : CS_COUNT(pictures));
     for (size_t i = b->team->rank; i < CS_COUNT(pictures) && status == 0; i += b->team->size) {
         const struct cs_path path =
-            cs_path("%s/%s.%s", b->folder, pictures[i].name, cs_paper_suffix(b->paper));
+            cs_path("%s/%s.%s", b->folder, pictures[i].name, cs_picture_suffix(b->spec));
         if (check_interrupt(err) < 0 || pictures[i].draw(&overview, err) < 0 ||
             cs_canvas_save(b->canvas, path.text, 0, err) < 0)
             status = -1;
         else
-            cs_meter_tick(&meter);
+            cs_team_progress_tick(&progress);
     }
-    b->drawn = cs_meter_finish(&meter);
+    b->drawn = cs_team_progress_finish(&progress);
     return cs_team_agree(b->team, status, err);
 }

@@ -9,7 +9,7 @@ struct cs_batch {
     const struct cs_team *team;
     const struct cs_request *request;
     const char *folder;
-    struct cs_paper paper;
+    struct cs_picture_spec spec;
     struct cs_scales scales;
     bool same_scales; /* fix what `scales` leaves open, to hold all the calls */
     struct cs_canvas *canvas;

@@ -16,7 +16,7 @@ static const enum cs_limit limit_of[SERIES] = {CS_LIMIT_BYTES,    CS_LIMIT_BYTES
 
 struct figure {
     const struct cs_facts *facts;
-    struct cs_parties ranks;
+    struct cs_endpoints ranks;
     double *series[SERIES];
     const struct cs_scales *scales;
     struct cs_bars panels[SERIES];
@@ -38,7 +38,7 @@ static int load(struct cs_call_plotter *plotter, struct cs_call_ref ref, struct 
     if (cs_page_members(ref.index, ref.page, ref.call, &members, err) < 0)
         return -1;
     f->facts = &ref.page->shapes.at[ref.call->shape].facts;
-    f->ranks = (struct cs_parties){defs, &defs->comms.at[ref.page->entry->comm], size};
+    f->ranks = (struct cs_endpoints){defs, &defs->comms.at[ref.page->entry->comm], size};
     cs_xalloc_check(CS_RESERVE(plotter->values, (size_t)SERIES * size));
     for (size_t s = 0; s < SERIES; s++)
         f->series[s] = plotter->values.at + s * size;
@@ -117,14 +117,14 @@ static void choose_panels(struct figure *f, const struct cs_totals *totals)
 static void draw_panels(const struct figure *f, struct cs_canvas *c, struct cs_box space)
 {
     if (!f->panel_count)
-        cs_chart_excuse(c, space, "The trace holds neither sizes nor times of this call.");
+        cs_chart_empty(c, space, "The trace holds neither sizes nor times of this call.");
     space = cs_inset(space, 56, 0, 4, 24);
     const bool shrunk = cs_canvas_fit(c, space.width, f->ranks.count) < f->ranks.count;
     for (size_t i = 0; i < f->panel_count; i++) {
         const struct cs_box box = cs_inset(cs_band(space, i, f->panel_count), 0, 30, 0, 22);
         const char *name = shrunk ? "Rank (a bar shows the largest of its ranks)" : "Rank";
         cs_chart_bars(c, box, &f->panels[i]);
-        cs_chart_parties(c, box, &f->ranks, false, i + 1 == f->panel_count ? name : NULL);
+        cs_chart_endpoints(c, box, &f->ranks, false, i + 1 == f->panel_count ? name : NULL);
     }
 }
 

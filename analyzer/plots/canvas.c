@@ -1,7 +1,7 @@
 #include "analyzer/plots/canvas.h"
 
 #include "analyzer/base/xalloc.h"
-#include "analyzer/plots/pen.h"
+#include "analyzer/plots/cairo.h"
 #include "analyzer/report/value.h"
 #include "formats/base/file.h"
 
@@ -9,33 +9,33 @@
 #include <math.h>
 #include <unistd.h>
 
-enum { MOST_VECTOR_CELLS = 64 * 64, MARK_WITHIN = 96 };
+enum { MOST_VECTOR_CELLS = 64 * 64, FINGERPRINT_WITHIN = 96 };
 
 struct cs_canvas {
     enum cs_picture_format format;
     double scale; /* pixels in a unit */
     struct cs_raster raster;
     uint32_t palette[CS_COLOURS];
-    struct cs_pen *pen;
+    struct cs_cairo *cairo;
     struct cs_buf file, title;
 };
 
-const char *cs_paper_suffix(struct cs_paper paper)
+const char *cs_picture_suffix(struct cs_picture_spec spec)
 {
-    return (const char *const[]){"png", "svg", "pdf"}[paper.format];
+    return (const char *const[]){"png", "svg", "pdf"}[spec.format];
 }
 
-struct cs_canvas *cs_canvas_open(struct cs_paper paper, struct cs_error *err)
+struct cs_canvas *cs_canvas_open(struct cs_picture_spec spec, struct cs_error *err)
 {
     struct cs_canvas *c = CS_NEW(struct cs_canvas, 0);
-    const int stride = (paper.width + 3) / 4 * 4; /* as cairo wants it */
-    c->format = paper.format;
-    c->scale = fmin((double)paper.width / CS_DEFAULT_PAPER.width,
-                    (double)paper.height / CS_DEFAULT_PAPER.height);
-    c->raster = (struct cs_raster){CS_NEW(uint8_t, stride * paper.height), paper.width,
-                                   paper.height, stride};
+    const int stride = (spec.width + 3) / 4 * 4; /* as cairo wants it */
+    c->format = spec.format;
+    c->scale = fmin((double)spec.width / CS_DEFAULT_PICTURE.width,
+                    (double)spec.height / CS_DEFAULT_PICTURE.height);
+    c->raster =
+        (struct cs_raster){CS_NEW(uint8_t, stride * spec.height), spec.width, spec.height, stride};
     cs_palette(c->palette);
-    if ((c->pen = cs_pen_open(c->format, &c->raster, c->palette, c->scale, err)))
+    if ((c->cairo = cs_cairo_open(c->format, &c->raster, c->palette, c->scale, err)))
         return c;
     cs_canvas_close(c);
     return NULL;
@@ -45,8 +45,8 @@ void cs_canvas_close(struct cs_canvas *c)
 {
     if (!c)
         return;
-    if (c->pen)
-        c->pen->close(c->pen);
+    if (c->cairo)
+        cs_cairo_close(c->cairo);
     cs_buf_free(&c->file);
     cs_buf_free(&c->title);
     free(c->raster.pixels);
@@ -58,19 +58,19 @@ struct cs_box cs_canvas_begin(struct cs_canvas *c, const char *title)
     const struct cs_box all = {0, 0, c->raster.width / c->scale, c->raster.height / c->scale};
     c->file.count = c->title.count = 0;
     cs_value_put(&c->title, CS_TEXT, cs_text(title));
-    c->pen->begin(c->pen, &c->file);
-    cs_fill(c, CS_PAPER, all);
+    cs_cairo_begin(c->cairo, &c->file);
+    cs_fill(c, CS_BACKGROUND, all);
     return all;
 }
 
-static struct cs_word mark_text(uint64_t mark)
+static struct cs_word fingerprint_text(uint64_t fingerprint)
 {
     struct cs_word word;
-    snprintf(word.text, sizeof word.text, "collscope %016" PRIx64, mark);
+    snprintf(word.text, sizeof word.text, "collscope %016" PRIx64, fingerprint);
     return word;
 }
 
-/* Puts the text before the last `word` in the file, and frees it. */
+/* Inserts the text before the last `word` in the file, and frees the text. */
 static void insert_before(struct cs_buf *file, const char *word, struct cs_buf *text)
 {
     const size_t length = strlen(word);
@@ -102,37 +102,39 @@ static void put_svg_title(struct cs_buf *out, const char *title)
     cs_buf_printf(out, "</title>\n");
 }
 
-int cs_canvas_save(struct cs_canvas *c, const char *path, uint64_t mark, struct cs_error *err)
+int cs_canvas_save(struct cs_canvas *c, const char *path, uint64_t fingerprint,
+                   struct cs_error *err)
 {
     struct cs_buf extra = {0};
-    if (c->pen->finish(c->pen, err) < 0)
+    if (cs_cairo_finish(c->cairo, err) < 0)
         return cs_fail_in(err, "%s", path);
     if (c->format == CS_PNG) {
-        cs_png_put(&c->file, &c->raster, c->palette, CS_COLOURS, mark_text(mark).text);
+        cs_png_put(&c->file, &c->raster, c->palette, CS_COLOURS,
+                   fingerprint_text(fingerprint).text);
     } else if (c->format == CS_SVG) {
         put_svg_title(&extra, cs_buf_text(&c->title));
-        cs_buf_printf(&extra, "<!-- %s -->\n", mark_text(mark).text);
+        cs_buf_printf(&extra, "<!-- %s -->\n", fingerprint_text(fingerprint).text);
         insert_before(&c->file, "</svg>", &extra);
     } else {
-        cs_buf_printf(&extra, "%% %s\n", mark_text(mark).text);
+        cs_buf_printf(&extra, "%% %s\n", fingerprint_text(fingerprint).text);
         insert_before(&c->file, "startxref", &extra);
     }
     cs_xalloc_check(!c->file.failed);
     return cs_write_file(path, c->file.at, c->file.count, err);
 }
 
-bool cs_picture_has_mark(const char *path, uint64_t mark)
+bool cs_picture_has_fingerprint(const char *path, uint64_t fingerprint)
 {
     const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
-    char tail[MARK_WITHIN];
-    const struct cs_word word = mark_text(mark);
-    const bool marked = lseek(fd, -MARK_WITHIN, SEEK_END) >= 0 &&
-                        read(fd, tail, sizeof tail) == MARK_WITHIN &&
-                        memmem(tail, sizeof tail, word.text, strlen(word.text));
+    char tail[FINGERPRINT_WITHIN];
+    const struct cs_word word = fingerprint_text(fingerprint);
+    const bool found = lseek(fd, -FINGERPRINT_WITHIN, SEEK_END) >= 0 &&
+                       read(fd, tail, sizeof tail) == FINGERPRINT_WITHIN &&
+                       memmem(tail, sizeof tail, word.text, strlen(word.text));
     close(fd);
-    return marked;
+    return found;
 }
 
 uint32_t cs_canvas_fit(const struct cs_canvas *c, double length, uint64_t count)
@@ -166,7 +168,7 @@ void cs_fill(struct cs_canvas *c, uint8_t colour, struct cs_box box)
 {
     box = snapped(c, box);
     if (c->format != CS_PNG) {
-        c->pen->fill(c->pen, colour, box);
+        cs_cairo_fill(c->cairo, colour, box);
         return;
     }
     const size_t width = (size_t)box.width, stride = (size_t)c->raster.stride;
@@ -188,7 +190,7 @@ void cs_outline(struct cs_canvas *c, uint8_t colour, struct cs_box b)
     cs_fill(c, colour, (struct cs_box){b.x + b.width, b.y, line, b.height});
 }
 
-static double distance_to_line(struct cs_spot at, struct cs_spot from, struct cs_spot to)
+static double distance_to_line(struct cs_point at, struct cs_point from, struct cs_point to)
 {
     const double dx = to.x - from.x, dy = to.y - from.y, x = at.x - from.x, y = at.y - from.y;
     const double foot = (x * dx + y * dy) / (dx * dx + dy * dy + 1e-9);
@@ -196,21 +198,21 @@ static double distance_to_line(struct cs_spot at, struct cs_spot from, struct cs
     return sqrt(across * across + down * down); /* hypot() takes several times as long */
 }
 
-void cs_stroke(struct cs_canvas *c, uint8_t colour, struct cs_spot from, struct cs_spot to,
+void cs_stroke(struct cs_canvas *c, uint8_t colour, struct cs_point from, struct cs_point to,
                double width)
 {
     const struct cs_box near = snapped(
         c, (struct cs_box){fmin(from.x, to.x) - width, fmin(from.y, to.y) - width,
                            fabs(to.x - from.x) + 2 * width, fabs(to.y - from.y) + 2 * width});
-    from = (struct cs_spot){from.x * c->scale, from.y * c->scale};
-    to = (struct cs_spot){to.x * c->scale, to.y * c->scale};
+    from = (struct cs_point){from.x * c->scale, from.y * c->scale};
+    to = (struct cs_point){to.x * c->scale, to.y * c->scale};
     if (c->format != CS_PNG) {
-        c->pen->stroke(c->pen, colour, from, to, width * c->scale);
+        cs_cairo_stroke(c->cairo, colour, from, to, width * c->scale);
         return;
     }
     for (int y = (int)near.y; y < near.y + near.height; y++) {
         for (int x = (int)near.x; x < near.x + near.width; x++) {
-            const double away = distance_to_line((struct cs_spot){x + 0.5, y + 0.5}, from, to);
+            const double away = distance_to_line((struct cs_point){x + 0.5, y + 0.5}, from, to);
             const double tint = CS_MAX((away - width * c->scale / 2 + 0.5) * CS_TINTS + 0.5, 0);
             uint8_t *pixel = pixel_at(c, x, y);
             if (tint < (*pixel <= CS_FAINT ? CS_TINTS : 1))
@@ -224,7 +226,7 @@ static uint32_t edge_of(uint32_t cell, uint32_t cells, double pixels)
     return (2 * cell * (uint32_t)pixels + cells) / (2 * cells);
 }
 
-/* Each reaches under the next, or viewers would show seams. */
+/* Each cell overlaps the next by a pixel; otherwise viewers show seams between them. */
 static void fill_vector_cells(struct cs_canvas *c, struct cs_box box, const uint8_t *colours,
                               uint32_t columns, uint32_t rows)
 {
@@ -236,8 +238,8 @@ static void fill_vector_cells(struct cs_canvas *c, struct cs_box box, const uint
                 end++;
             const double x = edge_of(first, columns, box.width);
             const double right = fmin(edge_of(end, columns, box.width) + 1, box.width);
-            c->pen->fill(c->pen, colours[first],
-                         (struct cs_box){box.x + x, box.y + y, right - x, bottom - y});
+            cs_cairo_fill(c->cairo, colours[first],
+                          (struct cs_box){box.x + x, box.y + y, right - x, bottom - y});
         }
     }
 }
@@ -266,28 +268,28 @@ void cs_fill_cells(struct cs_canvas *c, struct cs_box box, const uint8_t *colour
             memcpy(pixel_at(c, (int)box.x, (int)(box.y + y)), first, width);
     }
     if (c->format != CS_PNG)
-        c->pen->copy(c->pen, box);
+        cs_cairo_embed(c->cairo, box);
 }
 
 double cs_text_length(struct cs_canvas *c, enum cs_font font, const char *text)
 {
-    return c->pen->measure(c->pen, font, text) / c->scale;
+    return cs_cairo_text_length(c->cairo, font, text) / c->scale;
 }
 
-double cs_write(struct cs_canvas *c, enum cs_font font, enum cs_align align, struct cs_spot at,
-                const char *text)
+double cs_draw_text(struct cs_canvas *c, enum cs_font font, enum cs_align align, struct cs_point at,
+                    const char *text)
 {
     const double length = cs_text_length(c, font, text);
     const double back = length * align / 2, drop = 0.36 * cs_font_size(font);
-    at = font == CS_FONT_UPWARD ? (struct cs_spot){at.x + drop, at.y + back}
-                                : (struct cs_spot){at.x - back, at.y + drop};
-    c->pen->write(c->pen, font, font == CS_FONT_NOTE ? CS_MUTED + 1 : CS_INK,
-                  (struct cs_spot){round(at.x * c->scale), round(at.y * c->scale)}, text);
+    at = font == CS_FONT_UPWARD ? (struct cs_point){at.x + drop, at.y + back}
+                                : (struct cs_point){at.x - back, at.y + drop};
+    cs_cairo_text(c->cairo, font, font == CS_FONT_NOTE ? CS_MUTED + 1 : CS_FOREGROUND,
+                  (struct cs_point){round(at.x * c->scale), round(at.y * c->scale)}, text);
     return length;
 }
 
-double cs_write_within(struct cs_canvas *c, enum cs_font font, struct cs_spot at, double room,
-                       const char *text)
+double cs_draw_text_within(struct cs_canvas *c, enum cs_font font, struct cs_point at, double room,
+                           const char *text)
 {
     char cut[400];
     size_t length = strnlen(text, sizeof cut - sizeof "...");
@@ -297,5 +299,5 @@ double cs_write_within(struct cs_canvas *c, enum cs_font font, struct cs_spot at
             ;
         memcpy(cut + length, "...", sizeof "...");
     }
-    return cs_write(c, font, CS_LEFT, at, cut);
+    return cs_draw_text(c, font, CS_LEFT, at, cut);
 }

@@ -8,16 +8,16 @@
 
 enum cs_picture_format { CS_PNG, CS_SVG, CS_PDF };
 
-struct cs_paper {
+struct cs_picture_spec {
     enum cs_picture_format format;
     int width, height; /* in pixels, or points */
 };
-#define CS_DEFAULT_PAPER ((struct cs_paper){CS_PNG, 1280, 800})
+#define CS_DEFAULT_PICTURE ((struct cs_picture_spec){CS_PNG, 1280, 800})
 
-/* "png" */
-const char *cs_paper_suffix(struct cs_paper paper);
+/* Returns the suffix of the file names, such as "png". */
+const char *cs_picture_suffix(struct cs_picture_spec spec);
 
-struct cs_spot {
+struct cs_point {
     double x, y;
 };
 
@@ -35,43 +35,48 @@ static inline double cs_font_size(enum cs_font font)
 
 struct cs_canvas;
 
-/* NULL without cairo or a font. */
-struct cs_canvas *cs_canvas_open(struct cs_paper paper, struct cs_error *err);
+/* Returns NULL if cairo or a font is missing. A canvas is for one thread at a time, and canvases
+ * share nothing. Release it with cs_canvas_close(). */
+struct cs_canvas *cs_canvas_open(struct cs_picture_spec spec, struct cs_error *err);
 
-/* Accepts NULL. */
+/* Releases the canvas, which may be NULL. */
 void cs_canvas_close(struct cs_canvas *canvas);
 
-/* Starts a blank picture, and returns all of it. It must be saved before the next. */
+/* Starts a blank picture and returns its whole area. Save it before starting the next. */
 struct cs_box cs_canvas_begin(struct cs_canvas *canvas, const char *title);
 
-/* Writes the file whole or not at all. `mark` is for cs_picture_has_mark(). */
-int cs_canvas_save(struct cs_canvas *canvas, const char *path, uint64_t mark, struct cs_error *err);
+/* Writes the file whole or not at all. The file records `fingerprint`, a hash of what
+ * the picture was drawn from. */
+int cs_canvas_save(struct cs_canvas *canvas, const char *path, uint64_t fingerprint,
+                   struct cs_error *err);
 
-/* Whether the file is a picture that was saved with this mark. */
-bool cs_picture_has_mark(const char *path, uint64_t mark);
+/* Tells whether the file is a picture that was saved with this fingerprint. */
+bool cs_picture_has_fingerprint(const char *path, uint64_t fingerprint);
 
-/* How many of `count` things to show along a length, so that each gets two pixels or more. */
+/* Returns how many cells to draw for `count` items along a length, so that each cell gets at least
+ * two pixels. */
 uint32_t cs_canvas_fit(const struct cs_canvas *canvas, double length, uint64_t count);
 
-/* Covers at least one pixel. */
+/* Fills the box, or draws a line around it. Even the smallest box covers a pixel. */
 void cs_fill(struct cs_canvas *canvas, uint8_t colour, struct cs_box box);
 void cs_outline(struct cs_canvas *canvas, uint8_t colour, struct cs_box box);
 
-/* A line with round ends, in a colour that has tints. */
-void cs_stroke(struct cs_canvas *canvas, uint8_t colour, struct cs_spot from, struct cs_spot to,
+/* Draws a line with round ends. The colour must be one that has tints. */
+void cs_stroke(struct cs_canvas *canvas, uint8_t colour, struct cs_point from, struct cs_point to,
                double width);
 
 /* Fills the box with a grid of colours, given row by row from the top. */
 void cs_fill_cells(struct cs_canvas *canvas, struct cs_box box, const uint8_t *colours,
                    uint32_t columns, uint32_t rows);
 
-/* Text stands on blank paper, centred on `at` across its direction. Returns its length. */
-double cs_write(struct cs_canvas *canvas, enum cs_font font, enum cs_align align, struct cs_spot at,
-                const char *text);
+/* Draws text, centred on `at` across its direction, and returns its length. In a PNG, the area
+ * under it must still be blank. */
+double cs_draw_text(struct cs_canvas *canvas, enum cs_font font, enum cs_align align,
+                    struct cs_point at, const char *text);
 
-/* The same from the left, cut short to fit `room`. */
-double cs_write_within(struct cs_canvas *canvas, enum cs_font font, struct cs_spot at, double room,
-                       const char *text);
+/* Does the same from the left, but shortens the text with "..." to fit `room`. */
+double cs_draw_text_within(struct cs_canvas *canvas, enum cs_font font, struct cs_point at,
+                           double room, const char *text);
 double cs_text_length(struct cs_canvas *canvas, enum cs_font font, const char *text);
 
 #endif

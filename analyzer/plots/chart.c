@@ -8,15 +8,15 @@ enum { MARGIN = 20, TICK = 5, SWATCH = 11, KEY_INDENT = 16, LINE_HEIGHT = 18, WI
 struct cs_box cs_chart_begin(struct cs_canvas *c, const char *title, const char *subtitle)
 {
     const struct cs_box box = cs_inset(cs_canvas_begin(c, title), MARGIN, 72, MARGIN, 8);
-    cs_write_within(c, CS_FONT_TITLE, (struct cs_spot){MARGIN, 26}, box.width, title);
-    cs_write_within(c, CS_FONT_PLAIN, (struct cs_spot){MARGIN, 53}, box.width, subtitle);
+    cs_draw_text_within(c, CS_FONT_TITLE, (struct cs_point){MARGIN, 26}, box.width, title);
+    cs_draw_text_within(c, CS_FONT_PLAIN, (struct cs_point){MARGIN, 53}, box.width, subtitle);
     return box;
 }
 
-void cs_chart_excuse(struct cs_canvas *c, struct cs_box box, const char *why)
+void cs_chart_empty(struct cs_canvas *c, struct cs_box box, const char *why)
 {
-    cs_write(c, CS_FONT_NOTE, CS_MIDDLE,
-             (struct cs_spot){box.x + box.width / 2, box.y + box.height / 2}, why);
+    cs_draw_text(c, CS_FONT_NOTE, CS_MIDDLE,
+                 (struct cs_point){box.x + box.width / 2, box.y + box.height / 2}, why);
 }
 
 static struct cs_path with_unit(const char *name, const struct cs_axis *axis)
@@ -24,14 +24,14 @@ static struct cs_path with_unit(const char *name, const struct cs_axis *axis)
     return *axis->unit ? cs_path("%s (%s)", name, axis->unit) : cs_path("%s", name);
 }
 
-void cs_chart_up(struct cs_canvas *c, struct cs_box box, const struct cs_axis *axis,
-                 const char *name)
+void cs_chart_y_axis(struct cs_canvas *c, struct cs_box box, const struct cs_axis *axis,
+                     const char *name)
 {
-    cs_write(c, CS_FONT_PLAIN, CS_LEFT, (struct cs_spot){box.x, box.y - 14},
-             with_unit(name, axis).text);
+    cs_draw_text(c, CS_FONT_PLAIN, CS_LEFT, (struct cs_point){box.x, box.y - 14},
+                 with_unit(name, axis).text);
     for (const struct cs_tick *tick = axis->ticks; tick < axis->ticks + axis->count; tick++) {
         const double y = box.y + box.height * (1 - cs_axis_place(axis, tick->value));
-        cs_write(c, CS_FONT_NOTE, CS_RIGHT, (struct cs_spot){box.x - 8, y}, tick->label.text);
+        cs_draw_text(c, CS_FONT_NOTE, CS_RIGHT, (struct cs_point){box.x - 8, y}, tick->label.text);
         cs_fill(c, CS_FAINT, (struct cs_box){box.x, y, box.width, 1});
     }
     cs_fill(c, CS_MUTED, (struct cs_box){box.x - 1, box.y, 1, box.height + 1});
@@ -40,18 +40,18 @@ void cs_chart_up(struct cs_canvas *c, struct cs_box box, const struct cs_axis *a
 
 static void tick_below(struct cs_canvas *c, struct cs_box box, double place, const char *label)
 {
-    const struct cs_spot at = {box.x + box.width * place, box.y + box.height};
+    const struct cs_point at = {box.x + box.width * place, box.y + box.height};
     cs_fill(c, CS_MUTED, (struct cs_box){at.x - 0.5, at.y, 1, TICK});
-    cs_write(c, CS_FONT_NOTE, CS_MIDDLE, (struct cs_spot){at.x, at.y + 14}, label);
+    cs_draw_text(c, CS_FONT_NOTE, CS_MIDDLE, (struct cs_point){at.x, at.y + 14}, label);
 }
 
 static void name_below(struct cs_canvas *c, struct cs_box box, const char *name)
 {
-    cs_write(c, CS_FONT_PLAIN, CS_MIDDLE,
-             (struct cs_spot){box.x + box.width / 2, box.y + box.height + 34}, name);
+    cs_draw_text(c, CS_FONT_PLAIN, CS_MIDDLE,
+                 (struct cs_point){box.x + box.width / 2, box.y + box.height + 34}, name);
 }
 
-void cs_chart_across(struct cs_canvas *c, struct cs_box box, const struct cs_axis *axis,
+void cs_chart_x_axis(struct cs_canvas *c, struct cs_box box, const struct cs_axis *axis,
                      const char *name)
 {
     for (const struct cs_tick *tick = axis->ticks; tick < axis->ticks + axis->count; tick++)
@@ -60,18 +60,18 @@ void cs_chart_across(struct cs_canvas *c, struct cs_box box, const struct cs_axi
         name_below(c, box, with_unit(name, axis).text);
 }
 
-struct cs_parties cs_all_ranks(const struct cs_defs *defs)
+struct cs_endpoints cs_all_ranks(const struct cs_defs *defs)
 {
     static const struct cs_comm everyone = {.group = CS_NONE};
-    return (struct cs_parties){defs, &everyone, (uint32_t)defs->ranks.count};
+    return (struct cs_endpoints){defs, &everyone, (uint32_t)defs->ranks.count};
 }
 
-static uint32_t rank_of(const struct cs_parties *p, uint32_t index)
+static uint32_t rank_of(const struct cs_endpoints *p, uint32_t index)
 {
     return p->comm->group == CS_NONE ? index : cs_comm_rank(p->defs, p->comm, index);
 }
 
-struct cs_word cs_party_name(const struct cs_parties *p, uint32_t index)
+struct cs_word cs_endpoint_name(const struct cs_endpoints *p, uint32_t index)
 {
     if (p->comm)
         return cs_word(cs_id(rank_of(p, index)));
@@ -83,17 +83,17 @@ struct cs_word cs_party_name(const struct cs_parties *p, uint32_t index)
     return word;
 }
 
-uint32_t cs_party_host(const struct cs_parties *p, uint32_t index)
+uint32_t cs_endpoint_host(const struct cs_endpoints *p, uint32_t index)
 {
     return p->comm ? p->defs->ranks.at[rank_of(p, index)].host : index;
 }
 
-void cs_chart_parties(struct cs_canvas *c, struct cs_box box, const struct cs_parties *p, bool down,
-                      const char *name)
+void cs_chart_endpoints(struct cs_canvas *c, struct cs_box box, const struct cs_endpoints *p,
+                        bool down, const char *name)
 {
     const double longest =
-        fmax(cs_text_length(c, CS_FONT_NOTE, cs_party_name(p, p->count - 1).text),
-             cs_text_length(c, CS_FONT_NOTE, cs_party_name(p, p->count / 2).text));
+        fmax(cs_text_length(c, CS_FONT_NOTE, cs_endpoint_name(p, p->count - 1).text),
+             cs_text_length(c, CS_FONT_NOTE, cs_endpoint_name(p, p->count / 2).text));
     const double labels = down ? box.height / (2 * LINE_HEIGHT) : box.width / (longest + 20);
     uint32_t every = 1;
     while (every * labels < p->count)
@@ -102,26 +102,26 @@ void cs_chart_parties(struct cs_canvas *c, struct cs_box box, const struct cs_pa
         const double place = (i + 0.5) / p->count, y = box.y + box.height * place;
         if (down) {
             cs_fill(c, CS_MUTED, (struct cs_box){box.x - TICK, y - 0.5, TICK, 1});
-            cs_write(c, CS_FONT_NOTE, CS_RIGHT, (struct cs_spot){box.x - 8, y},
-                     cs_party_name(p, i).text);
+            cs_draw_text(c, CS_FONT_NOTE, CS_RIGHT, (struct cs_point){box.x - 8, y},
+                         cs_endpoint_name(p, i).text);
         } else {
-            tick_below(c, box, place, cs_party_name(p, i).text);
+            tick_below(c, box, place, cs_endpoint_name(p, i).text);
         }
     }
     if (name && down)
-        cs_write(c, CS_FONT_UPWARD, CS_MIDDLE,
-                 (struct cs_spot){box.x - longest - 24, box.y + box.height / 2}, name);
+        cs_draw_text(c, CS_FONT_UPWARD, CS_MIDDLE,
+                     (struct cs_point){box.x - longest - 24, box.y + box.height / 2}, name);
     else if (name)
         name_below(c, box, name);
 }
 
-void cs_chart_key(struct cs_canvas *c, struct cs_spot at, uint8_t colour, const char *text)
+void cs_chart_key(struct cs_canvas *c, struct cs_point at, uint8_t colour, const char *text)
 {
     const struct cs_box swatch = {at.x, at.y - SWATCH / 2.0, SWATCH, SWATCH};
     cs_fill(c, colour, swatch);
-    if (colour == CS_PAPER)
+    if (colour == CS_BACKGROUND)
         cs_outline(c, CS_MUTED, swatch);
-    cs_write(c, CS_FONT_NOTE, CS_LEFT, (struct cs_spot){at.x + KEY_INDENT, at.y}, text);
+    cs_draw_text(c, CS_FONT_NOTE, CS_LEFT, (struct cs_point){at.x + KEY_INDENT, at.y}, text);
 }
 
 static double highest(const double *values, uint64_t from, uint64_t to)
@@ -146,12 +146,12 @@ static void draw_layer(struct cs_canvas *c, struct cs_box box, const struct cs_a
         if (top > 0)
             cs_fill(c, layer->colour, bar);
         if (top > axis->high * (1 + 1e-9))
-            cs_fill(c, CS_INK, (struct cs_box){bar.x, box.y - 3, bar.width, 3});
+            cs_fill(c, CS_FOREGROUND, (struct cs_box){bar.x, box.y - 3, bar.width, 3});
     }
 }
 
-/* Marks the places of unknown bars below the ground, where no bar can be taken for them. Returns
- * whether there are any. */
+/* Marks the places of unknown bars below the axis, where the marks cannot be mistaken for bars.
+ * Returns whether there are any. */
 static bool mark_unknown(struct cs_canvas *c, struct cs_box box, const struct cs_bars *bars)
 {
     const double pitch = box.width / bars->count;
@@ -173,7 +173,7 @@ static void add_key(struct cs_canvas *c, struct cs_box box, double *right, uint8
                     const char *name)
 {
     *right -= cs_text_length(c, CS_FONT_NOTE, name) + KEY_INDENT;
-    cs_chart_key(c, (struct cs_spot){*right, box.y - 14}, colour, name);
+    cs_chart_key(c, (struct cs_point){*right, box.y - 14}, colour, name);
     *right -= 12;
 }
 
@@ -186,7 +186,7 @@ void cs_chart_bars(struct cs_canvas *c, struct cs_box box, const struct cs_bars 
     const struct cs_axis axis =
         cs_axis_linear(bars->quantity, 0, bars->limit > 0 ? bars->limit : most,
                        (unsigned)fmin(fmax(box.height / 24, 4), 6), bars->limit <= 0);
-    cs_chart_up(c, box, &axis, bars->name);
+    cs_chart_y_axis(c, box, &axis, bars->name);
     for (size_t i = CS_MOST_LAYERS; i--;) {
         const struct cs_layer *layer = &bars->layers[i];
         if (layer->tops)

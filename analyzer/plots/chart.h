@@ -17,48 +17,49 @@ static inline struct cs_box cs_inset(struct cs_box box, double left, double top,
                            box.height - top - bottom};
 }
 
-/* One of `count` equal boxes, from the top. */
+/* Returns one of `count` equal boxes, counted from the top. */
 static inline struct cs_box cs_band(struct cs_box box, size_t index, size_t count)
 {
     const double height = box.height / (double)count;
     return (struct cs_box){box.x, box.y + (double)index * height, box.width, height};
 }
 
-static inline struct cs_spot cs_chart_spot(struct cs_box box, const struct cs_axis *across,
-                                           const struct cs_axis *up, double x, double y)
+static inline struct cs_point cs_chart_point(struct cs_box box, const struct cs_axis *across,
+                                             const struct cs_axis *up, double x, double y)
 {
-    return (struct cs_spot){box.x + box.width * cs_axis_place(across, x),
-                            box.y + box.height * (1 - cs_axis_place(up, y))};
+    return (struct cs_point){box.x + box.width * cs_axis_place(across, x),
+                             box.y + box.height * (1 - cs_axis_place(up, y))};
 }
 
 /* Says, in place of a chart, why there is none. */
-void cs_chart_excuse(struct cs_canvas *canvas, struct cs_box box, const char *why);
+void cs_chart_empty(struct cs_canvas *canvas, struct cs_box box, const char *why);
 
-/* The vertical axis, with grid lines, and its name and unit above the box. */
-void cs_chart_up(struct cs_canvas *canvas, struct cs_box box, const struct cs_axis *axis,
-                 const char *name);
-
-/* The horizontal axis. `name` may be NULL. */
-void cs_chart_across(struct cs_canvas *canvas, struct cs_box box, const struct cs_axis *axis,
+/* Draws the vertical axis, with grid lines, and its name and unit above the box. */
+void cs_chart_y_axis(struct cs_canvas *canvas, struct cs_box box, const struct cs_axis *axis,
                      const char *name);
 
-/* The ranks of a communicator in its order, or the hosts if `comm` is NULL. */
-struct cs_parties {
+/* Draws the horizontal axis. `name` may be NULL. */
+void cs_chart_x_axis(struct cs_canvas *canvas, struct cs_box box, const struct cs_axis *axis,
+                     const char *name);
+
+/* The senders or receivers along an axis: the ranks of a communicator in its order, or the hosts if
+ * `comm` is NULL. */
+struct cs_endpoints {
     const struct cs_defs *defs;
     const struct cs_comm *comm;
     uint32_t count;
 };
 
-/* All ranks of the trace. */
-struct cs_parties cs_all_ranks(const struct cs_defs *defs);
+/* Returns all ranks of the trace. */
+struct cs_endpoints cs_all_ranks(const struct cs_defs *defs);
 
-/* A world rank, or a host's name. */
-struct cs_word cs_party_name(const struct cs_parties *parties, uint32_t index);
-uint32_t cs_party_host(const struct cs_parties *parties, uint32_t index);
+/* These return an endpoint's label, which is a world rank or a host's name, and its host. */
+struct cs_word cs_endpoint_name(const struct cs_endpoints *endpoints, uint32_t index);
+uint32_t cs_endpoint_host(const struct cs_endpoints *endpoints, uint32_t index);
 
-/* Names them below the box, or from the top down on its left. `name` may be NULL. */
-void cs_chart_parties(struct cs_canvas *canvas, struct cs_box box, const struct cs_parties *parties,
-                      bool down, const char *name);
+/* Labels the endpoints below the box, or from the top down on its left. `name` may be NULL. */
+void cs_chart_endpoints(struct cs_canvas *canvas, struct cs_box box,
+                        const struct cs_endpoints *endpoints, bool down, const char *name);
 
 enum { CS_MOST_LAYERS = 3, CS_UNKNOWN_TOP = -1 };
 
@@ -71,13 +72,13 @@ struct cs_bars {
     struct cs_layer {
         const char *name; /* NULL keeps it out of the key */
         uint8_t colour;
-        /* Measured from the ground, or CS_UNKNOWN_TOP; NULL for a layer not in use. */
+        /* Each is measured from zero, or is CS_UNKNOWN_TOP. An unused layer has NULL. */
         const double *tops;
     } layers[CS_MOST_LAYERS];
 };
 void cs_chart_bars(struct cs_canvas *canvas, struct cs_box box, const struct cs_bars *bars);
 
-/* A swatch with its meaning. */
-void cs_chart_key(struct cs_canvas *canvas, struct cs_spot at, uint8_t colour, const char *text);
+/* Draws one entry of a legend: a swatch and its meaning. */
+void cs_chart_key(struct cs_canvas *canvas, struct cs_point at, uint8_t colour, const char *text);
 
 #endif

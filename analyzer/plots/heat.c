@@ -72,14 +72,14 @@ static void colour_cells(struct cs_heat *h, const struct cs_axis *axis)
     const float high = axis->log ? log2f((float)axis->high) : (float)axis->high;
     const float steps = CS_RAMP_STEPS / (high - low), limit = (float)axis->high * 1.00001F;
     const float *cells = h->cells.at;
-    uint8_t *colours = h->colours.at, colour = CS_PAPER;
+    uint8_t *colours = h->colours.at, colour = CS_BACKGROUND;
     float known = 0;
     for (size_t i = 0, count = h->cells.count; i < count; colours[i++] = colour) {
         if (cells[i] == known)
             continue;
         known = cells[i];
         if (known <= 0 || known > limit) {
-            colour = known > 0 ? CS_RED : known < 0 ? CS_GREY : CS_PAPER;
+            colour = known > 0 ? CS_RED : known < 0 ? CS_GREY : CS_BACKGROUND;
         } else {
             const int step = (int)(((axis->log ? log2f(known) : known) - low) * steps);
             colour = (uint8_t)(CS_RAMP + CS_MIN(CS_MAX(step, 0), CS_RAMP_STEPS - 1));
@@ -100,20 +100,20 @@ static void draw_bar(const struct cs_heat *h, struct cs_canvas *c, struct cs_box
     for (const struct cs_tick *tick = axis->ticks; tick < axis->ticks + axis->count; tick++) {
         const double y = bar.y + (bar.height - 1) * (1 - cs_axis_place(axis, tick->value));
         cs_fill(c, CS_MUTED, (struct cs_box){bar.x + BAR_WIDTH, y, 4, 1});
-        cs_write(c, CS_FONT_NOTE, CS_LEFT, (struct cs_spot){bar.x + BAR_WIDTH + 7, y},
-                 tick->value > 0 ? cs_path("%s %s", tick->label.text, axis->unit).text : "> 0");
+        cs_draw_text(c, CS_FONT_NOTE, CS_LEFT, (struct cs_point){bar.x + BAR_WIDTH + 7, y},
+                     tick->value > 0 ? cs_path("%s %s", tick->label.text, axis->unit).text : "> 0");
     }
-    const struct cs_spot below = {bar.x + 1, bar.y + bar.height + 23};
-    cs_chart_key(c, below, CS_PAPER, " 0");
+    const struct cs_point below = {bar.x + 1, bar.y + bar.height + 23};
+    cs_chart_key(c, below, CS_BACKGROUND, " 0");
     if (h->gaps)
-        cs_chart_key(c, (struct cs_spot){below.x, below.y + 22}, CS_GREY,
+        cs_chart_key(c, (struct cs_point){below.x, below.y + 22}, CS_GREY,
                      h->filtered ? " left out" : " unknown");
     if (over)
-        cs_chart_key(c, (struct cs_spot){below.x, map.y + 5}, CS_RED, " more");
+        cs_chart_key(c, (struct cs_point){below.x, map.y + 5}, CS_RED, " more");
 }
 
 /* Whether a linear scale would make much of the map look alike. */
-static bool is_lopsided(const struct cs_heat *h)
+static bool is_skewed(const struct cs_heat *h)
 {
     const float small = (float)h->most / LOG_BEYOND;
     uint32_t nonzero = 0, large = 0;
@@ -131,7 +131,7 @@ void cs_heat_draw(struct cs_heat *h, struct cs_canvas *c, struct cs_box box,
     const double least = fmin((double)(scale.most ? scale.least : h->least), most);
     bool log = scale.colouring == CS_COLOUR_LOG;
     if (scale.colouring == CS_COLOUR_AUTO && least > 0 && most > LOG_BEYOND * least)
-        log = scale.most || is_lopsided(h);
+        log = scale.most || is_skewed(h);
     struct cs_axis axis = log ? cs_axis_log(quantity, least, most, 10)
                               : cs_axis_linear(quantity, 0, most, 8, !scale.most);
     if (scale.most && most > axis.low) {
@@ -151,17 +151,17 @@ struct cs_box cs_matrix_box(struct cs_box space, double label_room)
     return box;
 }
 
-static uint32_t host_end(const struct cs_parties *p, uint32_t first)
+static uint32_t host_end(const struct cs_endpoints *p, uint32_t first)
 {
-    const uint32_t host = cs_party_host(p, first);
-    while (++first < p->count && cs_party_host(p, first) == host)
+    const uint32_t host = cs_endpoint_host(p, first);
+    while (++first < p->count && cs_endpoint_host(p, first) == host)
         ;
     return first;
 }
 
 /* A strip above the matrix changes shade with the host. Lines cross the matrix where they leave it
  * legible. Returns what the caption says of them. */
-static const char *draw_hosts(struct cs_canvas *c, struct cs_box box, const struct cs_parties *p)
+static const char *draw_hosts(struct cs_canvas *c, struct cs_box box, const struct cs_endpoints *p)
 {
     uint32_t blocks = 0;
     for (uint32_t first = 0; first < p->count; first = host_end(p, first))
@@ -169,7 +169,7 @@ static const char *draw_hosts(struct cs_canvas *c, struct cs_box box, const stru
     if (cs_canvas_fit(c, box.width, blocks) < blocks)
         return "hosts change too often to mark";
     const bool lines = blocks * LEAST_HOST_WIDTH <= box.width;
-    const struct cs_parties hosts = {.defs = p->defs};
+    const struct cs_endpoints hosts = {.defs = p->defs};
     const uint8_t line = blocks > 8 ? CS_FAINT : CS_GREY;
     double free_from = 0;
     for (uint32_t first = 0, block = 0, end; first < p->count; first = end, block++) {
@@ -183,11 +183,11 @@ static const char *draw_hosts(struct cs_canvas *c, struct cs_box box, const stru
         }
         if (from < free_from)
             continue;
-        const struct cs_word name = cs_party_name(&hosts, cs_party_host(p, first));
+        const struct cs_word name = cs_endpoint_name(&hosts, cs_endpoint_host(p, first));
         free_from = from + cs_text_length(c, CS_FONT_NOTE, name.text) + 16;
         if (free_from - 16 <= box.width)
-            cs_write(c, CS_FONT_NOTE, CS_LEFT, (struct cs_spot){box.x + from, box.y - 19},
-                     name.text);
+            cs_draw_text(c, CS_FONT_NOTE, CS_LEFT, (struct cs_point){box.x + from, box.y - 19},
+                         name.text);
     }
     return blocks == 1 ? "one host" : lines ? "lines separate hosts" : "the strip marks hosts";
 }
@@ -202,11 +202,11 @@ static void frame_largest(const struct cs_heat *h, struct cs_canvas *c, struct c
 }
 
 void cs_heat_draw_matrix(struct cs_heat *h, struct cs_canvas *c, struct cs_box box,
-                         const struct cs_parties *p, struct cs_heat_scale scale)
+                         const struct cs_endpoints *p, struct cs_heat_scale scale)
 {
     cs_heat_draw(h, c, box, CS_SIZE, scale);
-    cs_chart_parties(c, box, p, false, p->comm ? "Receiving rank" : "Receiving host");
-    cs_chart_parties(c, box, p, true, p->comm ? "Sending rank" : "Sending host");
+    cs_chart_endpoints(c, box, p, false, p->comm ? "Receiving rank" : "Receiving host");
+    cs_chart_endpoints(c, box, p, true, p->comm ? "Sending rank" : "Sending host");
     const char *hosts = p->comm ? draw_hosts(c, box, p) : NULL;
     const bool shrunk = h->columns<h->width, peaked = h->most> h->least;
     const bool framed = peaked && box.width / h->columns < 6;
@@ -216,16 +216,17 @@ void cs_heat_draw_matrix(struct cs_heat *h, struct cs_canvas *c, struct cs_box b
     if (peaked)
         caption =
             cs_path("Largest%s: %s from %s to %s", framed ? " (framed)" : "",
-                    cs_amount(CS_SIZE, (double)h->most).text, cs_party_name(p, h->most_row).text,
-                    cs_party_name(p, h->most_column).text);
+                    cs_amount(CS_SIZE, (double)h->most).text, cs_endpoint_name(p, h->most_row).text,
+                    cs_endpoint_name(p, h->most_column).text);
     else if (h->most)
         caption = cs_path("Each coloured pair: %s", cs_amount(CS_SIZE, (double)h->most).text);
-    struct cs_spot at = {box.x, box.y + box.height + 58};
-    cs_write_within(c, CS_FONT_NOTE, at, box.width + BAR_ROOM,
-                    cs_path("%s%s%s.", caption.text, hosts ? "; " : "", hosts ? hosts : "").text);
+    struct cs_point at = {box.x, box.y + box.height + 58};
+    cs_draw_text_within(
+        c, CS_FONT_NOTE, at, box.width + BAR_ROOM,
+        cs_path("%s%s%s.", caption.text, hosts ? "; " : "", hosts ? hosts : "").text);
     const uint32_t each = (h->width + h->columns - 1) / h->columns;
     at.y += 17;
     if (shrunk)
-        cs_write(c, CS_FONT_NOTE, CS_LEFT, at,
-                 cs_path("A cell shows the largest of up to %u × %u pairs.", each, each).text);
+        cs_draw_text(c, CS_FONT_NOTE, CS_LEFT, at,
+                     cs_path("A cell shows the largest of up to %u × %u pairs.", each, each).text);
 }

@@ -21,7 +21,7 @@ struct cs_heat {
     uint32_t columns, rows;         /* of the map */
     uint64_t least, most;           /* of the values that are not zero */
     uint32_t most_row, most_column; /* in the table */
-    bool filtered; /* set it where the rows that are not known are those that a filter left out */
+    bool filtered; /* The caller sets it if the unknown rows are those that a filter left out. */
 
     /* private */
     bool gaps;
@@ -43,11 +43,13 @@ void cs_heat_unknown(struct cs_heat *heat, uint32_t row);
 void cs_heat_draw(struct cs_heat *heat, struct cs_canvas *canvas, struct cs_box box,
                   enum cs_quantity quantity, struct cs_heat_scale scale);
 
-/* The square for a matrix in the top left of `space`, leaving room for what is around it. */
+/* Returns the square for a matrix in the top left of `space`, leaving room for what is around it.
+ */
 struct cs_box cs_matrix_box(struct cs_box space, double label_room);
 
-/* The same for bytes from senders (rows) to receivers, with axes, hosts and a caption. */
+/* Draws the map as cs_heat_draw() does, for bytes from senders (rows) to receivers, and adds axes,
+ * hosts and a caption. */
 void cs_heat_draw_matrix(struct cs_heat *heat, struct cs_canvas *canvas, struct cs_box box,
-                         const struct cs_parties *parties, struct cs_heat_scale scale);
+                         const struct cs_endpoints *endpoints, struct cs_heat_scale scale);
 
 #endif

@@ -32,44 +32,45 @@ static void choose_axes(struct figure *f)
 }
 
 /* The baseline is black. Once the colours have run out, lines are dotted. */
-static void draw_link(const struct figure *f, size_t series, struct cs_spot from, struct cs_spot to)
+static void draw_segment(const struct figure *f, size_t series, struct cs_point from,
+                         struct cs_point to)
 {
     const bool baseline = f->plot->curves.at[series].baseline;
-    const size_t turn = baseline ? 0 : series - f->plot->curves.at->baseline;
-    const uint8_t colour = baseline ? CS_BLACK : cs_hue(turn);
-    const size_t lap = turn / CS_HUES;
-    const int dots = lap ? (int)(hypot(to.x - from.x, to.y - from.y) / (6.0 * (double)lap)) : 0;
-    if (!lap)
+    const size_t nth = baseline ? 0 : series - f->plot->curves.at->baseline;
+    const uint8_t colour = baseline ? CS_BLACK : cs_hue(nth);
+    const size_t reuse = nth / CS_HUES;
+    const int dots = reuse ? (int)(hypot(to.x - from.x, to.y - from.y) / (6.0 * (double)reuse)) : 0;
+    if (!reuse)
         cs_stroke(f->canvas, colour, from, to, baseline ? 3 : 2);
     for (int i = 0; i < dots; i++) {
-        const struct cs_spot at = {from.x + (to.x - from.x) * i / dots,
-                                   from.y + (to.y - from.y) * i / dots};
+        const struct cs_point at = {from.x + (to.x - from.x) * i / dots,
+                                    from.y + (to.y - from.y) * i / dots};
         cs_stroke(f->canvas, colour, at, at, 3);
     }
     cs_stroke(f->canvas, colour, to, to, 7);
 }
 
-static struct cs_spot spot_of(const struct figure *f, const struct cs_latency_point *point)
+static struct cs_point position_of(const struct figure *f, const struct cs_latency_point *point)
 {
-    return cs_chart_spot(f->box, &f->across, &f->up, (double)point->bytes, point->ns);
+    return cs_chart_point(f->box, &f->across, &f->up, (double)point->bytes, point->ns);
 }
 
 static void draw_series(const struct figure *f, size_t series)
 {
     const struct cs_latency_curve *curve = &f->plot->curves.at[series];
     CS_EACH (point, curve->points)
-        draw_link(f, series, spot_of(f, point == curve->points.at ? point : point - 1),
-                  spot_of(f, point));
-    const struct cs_spot key = {f->box.x + f->box.width + 60,
-                                f->box.y + KEY_PITCH * (double)(series + 1)};
-    draw_link(f, series, (struct cs_spot){key.x - 36, key.y}, key);
-    cs_write_within(f->canvas, CS_FONT_NOTE, (struct cs_spot){key.x + 12, key.y}, KEY_WIDTH - 60,
-                    curve->name);
+        draw_segment(f, series, position_of(f, point == curve->points.at ? point : point - 1),
+                     position_of(f, point));
+    const struct cs_point key = {f->box.x + f->box.width + 60,
+                                 f->box.y + KEY_PITCH * (double)(series + 1)};
+    draw_segment(f, series, (struct cs_point){key.x - 36, key.y}, key);
+    cs_draw_text_within(f->canvas, CS_FONT_NOTE, (struct cs_point){key.x + 12, key.y},
+                        KEY_WIDTH - 60, curve->name);
 }
 
-static void frame(struct cs_canvas *c, struct cs_spot at)
+static void frame(struct cs_canvas *c, struct cs_point at)
 {
-    cs_outline(c, CS_INK, (struct cs_box){at.x - 7, at.y - 7, 14, 14});
+    cs_outline(c, CS_FOREGROUND, (struct cs_box){at.x - 7, at.y - 7, 14, 14});
 }
 
 static void draw(struct figure *f)
@@ -83,29 +84,29 @@ static void draw(struct figure *f)
                        "Median time of one call on its slowest rank, for each algorithm");
 
     if (!plot->curves.count) {
-        cs_chart_excuse(f->canvas, space, "No algorithm could be timed.");
+        cs_chart_empty(f->canvas, space, "No algorithm could be timed.");
         return;
     }
     choose_axes(f);
     f->box = cs_inset(space, 70, 36, KEY_WIDTH, 50);
-    cs_chart_up(f->canvas, f->box, &f->up, "Latency");
-    cs_chart_across(f->canvas, f->box, &f->across, "Bytes for each peer");
+    cs_chart_y_axis(f->canvas, f->box, &f->up, "Latency");
+    cs_chart_x_axis(f->canvas, f->box, &f->across, "Bytes for each peer");
     for (size_t series = plot->curves.count; series--;)
         draw_series(f, series);
     CS_EACH (curve, plot->curves)
         CS_EACH (point, curve->points)
             if (point->chosen)
-                frame(f->canvas, spot_of(f, point));
-    const struct cs_spot key = {f->box.x + f->box.width + 60, f->box.y};
+                frame(f->canvas, position_of(f, point));
+    const struct cs_point key = {f->box.x + f->box.width + 60, f->box.y};
     frame(f->canvas, key);
-    cs_write(f->canvas, CS_FONT_NOTE, CS_LEFT, (struct cs_spot){key.x + 12, key.y},
-             "chosen by a rule");
+    cs_draw_text(f->canvas, CS_FONT_NOTE, CS_LEFT, (struct cs_point){key.x + 12, key.y},
+                 "chosen by a rule");
 }
 
 int cs_plot_latencies(const struct cs_latency_plot *plots, size_t count, const char *folder,
                       struct cs_error *err)
 {
-    struct cs_canvas *canvas = cs_canvas_open(CS_DEFAULT_PAPER, err);
+    struct cs_canvas *canvas = cs_canvas_open(CS_DEFAULT_PICTURE, err);
     int status = canvas ? cs_make_folder(folder, err) : -1;
     for (size_t i = 0; i < count && status == 0; i++) {
         draw(&(struct figure){.plot = &plots[i], .canvas = canvas});

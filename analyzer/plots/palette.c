@@ -16,8 +16,8 @@ void cs_palette(uint32_t rgb[CS_COLOURS])
     static const uint32_t stops[] = {0xf4e125, 0xb5de2b, 0x6ece58, 0x35b779, 0x1f9e89,
                                      0x26828e, 0x31688e, 0x3e4989, 0x482878, 0x440154};
     const uint32_t white = 0xffffff;
-    for (unsigned i = 0; i <= CS_INK; i++)
-        rgb[i] = blend(white, 0, i, CS_INK);
+    for (unsigned i = 0; i <= CS_FOREGROUND; i++)
+        rgb[i] = blend(white, 0, i, CS_FOREGROUND);
     for (unsigned i = 0; i < CS_RAMP - CS_BLUE; i++)
         rgb[CS_BLUE + i] = blend(hues[i / CS_TINTS], white, i % CS_TINTS, CS_TINTS);
     for (unsigned i = 0, last = CS_RAMP_STEPS - 1, gaps = CS_COUNT(stops) - 1; i <= last; i++) {

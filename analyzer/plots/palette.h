@@ -6,15 +6,15 @@
 
 enum {
     /* Greys from white to black; the edges of letters take those between. */
-    CS_PAPER = 0,
+    CS_BACKGROUND = 0,
     CS_FAINT = 2,
     CS_GREY = 5,
     CS_MUTED = 11,
-    CS_INK = 15,
+    CS_FOREGROUND = 15,
 
     /* Okabe and Ito's colours. Each is followed by paler tints, for the edges of lines. */
     CS_TINTS = 4,
-    CS_BLUE = CS_INK + 1,
+    CS_BLUE = CS_FOREGROUND + 1,
     CS_ORANGE = CS_BLUE + CS_TINTS,
     CS_GREEN = CS_ORANGE + CS_TINTS,
     CS_RED = CS_GREEN + CS_TINTS,
@@ -24,7 +24,7 @@ enum {
     CS_BLACK = CS_YELLOW + CS_TINTS,
     CS_HUES = 7, /* without black */
 
-    /* Viridis, from light to dark, so that a hot cell stands out on paper. */
+    /* Viridis, from light to dark, so that a hot cell stands out on white. */
     CS_RAMP = CS_BLACK + CS_TINTS,
     CS_RAMP_STEPS = 96,
     CS_COLOURS = CS_RAMP + CS_RAMP_STEPS,

@@ -75,7 +75,7 @@ static uint8_t colour_of(size_t series)
     return series < NAMED_PATTERNS ? cs_hue(series) : CS_BLACK;
 }
 
-static void draw_pattern_key(struct cs_canvas *c, struct cs_spot at,
+static void draw_pattern_key(struct cs_canvas *c, struct cs_point at,
                              const struct cs_tallies *patterns)
 {
     for (size_t i = 0; i < CS_MIN(patterns->count, NAMED_PATTERNS); i++) {
@@ -84,10 +84,10 @@ static void draw_pattern_key(struct cs_canvas *c, struct cs_spot at,
         cs_chart_key(
             c, at, colour_of(i),
             cs_path("%s %s", cs_ops[t->op].name, t->class == CS_CLASS_NONE ? "" : class.text).text);
-        cs_write(c, CS_FONT_NOTE, CS_LEFT, (struct cs_spot){at.x + 16, at.y + 17},
-                 cs_path("%s, %s call%s", cs_pattern_id(t->key).text,
-                         CS_WORD(cs_count(t->totals.calls)), t->totals.calls == 1 ? "" : "s")
-                     .text);
+        cs_draw_text(c, CS_FONT_NOTE, CS_LEFT, (struct cs_point){at.x + 16, at.y + 17},
+                     cs_path("%s, %s call%s", cs_pattern_id(t->key).text,
+                             CS_WORD(cs_count(t->totals.calls)), t->totals.calls == 1 ? "" : "s")
+                         .text);
         at.y += 46;
     }
     if (patterns->count > NAMED_PATTERNS)
@@ -107,7 +107,7 @@ struct dots {
     size_t columns, rows; /* of squares */
     struct {
         uint8_t *taken; /* a bit per square */
-        CS_ARRAY(struct cs_spot) spots;
+        CS_ARRAY(struct cs_point) points;
     } series[NAMED_PATTERNS + 1];
 };
 
@@ -124,14 +124,14 @@ static int add_dots(void *data, struct cs_page *page, CS_UNUSED struct cs_error 
         if (facts->flags & CS_NO_TIMES)
             continue;
         const size_t series = series_of(&dots->durations->patterns, facts->pattern);
-        const struct cs_spot at =
-            cs_chart_spot(dots->box, &dots->across, &dots->up,
-                          (double)count_before(dots->durations, call->start), (double)call->span);
+        const struct cs_point at =
+            cs_chart_point(dots->box, &dots->across, &dots->up,
+                           (double)count_before(dots->durations, call->start), (double)call->span);
         const size_t square = square_at(dots, at.y - dots->box.y, dots->rows) * dots->columns +
                               square_at(dots, at.x - dots->box.x, dots->columns);
         uint8_t *taken = &dots->series[series].taken[square / 8];
         if (!(*taken >> square % 8 & 1))
-            CS_ADD(dots->series[series].spots, at);
+            CS_ADD(dots->series[series].points, at);
         *taken |= (uint8_t)(1U << square % 8);
     }
     return 0;
@@ -154,14 +154,14 @@ static int draw_dots(const struct cs_overview *o, struct cs_box box, const struc
         dots.series[i].taken = CS_NEW(uint8_t, dots.columns * dots.rows / 8 + 1);
     const int status =
         cs_index_scan(o->query->index, o->query->filter, CS_WITH_CALLS, add_dots, &dots, err);
-    cs_chart_across(o->canvas, box, &dots.across, "Calls, in order of their start");
-    cs_chart_up(o->canvas, box, &dots.up, "From first entry to last exit");
+    cs_chart_x_axis(o->canvas, box, &dots.across, "Calls, in order of their start");
+    cs_chart_y_axis(o->canvas, box, &dots.up, "From first entry to last exit");
     /* Minor patterns are drawn last, so that the major ones do not bury them. */
     for (size_t i = 0; i < CS_COUNT(dots.series); i++) {
-        CS_EACH (at, dots.series[i].spots)
+        CS_EACH (at, dots.series[i].points)
             cs_stroke(o->canvas, colour_of(i), *at, *at, dots.width);
         free(dots.series[i].taken);
-        free(dots.series[i].spots.at);
+        free(dots.series[i].points.at);
     }
     return status;
 }
@@ -180,8 +180,8 @@ int cs_draw_durations(const struct cs_overview *o, struct cs_error *err)
         if (d.count)
             status = draw_dots(o, box, &d, err);
         else
-            cs_chart_excuse(o->canvas, space, "The trace holds no times of these calls.");
-        draw_pattern_key(o->canvas, (struct cs_spot){box.x + box.width + 24, box.y + 6},
+            cs_chart_empty(o->canvas, space, "The trace holds no times of these calls.");
+        draw_pattern_key(o->canvas, (struct cs_point){box.x + box.width + 24, box.y + 6},
                          &d.patterns);
     }
     free(d.starts.at);
@@ -239,7 +239,7 @@ static int add_waits(void *data, struct cs_page *page, struct cs_error *err)
 
 static void draw_waiting(const struct cs_overview *o, struct cs_box space, const struct waiting *w)
 {
-    const struct cs_parties ranks = cs_all_ranks(o->query->defs);
+    const struct cs_endpoints ranks = cs_all_ranks(o->query->defs);
     const struct cs_box box = cs_inset(space, 70, 36, 110, 50);
     const double length = (double)(w->to - w->from) / w->slices;
     struct cs_heat heat = {0};
@@ -262,12 +262,12 @@ static void draw_waiting(const struct cs_overview *o, struct cs_box space, const
                  (struct cs_heat_scale){.colouring = o->scales->colouring ?: CS_COLOUR_LINEAR});
     const struct cs_axis across =
         cs_axis_linear(CS_TIME, (double)w->from, (double)w->to, 10, false);
-    cs_chart_across(o->canvas, box, &across, "Time since the trace's start");
-    cs_chart_parties(o->canvas, box, &ranks, true, "Rank");
-    cs_write(o->canvas, CS_FONT_PLAIN, CS_LEFT, (struct cs_spot){box.x, box.y - 14},
-             cs_path("Share of each %s spent waiting%s", cs_amount(CS_TIME, length).text,
-                     heat.rows < heat.height ? " (a row shows the largest of its ranks)" : "")
-                 .text);
+    cs_chart_x_axis(o->canvas, box, &across, "Time since the trace's start");
+    cs_chart_endpoints(o->canvas, box, &ranks, true, "Rank");
+    cs_draw_text(o->canvas, CS_FONT_PLAIN, CS_LEFT, (struct cs_point){box.x, box.y - 14},
+                 cs_path("Share of each %s spent waiting%s", cs_amount(CS_TIME, length).text,
+                         heat.rows < heat.height ? " (a row shows the largest of its ranks)" : "")
+                     .text);
     cs_heat_free(&heat);
 }
 
@@ -285,7 +285,7 @@ int cs_draw_waits(const struct cs_overview *o, struct cs_error *err)
         if (w.from < w.to)
             draw_waiting(o, space, &w);
         else
-            cs_chart_excuse(o->canvas, space, "The trace holds no entry times of these calls.");
+            cs_chart_empty(o->canvas, space, "The trace holds no entry times of these calls.");
     }
     free(w.shares);
     return status;

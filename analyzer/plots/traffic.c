@@ -31,14 +31,14 @@ static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t call
 /* Greys the rows of the ranks that the filter leaves out or that have no record, and of the hosts
  * that have only such. */
 static void mark_left_out(struct cs_heat *heat, const struct cs_query *query,
-                          const struct cs_parties *parties)
+                          const struct cs_endpoints *endpoints)
 {
-    const struct cs_defs *defs = parties->defs;
-    bool *chosen = CS_NEW(bool, parties->count);
+    const struct cs_defs *defs = endpoints->defs;
+    bool *chosen = CS_NEW(bool, endpoints->count);
     for (uint32_t rank = 0; rank < defs->ranks.count; rank++)
         if (cs_query_covers_rank(query, rank))
-            chosen[parties->comm ? rank : defs->ranks.at[rank].host] = true;
-    for (uint32_t row = 0; row < parties->count; row++)
+            chosen[endpoints->comm ? rank : defs->ranks.at[rank].host] = true;
+    for (uint32_t row = 0; row < endpoints->count; row++)
         if (!chosen[row])
             cs_heat_unknown(heat, row);
     heat->filtered = query->filter->ranks.count;
@@ -46,7 +46,7 @@ static void mark_left_out(struct cs_heat *heat, const struct cs_query *query,
 }
 
 static void draw_sum(const struct cs_overview *o, const char *title, struct cs_sum *sum,
-                     const struct cs_parties *parties, uint64_t uncounted)
+                     const struct cs_endpoints *endpoints, uint64_t uncounted)
 {
     const struct cs_path subtitle = uncounted ? cs_path("%s calls lack counts by peer; %s",
                                                         CS_WORD(cs_count(uncounted)), o->subtitle)
@@ -61,11 +61,11 @@ static void draw_sum(const struct cs_overview *o, const char *title, struct cs_s
         cs_sum_row(sum, row, &runs);
         cs_heat_set(&heat, row, runs.at, runs.count);
     }
-    mark_left_out(&heat, o->query, parties);
+    mark_left_out(&heat, o->query, endpoints);
     if (uncounted && !heat.most)
-        cs_chart_excuse(o->canvas, space, "The trace does not say who sent to whom.");
+        cs_chart_empty(o->canvas, space, "The trace does not say who sent to whom.");
     else
-        cs_heat_draw_matrix(&heat, o->canvas, box, parties,
+        cs_heat_draw_matrix(&heat, o->canvas, box, endpoints,
                             (struct cs_heat_scale){o->scales->colouring, o->scales->least_message,
                                                    o->scales->most[CS_LIMIT_MESSAGE]});
     free(runs.at);
@@ -74,7 +74,7 @@ static void draw_sum(const struct cs_overview *o, const char *title, struct cs_s
 
 int cs_draw_ranks(const struct cs_overview *o, struct cs_error *err)
 {
-    const struct cs_parties ranks = cs_all_ranks(o->query->defs);
+    const struct cs_endpoints ranks = cs_all_ranks(o->query->defs);
     struct summing s = {o->query->filter, cs_sum_create(ranks.count), 0};
     const int status =
         cs_scan_matrices(o->query, (struct cs_matrix_scan){has_cells, add_matrix, &s}, err);
@@ -87,7 +87,7 @@ int cs_draw_ranks(const struct cs_overview *o, struct cs_error *err)
 int cs_draw_hosts(const struct cs_overview *o, struct cs_error *err)
 {
     const char *title = "Bytes between hosts, summed over calls";
-    const struct cs_parties hosts = {o->query->defs, NULL, (uint32_t)o->query->defs->hosts.count};
+    const struct cs_endpoints hosts = {o->query->defs, NULL, (uint32_t)o->query->defs->hosts.count};
     struct cs_traffic traffic = {0};
     const int status = cs_find_traffic(o->query, &traffic, err);
     if (status == 0 && traffic.between) {
@@ -99,8 +99,8 @@ int cs_draw_hosts(const struct cs_overview *o, struct cs_error *err)
         draw_sum(o, title, &sum, &hosts, traffic.uncounted);
         cs_sum_free(&sum);
     } else if (status == 0) {
-        cs_chart_excuse(o->canvas, cs_chart_begin(o->canvas, title, o->subtitle),
-                        cs_path("There are more than %d hosts.", CS_MOST_MATRIX_HOSTS).text);
+        cs_chart_empty(o->canvas, cs_chart_begin(o->canvas, title, o->subtitle),
+                       cs_path("There are more than %d hosts.", CS_MOST_MATRIX_HOSTS).text);
     }
     cs_traffic_free(&traffic);
     return status;
@@ -147,7 +147,7 @@ int cs_draw_sizes(const struct cs_overview *o, struct cs_error *err)
     while (bins && h.counts[1][bins - 1] <= 0)
         bins--;
     if (!bins)
-        cs_chart_excuse(o->canvas, space, "The trace holds no message sizes of these calls.");
+        cs_chart_empty(o->canvas, space, "The trace holds no message sizes of these calls.");
     const struct cs_axis axis = bin_axis(CS_MIN(bins + 1, CS_BINS));
     for (size_t i = 0; bins && i < 2; i++) {
         const struct cs_box box = cs_inset(cs_band(space, i, 2), 100, 36, 20, 50);
@@ -157,7 +157,7 @@ int cs_draw_sizes(const struct cs_overview *o, struct cs_error *err)
                                         0, (uint32_t)axis.high,
                                         .layers = {{"pairs of a matrix", CS_BLUE, tops[0]},
                                                    {"inputs of reductions", CS_ORANGE, tops[1]}}});
-        cs_chart_across(o->canvas, box, &axis, "Message size");
+        cs_chart_x_axis(o->canvas, box, &axis, "Message size");
     }
     return 0;
 }

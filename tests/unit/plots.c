@@ -135,12 +135,12 @@ static void test_axes_hold_their_values(CS_UNUSED void **state)
 static void test_one_hot_cell_survives_shrinking(CS_UNUSED void **state)
 {
     enum { SIZE = 16384, HOT = 1000 };
-    const struct cs_paper paper = CS_DEFAULT_PAPER;
+    const struct cs_picture_spec spec = CS_DEFAULT_PICTURE;
     const struct cs_box box = {100, 100, 584, 584};
     const struct cs_path path = cs_path("%s/plots-%d.png", cs_scratch_folder(), getpid());
     struct cs_error err;
     struct cs_heat heat = {0};
-    struct cs_canvas *canvas = cs_canvas_open(paper, &err);
+    struct cs_canvas *canvas = cs_canvas_open(spec, &err);
     if (!canvas)
         skip();
     for (uint32_t round = 0; round < 8; round++) {
@@ -156,11 +156,11 @@ static void test_one_hot_cell_survives_shrinking(CS_UNUSED void **state)
         assert_int_equal(cs_canvas_save(canvas, path.text, 0, &err), 0);
         assert_int_equal(cs_read_file(path.text, 1 << 24, &file, &err), 0);
         unlink(path.text);
-        uint8_t *rows = inflate_png(&file, paper.width, paper.height);
+        uint8_t *rows = inflate_png(&file, spec.width, spec.height);
         size_t hot = 0;
         for (int i = 0, side = (int)box.width; i < side * side; i++) {
             const int x = i % side, y = i / side;
-            const uint8_t pixel = rows[(y + (int)box.y) * (paper.width + 1) + 1 + x + (int)box.x];
+            const uint8_t pixel = rows[(y + (int)box.y) * (spec.width + 1) + 1 + x + (int)box.x];
             const double away = hypot(x - box.width * column / SIZE, y - box.height * row / SIZE);
             assert_true(pixel == CS_RAMP || (pixel == CS_COLOURS - 1 && away < 5));
             hot += pixel != CS_RAMP;
