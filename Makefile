@@ -9,7 +9,7 @@
 #   make check          run the tests
 #   make check-install  build, install and use it with each compiler and MPI
 #   make fuzz           fuzz the parsers with clang's libFuzzer; SECONDS=60 for each
-#   make lint           run the formatters' and linters' checks
+#   make lint           run the formatters' and linters' checks; lint-layers only that of the includes
 #   make references     write doc/commands.md and doc/settings.md from the option tables
 #   make bench          measure speed against other tools; ONLY=capture picks benchmarks
 
@@ -396,12 +396,15 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
-.PHONY: lint lint-web
-lint: $(TIDY) lint-web
+.PHONY: lint lint-layers lint-web
+lint: lint-layers $(TIDY) lint-web
 	clang-format --dry-run -Werror $(C_FILES)
 	flake8 $(filter %.py,$(FILES))
-	mypy --strict --ignore-missing-imports --cache-dir=$(BUILD)/mypy bench $(wildcard doc/*.py)
+	mypy --strict --ignore-missing-imports --cache-dir=$(BUILD)/mypy bench .ci/layers.py $(wildcard doc/*.py)
 	shellcheck .ci/run .ci/setup $(filter %.sh %.bash %.sbatch,$(FILES))
+
+lint-layers:
+	$(PYTHON) .ci/layers.py
 
 lint-web:
 	tests/web/node_modules/.bin/tsc -p tests/web
