@@ -1,8 +1,12 @@
 /* collscope tune: measures Open MPI's collective algorithms and writes a rules file. */
+#include "analyzer/report/tune.h"
+#include "analyzer/base/xalloc.h"
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/outputs.h"
+#include "analyzer/tuner/decide.h"
 #include "analyzer/tuner/figures.h"
-#include "analyzer/tuner/report.h"
+#include "analyzer/tuner/traced.h"
+#include "analyzer/tuner/verify.h"
 #include "formats/base/file.h"
 
 static const struct cs_option options[] = {
@@ -62,8 +66,8 @@ static int write_rules(const char *path, const struct cs_rules *rules, enum cs_r
 {
     struct cs_buf text = {0};
     cs_rules_print(rules, format, &text);
-    const int status =
-        text.failed ? cs_fail_memory(err) : cs_write_file(path, text.at, text.count, err);
+    cs_xalloc_check(!text.failed);
+    const int status = cs_write_file(path, text.at, text.count, err);
     cs_buf_free(&text);
     return status;
 }
@@ -81,7 +85,7 @@ static int conclude(const struct cs_job *job, const struct cs_tune_settings *set
     if (status == 0 && path)
         status = write_rules(path, &decision.rules, settings->format, err);
     if (status == 0)
-        cs_report_decision(job->out, &results, &decision, path, settings->detail);
+        cs_decision_report(job->out, &results, &decision, path, settings->detail);
     if (status == 0 && plots)
         status = cs_figures_write(&results, plots, err);
     cs_rules_free(&decision.rules);
@@ -150,7 +154,7 @@ static int measure_and_conclude(const struct cs_job *job, const struct cs_tune_s
         return -1;
     if (!measure->coverage.measured)
         return cs_fail(err, "nothing was measured: raise --memory or lower --sizes");
-    cs_report_measuring(job->out, raw.text, &measure->coverage);
+    cs_coverage_report(job->out, raw.text, &measure->coverage);
     return conclude(job, settings, &measure->record.measurements, err);
 }
 
@@ -169,7 +173,7 @@ static int tune(const struct cs_job *job, struct cs_tune_settings *settings,
     if (status == 0 && trace)
         status = cs_traced_workload(trace, settings, &pool, &workload, &counts, err);
     if (status == 0 && trace)
-        cs_report_traced(job->out, &counts, workload.known);
+        cs_traced_calls_report(job->out, &counts, workload.known);
     settings->promises = cs_promises_join(settings->promises, workload.known);
     for (uint32_t ranks = 2; status == 0 && !trace && ranks <= pool.size; ranks++)
         if (cs_tune_settings_want(settings, ranks, pool.size))
@@ -188,21 +192,28 @@ static int verify(const struct cs_job *job, const struct cs_tune_settings *setti
     struct cs_verification verification;
     const int status = cs_verify(&job->team, settings, library, cs_args_text(job->args, "verify"),
                                  &verification, err);
-    cs_report_verification(job->out, &verification, settings->detail);
+    cs_verification_report(job->out, &verification, settings->detail);
     cs_verification_free(&verification);
     return status;
+}
+
+static void list(const struct cs_job *job, const struct cs_tune_settings *settings,
+                 const struct cs_library *library)
+{
+    struct cs_algorithms algorithms = cs_safety_list(library, settings->ops, settings->promises);
+    cs_algorithms_report(job->out, &algorithms);
+    free(algorithms.at);
 }
 
 static int use_library(const struct cs_job *job, struct cs_tune_settings *settings,
                        struct cs_error *err)
 {
-
     struct cs_library library;
     int status = cs_team_agree(&job->team, cs_library_open(&library, err), err);
     if (status == 0 && cs_args_text(job->args, "verify"))
         status = verify(job, settings, &library, err);
     else if (status == 0 && cs_args_text(job->args, "list"))
-        cs_report_algorithms(job->out, &library, settings);
+        list(job, settings, &library);
     else if (status == 0)
         status = tune(job, settings, &library, err);
     cs_library_close();

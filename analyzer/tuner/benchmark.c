@@ -1,9 +1,9 @@
 #include "analyzer/tuner/benchmark.h"
 
+#include "analyzer/analysis/tune_stats.h"
 #include "analyzer/base/units.h"
 #include "analyzer/base/xalloc.h"
 #include "analyzer/tuner/safety.h"
-#include "analyzer/tuner/stats.h"
 #include "analyzer/tuner/test_call.h"
 #include "analyzer/tuner/watchdog.h"
 #include "formats/base/clock.h"

@@ -219,6 +219,7 @@ struct cs_decision cs_decide(struct cs_results *results, struct cs_promises prom
     if (!promises.valid_types)
         make_rules(results, (struct cs_promises){.valid_types = true}, &possible);
     make_rules(results, promises, &decision.rules);
+    cs_safety_mark(results, promises);
     for (enum cs_tuned op = 0; op < CS_TUNED_COUNT; op++) {
         decision.rule_count += count_choices(&decision.rules, op);
         decision.withheld[op] = cs_safety_reads_type(op) ? count_choices(&possible, op) : 0;

@@ -2,16 +2,11 @@
 #ifndef CS_TUNER_MEASURE_H
 #define CS_TUNER_MEASURE_H
 
+#include "analyzer/analysis/tuning.h"
 #include "analyzer/tuner/rank_pool.h"
 #include "analyzer/tuner/record.h"
 #include "analyzer/tuner/workload.h"
 #include "formats/rules/rules.h"
-
-/* What became of a workload's cases. */
-struct cs_coverage {
-    size_t measured, out_of_time, out_of_memory;
-    size_t ruled; /* of those measured, the ones that selected a rule's algorithm */
-};
 
 struct cs_measuring {
     struct cs_rank_pool *pool;

@@ -1,5 +1,6 @@
 #include "analyzer/tuner/safety.h"
 
+#include "analyzer/base/xalloc.h"
 #include "formats/base/file.h"
 
 #define COMMUTATIVE "--commutative"
@@ -56,6 +57,26 @@ const char *cs_safety_needs(enum cs_tuned op, const struct cs_choice *choice,
     if (one_type && !promises.regular)
         return REGULAR;
     return cs_safety_reads_type(op) && !promises.valid_types ? VALID_TYPES : NULL;
+}
+
+void cs_safety_mark(struct cs_results *results, struct cs_promises promises)
+{
+    CS_EACH (point, results->points)
+        CS_EACH (entry, point->entries)
+            if (entry->choice.algorithm != CS_OTHER_COMPONENT)
+                entry->needs = cs_safety_needs(point->what.op, &entry->choice, promises);
+}
+
+struct cs_algorithms cs_safety_list(const struct cs_library *library,
+                                    const bool ops[CS_TUNED_COUNT], struct cs_promises promises)
+{
+    struct cs_algorithms list = {0};
+    for (enum cs_tuned op = 0; op < CS_TUNED_COUNT; op++)
+        if (ops[op])
+            CS_EACH (choice, library->algorithms[op])
+                CS_ADD(list,
+                       (struct cs_algorithm){op, *choice, cs_safety_needs(op, choice, promises)});
+    return list;
 }
 
 bool cs_safety_allows_sizes(enum cs_tuned op, struct cs_promises promises)

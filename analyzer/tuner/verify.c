@@ -1,7 +1,6 @@
 #include "analyzer/tuner/verify.h"
 
 #include "analyzer/base/xalloc.h"
-
 #include "formats/base/file.h"
 #include "formats/base/hash.h"
 
@@ -87,8 +86,9 @@ static void plan(const struct cs_tune_settings *settings, const struct cs_rules 
 /* Each case has at most one candidate from the rules, which is marked as chosen. */
 static int sum_up(struct cs_verification *v, struct cs_error *err)
 {
-    if (cs_results_build(&v->results, &v->record.measurements, err) < 0)
+    if (cs_results_build(&v->results, &v->measurements, err) < 0)
         return -1;
+    cs_safety_mark(&v->results, v->promises);
     CS_EACH (point, v->results.points)
         CS_EACH (entry, point->entries)
             if (entry->rounds && entry->choice.algorithm &&
@@ -117,7 +117,9 @@ static int run_rules(const struct cs_team *world, const struct cs_tune_settings 
         plan(settings, &v->rules, &pool, &workload);
         cs_measure_run(&measure, &workload);
         v->coverage = measure.coverage;
-        v->record = measure.record;
+        v->measurements = measure.record.measurements;
+        measure.record.measurements = (struct cs_measurements){0};
+        cs_record_free(&measure.record);
         v->other_component =
             library->other_components[cs_rank_pool_subset(&pool, pool.size)->hosts > 1];
         status = sum_up(v, err);
@@ -145,6 +147,6 @@ void cs_verification_free(struct cs_verification *verification)
     cs_buf_free(&verification->text);
     cs_rules_free(&verification->rules);
     free(verification->proofs.at);
-    cs_record_free(&verification->record);
+    free(verification->measurements.at);
     cs_results_free(&verification->results);
 }

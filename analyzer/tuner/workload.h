@@ -6,9 +6,6 @@
 #include "formats/rules/measurements.h"
 #include "formats/runtime/team.h"
 
-/* Reductions are measured on elements of this many bytes. */
-enum { CS_ELEMENT = 4 };
-
 struct cs_load_cell {
     uint32_t from, to;
     uint64_t bytes;

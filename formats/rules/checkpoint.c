@@ -51,17 +51,18 @@ static bool holds_data(const char *path)
  */
 static int open_file(struct cs_checkpoint *checkpoint, bool keep, struct cs_error *err)
 {
-    static char buffer[1 << 18];
+    enum { BUFFER_SIZE = 1 << 18 };
     struct stat facts;
     const int fd =
         open(checkpoint->path, O_WRONLY | O_CREAT | O_CLOEXEC | (keep ? 0 : O_TRUNC), 0666);
     if (fd < 0)
         return cs_fail_errno(err, checkpoint->path);
-    if (!(checkpoint->file = fdopen(fd, "w"))) {
+    if (!(checkpoint->buffer = malloc(BUFFER_SIZE)) || !(checkpoint->file = fdopen(fd, "w"))) {
+        free(checkpoint->buffer);
         close(fd);
         return cs_fail_memory(err);
     }
-    setvbuf(checkpoint->file, buffer, _IOFBF, sizeof buffer);
+    setvbuf(checkpoint->file, checkpoint->buffer, _IOFBF, BUFFER_SIZE);
     checkpoint->regular = fstat(fd, &facts) == 0 && S_ISREG(facts.st_mode);
     return 0;
 }
@@ -120,7 +121,9 @@ int cs_checkpoint_close(struct cs_checkpoint *checkpoint, struct cs_error *err)
     checkpoint->file = NULL;
     const bool broken =
         ferror(file) || (checkpoint->regular && ftruncate(fileno(file), ftello(file)) < 0);
-    if (fclose(file) != 0 || broken)
+    const bool closed = fclose(file) == 0;
+    free(checkpoint->buffer);
+    if (!closed || broken)
         return cs_fail(err, "%s: could not be written in full", checkpoint->path);
     return 0;
 }

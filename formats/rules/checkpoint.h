@@ -7,9 +7,10 @@
 #include "formats/base/file.h"
 #include "formats/rules/measurements.h"
 
-/* A zeroed one has no file, and drops all that it is given. A process has one open at a time. */
+/* A zeroed one has no file, and drops all that it is given. */
 struct cs_checkpoint {
     FILE *file;
+    char *buffer; /* of `file` */
     const char *path;
     uint64_t plan;
     bool regular;         /* Otherwise it is a pipe or device, and gets only the measurements. */

@@ -1,10 +1,13 @@
-/* The measurements, summed up as each algorithm's latency in each case. Tables, plots and rules all
- * come from this. */
-#ifndef CS_TUNER_RESULTS_H
-#define CS_TUNER_RESULTS_H
+/* The tuner's measurements, summed up as each algorithm's latency in each case. Tables, plots and
+ * rules all come from this. */
+#ifndef CS_ANALYSIS_TUNE_RESULTS_H
+#define CS_ANALYSIS_TUNE_RESULTS_H
 
-#include "analyzer/tuner/stats.h"
+#include "analyzer/analysis/tune_stats.h"
 #include "formats/rules/measurements.h"
+
+/* Reductions are measured on elements of this many bytes. */
+enum { CS_ELEMENT = 4 };
 
 struct cs_algorithm_result {
     struct cs_choice choice;
@@ -12,6 +15,7 @@ struct cs_algorithm_result {
     struct cs_spread ns;         /* NaN without rounds */
     struct cs_contrast contrast; /* against the built-in choice in the same rounds */
     const char *failure;         /* It points into the measurements, or is NULL. */
+    const char *needs; /* as cs_safety_mark() sets it: the option that a rule would need, or NULL */
 };
 
 struct cs_case_result {

@@ -1,4 +1,4 @@
-#include "analyzer/tuner/report.h"
+#include "analyzer/report/tune.h"
 
 #include "formats/base/file.h"
 
@@ -10,22 +10,17 @@
         cs_count((point)->hosts), cs_bytes((point)->what.bytes), cs_id((point)->what.matrix),      \
         cs_if((point)->what.calls, cs_count((point)->what.calls))
 
-void cs_report_algorithms(struct cs_out *out, const struct cs_library *library,
-                          const struct cs_tune_settings *settings)
+void cs_algorithms_report(struct cs_out *out, const struct cs_algorithms *algorithms)
 {
     cs_out_table(out, "algorithms", "", "collective:collective|algorithm:id|name:name|needs:needs");
-    for (enum cs_tuned op = 0; op < CS_TUNED_COUNT; op++) {
-        for (size_t i = 0; settings->ops[op] && i < library->algorithms[op].count; i++) {
-            const struct cs_choice *choice = &library->algorithms[op].at[i];
-            CS_ROW(out, cs_text(cs_tuned[op].name), cs_id(choice->algorithm), cs_text(choice->name),
-                   cs_text(cs_safety_needs(op, choice, settings->promises)));
-        }
-    }
+    CS_EACH (algorithm, *algorithms)
+        CS_ROW(out, cs_text(cs_tuned[algorithm->op].name), cs_id(algorithm->choice.algorithm),
+               cs_text(algorithm->choice.name), cs_text(algorithm->needs));
     cs_out_table_end(out);
 }
 
-void cs_report_traced(struct cs_out *out, const struct cs_traced_calls *counts,
-                      struct cs_promises known)
+void cs_traced_calls_report(struct cs_out *out, const struct cs_traced_calls *counts,
+                            struct cs_promises known)
 {
     static const char *const reasons[CS_TREATMENTS] = {
         [CS_CALL_NO_RULES] = "rules do not reach them",
@@ -61,7 +56,7 @@ static void print_coverage(struct cs_out *out, const struct cs_coverage *coverag
                  cs_count(coverage->out_of_memory));
 }
 
-void cs_report_measuring(struct cs_out *out, const char *raw, const struct cs_coverage *coverage)
+void cs_coverage_report(struct cs_out *out, const char *raw, const struct cs_coverage *coverage)
 {
     cs_out_field(out, "raw", "measurements", cs_text(raw));
     print_coverage(out, coverage, CS_LEFT_OUT);
@@ -112,8 +107,7 @@ static void print_best(struct cs_out *out, const struct cs_results *results, boo
     cs_out_table_end(out);
 }
 
-static void print_detail(struct cs_out *out, const struct cs_results *results,
-                         struct cs_promises promises, bool shown)
+static void print_detail(struct cs_out *out, const struct cs_results *results, bool shown)
 {
     cs_out_table(out, "detail", shown ? "All candidates" : NULL,
                  CASE_COLUMNS
@@ -126,9 +120,7 @@ static void print_detail(struct cs_out *out, const struct cs_results *results,
             CS_ROW(out, CASE_VALUES(point), cs_if(own, cs_id(choice->algorithm)),
                    cs_text(choice->name), cs_count(entry->rounds), latency_of(entry),
                    cs_if(entry->rounds, cs_ns(llround(entry->ns.sigma))), speedup_of(entry),
-                   cs_text(verdict_of(entry)),
-                   cs_text(own ? cs_safety_needs(point->what.op, choice, promises) : NULL),
-                   threshold_of(entry));
+                   cs_text(verdict_of(entry)), cs_text(entry->needs), threshold_of(entry));
         }
     }
     cs_out_table_end(out);
@@ -151,11 +143,10 @@ static void explain_verdicts(struct cs_out *out, const struct cs_results *result
             "rounds. Idle hosts or a longer --time lower it.");
 }
 
-static void print_results(struct cs_out *out, const struct cs_results *results,
-                          struct cs_promises promises, bool detail)
+static void print_results(struct cs_out *out, const struct cs_results *results, bool detail)
 {
     print_best(out, results, detail || out->format != CS_TEXT);
-    print_detail(out, results, promises, detail);
+    print_detail(out, results, detail);
     explain_verdicts(out, results, detail);
 }
 
@@ -270,10 +261,10 @@ static void print_job_line(struct cs_out *out, const struct cs_results *results,
     cs_buf_free(&line);
 }
 
-void cs_report_decision(struct cs_out *out, const struct cs_results *results,
+void cs_decision_report(struct cs_out *out, const struct cs_results *results,
                         const struct cs_decision *decision, const char *path, bool detail)
 {
-    print_results(out, results, decision->rules.promises, detail);
+    print_results(out, results, detail);
     print_failures(out, results);
     print_undecided(out, results);
     print_withheld(out, decision->withheld);
@@ -341,7 +332,7 @@ static void print_proofs(struct cs_out *out, const struct cs_rules *rules,
 static void print_run(struct cs_out *out, const struct cs_verification *v, bool detail)
 {
     const bool failed = v->results.failures;
-    print_results(out, &v->results, v->promises, detail);
+    print_results(out, &v->results, detail);
     print_failures(out, &v->results);
     cs_out_gap(out);
     print_coverage(out, &v->coverage, "not timed");
@@ -355,7 +346,7 @@ static void print_run(struct cs_out *out, const struct cs_verification *v, bool 
     print_job_line(out, &v->results, v->path, v->other_component);
 }
 
-void cs_report_verification(struct cs_out *out, const struct cs_verification *verification,
+void cs_verification_report(struct cs_out *out, const struct cs_verification *verification,
                             bool detail)
 {
     if (!verification->read)

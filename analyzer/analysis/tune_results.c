@@ -1,4 +1,4 @@
-#include "analyzer/tuner/results.h"
+#include "analyzer/analysis/tune_results.h"
 
 #include "analyzer/base/xalloc.h"
 #include "formats/base/map.h"

@@ -1,4 +1,4 @@
-#include "analyzer/tuner/stats.h"
+#include "analyzer/analysis/tune_stats.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,7 @@
-/* Telling a gain from noise. Medians are used throughout, since a busy machine adds outliers. */
-#ifndef CS_TUNER_STATS_H
-#define CS_TUNER_STATS_H
+/* Telling a gain from noise in the tuner's times. Medians are used throughout, since a busy machine
+ * adds outliers. */
+#ifndef CS_ANALYSIS_TUNE_STATS_H
+#define CS_ANALYSIS_TUNE_STATS_H
 
 #include "formats/base/common.h"
 
