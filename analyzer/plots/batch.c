@@ -72,7 +72,8 @@ struct task {
 };
 
 struct work {
-    struct cs_args args; /* first, so that a query leads back here */
+    struct cs_args
+        args; /* It comes first, so that scan_tasks() can cast a request's args to this struct. */
     struct cs_batch *batch;
     CS_ARRAY(struct task) tasks;
     struct cs_call_plotter plotter;
@@ -225,7 +226,8 @@ static int share_scales(struct work *w, struct cs_error *err)
     return 0;
 }
 
-/* The fingerprint stands for all that decides how a call's picture looks. */
+/* Drops the tasks whose file is up to date. The fingerprint covers all that decides how a call's
+ * picture looks. */
 static void drop_finished(struct work *w)
 {
     struct cs_batch *b = w->batch;

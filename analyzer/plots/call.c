@@ -1,73 +1,48 @@
 #include "analyzer/plots/call.h"
 
 #include "analyzer/analysis/clocks.h"
-#include "analyzer/base/xalloc.h"
-#include "analyzer/collective/ranks.h"
 #include "analyzer/report/names.h"
 
 #include <math.h>
 
-/* The three of time are stacked, and each holds those before it. */
-enum series { SENT, RECEIVED, LATENESS, WAIT, HELD, TIME, BANDWIDTH, SERIES };
+_Static_assert((int)CS_SERIES_UNKNOWN == (int)CS_UNKNOWN_TOP, "series are drawn as they are");
 
-static const enum cs_limit limit_of[SERIES] = {CS_LIMIT_BYTES,    CS_LIMIT_BYTES, CS_LIMIT_LATENESS,
-                                               CS_LIMIT_TIME,     CS_LIMIT_TIME,  CS_LIMIT_TIME,
-                                               CS_LIMIT_BANDWIDTH};
+static const enum cs_limit limit_of[CS_SERIES_COUNT] = {
+    CS_LIMIT_BYTES, CS_LIMIT_BYTES, CS_LIMIT_LATENESS, CS_LIMIT_TIME,
+    CS_LIMIT_TIME,  CS_LIMIT_TIME,  CS_LIMIT_BANDWIDTH};
 
 struct figure {
     const struct cs_facts *facts;
     struct cs_endpoints ranks;
-    double *series[SERIES];
+    double *const *series;
     const struct cs_scales *scales;
-    struct cs_bars panels[SERIES];
+    struct cs_bars panels[CS_SERIES_COUNT];
     size_t panel_count;
 };
 
 void cs_call_plotter_free(struct cs_call_plotter *plotter)
 {
     cs_heat_free(&plotter->heat);
-    free(plotter->values.at);
+    cs_call_series_free(&plotter->series);
 }
 
-static int load(struct cs_call_plotter *plotter, struct cs_call_ref ref, struct figure *f,
-                struct cs_error *err)
+static struct figure figure_of(struct cs_call_ref ref, const struct cs_call_series *series,
+                               const struct cs_scales *scales)
 {
     const struct cs_defs *defs = ref.index->defs;
-    const uint32_t size = ref.page->size;
-    struct cs_members members;
-    if (cs_page_members(ref.index, ref.page, ref.call, &members, err) < 0)
-        return -1;
-    f->facts = &ref.page->shapes.at[ref.call->shape].facts;
-    f->ranks = (struct cs_endpoints){defs, &defs->comms.at[ref.page->entry->comm], size};
-    cs_xalloc_check(CS_RESERVE(plotter->values, (size_t)SERIES * size));
-    for (size_t s = 0; s < SERIES; s++)
-        f->series[s] = plotter->values.at + s * size;
-    for (uint32_t i = 0; i < size; i++) {
-        const struct cs_role_in_call *role = &members.partners->members[i];
-        const struct cs_member *member = &members.at[i];
-        const struct cs_totals totals = member->present ? member->totals : (struct cs_totals){0};
-        f->series[SENT][i] =
-            (double)(f->facts->class == CS_CLASS_NONE ? role->reduced : role->sent);
-        f->series[RECEIVED][i] = (double)role->received;
-        f->series[LATENESS][i] = member->present ? (double)member->lateness : 0;
-        f->series[WAIT][i] = (double)totals.wait;
-        f->series[HELD][i] = (double)(totals.time - cs_transfer(&totals));
-        f->series[TIME][i] = (double)totals.time;
-        f->series[BANDWIDTH][i] = cs_bandwidth(role->away, cs_transfer(&totals));
-        /* A member that never returned has its sizes and its entry, but no time. */
-        for (size_t s = member->present ? WAIT : SENT; s < SERIES && !totals.calls; s++)
-            f->series[s][i] = CS_UNKNOWN_TOP;
-    }
-    return 0;
+    return (struct figure){.facts = series->facts,
+                           .ranks = {defs, &defs->comms.at[ref.page->entry->comm], series->size},
+                           .series = series->values,
+                           .scales = scales};
 }
 
 int cs_call_measure(struct cs_call_plotter *plotter, struct cs_call_ref ref,
                     struct cs_scales *scales, struct cs_error *err)
 {
-    struct figure f;
-    if (load(plotter, ref, &f, err) < 0)
+    if (cs_call_series_analyze(ref, false, &plotter->series, err) < 0)
         return -1;
-    for (size_t s = 0; s < SERIES; s++)
+    const struct figure f = figure_of(ref, &plotter->series, scales);
+    for (size_t s = 0; s < CS_SERIES_COUNT; s++)
         for (uint32_t i = 0; i < f.ranks.count; i++)
             if (f.series[s][i] > (double)scales->most[limit_of[s]])
                 scales->most[limit_of[s]] = (uint64_t)fmin(ceil(f.series[s][i]), 1e18);
@@ -79,7 +54,7 @@ int cs_call_measure(struct cs_call_plotter *plotter, struct cs_call_ref ref,
 }
 
 static struct cs_bars *add_panel(struct figure *f, const char *name, enum cs_quantity quantity,
-                                 enum series series, uint8_t colour)
+                                 enum cs_series series, uint8_t colour)
 {
     struct cs_bars *panel = &f->panels[f->panel_count++];
     *panel = (struct cs_bars){name, quantity, (double)f->scales->most[limit_of[series]],
@@ -92,26 +67,27 @@ static void choose_panels(struct figure *f, const struct cs_totals *totals)
 {
     const bool moves = f->facts->class != CS_CLASS_NONE && (f->facts->cells || f->facts->bytes);
     if (moves) {
-        add_panel(f, "Sent", CS_SIZE, SENT, CS_BLUE);
-        add_panel(f, "Received", CS_SIZE, RECEIVED, CS_SKY);
+        add_panel(f, "Sent", CS_SIZE, CS_SERIES_SENT, CS_BLUE);
+        add_panel(f, "Received", CS_SIZE, CS_SERIES_RECEIVED, CS_SKY);
     } else if (f->facts->payload) {
-        add_panel(f, "Reduced", CS_SIZE, SENT, CS_BLUE);
+        add_panel(f, "Reduced", CS_SIZE, CS_SERIES_SENT, CS_BLUE);
     }
     if (f->facts->flags & CS_NO_TIMES)
         return;
     if (f->facts->flags & CS_NO_ENTRY) {
-        add_panel(f, "Time in call", CS_TIME, TIME, CS_BLUE);
+        add_panel(f, "Time in call", CS_TIME, CS_SERIES_TIME, CS_BLUE);
         return;
     }
-    add_panel(f, "Lateness", CS_TIME, LATENESS, CS_PURPLE);
-    struct cs_layer *layers = add_panel(f, "Time in call", CS_TIME, WAIT, CS_ORANGE)->layers;
+    add_panel(f, "Lateness", CS_TIME, CS_SERIES_LATENESS, CS_PURPLE);
+    struct cs_layer *layers =
+        add_panel(f, "Time in call", CS_TIME, CS_SERIES_WAIT, CS_ORANGE)->layers;
     layers[0].name = "wait";
     if (totals->overlap || totals->tool)
-        layers[1] =
-            (struct cs_layer){totals->tool ? "overlap, tool" : "overlap", CS_GREY, f->series[HELD]};
-    layers[2] = (struct cs_layer){"transfer", CS_BLUE, f->series[TIME]};
+        layers[1] = (struct cs_layer){totals->tool ? "overlap, tool" : "overlap", CS_GREY,
+                                      f->series[CS_SERIES_NOT_TRANSFER]};
+    layers[2] = (struct cs_layer){"transfer", CS_BLUE, f->series[CS_SERIES_TIME]};
     if (moves)
-        add_panel(f, "Bandwidth", CS_RATE, BANDWIDTH, CS_GREEN);
+        add_panel(f, "Bandwidth", CS_RATE, CS_SERIES_BANDWIDTH, CS_GREEN);
 }
 
 static void draw_panels(const struct figure *f, struct cs_canvas *c, struct cs_box space)
@@ -168,7 +144,7 @@ static struct cs_box draw_heading(const struct figure *f, struct cs_call_ref ref
     return space;
 }
 
-/* Returns the space that is left. */
+/* Draws the matrix on the left, and returns the space that remains. */
 static struct cs_box draw_matrix(const struct figure *f, const struct cs_matrix *matrix,
                                  struct cs_heat *heat, struct cs_canvas *c, struct cs_box space)
 {
@@ -191,13 +167,10 @@ static struct cs_box draw_matrix(const struct figure *f, const struct cs_matrix 
 int cs_call_draw(struct cs_call_plotter *plotter, struct cs_call_ref ref,
                  const struct cs_scales *scales, struct cs_canvas *c, struct cs_error *err)
 {
-    struct figure f = {.scales = scales};
-    const struct cs_matrix *matrix = NULL;
-    if (load(plotter, ref, &f, err) < 0)
+    if (cs_call_series_analyze(ref, true, &plotter->series, err) < 0)
         return -1;
-    if (f.facts->class != CS_CLASS_NONE && f.facts->cells &&
-        !(matrix = cs_page_matrix(ref.index, ref.page, &ref.page->shapes.at[ref.call->shape], err)))
-        return -1;
+    struct figure f = figure_of(ref, &plotter->series, scales);
+    const struct cs_matrix *matrix = plotter->series.matrix;
     struct cs_box space = draw_heading(&f, ref, c);
     if (matrix)
         space = draw_matrix(&f, matrix, &plotter->heat, c, space);

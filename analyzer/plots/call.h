@@ -2,8 +2,8 @@
 #ifndef CS_PLOTS_CALL_H
 #define CS_PLOTS_CALL_H
 
+#include "analyzer/analysis/call_series.h"
 #include "analyzer/plots/heat.h"
-#include "analyzer/query/index.h"
 
 enum cs_limit {
     CS_LIMIT_MESSAGE,
@@ -20,17 +20,10 @@ struct cs_scales {
     uint64_t colouring;       /* a cs_colouring */
 };
 
-/* One call of a loaded page. */
-struct cs_call_ref {
-    struct cs_index *index;
-    struct cs_page *page;
-    const struct cs_instance *call;
-};
-
 /* Memory that is reused from picture to picture. A zeroed one is ready. */
 struct cs_call_plotter {
     struct cs_heat heat;
-    CS_ARRAY(double) values;
+    struct cs_call_series series;
 };
 void cs_call_plotter_free(struct cs_call_plotter *plotter);
 

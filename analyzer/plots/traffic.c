@@ -1,32 +1,9 @@
-/* The run's bytes: between ranks, between hosts, and by message size. */
+/* Pictures of the run's bytes: between ranks, between hosts, and by message size. */
 #include "analyzer/analysis/placement.h"
+#include "analyzer/analysis/rank_traffic.h"
 #include "analyzer/analysis/tally.h"
 #include "analyzer/base/xalloc.h"
 #include "analyzer/plots/overview.h"
-#include "analyzer/plots/sum.h"
-
-struct summing {
-    const struct cs_filter *filter;
-    struct cs_sum sum;
-    uint64_t uncounted;
-};
-
-static enum cs_wanted has_cells(void *data, CS_UNUSED const struct cs_page *page,
-                                const struct cs_call_shape *shape)
-{
-    if (shape->facts.class == CS_CLASS_UNKNOWN)
-        ((struct summing *)data)->uncounted += shape->totals.calls;
-    return shape->facts.class != CS_CLASS_NONE && shape->facts.nonzero ? CS_WANT_SENDS
-                                                                       : CS_WANT_NOTHING;
-}
-
-static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t calls)
-{
-    struct summing *s = data;
-    for (uint32_t member = 0; member < matrix->size; member++)
-        if (cs_filter_takes_rank(s->filter, cs_matrix_rank(matrix, member)))
-            cs_sum_add_member(&s->sum, matrix, member, calls);
-}
 
 /* Greys the rows of the ranks that the filter leaves out or that have no record, and of the hosts
  * that have only such. */
@@ -45,7 +22,7 @@ static void mark_left_out(struct cs_heat *heat, const struct cs_query *query,
     free(chosen);
 }
 
-static void draw_sum(const struct cs_overview *o, const char *title, struct cs_sum *sum,
+static void draw_sum(const struct cs_overview *o, const char *title, struct cs_matrix_sum *sum,
                      const struct cs_endpoints *endpoints, uint64_t uncounted)
 {
     const struct cs_path subtitle = uncounted ? cs_path("%s calls lack counts by peer; %s",
@@ -58,7 +35,7 @@ static void draw_sum(const struct cs_overview *o, const char *title, struct cs_s
     struct cs_spans runs = {0};
     cs_heat_start(&heat, o->canvas, box, sum->ranks, sum->ranks);
     for (uint32_t row = 0; row < sum->ranks; row++) {
-        cs_sum_row(sum, row, &runs);
+        cs_matrix_sum_row(sum, row, &runs);
         cs_heat_set(&heat, row, runs.at, runs.count);
     }
     mark_left_out(&heat, o->query, endpoints);
@@ -75,12 +52,12 @@ static void draw_sum(const struct cs_overview *o, const char *title, struct cs_s
 int cs_draw_ranks(const struct cs_overview *o, struct cs_error *err)
 {
     const struct cs_endpoints ranks = cs_all_ranks(o->query->defs);
-    struct summing s = {o->query->filter, cs_sum_create(ranks.count), 0};
-    const int status =
-        cs_scan_matrices(o->query, (struct cs_matrix_scan){has_cells, add_matrix, &s}, err);
+    struct cs_rank_traffic traffic;
+    const int status = cs_rank_traffic_analyze(o->query, &traffic, err);
     if (status == 0)
-        draw_sum(o, "Bytes between ranks, summed over calls", &s.sum, &ranks, s.uncounted);
-    cs_sum_free(&s.sum);
+        draw_sum(o, "Bytes between ranks, summed over calls", &traffic.sum, &ranks,
+                 traffic.uncounted);
+    cs_rank_traffic_free(&traffic);
     return status;
 }
 
@@ -91,13 +68,13 @@ int cs_draw_hosts(const struct cs_overview *o, struct cs_error *err)
     struct cs_traffic traffic = {0};
     const int status = cs_find_traffic(o->query, &traffic, err);
     if (status == 0 && traffic.between) {
-        struct cs_sum sum = cs_sum_create(hosts.count);
+        struct cs_matrix_sum sum = cs_matrix_sum_create(hosts.count);
         for (uint32_t i = 0; i < hosts.count * hosts.count; i++)
             if (traffic.between[i])
-                cs_sum_add(&sum, i / hosts.count,
-                           (struct cs_span){i % hosts.count, 1, traffic.between[i]});
+                cs_matrix_sum_add(&sum, i / hosts.count,
+                                  (struct cs_span){i % hosts.count, 1, traffic.between[i]});
         draw_sum(o, title, &sum, &hosts, traffic.uncounted);
-        cs_sum_free(&sum);
+        cs_matrix_sum_free(&sum);
     } else if (status == 0) {
         cs_chart_empty(o->canvas, cs_chart_begin(o->canvas, title, o->subtitle),
                        cs_path("There are more than %d hosts.", CS_MOST_MATRIX_HOSTS).text);

@@ -1,8 +1,8 @@
 /* The PNG writer, sums against plain arrays, axes, and the shrinking of heat maps. */
+#include "analyzer/analysis/matrix_sum.h"
 #include "analyzer/base/xalloc.h"
 #include "analyzer/plots/heat.h"
 #include "analyzer/plots/png.h"
-#include "analyzer/plots/sum.h"
 #include "formats/base/file.h"
 #include "formats/base/hash.h"
 
@@ -64,7 +64,8 @@ static void test_png_holds_its_pixels(CS_UNUSED void **state)
 enum { RANKS = 200 };
 
 /* Adds random rows on a communicator of some of the ranks, partly out of order. */
-static void add_random_matrix(struct cs_sum *sum, struct cs_comm *comm, uint64_t truth[][RANKS])
+static void add_random_matrix(struct cs_matrix_sum *sum, struct cs_comm *comm,
+                              uint64_t truth[][RANKS])
 {
     uint32_t ranks[RANKS], size = 0;
     for (uint32_t rank = 0, skips = below(2); rank < RANKS; rank++)
@@ -85,7 +86,7 @@ static void add_random_matrix(struct cs_sum *sum, struct cs_comm *comm, uint64_t
         spans[member] =
             (struct cs_span){first, first ? 1 + below(size - first) : size, 1 + below(99)};
         rows[member] = (struct cs_row){.spans = {member, member + 1, member + 1}};
-        cs_sum_add_member(sum, &matrix, member, calls);
+        cs_matrix_sum_add_member(sum, &matrix, member, calls);
         for (uint32_t i = 0; i < spans[member].count; i++)
             truth[ranks[member]][ranks[first + i]] += calls * spans[member].bytes;
     }
@@ -96,13 +97,13 @@ static void test_sum_equals_a_plain_array(CS_UNUSED void **state)
     for (size_t count = 1; count <= 16; count++) {
         uint64_t(*truth)[RANKS] = cs_xalloc(calloc(RANKS, sizeof *truth));
         struct cs_comm comms[16];
-        struct cs_sum sum = cs_sum_create(RANKS);
+        struct cs_matrix_sum sum = cs_matrix_sum_create(RANKS);
         struct cs_spans runs = {0};
         for (size_t i = 0; i < count; i++)
             add_random_matrix(&sum, &comms[i], truth);
         for (uint32_t row = 0; row < RANKS; row++) {
             uint64_t cells[RANKS] = {0};
-            cs_sum_row(&sum, row, &runs);
+            cs_matrix_sum_row(&sum, row, &runs);
             CS_EACH (run, runs)
                 for (uint32_t i = 0; i < run->count; i++)
                     cells[run->first + i] += run->bytes;
@@ -110,7 +111,7 @@ static void test_sum_equals_a_plain_array(CS_UNUSED void **state)
         }
         free(runs.at);
         free(truth);
-        cs_sum_free(&sum);
+        cs_matrix_sum_free(&sum);
     }
 }
 

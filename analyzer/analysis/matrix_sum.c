@@ -1,25 +1,25 @@
-#include "analyzer/plots/sum.h"
+#include "analyzer/analysis/matrix_sum.h"
 
 #include "analyzer/base/xalloc.h"
 
 enum { LEAST_BATCH = 32 };
 
 struct step {
-    uint64_t column, change; /* a fall wraps around */
+    uint64_t column, change; /* a decrease is stored modulo 2^64 */
 };
 
-struct cs_sum_row {
+struct cs_matrix_sum_row {
     CS_ARRAY(struct step) steps;
     size_t merged;     /* how many steps the last merge left */
     uint64_t *changes; /* by column; takes over once the steps would need more memory */
 };
 
-struct cs_sum cs_sum_create(uint32_t ranks)
+struct cs_matrix_sum cs_matrix_sum_create(uint32_t ranks)
 {
-    return (struct cs_sum){.ranks = ranks, .rows = CS_NEW(struct cs_sum_row, ranks)};
+    return (struct cs_matrix_sum){.ranks = ranks, .rows = CS_NEW(struct cs_matrix_sum_row, ranks)};
 }
 
-void cs_sum_free(struct cs_sum *sum)
+void cs_matrix_sum_free(struct cs_matrix_sum *sum)
 {
     for (uint32_t i = 0; i < sum->ranks; i++) {
         free(sum->rows[i].steps.at);
@@ -30,7 +30,7 @@ void cs_sum_free(struct cs_sum *sum)
     cs_ranges_free(&sum->members);
 }
 
-static void merge_steps(struct cs_sum_row *row)
+static void merge_steps(struct cs_matrix_sum_row *row)
 {
     CS_SORT(row->steps, cs_compare_u64);
     size_t kept = 0;
@@ -43,7 +43,7 @@ static void merge_steps(struct cs_sum_row *row)
     row->merged = row->steps.count = kept;
 }
 
-static void make_dense(struct cs_sum_row *row, uint32_t ranks)
+static void make_dense(struct cs_matrix_sum_row *row, uint32_t ranks)
 {
     row->changes = CS_NEW(uint64_t, ranks + 1);
     CS_EACH (step, row->steps)
@@ -52,9 +52,9 @@ static void make_dense(struct cs_sum_row *row, uint32_t ranks)
     memset(&row->steps, 0, sizeof row->steps);
 }
 
-void cs_sum_add(struct cs_sum *sum, uint32_t rank, struct cs_span run)
+void cs_matrix_sum_add(struct cs_matrix_sum *sum, uint32_t rank, struct cs_span run)
 {
-    struct cs_sum_row *row = &sum->rows[rank];
+    struct cs_matrix_sum_row *row = &sum->rows[rank];
     if (row->changes) {
         row->changes[run.first] += run.bytes;
         row->changes[run.first + run.count] -= run.bytes;
@@ -69,7 +69,7 @@ void cs_sum_add(struct cs_sum *sum, uint32_t rank, struct cs_span run)
         make_dense(row, sum->ranks);
 }
 
-static void learn_members(struct cs_sum *sum, const struct cs_matrix *matrix)
+static void index_members(struct cs_matrix_sum *sum, const struct cs_matrix *matrix)
 {
     sum->comm = matrix->comm;
     sum->members.count = 0;
@@ -85,33 +85,33 @@ static void learn_members(struct cs_sum *sum, const struct cs_matrix *matrix)
     cs_ranges_sort(&sum->members);
 }
 
-void cs_sum_add_member(struct cs_sum *sum, const struct cs_matrix *matrix, uint32_t member,
-                       uint64_t calls)
+void cs_matrix_sum_add_member(struct cs_matrix_sum *sum, const struct cs_matrix *matrix,
+                              uint32_t member, uint64_t calls)
 {
     if (sum->comm != matrix->comm)
-        learn_members(sum, matrix);
+        index_members(sum, matrix);
     const uint32_t rank = cs_matrix_rank(matrix, member);
     const struct cs_row_spans row = cs_matrix_row(matrix, member, CS_SEND);
     if (row.count == 1 && row.at->count == matrix->size) { /* to all: their order does not matter */
         CS_EACH (range, sum->members)
-            cs_sum_add(sum, rank,
-                       (struct cs_span){range->first, range->last - range->first + 1,
-                                        row.at->bytes * calls});
+            cs_matrix_sum_add(sum, rank,
+                              (struct cs_span){range->first, range->last - range->first + 1,
+                                               row.at->bytes * calls});
         return;
     }
     CS_EACH (span, row) {
         for (uint32_t peer = span->first, end = peer + span->count, next; peer < end; peer = next) {
             next = CS_MIN(sum->stretch_ends.at[peer], end);
-            cs_sum_add(
+            cs_matrix_sum_add(
                 sum, rank,
                 (struct cs_span){cs_matrix_rank(matrix, peer), next - peer, span->bytes * calls});
         }
     }
 }
 
-void cs_sum_row(struct cs_sum *sum, uint32_t rank, struct cs_spans *runs)
+void cs_matrix_sum_row(struct cs_matrix_sum *sum, uint32_t rank, struct cs_spans *runs)
 {
-    struct cs_sum_row *row = &sum->rows[rank];
+    struct cs_matrix_sum_row *row = &sum->rows[rank];
     uint64_t value = 0;
     runs->count = 0;
     merge_steps(row);

@@ -1,0 +1,39 @@
+#include "analyzer/analysis/rank_traffic.h"
+
+#include "analyzer/analysis/tally.h"
+
+struct summing {
+    const struct cs_filter *filter;
+    struct cs_rank_traffic *result;
+};
+
+static enum cs_wanted has_cells(void *data, CS_UNUSED const struct cs_page *page,
+                                const struct cs_call_shape *shape)
+{
+    if (shape->facts.class == CS_CLASS_UNKNOWN)
+        ((struct summing *)data)->result->uncounted += shape->totals.calls;
+    return shape->facts.class != CS_CLASS_NONE && shape->facts.nonzero ? CS_WANT_SENDS
+                                                                       : CS_WANT_NOTHING;
+}
+
+static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t calls)
+{
+    struct summing *s = data;
+    for (uint32_t member = 0; member < matrix->size; member++)
+        if (cs_filter_takes_rank(s->filter, cs_matrix_rank(matrix, member)))
+            cs_matrix_sum_add_member(&s->result->sum, matrix, member, calls);
+}
+
+int cs_rank_traffic_analyze(const struct cs_query *query, struct cs_rank_traffic *result,
+                            struct cs_error *err)
+{
+    *result =
+        (struct cs_rank_traffic){.sum = cs_matrix_sum_create((uint32_t)query->defs->ranks.count)};
+    struct summing summing = {query->filter, result};
+    return cs_scan_matrices(query, (struct cs_matrix_scan){has_cells, add_matrix, &summing}, err);
+}
+
+void cs_rank_traffic_free(struct cs_rank_traffic *result)
+{
+    cs_matrix_sum_free(&result->sum);
+}
