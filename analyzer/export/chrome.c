@@ -160,10 +160,8 @@ static int put_slice(struct export *e, const struct cs_call_event *event, uint64
 static int put_call_event(void *data, const struct cs_call_event *event, struct cs_error *err)
 {
     struct export *e = data;
-    /* A foreign archive may have events before the start that it states. */
-    const uint64_t origin = e->source.defs.start;
-    const uint64_t start = CS_MAX(event->enter, origin) - origin;
-    const uint64_t end = CS_MAX(event->leave, origin) - origin;
+    const uint64_t start = cs_chrome_time(&e->source.defs, event->enter);
+    const uint64_t end = cs_chrome_time(&e->source.defs, event->leave);
     const bool shown = e->source.passes;
     if (shown && event->region >= CS_REGION_SEAM)
         cs_chrome_instant(
@@ -171,7 +169,7 @@ static int put_call_event(void *data, const struct cs_call_event *event, struct 
             event->region == CS_REGION_SEAM ? end : start);
     else if (shown && put_slice(e, event, start, end, err) < 0)
         return -1;
-    cs_flows_add(&e->flows, event, shown, start, end);
+    cs_flows_add(&e->flows, event, shown);
     return cs_text_stream_settle(&e->chrome.stream, err);
 }
 
@@ -229,7 +227,8 @@ int cs_export_chrome(const struct cs_job *job, struct cs_error *err)
 {
     const struct cs_team *team = &job->team;
     const char *path = cs_args_text(job->args, "output");
-    struct export e = {.flows = {.source = &e.source, .chrome = &e.chrome}};
+    struct export e = {0};
+    cs_flows_start(&e.flows, &e.source.defs, &e.source.filter, &e.chrome);
     struct cs_index *index = NULL;
     int status = -1, hold;
     const struct cs_filter_texts texts = cs_args_filter(job->args);

@@ -1,35 +1,37 @@
-/* Arrows for point-to-point messages. MPI gives the k-th message of a sender, communicator and tag
- * to the k-th receive posted that gets such a message. So both ends find the same id by counting.
- */
+/* Draws point-to-point messages as arrows, which the Trace Event format calls flows. */
 #ifndef CS_CHROME_FLOWS_H
 #define CS_CHROME_FLOWS_H
 
-#include "analyzer/trace/events.h"
+#include "analyzer/query/filter.h"
+#include "analyzer/trace/match.h"
 #include "formats/chrome/events.h"
 
-struct cs_receive {
-    uint64_t request, channel, time, thread;
-    bool done, matched, shown;
-};
-
-/* Start it with its first two members. */
+/* It must not move after cs_flows_start(). */
 struct cs_flows {
-    const struct cs_event_source *source;
-    struct cs_chrome *chrome; /* its process is the rank at hand */
-
-    /* private */
-    struct cs_map counts[2];             /* by direction and channel */
-    CS_ARRAY(struct cs_receive) waiting; /* in the order of posting, from `next` on */
-    size_t next;
-    uint64_t dropped;     /* from the front of `waiting` */
-    struct cs_map posted; /* places in `waiting`, counting the dropped, by request */
+    const struct cs_filter *filter;
+    struct cs_chrome *chrome;
+    struct cs_matcher matcher;
 };
 
-/* Takes every event of a rank in order, and draws the ends of those that are `shown`. Times are
- * those of the event's slice. */
-void cs_flows_add(struct cs_flows *flows, const struct cs_call_event *event, bool shown,
-                  uint64_t start, uint64_t end);
+/* Converts an event's time to the file's. A foreign archive may have events before the start that
+ * it states; those get time 0. */
+static inline uint64_t cs_chrome_time(const struct cs_defs *defs, uint64_t time)
+{
+    return CS_MAX(time, defs->start) - defs->start;
+}
+
+/* The arguments must outlive the flows. Only messages with a peer that passes `filter` are drawn.
+ */
+void cs_flows_start(struct cs_flows *flows, const struct cs_defs *defs,
+                    const struct cs_filter *filter, struct cs_chrome *chrome);
+
+/* Takes every event of the rank that is chrome->process, in order, after its slice was written.
+ * Only events that are `shown` get arrows, but the others are needed for matching. */
+void cs_flows_add(struct cs_flows *flows, const struct cs_call_event *event, bool shown);
+
+/* Draws the rank's remaining arrows. */
 void cs_flows_end_rank(struct cs_flows *flows);
+
 void cs_flows_free(struct cs_flows *flows);
 
 #endif

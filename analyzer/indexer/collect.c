@@ -190,11 +190,10 @@ add_marks(struct collector *c, const struct cs_call_event *event, struct cs_erro
             add_start(c, event, mark);
         if (mark->kind == CS_MARK_COMPLETED)
             add_completion(c, event, mark, completions);
-        if (c->tests_messages)
-            cs_channels_add(&c->segment_writer.out->channels, c->segment_writer.defs,
-                            c->segment_writer.rank, event, mark);
         bytes += cs_mark_sends(mark) ? mark->message.bytes : 0;
     }
+    if (c->tests_messages)
+        cs_message_samples_add(&c->segment_writer.out->messages, c->segment_writer.rank, event);
     c->paused = c->paused || event->region == CS_OP_pcontrol;
     /* The time of a call that completes collectives is theirs. */
     add_other(c, event, completions ? 0 : event->leave - event->enter, bytes);
@@ -260,7 +259,7 @@ static void end_rank(struct collector *c)
 {
     struct cs_collection *out = c->segment_writer.out;
     /* Several threads are read one after the other, and not in the order of their times. */
-    cs_channels_end_rank(&out->channels, !c->paused && !c->segment_writer.thread);
+    cs_message_samples_end_rank(&out->messages, !c->paused && !c->segment_writer.thread);
     c->paused = false;
     cut_pending(c, true);
     cs_segment_writer_end_rank(&c->segment_writer);
@@ -311,6 +310,7 @@ int cs_collect(const struct cs_team *team, struct cs_reader *reader, const struc
     struct cs_stretch rank;
     cs_work_queue_start(&queue, team, defs);
     out->orders.defs = defs;
+    cs_message_samples_start(&out->messages, defs);
     out->spans.at = CS_NEW(struct cs_rank_span, out->spans.count = defs->ranks.count);
     int status = 0;
     while (status == 0 && cs_work_queue_take(&queue, &rank))
@@ -334,7 +334,7 @@ void cs_collection_free(struct cs_collection *collection)
     cs_spool_free(&collection->segments);
     cs_spool_free(&collection->descriptions);
     cs_buf_free(&collection->strays);
-    cs_channels_free(&collection->channels);
+    cs_message_samples_free(&collection->messages);
     free(collection->cuts.at);
     free(collection->rank_ends.at);
     free(collection->pages.at);

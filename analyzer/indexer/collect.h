@@ -3,7 +3,7 @@
 #ifndef CS_COLLECT_H
 #define CS_COLLECT_H
 
-#include "analyzer/indexer/channels.h"
+#include "analyzer/indexer/message_samples.h"
 #include "analyzer/indexer/orders.h"
 #include "formats/index/records.h"
 #include "formats/index/spool.h"
@@ -33,7 +33,7 @@ struct cs_collection {
     CS_ARRAY(struct cs_rank_span) spans; /* by rank; zeros for those of other processes */
     CS_ARRAY(struct cs_other) others;
     struct cs_orders orders;
-    struct cs_channels channels;
+    struct cs_message_samples messages;
     struct cs_buf strays; /* as numbers: the ranks that complete a collective without a start */
 };
 

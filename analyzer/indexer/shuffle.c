@@ -150,7 +150,8 @@ static int pack_round(struct shuffle *s, uint64_t round, struct cs_error *err)
         if (pack_cut(s, &s->from->cuts.at[i], err) < 0)
             return -1;
     }
-    return s->own.failed ? cs_fail_memory(err) : 0;
+    cs_xalloc_check(!s->own.failed);
+    return 0;
 }
 
 static void unpack(struct shuffle *s, const struct cs_buf *messages)
@@ -260,7 +261,7 @@ int cs_shuffle(const struct cs_team *team, struct cs_collection *collection,
         free(blocks[i]);
     cs_map_free(&s.sent);
     if (cs_team_agree(team, status, err) < 0 ||
-        cs_channels_check(&collection->channels, team, &builder->causality, err) < 0)
+        cs_message_samples_check(&collection->messages, team, &builder->causality, err) < 0)
         return -1;
     cs_causality_finish(&builder->causality, team, builder->stats->totals);
     return 0;
