@@ -217,9 +217,10 @@ $(BUILD)/bin/collscope $(BUILD)/gen/manual $(TOOLS) $(UNIT_TESTS): $(ANALYZER) $
 PAGE = analyzer/web/page
 PAGE_CODE = $(patsubst %,$(PAGE)/%.js,units data dom bars grid matrix summaries links ranks calls call timeline main)
 
-$(BUILD)/gen/page.html: $(PAGE)/page.html $(PAGE)/page.css $(PAGE_CODE)
+$(BUILD)/gen/page.html: $(PAGE)/page.html $(PAGE)/page.css analyzer/base/viridis.def $(PAGE_CODE)
 	@mkdir -p $(@D)
 	{ cat $<; echo '<style>'; cat $(PAGE)/page.css; echo '</style><script type="module">'; \
+	  echo 'const VIRIDIS = ['; cat analyzer/base/viridis.def; echo '];'; \
 	  sed '/^import /{:more;/;$$/!{N;bmore};d}' $(PAGE_CODE); echo '</script>'; } >$@
 
 $(call objects,analyzer/web/answer.c): $(BUILD)/gen/page.html

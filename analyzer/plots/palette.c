@@ -13,8 +13,9 @@ void cs_palette(uint32_t rgb[CS_COLOURS])
 {
     static const uint32_t hues[] = {0x0072b2, 0xe69f00, 0x009e73, 0xd55e00,
                                     0x56b4e9, 0xcc79a7, 0xf0e442, 0x000000};
-    static const uint32_t stops[] = {0xf4e125, 0xb5de2b, 0x6ece58, 0x35b779, 0x1f9e89,
-                                     0x26828e, 0x31688e, 0x3e4989, 0x482878, 0x440154};
+    static const uint32_t stops[] = {
+#include "analyzer/base/viridis.def"
+    };
     const uint32_t white = 0xffffff;
     for (unsigned i = 0; i <= CS_FOREGROUND; i++)
         rgb[i] = blend(white, 0, i, CS_FOREGROUND);

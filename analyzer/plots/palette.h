@@ -24,7 +24,7 @@ enum {
     CS_BLACK = CS_YELLOW + CS_TINTS,
     CS_HUES = 7, /* without black */
 
-    /* Viridis, from light to dark, so that a hot cell stands out on white. */
+    /* The colours of heat maps, from the smallest value to the largest. */
     CS_RAMP = CS_BLACK + CS_TINTS,
     CS_RAMP_STEPS = 96,
     CS_COLOURS = CS_RAMP + CS_RAMP_STEPS,

@@ -3,6 +3,7 @@ import {changed} from './data.js';
 import {button, html, legend, svg, tools} from './dom.js';
 import {axes, cellImage, channels, mix, sensor} from './grid.js';
 import {bytes, clamp, count, ticks} from './units.js';
+import {VIRIDIS} from './viridis.js';
 
 /** @typedef {import('./grid.js').Tick} Tick */
 /** @typedef {object} Heat A window of a matrix, as the server's `matrix` gives it.
@@ -15,10 +16,7 @@ import {bytes, clamp, count, ticks} from './units.js';
 /** @typedef {(place: number) => string} Namer */
 /** @typedef {{noun: string, label: Namer, host?: Namer}} Parties */
 
-/** Viridis, from light to dark: a hot cell stands out, and the smallest differs from white. */
-const RAMP = ['#fde725', '#90d743', '#35b779', '#21918c', '#31688e', '#443983', '#440154'].map(
-  channels,
-);
+const RAMP = VIRIDIS.map(rgb => [rgb >> 16, (rgb >> 8) & 255, rgb & 255]);
 const NOTHING = '#ffffff';
 const UNRECORDED = '#c4c9d0';
 const HEAT_BOX = {x: 62, y: 8, width: 450, height: 450};
