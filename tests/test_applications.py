@@ -15,11 +15,12 @@ def need(program):
     return shutil.which(program) or pytest.skip(f"no {program}")
 
 
-def without_and_with(tmp_path, ranks, *command, options=(), prepare=None):
-    """Runs a program in the folders plain/ and traced/. Returns both outputs and the trace."""
+def without_and_with(tmp_path, ranks, *command, options=(), plainly=(), prepare=None):
+    """Runs a program in the folders plain/ and traced/. Returns both outputs and the trace.
+    The words `plainly` stand before the program in the run without capture."""
     outputs = []
     capture = [OPENMPI.collscope, "run", "-o", "T", *options]
-    for name, start in ("plain", []), ("traced", capture):
+    for name, start in ("plain", plainly), ("traced", capture):
         (tmp_path / name).mkdir()
         if prepare:
             prepare(tmp_path / name)
@@ -32,19 +33,33 @@ def without_and_with(tmp_path, ranks, *command, options=(), prepare=None):
     return *outputs, tmp_path / "traced/T"
 
 
-def test_lammps(tmp_path):
+def assert_lammps_is_captured(tmp_path, *arguments):
+    """Returns the lines of LAMMPS's table, and how often its ranks called MPI_Alltoallv."""
     otf2 = pytest.importorskip("otf2")
-    *outputs, trace = without_and_with(tmp_path, 4, need("lmp"), "-log", "none", "-in",
-                                       shared("inputs/lammps-slab.in"))
+    *outputs, trace = without_and_with(
+        tmp_path, 4, need("lmp"), "-log", "none", "-in", *arguments,
+        plainly=["env", f"LD_PRELOAD={OPENMPI.build}/tests/testbed/count_alltoallv.so"])
     plain, traced = (re.search(r"^ *Step .*?(?=^Loop time)", text, re.M | re.S)[0]
                      for text in outputs)
-    assert traced == plain and len(plain.splitlines()) == 6
-    assert sum(call["size"] for call in query("calls", trace, "--op", "alltoallv")["calls"]) == 7236
+    assert traced == plain
+    made = sum(int((tmp_path / f"plain/alltoallv.{rank}").read_text()) for rank in range(4))
+    assert sum(call["size"] for call in query("calls", trace, "--op", "alltoallv")["calls"]) == made
     printed = run(need("otf2-print"), trace / "traces.otf2").stdout
-    assert len(re.findall(r'^ENTER .*"MPI_Alltoallv"', printed, re.M)) == 7236
+    assert len(re.findall(r'^ENTER .*"MPI_Alltoallv"', printed, re.M)) == made
     with otf2.reader.open(str(trace / "traces.otf2")) as archive:
         assert sum(isinstance(event, otf2.events.Enter) and event.region.name == "MPI_Alltoallv"
-                   for _, event in archive.events) == 7236
+                   for _, event in archive.events) == made
+    return len(plain.splitlines()), made
+
+
+def test_lammps(tmp_path):
+    script = ROOT / "bench/salt.lammps"
+    lines, made = assert_lammps_is_captured(tmp_path, script, "-var", "steps", 5)
+    assert lines == 3 and made >= 4 * 5
+
+
+def test_lammps_on_an_outside_sample(tmp_path):
+    assert assert_lammps_is_captured(tmp_path, shared("inputs/lammps-slab.in")) == (6, 7236)
 
 
 def test_hpcc(tmp_path):

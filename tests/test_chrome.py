@@ -8,6 +8,7 @@ from decimal import Decimal
 
 import pytest
 
+from foreign import Archive
 from harness import BUILD, OPENMPI, collscope, query, run, shared
 
 RANKS, STEPS = 3, 6
@@ -149,8 +150,15 @@ def test_failures(trace, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["t"]
 
 
-def test_another_tools_archive(tmp_path):
-    shutil.copytree(shared("data/otf2/pipit-ping-pong"), tmp_path / "t")
+@pytest.mark.parametrize("source", ["generated", "pipit-ping-pong"])
+def test_another_tools_archive(tmp_path, source):
+    if source == "generated":
+        archive = Archive({"mapped"}, ranks=2, steps=0)
+        for _ in range(8):
+            archive.message(archive.comms[0], archive.comms[0].sides)
+        archive.write(tmp_path / "t")
+    else:
+        shutil.copytree(shared(f"data/otf2/{source}"), tmp_path / "t")
     events = export(tmp_path / "t", tmp_path / "t.json")
     printed = run("otf2-print", tmp_path / "t/traces.otf2").stdout
     assert len(phase(events, "X")) == len(re.findall(r'^ENTER .* Region: "MPI_', printed, re.M))

@@ -1,11 +1,12 @@
 """Each finding is planted in an otherwise healthy run, and must be the only one raised."""
 import random
+import re
 import shutil
 
 import pytest
 
 from forge import Run, square
-from harness import OPENMPI, collscope, query, shared
+from harness import OPENMPI, ROOT, collscope, query, shared
 
 RANKS, STEPS = 16, 30
 
@@ -135,11 +136,12 @@ def test_timing_says_whether_the_culprit_stays(kind, verdict, tmp_path):
     assert (got["culprit"], got["culprit_rank"], got["culprit_host"]) == verdict
 
 
-def test_the_summary_of_lammps_fits_a_screen_and_explains_alltoallv(tmp_path):
+@pytest.mark.parametrize("system", ["salt", "slab"])
+def test_the_summary_of_lammps_fits_a_screen_and_explains_alltoallv(tmp_path, system):
     if not shutil.which("lmp"):
         pytest.skip("LAMMPS is not installed")
-    script = shared("inputs/lammps-slab.in").read_text()
-    (tmp_path / "in").write_text(script.replace("run 200", "run 20"))
+    script = ROOT / "bench/salt.lammps" if system == "salt" else shared("inputs/lammps-slab.in")
+    (tmp_path / "in").write_text(re.sub(r"(?m)^run .*", "run 20", script.read_text()))
     OPENMPI.run(4, OPENMPI.collscope, "run", "-o", "T", "lmp", "-in", "in", cwd=tmp_path)
     text = collscope("analyze", tmp_path / "T", "--op", "alltoallv").stdout
     assert "MPI_Alltoallv has 100.0% of their time" in text and "waiting for late ranks" in text
