@@ -23,7 +23,7 @@ static const struct cs_option options[] = {
     {0},
 };
 
-/* 0 for a text that is no size or rate. */
+/* Returns 0 for a text that is no size or rate. */
 static double bytes_in(const char *text)
 {
     uint64_t bytes;
@@ -82,29 +82,15 @@ static bool wants_calls(const struct cs_args *args)
 
 static int read_options(const struct cs_args *args, struct cs_batch *batch, struct cs_error *err)
 {
-    batch->folder = cs_args_text(args, "output");
+    batch->pictures.folder = cs_args_text(args, "output");
     batch->same_scales = cs_args_text(args, "same-scales");
-    if (!batch->folder || !*batch->folder)
+    if (!batch->pictures.folder || !*batch->pictures.folder)
         return cs_fail_usage(err, "name a folder for the pictures with -o DIR");
     if (args->words.count > 1 && cs_args_text(args, "all"))
         return cs_fail_usage(err, "give either calls or --all");
     if (batch->same_scales && !wants_calls(args))
         return cs_fail_usage(err, "--same-scales needs calls or --all");
     return read_spec(args, &batch->spec, err) < 0 ? -1 : read_scales(args, &batch->scales, err);
-}
-
-static void report(const struct cs_batch *batch, struct cs_out *out)
-{
-    cs_out_field(out, "folder", NULL, cs_text(batch->folder));
-    cs_out_field(out, "drawn", NULL, cs_count(batch->drawn));
-    cs_out_field(out, "kept", NULL, cs_count(batch->kept));
-    if (batch->drawn + batch->kept == 1)
-        cs_out_say(out, "%s", batch->first.text);
-    else
-        cs_out_say(out, "Drew %s picture%s in %s", CS_WORD(cs_count(batch->drawn)),
-                   batch->drawn == 1 ? "" : "s", batch->folder);
-    if (batch->kept && batch->drawn + batch->kept > 1)
-        cs_out_say(out, "Kept %s from before", CS_WORD(cs_count(batch->kept)));
 }
 
 struct drawing {
@@ -128,7 +114,7 @@ static int draw(struct cs_index *index, void *data, struct cs_error *err)
     if (status == 0)
         status = wants_calls(job->args) ? cs_batch_calls(&batch, err) : cs_batch_run(&batch, err);
     if (status == 0)
-        report(&batch, job->out);
+        cs_pictures_report(job->out, &batch.pictures);
     cs_batch_close(&batch);
     cs_filter_free(&filter);
     return status;

@@ -30,15 +30,15 @@ static int check_interrupt(struct cs_error *err)
 
 static int prepare_folder(const struct cs_batch *b, struct cs_error *err)
 {
-    if (cs_make_folder(b->folder, err) < 0)
+    if (cs_make_folder(b->pictures.folder, err) < 0)
         return -1;
-    DIR *folder = opendir(b->folder);
+    DIR *folder = opendir(b->pictures.folder);
     if (!folder)
-        return cs_fail_errno(err, b->folder);
+        return cs_fail_errno(err, b->pictures.folder);
     for (const struct dirent *entry; (entry = readdir(folder));) {
         if (!strstr(entry->d_name, ".part"))
             continue;
-        const struct cs_path path = cs_path("%s/%s", b->folder, entry->d_name);
+        const struct cs_path path = cs_path("%s/%s", b->pictures.folder, entry->d_name);
         if (cs_draft_is_abandoned(path.text, cs_picture_suffix(b->spec)))
             unlink(path.text);
     }
@@ -155,7 +155,7 @@ static struct cs_path file_of(const struct cs_batch *b, struct task task)
     for (char *at = id.text; *at; at++)
         if (!isalnum((unsigned char)*at) && *at != '_' && (*at != '.' || at == id.text))
             *at = *at == ':' ? '-' : '_';
-    return cs_path("%s/%s.%s", b->folder, id.text, cs_picture_suffix(b->spec));
+    return cs_path("%s/%s.%s", b->pictures.folder, id.text, cs_picture_suffix(b->spec));
 }
 
 static int measure_task(struct work *w, CS_UNUSED struct task task, struct cs_call_ref ref,
@@ -238,9 +238,9 @@ static void drop_finished(struct work *w)
     CS_EACH (task, w->tasks)
         if (interrupted || !cs_picture_has_fingerprint(file_of(b, *task).text, w->fingerprint))
             w->tasks.at[left++] = *task;
-    b->kept = w->tasks.count - left;
+    b->pictures.kept = w->tasks.count - left;
     w->tasks.count = left;
-    cs_team_fold(b->team, CS_FOLD_SUM, &b->kept, 1);
+    cs_team_fold(b->team, CS_FOLD_SUM, &b->pictures.kept, 1);
 }
 
 int cs_batch_calls(struct cs_batch *b, struct cs_error *err)
@@ -248,13 +248,13 @@ int cs_batch_calls(struct cs_batch *b, struct cs_error *err)
     struct work w = {.batch = b};
     int status = cs_team_agree(b->team, list_tasks(&w, err), err);
     if (status == 0 && w.tasks.count) {
-        b->first = file_of(b, w.tasks.at[0]);
+        b->pictures.first = file_of(b, w.tasks.at[0]);
         take_share(&w);
         status = b->same_scales ? share_scales(&w, err) : 0;
     }
     if (status == 0) {
         drop_finished(&w);
-        status = do_tasks(&w, "drawing", draw_task, &b->drawn, err);
+        status = do_tasks(&w, "drawing", draw_task, &b->pictures.drawn, err);
     }
     free(w.tasks.at);
     cs_call_plotter_free(&w.plotter);
@@ -302,13 +302,13 @@ int cs_batch_run(struct cs_batch *b, struct cs_error *err)
     cs_team_progress_start(&progress, b->team, "drawing", b->team->rank ? 0 : CS_COUNT(pictures));
     for (size_t i = b->team->rank; i < CS_COUNT(pictures) && status == 0; i += b->team->size) {
         const struct cs_path path =
-            cs_path("%s/%s.%s", b->folder, pictures[i].name, cs_picture_suffix(b->spec));
+            cs_path("%s/%s.%s", b->pictures.folder, pictures[i].name, cs_picture_suffix(b->spec));
         if (check_interrupt(err) < 0 || pictures[i].draw(&overview, err) < 0 ||
             cs_canvas_save(b->canvas, path.text, 0, err) < 0)
             status = -1;
         else
             cs_team_progress_tick(&progress);
     }
-    b->drawn = cs_team_progress_finish(&progress);
+    b->pictures.drawn = cs_team_progress_finish(&progress);
     return cs_team_agree(b->team, status, err);
 }

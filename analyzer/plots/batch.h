@@ -4,19 +4,16 @@
 
 #include "analyzer/cli/request.h"
 #include "analyzer/plots/call.h"
+#include "analyzer/report/plot.h"
 
 struct cs_batch {
     const struct cs_team *team;
     const struct cs_request *request;
-    const char *folder;
+    struct cs_pictures pictures; /* The caller sets the folder, and drawing sets the rest. */
     struct cs_picture_spec spec;
     struct cs_scales scales;
-    bool same_scales; /* fix what `scales` leaves open, to hold all the calls */
+    bool same_scales; /* Axes that `scales` leaves open get one range, which holds all the calls. */
     struct cs_canvas *canvas;
-
-    /* Results, for the whole team. */
-    uint64_t drawn, kept;
-    struct cs_path first; /* the file of the first call */
 };
 
 /* Collective. Makes the folder and the canvas. From now on SIGINT and SIGTERM end the work after

@@ -1,4 +1,4 @@
-/* The PNG writer, sums against plain arrays, axes, and the shrinking of heat maps. */
+/* The PNG writer, sums against plain arrays, axes, the shrinking of heat maps, and threads. */
 #include "analyzer/analysis/matrix_sum.h"
 #include "analyzer/base/xalloc.h"
 #include "analyzer/plots/heat.h"
@@ -7,6 +7,7 @@
 #include "formats/base/hash.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -174,6 +175,59 @@ static void test_one_hot_cell_survives_shrinking(CS_UNUSED void **state)
     cs_canvas_close(canvas);
 }
 
+struct drawing {
+    unsigned number;
+    struct cs_buf file; /* stays empty if anything fails */
+};
+
+static void *draw_chart(void *data)
+{
+    struct drawing *drawing = data;
+    const struct cs_path path =
+        cs_path("%s/plots-%d-%u.png", cs_scratch_folder(), getpid(), drawing->number);
+    const double tops[] = {1000, 5000 * drawing->number, 300};
+    struct cs_error err;
+    struct cs_canvas *canvas = cs_canvas_open(CS_DEFAULT_PICTURE, &err);
+    if (!canvas)
+        return NULL;
+    const struct cs_box space =
+        cs_chart_begin(canvas, cs_path("Chart %u", drawing->number).text, "");
+    cs_chart_bars(canvas, cs_inset(space, 60, 30, 0, 30),
+                  &(struct cs_bars){"Sent", CS_SIZE, 0, 3, .layers = {{"bytes", CS_BLUE, tops}}});
+    if (cs_canvas_save(canvas, path.text, 0, &err) == 0)
+        cs_read_file(path.text, 1 << 24, &drawing->file, &err);
+    unlink(path.text);
+    cs_canvas_close(canvas);
+    return NULL;
+}
+
+static void test_threads_draw_what_one_thread_does(CS_UNUSED void **state)
+{
+    enum { THREADS = 4 };
+    struct cs_error err;
+    struct cs_canvas *canvas = cs_canvas_open(CS_DEFAULT_PICTURE, &err);
+    if (!canvas)
+        skip();
+    cs_canvas_close(canvas);
+    struct drawing together[THREADS];
+    pthread_t threads[THREADS];
+    for (unsigned i = 0; i < THREADS; i++) {
+        together[i] = (struct drawing){.number = i};
+        assert_int_equal(pthread_create(&threads[i], NULL, draw_chart, &together[i]), 0);
+    }
+    for (unsigned i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    for (unsigned i = 0; i < THREADS; i++) {
+        struct drawing alone = {.number = i};
+        draw_chart(&alone);
+        assert_true(alone.file.count > 0);
+        assert_int_equal(together[i].file.count, alone.file.count);
+        assert_memory_equal(together[i].file.at, alone.file.at, alone.file.count);
+        cs_buf_free(&alone.file);
+        cs_buf_free(&together[i].file);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -181,6 +235,7 @@ int main(void)
         cmocka_unit_test(test_sum_equals_a_plain_array),
         cmocka_unit_test(test_axes_hold_their_values),
         cmocka_unit_test(test_one_hot_cell_survives_shrinking),
+        cmocka_unit_test(test_threads_draw_what_one_thread_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

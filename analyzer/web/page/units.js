@@ -1,4 +1,5 @@
-// Numbers as people read them, spelt as on the command line. Unknown values become a dash.
+// Numbers as people read them. Unknown values become a dash. The page gets exact values, and
+// computes more as one zooms, so it cannot leave their spelling to analyzer/base/units.c.
 
 /** @typedef {(value: any) => string} Unit */
 
