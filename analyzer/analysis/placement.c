@@ -2,15 +2,14 @@
 
 #include "analyzer/base/xalloc.h"
 
-const char *const cs_binding_names[] = {NULL, "bound", "unbound", "shares a core"};
-
 enum { MOST_CORES = 1 << 16 };
 
-/* Each rank spreads a load of 1 evenly over its cores. Returns the highest load on any of them. */
+/* With `add`, spreads a load of 1 evenly over the rank's cores. Returns the highest load on any of
+ * them, and sets *cores to their number, which is 0 if the trace does not name them. */
 static double load_cores(const struct cs_rank *rank, struct cs_map *loads, bool add,
                          uint64_t *cores)
 {
-    enum { UNIT = 720720 };
+    enum { UNIT = 720720 }; /* divisible by 1 to 16, so that the usual shares are exact */
     struct cs_ranges set = {0};
     struct cs_error ignored;
     uint64_t most = 0;

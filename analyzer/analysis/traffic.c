@@ -1,11 +1,11 @@
-/* How far the bytes went: between hosts, and by distance. */
-#include "analyzer/analysis/placement.h"
+#include "analyzer/analysis/traffic.h"
+
 #include "analyzer/analysis/tally.h"
 #include "analyzer/base/xalloc.h"
 #include "formats/base/text.h"
 
 /* The members of the matrix at hand that are on one host. */
-struct lodgers {
+struct host_members {
     uint64_t count;
     uint64_t to_each; /* what those of them that send one size to all give to each member */
 };
@@ -19,15 +19,15 @@ struct place {
 struct summing {
     const struct cs_query *query;
     struct cs_traffic *traffic;
-    uint32_t
-        *nodes; /* by rank: the first rank that is bound to the same one NUMA node, or CS_NONE */
+    /* By rank: the first rank on the same NUMA node, or CS_NONE unless it is bound to one node. */
+    uint32_t *nodes;
     CS_ARRAY(struct place) places;
-    CS_ARRAY(uint64_t) columns;
+    CS_ARRAY(uint64_t) columns; /* each column's sum, less that of the column before it */
 
-    /* All zeros between matrices. */
-    struct lodgers *on_host;
+    /* These describe the matrix at hand, and are cleared after each. */
+    struct host_members *on_host;
     uint32_t *on_node;
-    CS_ARRAY(uint32_t) hosts; /* those that have lodgers */
+    CS_ARRAY(uint32_t) hosts; /* those that have members */
 };
 
 static enum cs_wanted wants_matrix(void *data, CS_UNUSED const struct cs_page *page,
@@ -86,7 +86,7 @@ static void add_row(struct summing *s, const struct cs_matrix *matrix, uint32_t 
                (uint64_t[]){own, from.node == CS_NONE ? own : on_node, on_host, all});
 }
 
-static void count_lodgers(struct summing *s)
+static void count_members(struct summing *s)
 {
     CS_EACH (place, s->places) {
         if (!s->on_host[place->host].count++)
@@ -101,16 +101,17 @@ static void add_even_row(struct summing *s, const struct cs_matrix *matrix, uint
                          uint64_t bytes)
 {
     if (!s->hosts.count)
-        count_lodgers(s);
+        count_members(s);
     const struct place from = s->places.at[member];
-    struct lodgers *host = &s->on_host[from.host];
+    struct host_members *host = &s->on_host[from.host];
     const uint64_t on_node = from.node == CS_NONE ? 1 : s->on_node[from.node];
     add_sender(s, cs_matrix_rank(matrix, member),
                (uint64_t[]){bytes, on_node * bytes, host->count * bytes, matrix->size * bytes});
     host->to_each += bytes;
 }
 
-static void settle_even_rows(struct summing *s)
+/* Adds the rows that add_even_row() has summed by host to the host-by-host matrix. */
+static void finish_even_rows(struct summing *s)
 {
     uint64_t *between = s->traffic->between;
     CS_EACH (from, s->hosts)
@@ -118,7 +119,7 @@ static void settle_even_rows(struct summing *s)
             between[*from * s->query->defs->hosts.count + s->hosts.at[i]] +=
                 s->on_host[*from].to_each * s->on_host[s->hosts.at[i]].count;
     CS_EACH (host, s->hosts)
-        s->on_host[*host] = (struct lodgers){0};
+        s->on_host[*host] = (struct host_members){0};
     CS_EACH (place, s->places)
         if (place->node != CS_NONE)
             s->on_node[place->node] = 0;
@@ -145,7 +146,7 @@ static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t call
         else
             add_row(s, matrix, member, calls);
     }
-    settle_even_rows(s);
+    finish_even_rows(s);
     uint64_t bytes = 0;
     for (uint32_t member = 0; member < matrix->size; member++) {
         const uint32_t rank = cs_matrix_rank(matrix, member);
@@ -170,7 +171,19 @@ static void find_nodes(struct summing *s)
     cs_map_free(&firsts);
 }
 
-int cs_find_traffic(const struct cs_query *q, struct cs_traffic *traffic, struct cs_error *err)
+static void sum_up(const struct cs_query *q, struct cs_traffic *traffic)
+{
+    for (size_t i = 0; i < CS_DISTANCES; i++)
+        traffic->total += traffic->by_distance[i];
+    traffic->known = !q->defs->foreign && (traffic->calls || !q->filter->narrows) &&
+                     (traffic->total || !traffic->uncounted);
+    traffic->covered_hosts = CS_NEW(bool, q->defs->hosts.count);
+    for (uint32_t rank = 0; rank < q->defs->ranks.count; rank++)
+        if (cs_query_covers_rank(q, rank))
+            traffic->covered_hosts[q->defs->ranks.at[rank].host] = true;
+}
+
+int cs_traffic_analyze(const struct cs_query *q, struct cs_traffic *traffic, struct cs_error *err)
 {
     const size_t ranks = q->defs->ranks.count, hosts = q->defs->hosts.count;
     *traffic =
@@ -179,7 +192,7 @@ int cs_find_traffic(const struct cs_query *q, struct cs_traffic *traffic, struct
     struct summing s = {.query = q,
                         .traffic = traffic,
                         .nodes = CS_NEW(uint32_t, ranks),
-                        .on_host = CS_NEW(struct lodgers, hosts),
+                        .on_host = CS_NEW(struct host_members, hosts),
                         .on_node = CS_NEW(uint32_t, ranks)};
     find_nodes(&s);
     const int status =
@@ -187,6 +200,7 @@ int cs_find_traffic(const struct cs_query *q, struct cs_traffic *traffic, struct
     void *const blocks[] = {s.nodes, s.places.at, s.columns.at, s.on_host, s.on_node, s.hosts.at};
     for (size_t i = 0; i < CS_COUNT(blocks); i++)
         free(blocks[i]);
+    sum_up(q, traffic);
     return status;
 }
 
@@ -195,5 +209,6 @@ void cs_traffic_free(struct cs_traffic *traffic)
     free(traffic->sent);
     free(traffic->received);
     free(traffic->between);
+    free(traffic->covered_hosts);
     *traffic = (struct cs_traffic){0};
 }

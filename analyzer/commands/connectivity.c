@@ -1,3 +1,4 @@
+/* `collscope connectivity`: probes the links between the hosts of this job. */
 #include "analyzer/cli/command.h"
 #include "analyzer/report/links.h"
 #include "formats/base/clock.h"
@@ -40,7 +41,7 @@ static int read_settings(const struct cs_args *args, struct settings *settings,
         cs_args_real(args, "timeout", 0.01, 3600, &timeout_s, err) < 0)
         return -1;
     probe->timeout_ns = (uint64_t)(timeout_s * CS_SECOND);
-    /* A table that is asked for gets filled, unless a sample is asked for too. */
+    /* Probe every pair that the tables will show, unless --peers asks for a sample. */
     const uint32_t shown = CS_MAX(style->names, style->letters);
     probe->all_pairs = cs_args_text(args, "peers") ? 0 : CS_MAX(probe->all_pairs, shown);
     if (cs_args_text(args, "brief"))
@@ -58,7 +59,7 @@ static int run(const struct cs_job *job, struct cs_error *err)
     if (job->team.size == 1)
         cs_note("one rank has no links to probe; try 'mpirun -n N collscope connectivity'");
     if (job->team.rank == 0)
-        cs_links_out(&map, settings.style, job->out);
+        cs_links_report(job->out, &map, settings.style);
     cs_links_free(&map);
     return 0;
 }

@@ -1,7 +1,7 @@
 /* Pictures of the run's bytes: between ranks, between hosts, and by message size. */
-#include "analyzer/analysis/placement.h"
 #include "analyzer/analysis/rank_traffic.h"
 #include "analyzer/analysis/tally.h"
+#include "analyzer/analysis/traffic.h"
 #include "analyzer/base/xalloc.h"
 #include "analyzer/plots/overview.h"
 
@@ -66,7 +66,7 @@ int cs_draw_hosts(const struct cs_overview *o, struct cs_error *err)
     const char *title = "Bytes between hosts, summed over calls";
     const struct cs_endpoints hosts = {o->query->defs, NULL, (uint32_t)o->query->defs->hosts.count};
     struct cs_traffic traffic = {0};
-    const int status = cs_find_traffic(o->query, &traffic, err);
+    const int status = cs_traffic_analyze(o->query, &traffic, err);
     if (status == 0 && traffic.between) {
         struct cs_matrix_sum sum = cs_matrix_sum_create(hosts.count);
         for (uint32_t i = 0; i < hosts.count * hosts.count; i++)

@@ -2,10 +2,10 @@
 
 #include "analyzer/base/xalloc.h"
 
-/* Beyond this the square of mostly unprobed pairs is left out; "links" holds all that is known. */
+/* With more hosts the matrix is left out, since few pairs are probed. "links" still lists those. */
 enum { MAX_MATRIX_HOSTS = 1024 };
 
-static void write_text(const struct cs_links *map, struct cs_links_style style, struct cs_out *out)
+static void write_text(struct cs_out *out, const struct cs_links *map, struct cs_links_style style)
 {
     struct cs_buf text = {0};
     cs_links_print(map, style, &text);
@@ -16,7 +16,7 @@ static void write_text(const struct cs_links *map, struct cs_links_style style, 
     cs_buf_free(&text);
 }
 
-static void write_matrix(const struct cs_links *map, struct cs_out *out)
+static void write_matrix(struct cs_out *out, const struct cs_links *map)
 {
     if (map->hosts.count > MAX_MATRIX_HOSTS) {
         cs_out_field(out, "transport", NULL, cs_unknown());
@@ -50,7 +50,7 @@ static struct cs_value bandwidth(struct cs_link_speed speed)
     cs_text(cs_link_transport(kind)), cs_text(cs_evidence_name((kind)->evidence)),                 \
         cs_if((kind)->library[0], cs_text((kind)->library))
 
-static void write_links(const struct cs_links *map, struct cs_out *out)
+static void write_links(struct cs_out *out, const struct cs_links *map)
 {
     cs_out_table(out, "links", NULL,
                  "a|b|host_a|host_b|rank_a|rank_b|" KIND_COLUMNS "|latency_s|bytes_per_s|odd");
@@ -64,7 +64,7 @@ static void write_links(const struct cs_links *map, struct cs_out *out)
     cs_out_table_end(out);
 }
 
-static void write_hosts(const struct cs_links *map, struct cs_out *out)
+static void write_hosts(struct cs_out *out, const struct cs_links *map)
 {
     cs_out_table(out, "host_ranks", NULL, "host|number|ranks|first_rank|last_rank");
     CS_EACH (host, map->hosts)
@@ -73,7 +73,7 @@ static void write_hosts(const struct cs_links *map, struct cs_out *out)
     cs_out_table_end(out);
 }
 
-static void write_kinds(const struct cs_links *map, struct cs_out *out)
+static void write_kinds(struct cs_out *out, const struct cs_links *map)
 {
     cs_out_table(out, "kinds", NULL,
                  KIND_COLUMNS "|inside|links|latency_s|bytes_per_s|worst_latency_s|"
@@ -85,7 +85,7 @@ static void write_kinds(const struct cs_links *map, struct cs_out *out)
     cs_out_table_end(out);
 }
 
-static void write_oddities(const struct cs_links *map, struct cs_out *out)
+static void write_oddities(struct cs_out *out, const struct cs_links *map)
 {
     struct cs_buf text = {0};
     cs_out_table(out, "odd", NULL, "reason|host|a|b|links|text");
@@ -102,10 +102,10 @@ static void write_oddities(const struct cs_links *map, struct cs_out *out)
     cs_buf_free(&text);
 }
 
-void cs_links_out(const struct cs_links *map, struct cs_links_style style, struct cs_out *out)
+void cs_links_report(struct cs_out *out, const struct cs_links *map, struct cs_links_style style)
 {
     if (out->format == CS_TEXT) {
-        write_text(map, style, out);
+        write_text(out, map, style);
         return;
     }
     cs_out_field(out, "library", NULL, cs_text(map->library));
@@ -118,9 +118,9 @@ void cs_links_out(const struct cs_links *map, struct cs_links_style style, struc
     CS_EACH (host, map->hosts)
         cs_out_field(out, NULL, NULL, cs_text(host->name));
     cs_out_close(out);
-    write_matrix(map, out);
-    write_links(map, out);
-    write_hosts(map, out);
-    write_kinds(map, out);
-    write_oddities(map, out);
+    write_matrix(out, map);
+    write_links(out, map);
+    write_hosts(out, map);
+    write_kinds(out, map);
+    write_oddities(out, map);
 }

@@ -176,7 +176,7 @@ static void spoil(struct cs_links *map, uint64_t seed)
 static struct cs_buf report(const struct cs_links *map, enum cs_format format)
 {
     struct cs_out out = {.format = format};
-    cs_links_out(map, CS_LINKS_STYLE, &out);
+    cs_links_report(&out, map, CS_LINKS_STYLE);
     assert_int_equal(cs_out_finish(&out, &err), 0);
     return out.buf;
 }
