@@ -8,6 +8,7 @@
 #include "libtrace/members.h"
 #include "libtrace/request.h"
 #include "libtrace/site.h"
+#include "libtrace/unwinder.h"
 
 static bool init_seen, capturing;
 static struct cs_clock_reading before_init;
@@ -95,7 +96,8 @@ static void begin(void *call)
         cs_capture.preload->catch_faults(NULL);
         return;
     }
-    cs_sites_open();
+    if (cs_capture.settings.stack > 1)
+        cs_unwinder_open();
     cs_members_open();
     cs_communicators_open();
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL);

@@ -1,6 +1,7 @@
 /* In MPI_Finalize a rank may be missing, so the ranks first meet through files again. On any doubt
  * the journals stay, and the job ends as it would without us. */
 #include "formats/runtime/agreement.h"
+#include "formats/runtime/guest.h"
 #include "libtrace/isolated.h"
 #include "libtrace/job.h"
 #include "libtrace/properties.h"
@@ -44,6 +45,7 @@ static bool next_rank_is_gone(void *data, uint64_t waited_ns)
     /* The application may have buffered sends that others still wait for. */
     for (int i = 0, found; i < PROBES; i++)
         PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    cs_guest_deliver_signals();
     uint64_t *last_look = data;
     const bool certain = cs_capture.journal.locked && cs_job.next_key == cs_capture.journal.key;
     const uint64_t first_look = certain ? FIRST_LOOK_NS : 3 * (uint64_t)CS_SECOND;
@@ -55,7 +57,7 @@ static bool next_rank_is_gone(void *data, uint64_t waited_ns)
                                (cs_capture.rank + 1) % cs_capture.size);
 }
 
-/* Returns whether all ranks are in MPI_Finalize, and have said why not otherwise. */
+/* Returns whether all ranks are in MPI_Finalize. If they are not, one of them says so. */
 static bool meet(struct cs_agreement *agreement)
 {
     const struct cs_path journals = cs_journals_folder(folder.text);

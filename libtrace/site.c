@@ -2,28 +2,14 @@
 
 #include "formats/runtime/guest.h"
 #include "formats/runtime/stack.h"
+#include "libtrace/unwinder.h"
 
-#include <dlfcn.h>
 #include <elf.h>
-#include <execinfo.h>
 #include <link.h>
 
 /* Room for the frames above the caller's: collscope's, and at times those of MPI's Fortran layer,
  * of MPI_Finalize or of another tool. */
-enum { USUAL_OWN_FRAMES = 9, MOST_OWN_FRAMES = 32 };
-
-static int (*unwind)(void **addresses, int most) = backtrace;
-
-void cs_sites_open(void)
-{
-    /* Linking libunwind would replace the unwinder that the application's exceptions use. */
-    void *library = cs_capture.settings.stack > 1 ? dlopen("libunwind.so.8", RTLD_NOW) : NULL;
-    void *faster = library ? dlsym(library, "unw_backtrace") : NULL;
-    if (faster)
-        *(void **)&unwind = faster;
-    else if (cs_capture.settings.stack > 1 && cs_capture.rank == 0)
-        cs_note("libunwind.so.8 (package libunwind8) is missing, so --stack will be slow");
-}
+enum { USUAL_OWN_FRAMES = 10, MOST_OWN_FRAMES = 32 };
 
 struct search {
     uintptr_t address;
@@ -125,10 +111,10 @@ static void find_stack(void *data)
     void *stack[CS_MAX_DEPTH + MOST_OWN_FRAMES];
     const void *caller = lookup->addresses[0];
     const int wanted = (int)cs_capture.settings.stack;
-    int found = unwind(stack, wanted + USUAL_OWN_FRAMES);
+    int found = cs_unwind(stack, wanted + USUAL_OWN_FRAMES);
     int first = place_of(caller, stack, found);
     if (first > USUAL_OWN_FRAMES && found == wanted + USUAL_OWN_FRAMES) {
-        found = unwind(stack, wanted + MOST_OWN_FRAMES);
+        found = cs_unwind(stack, wanted + MOST_OWN_FRAMES);
         first = place_of(caller, stack, found);
     }
     struct lookup whole = *lookup;

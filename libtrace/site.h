@@ -4,9 +4,6 @@
 
 #include "libtrace/thread.h"
 
-/* Loads the unwinder, if stacks are wanted. */
-void cs_sites_open(void);
-
 uint32_t cs_site_slowly(struct cs_thread *thread, void *caller);
 
 static inline void *cs_caller(const struct cs_call *c)

@@ -8,6 +8,7 @@ import pytest
 
 from forge import Call, Run, random_run, square
 from harness import OPENMPI, ROOT, collscope, query, run
+from journals import place_of, spoil
 from steps import Steps, column
 
 UNSTEADY = OPENMPI.build / "tests/testbed/unsteady_clock.so"
@@ -45,7 +46,7 @@ def test_offsets_travel_down_a_tree_and_are_shared_by_a_host(tmp_path):
 def test_a_killed_run_keeps_its_offsets_without_the_journal_of_a_leader(tmp_path):
     steps = Steps(tmp_path, 4)
     OPENMPI.run_on_hosts(2, 2, *steps.command(9, "kill", 0, 5), status=None)
-    (steps.trace / "traces.journal/2.process").unlink()
+    spoil(place_of(steps.trace, 2))
     last = query("hosts", steps.trace)["ranks"][3]
     assert last["clock_offset_s"] == pytest.approx(-1000, abs=1e-4 + last["clock_uncertainty_s"])
 

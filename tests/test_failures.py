@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 from harness import BUILD, OPENMPI, ROOT, collscope, message, run
+from journals import host_files
 from steps import contents
 from test_killed import on_rank
 
@@ -72,7 +73,8 @@ def test_a_full_disk(place, originals, name):
 
 @pytest.mark.parametrize("name", [name for name in COMMANDS if name != "import"])
 def test_a_file_that_the_last_rank_cannot_read(place, originals, name):
-    spoilt = "J/traces.journal/1.0" if "recover" in name else "A/traces/1.evt"
+    spoilt = str(host_files(place / "J")[0].relative_to(place)) if "recover" in name \
+        else "A/traces/1.evt"
     (place / spoilt).unlink()
     (place / spoilt).symlink_to((place / spoilt).name)  # a loop, which stops even root
     done = OPENMPI.run(2, *command(name), cwd=place, status=1)

@@ -88,6 +88,10 @@ def test_a_rank_that_is_late_for_finalize_is_waited_for(tmp_path):
         list(both.map(late, [OPENMPI, MPICH]))
 
 
+def test_signal_handlers_run_while_a_rank_waits_in_finalize(tmp_path, mpi):
+    assert_unharmed(mpi, tmp_path, state(mpi, "handler-in-finalize"))
+
+
 # ---- The process
 
 @pytest.mark.parametrize("library", ["ZLIB", "INSIDE_ZLIB", "OTF2", "HWLOC"])
@@ -155,6 +159,12 @@ def our_descriptors(folder, rank):
 @pytest.mark.parametrize("way", ["close", "reopen", "dup2"])
 def test_the_application_takes_our_descriptor(tmp_path, mpi, way):
     assert_unharmed(mpi, tmp_path, files(mpi, "take-descriptors", MANY, way))
+
+
+def test_the_application_takes_the_unwinders_pipe(tmp_path):
+    done = OPENMPI.run(2, *capture(OPENMPI, "T", "--stack", 3),
+                       *files(OPENMPI, "take-pipe", 1000), cwd=tmp_path)
+    assert_whole(done, tmp_path / "T", 1000)
 
 
 @pytest.mark.parametrize("mode, steps", [("many-threads", 256), ("without-streams", STEPS)])

@@ -8,6 +8,7 @@ import signal
 import pytest
 
 from harness import OPENMPI, ROOT, collscope, query, run
+from journals import HEADER, place_of, read_stream, spoil
 from steps import Steps, calls_by_rank, column, contents, wait_for
 
 DISK = ROOT / "tests/testbed/disk.sh"
@@ -68,7 +69,7 @@ def test_a_kill_at_a_random_moment(tmp_path, seed):
     steps.assert_kept()
 
 
-@pytest.mark.parametrize("moment", [1, 4, 6, 8, 10])
+@pytest.mark.parametrize("moment", [1, 4, 5, 6, 7])
 def test_a_kill_during_the_final_write(tmp_path, moment):
     steps = Steps(tmp_path, 2)
     steps.run(3, before=fault(0, f"kill={moment}"), status=128 + signal.SIGKILL)
@@ -130,9 +131,9 @@ def test_a_read_only_folder_never_shows_an_earlier_run(killed, tmp_path):
     assert os.listdir(killed) == ["traces.journal"]
 
 
-@pytest.mark.parametrize("name, ending", [("2.process", "no journal"), ("2.0", "damaged journal")])
-def test_a_rank_without_a_record_is_not_blamed(killed, name, ending):
-    os.truncate(killed / "traces.journal" / name, 10)
+@pytest.mark.parametrize("thread, ending", [(None, "no journal"), (0, "damaged journal")])
+def test_a_rank_without_a_record_is_not_blamed(killed, thread, ending):
+    spoil(place_of(killed, 2, thread))
     [call] = query("analyze", killed)["unfinished"]
     assert (call["inside"], call["never_reached"], call["unknown"]) == ([0], [1], [2])
     assert column(killed, "ending") == ["cut off", "cut off", ending]
@@ -142,9 +143,7 @@ def test_a_rank_without_a_record_is_not_blamed(killed, name, ending):
 def test_a_damaged_journal_of_a_finished_rank_is_read_up_to_the_damage(tmp_path):
     steps = Steps(tmp_path, 2, ballast=SPILLING)
     steps.run(2, env={"COLLSCOPE_NO_MESSAGES": 1})
-    with open(steps.trace / "traces.journal/1.0", "r+b") as journal:
-        journal.seek(4096)  # the window, which has the calls after the first 32,000 or so
-        journal.write(b"spoilt")
+    spoil(place_of(steps.trace, 1, 0), HEADER)  # the window: the calls after the first 32,000 or so
     assert column(steps.trace, "ending") == ["finished", "damaged journal"]
     calls = steps.assert_kept(ranks=[0])
     assert SPILLING < calls[1] < 2 * SPILLING
@@ -157,9 +156,9 @@ def test_a_running_job_and_its_copy_are_read_without_harm(tmp_path):
         returned = [steps.log(rank).returned for rank in range(2)]
         shutil.copytree(steps.trace, tmp_path / "copy")
         wait_for(lambda: steps.hangs(0))
-        journal = (steps.trace / "traces.journal/0.0").read_bytes()
+        journal = list(read_stream(place_of(steps.trace, 0, 0))[0])
         assert "may still be running" in collscope("recover", steps.trace).stderr
-        assert (steps.trace / "traces.journal/0.0").read_bytes() == journal
+        assert list(read_stream(place_of(steps.trace, 0, 0))[0]) == journal
         assert not (steps.trace / "traces.otf2").exists()
         steps.assert_kept(steps.trace / "traces.snapshot")
         steps.resume(0)
@@ -179,7 +178,7 @@ def finish(steps, *wrapper, before=()):
 
 
 @pytest.mark.parametrize("size, message", [
-    ("4k", "nothing is captured"), ("1200k", "stops recording"), ("2m", "journals are kept")])
+    ("4k", "nothing is captured"), ("2m", "stops recording"), ("4m", "journals are kept")])
 def test_a_full_disk(tmp_path, size, message):
     steps = Steps(tmp_path, 2, ballast=SPILLING)
     steps.trace.mkdir()
@@ -187,14 +186,14 @@ def test_a_full_disk(tmp_path, size, message):
     assert message in told
     if size != "4k":
         verdict = query("check", steps.trace)
-        assert verdict["ok"] and verdict["complete"] == (size == "2m")
+        assert verdict["ok"] and verdict["complete"] == (size == "4m")
         assert verdict["calls"] > 2 * SPILLING
 
 
 @pytest.mark.parametrize("name, rank, cause, endings", [
     ("full", 1, "No space left", ["finished", "capture failed"]),
-    ("limit=300000", 0, "File too large", ["capture failed", "finished"]),
-    ("limit=300000", None, "File too large", ["capture failed"] * 2),
+    ("limit=700000", 0, "File too large", ["capture failed", "finished"]),
+    ("limit=700000", None, "File too large", ["capture failed"] * 2),
     ("limit=1000", 0, "File too large", ["no journal", "finished"]),
     ("limit=1000", None, "nothing is captured", None),
     ("no-mmap", 1, "cannot map files", ["finished"] * 2),

@@ -44,7 +44,7 @@ def test_inflated_descriptions(tmp_path, pieces, cause):
 
 @pytest.mark.parametrize("what, amount", [("ranks", MOST_RANKS + 1), ("threads", 4097)])
 def test_journals(tmp_path, what, amount):
-    assert "0.process" in message(capped("recover", oversized(tmp_path, what, amount)))
+    assert "0000.journal" in message(capped("recover", oversized(tmp_path, what, amount)))
     assert os.listdir(tmp_path) == ["traces.journal"]
 
 

@@ -104,6 +104,14 @@ def test_the_silence_of_an_earlier_job_does_not_count(tmp_path, mpi):
     assert recorded(tmp_path / "T.1") == {0: 2, 1: 2}
 
 
+def test_a_launch_with_the_id_of_an_earlier_one_is_another_run(tmp_path):
+    """The first of two tasks runs three times, and the second never."""
+    task = ["env", "SLURM_JOB_ID=9", "SLURM_STEP_ID=0", "SLURM_PROCID=0", "SLURM_STEP_NUM_TASKS=2"]
+    for steps in 1, 2, 3:
+        run(*task, *capture(MPICH, tmp_path / "T"), *state(MPICH, "plain", steps=steps))
+    assert [recorded(tmp_path / name) for name in ("T.1", "T.2", "T")] == [{0: 1}, {0: 2}, {0: 3}]
+
+
 def test_a_whole_job_on_several_hosts_talks(tmp_path, mpi):
     done = mpi.run_on_hosts(2, 2, *MISLEADING, *capture(mpi, tmp_path / "T"), *state(mpi, "dup"))
     assert_whole(done, tmp_path / "T", STEPS, ranks=4)

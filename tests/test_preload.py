@@ -29,11 +29,17 @@ def test_only_entry_points_are_exported_and_only_libc_is_needed(mpi):
     exported = symbols(mpi.library, "--defined-only")
     assert {"MPI_Alltoallv", "mpi_alltoallv_", "mpi_barrier_f08_"} <= set(exported)
     assert {name for name in exported if not re.match("MPIX?_|mpix?_", name)} == {
-        "dlclose", "__asan_default_options"}
+        "dlclose", "__asan_default_options", "sigaction", "signal", "__sysv_signal",
+        "sigprocmask", "pthread_sigmask"}
     assert not re.search("libmpi|otf2|open-trace|hwloc", run("ldd", mpi.library).stdout)
     core = mpi.build / "lib/collscope/core.so"
     assert symbols(core, "--defined-only") == ["cs_core"]
-    assert [name for name in symbols(core, "--undefined-only") if name in exported] == []
+    assert {name.split("@")[0] for name in symbols(core, "--undefined-only")} & set(exported) <= {
+        "sigaction", "pthread_sigmask"}
+    isolated = mpi.build / "lib/collscope/isolated.so"
+    assert symbols(isolated, "--defined-only") == ["cs_isolated"]
+    assert "libmpi" not in run("ldd", isolated).stdout
+    assert not re.search(r"NEEDED.*(otf2|open-trace|hwloc|libz)", run("readelf", "-d", core).stdout)
 
 
 @pytest.mark.parametrize("command, status, out", [
@@ -58,7 +64,7 @@ def test_first_calls_keep_errno_and_dlerror(mpi, tmp_path):
 
 
 @pytest.mark.parametrize("options, again, calls, most", [
-    (["--ops", "barrier"], [], 0, 1024), (["--checksums"], ["again"], 2, 6144)],
+    (["--ops", "barrier"], [], 0, 1024), (["--checksums"], [], 2, 4096)],
     ids=["binding", "checksums"])
 def test_little_of_a_fibers_stack_is_taken(mpi, options, again, calls, most, tmp_path):
     """Lazy binding is off, as the loader's own use of the stack would hide ours."""

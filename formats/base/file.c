@@ -272,7 +272,7 @@ void cs_copy_access(int fd, const char *path, const struct stat *old)
         fchown(fd, old->st_uid, old->st_gid) == 0 || fchown(fd, (uid_t)-1, old->st_gid) == 0;
     fremovexattr(fd, acl); /* the folder's default */
     const ssize_t size = getxattr(path, acl, NULL, 0);
-    mode_t mode = old->st_mode & ACCESSPERMS;
+    mode_t mode = old->st_mode & (S_ISDIR(old->st_mode) && grouped ? ALLPERMS : ACCESSPERMS);
     if (size > 0) {
         void *entries = grouped ? malloc((size_t)size) : NULL;
         if (!entries || getxattr(path, acl, entries, (size_t)size) != size ||

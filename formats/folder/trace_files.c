@@ -205,11 +205,16 @@ int cs_trace_move_aside(const char *folder, bool archive_only, struct cs_error *
     return 0;
 }
 
-bool cs_archive_is_obstructed(const char *folder)
+bool cs_archive_is_obstructed(const char *from, const char *to)
 {
-    return cs_exists(in(folder, CS_ANCHOR_NAME).text) ||
-           cs_exists(in(folder, CS_DEFINITIONS_NAME).text) ||
-           has_any(in(folder, CS_ARCHIVE_NAME).text, is_location_file, 0);
+    const struct cs_path source = in(from, CS_ARCHIVE_NAME);
+    struct listing there = list(in(to, CS_ARCHIVE_NAME).text, is_location_file, 0);
+    bool obstructed = there.own.failed || cs_exists(in(to, CS_ANCHOR_NAME).text) ||
+                      cs_exists(in(to, CS_DEFINITIONS_NAME).text);
+    for (struct cs_cursor names = cs_cursor_of(&there.own); !obstructed && cs_left(&names);)
+        obstructed = cs_exists(in(source.text, cs_get_text(&names)).text);
+    cs_buf_free(&there.own);
+    return obstructed;
 }
 
 int cs_archive_move(const char *from, const char *to, struct cs_error *err)

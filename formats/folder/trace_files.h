@@ -33,8 +33,8 @@ void cs_folder_copy_access(const char *folder, const char *model);
  * With `archive_only`, the journals stay. */
 int cs_trace_move_aside(const char *folder, bool archive_only, struct cs_error *err);
 
-/* Tells whether the folder has a file that an archive moved there could collide with. */
-bool cs_archive_is_obstructed(const char *folder);
+/* Tells whether a file in `to` has the name of one of the archive in `from`. */
+bool cs_archive_is_obstructed(const char *from, const char *to);
 
 /* Moves an archive between folders, its anchor last. */
 int cs_archive_move(const char *from, const char *to, struct cs_error *err);

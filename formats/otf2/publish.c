@@ -74,7 +74,7 @@ static int replace(const struct cs_writer *w, const struct cs_defs *defs, struct
     const char *folder = w->folder.text;
     if (cs_exists(cs_path("%s/" CS_ANCHOR_NAME, folder).text))
         remove_predecessor(folder, cs_defs_property(defs, CS_PROPERTY_RUN));
-    if (cs_archive_is_obstructed(folder)) {
+    if (cs_archive_is_obstructed(w->side.text, folder)) {
         if (w->final)
             return cs_fail(err, "%s: something else has put files named like an archive's here",
                            folder);

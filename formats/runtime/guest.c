@@ -88,3 +88,14 @@ void cs_guest_stay_killable(void)
     }
     pthread_sigmask(SIG_UNBLOCK, &unhandled, NULL);
 }
+
+void cs_guest_deliver_signals(void)
+{
+    if (!outer_mask)
+        return;
+    sigset_t allowed = *outer_mask, held;
+    sigaddset(&allowed, SIGXFSZ);
+    sigaddset(&allowed, SIGPIPE);
+    pthread_sigmask(SIG_SETMASK, &allowed, &held);
+    pthread_sigmask(SIG_SETMASK, &held, NULL);
+}

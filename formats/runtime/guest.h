@@ -13,4 +13,7 @@ void cs_guest_run(void (*work)(void *data), void *data);
  * leaves to their default action can end the process as usual. */
 void cs_guest_stay_killable(void);
 
+/* For work that waits: lets the application's handlers take the signals that are pending. */
+void cs_guest_deliver_signals(void);
+
 #endif

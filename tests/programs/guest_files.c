@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -116,6 +117,33 @@ static void take_descriptors(void)
     check_owned();
     int status;
     REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    MPI_Finalize();
+    check_owned();
+}
+
+/* A frame on a page of the stack that the unwinder has not tested yet. */
+__attribute__((noinline)) static void call_from_deep(void)
+{
+    volatile char padding[1 << 16];
+    padding[0] = 0;
+    sum_ones(MPI_COMM_SELF, steps - 1 + padding[0]);
+    padding[0] = 1;
+}
+
+/* libunwind's pipe is known by the one byte that it leaves in it. */
+static void take_unwinders_pipe(void)
+{
+    begin();
+    sum_ones(MPI_COMM_WORLD, 1);
+    const int own = create("own");
+    int taken = 0;
+    REQUIRE(write(own, own_text, sizeof own_text) == sizeof own_text);
+    for (int fd = STDERR_FILENO + 1, pending; fd < DESCRIPTORS; fd++)
+        owned[fd] = strstr(path_of(fd), "pipe:") && !ioctl(fd, FIONREAD, &pending) && pending == 1;
+    for (int fd = 0; fd < DESCRIPTORS; fd++)
+        taken += owned[fd] && dup2(own, fd) == fd;
+    REQUIRE(taken == 2);
+    call_from_deep();
     MPI_Finalize();
     check_owned();
 }
@@ -295,6 +323,7 @@ int main(int argc, char **argv)
     static const struct mode modes[] = {
         {"without-streams", without_standard_streams},
         {"take-descriptors", take_descriptors},
+        {"take-pipe", take_unwinders_pipe},
         {"many-threads", many_threads},
         {"truncated", truncated},
         {"own-bus-error", own_bus_error},

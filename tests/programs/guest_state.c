@@ -3,6 +3,7 @@
 #include "guest.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <fenv.h>
 #include <pthread.h>
 #include <signal.h>
@@ -290,6 +291,24 @@ static void late(void)
     MPI_Finalize();
 }
 
+static void on_alarm(int number __attribute__((unused)))
+{
+    close(creat("rang", 0600));
+}
+
+/* Rank 1 comes to MPI_Finalize only after a handler of rank 0, which is in there, has run. */
+static void handler_in_finalize(void)
+{
+    begin();
+    sum_ones(MPI_COMM_WORLD, steps);
+    signal(SIGALRM, on_alarm);
+    if (rank == 0)
+        ualarm(200000, 0);
+    while (rank == 1 && access("rang", F_OK) < 0)
+        usleep(10000);
+    MPI_Finalize();
+}
+
 int main(int argc, char **argv)
 {
     static const struct mode modes[] = {
@@ -308,6 +327,7 @@ int main(int argc, char **argv)
         {"fiber", fiber},
         {"leave", leave},
         {"late", late},
+        {"handler-in-finalize", handler_in_finalize},
     };
     return run_mode(modes, COUNT(modes), argc, argv);
 }

@@ -2,7 +2,7 @@
  *   no-mmap    they cannot be mapped
  *   full       the disk is full once the journals exist
  *   limit=N    the file size limit is N bytes from the first journal on, which spares MPI_Init
- *   kill=N     SIGKILL comes before the N-th mkdir, rename or remove in traces.part */
+ *   kill=N     SIGKILL comes before the N-th mkdir, rename or unlink from traces.part on */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -68,7 +68,7 @@ static void count_down(const char *path)
 {
     static long seen;
     const char *moment = fault("kill=");
-    if (moment && strstr(path, "traces.part") && ++seen == strtol(moment, NULL, 10))
+    if (moment && (seen || strstr(path, "traces.part")) && ++seen == strtol(moment, NULL, 10))
         raise(SIGKILL);
 }
 
@@ -81,12 +81,11 @@ int mkdir(const char *path, mode_t mode)
 int rename(const char *old, const char *new)
 {
     count_down(old);
-    count_down(new);
     return NEXT(rename)(old, new);
 }
 
-int remove(const char *filename)
+int unlink(const char *name)
 {
-    count_down(filename);
-    return NEXT(remove)(filename);
+    count_down(name);
+    return NEXT(unlink)(name);
 }
