@@ -2,7 +2,7 @@
 #ifndef CS_ANALYSIS_TIMELINE_H
 #define CS_ANALYSIS_TIMELINE_H
 
-#include "analyzer/trace/events.h"
+#include "analyzer/query/events.h"
 
 /* One rank's call. Times are in ns, and `start` counts from the trace's start. */
 struct cs_timeline_call {

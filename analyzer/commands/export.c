@@ -1,21 +1,70 @@
 /* `collscope export`: writes a trace in another tool's format. */
-#include "analyzer/base/xalloc.h"
+#include "analyzer/report/export.h"
 #include "analyzer/cli/request.h"
 #include "analyzer/export/chrome.h"
 #include "analyzer/export/profiler.h"
-#include "analyzer/query/filter.h"
+#include "analyzer/export/profiler_size.h"
 #include "formats/base/file.h"
 #include "formats/base/undo.h"
 
 #include <strings.h>
 
+static bool is_stdout(const char *output)
+{
+    return strcmp(output, "-") == 0 || strcmp(output, CS_STDOUT_PATH) == 0;
+}
+
+static int run_chrome(const struct cs_job *job, struct cs_error *err)
+{
+    const char *output = cs_args_text(job->args, "output");
+    const struct cs_chrome_options chrome = {.trace = job->args->words.at[0],
+                                             .output = is_stdout(output) ? CS_STDOUT_PATH : output,
+                                             .filter = cs_args_filter(job->args)};
+    struct cs_chrome_result result;
+    if (cs_export_chrome(&job->team, &chrome, &result, err) < 0)
+        return -1;
+    if (job->team.rank == 0)
+        cs_chrome_report(job->out, &result);
+    return 0;
+}
+
+static int write_dataset(const struct cs_request *request, struct cs_error *err)
+{
+    const char *folder = cs_args_text(request->args, "output");
+    uint64_t bytes;
+    if (cs_profiler_check_room(request->query, folder, &bytes, err) < 0)
+        return -1;
+    if (bytes)
+        cs_note("writing about %s to %s", CS_WORD(cs_bytes(bytes)), folder);
+    struct cs_profiler_result result;
+    const int status = cs_export_profiler(request->query, folder, &result, err);
+    cs_profiler_report(request->out, &result);
+    return status;
+}
+
+/* All processes help to build the index, and then rank 0 writes. A failure removes the files. */
+static int run_profiler(const struct cs_job *job, struct cs_error *err)
+{
+    const struct cs_team *team = &job->team;
+    const char *folder = cs_args_text(job->args, "output");
+    if (cs_team_agree(team, team->rank ? 0 : cs_profiler_check_unused(folder, err), err) < 0)
+        return -1;
+    cs_undo_begin(folder);
+    struct cs_index *index = cs_index_open(team, job->args->words.at[0], CS_REUSE, err);
+    int status = index ? 0 : -1;
+    if (index && team->rank == 0)
+        status = cs_index_report(&index, write_dataset, job->args, job->out, err);
+    cs_index_close(index);
+    return cs_undo_end(cs_team_agree(team, status, err));
+}
+
 static const struct format {
     const char *name;
-    int (*write)(const struct cs_job *job, struct cs_error *err);
+    int (*run)(const struct cs_job *job, struct cs_error *err);
     bool folder; /* of many files */
 } formats[] = {
-    {"chrome", cs_export_chrome, false},
-    {"collective-profiler", cs_export_profiler, true},
+    {"chrome", run_chrome, false},
+    {"collective-profiler", run_profiler, true},
 };
 
 static const struct cs_option options[] = {
@@ -38,11 +87,6 @@ static const struct format *format_of(const struct cs_args *args, struct cs_erro
     return NULL;
 }
 
-static bool is_stdout(const char *output)
-{
-    return strcmp(output, "-") == 0 || strcmp(output, CS_STDOUT_PATH) == 0;
-}
-
 static int prepare(const struct cs_args *args, struct cs_error *err)
 {
     const char *output = cs_args_text(args, "output");
@@ -56,28 +100,10 @@ static int prepare(const struct cs_args *args, struct cs_error *err)
     return format ? 0 : -1;
 }
 
-static int write_whole(const struct format *format, const struct cs_job *job, struct cs_error *err)
-{
-    if (!format->folder)
-        return cs_team_agree(&job->team, format->write(job, err), err);
-    cs_undo_begin(cs_args_text(job->args, "output"));
-    return cs_undo_end(cs_team_agree(&job->team, format->write(job, err), err));
-}
-
 static int run(const struct cs_job *job, struct cs_error *err)
 {
     const struct format *format = format_of(job->args, err);
-    if (!format)
-        return -1;
-    const char *output = cs_args_text(job->args, "output");
-    struct cs_args args = {.words = job->args->words};
-    CS_EACH (given, job->args->options)
-        CS_ADD(args.options, *given);
-    CS_ADD(args.options, (struct cs_given){"output", is_stdout(output) ? CS_STDOUT_PATH : output});
-    const struct cs_job resolved = {&args, job->team, job->out, job->command};
-    const int status = write_whole(format, &resolved, err);
-    free(args.options.at);
-    return status;
+    return format ? format->run(job, err) : -1;
 }
 
 const struct cs_command cs_command_export = {

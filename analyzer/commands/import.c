@@ -2,6 +2,7 @@
 #include "formats/profiler/import.h"
 #include "analyzer/base/interrupt.h"
 #include "analyzer/cli/command.h"
+#include "analyzer/report/export.h"
 #include "formats/folder/claim.h"
 
 static const struct cs_option options[] = {
@@ -9,17 +10,6 @@ static const struct cs_option options[] = {
     {"op", 0, "NAME", "the collective of per-call count files: alltoallv, alltoall or allgatherv"},
     {0},
 };
-
-static void report(const struct cs_dataset *set, const char *folder, struct cs_out *out)
-{
-    const struct cs_defs *defs = cs_dataset_defs(set);
-    const char *note = cs_defs_property(defs, CS_PROPERTY_NOTE);
-    cs_out_field(out, "archive", "Archive", cs_text(cs_path("%s/" CS_ANCHOR_NAME, folder).text));
-    cs_out_field(out, "ranks", "Ranks", cs_count(defs->ranks.count));
-    cs_out_field(out, "calls", "Calls", cs_count(cs_dataset_calls(set)));
-    cs_out_field(out, "note", NULL, cs_text(note));
-    cs_out_paragraph(out, "", note);
-}
 
 static int run(const struct cs_job *job, struct cs_error *err)
 {
@@ -40,7 +30,7 @@ static int run(const struct cs_job *job, struct cs_error *err)
         cs_output_release(&claim, status);
     }
     if (status == 0)
-        report(set, claim.folder.text, job->out);
+        cs_import_report(job->out, claim.folder.text, cs_dataset_defs(set), cs_dataset_calls(set));
     cs_dataset_free(set);
     return status;
 }

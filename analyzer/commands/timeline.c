@@ -1,7 +1,6 @@
 /* `collscope timeline`: lists every recorded call in time order. */
 #include "analyzer/report/timeline.h"
 #include "analyzer/cli/request.h"
-#include "analyzer/trace/held_events.h"
 
 static const struct cs_option options[] = {{"limit", 'n', "N", "stop after N calls"}, {0}};
 
@@ -13,13 +12,11 @@ static int run(const struct cs_job *job, struct cs_error *err)
     const struct cs_filter_texts texts = cs_args_filter(job->args);
     struct cs_event_source source;
     struct cs_timeline *timeline = NULL;
-    int hold;
-    int status =
-        cs_events_open_held(&job->team, job->args->words.at[0], &texts, &source, &hold, err);
+    int status = cs_events_open(&job->team, job->args->words.at[0], &texts, &source, err);
     if (status == 0 && job->team.rank == 0 && !(timeline = cs_timeline_analyze(&source, err)))
         status = -1;
     /* The archive has been read, and a pager may keep the report waiting for long. */
-    cs_trace_let_go(hold);
+    cs_events_let_go(&source);
     if (timeline)
         status = cs_timeline_report(job->out, &source, timeline, limit, err);
     cs_timeline_free(timeline);

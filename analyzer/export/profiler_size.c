@@ -1,8 +1,8 @@
 #include "analyzer/export/profiler_size.h"
 
+#include "analyzer/base/units.h"
 #include "analyzer/base/xalloc.h"
 #include "analyzer/export/count_files.h"
-#include "analyzer/report/value.h"
 #include "formats/base/hash.h"
 #include "formats/profiler/files.h"
 
@@ -61,7 +61,8 @@ static uint64_t free_bytes(const char *folder)
     return about.f_blocks ? (uint64_t)about.f_bavail * about.f_frsize : UINT64_MAX;
 }
 
-int cs_profiler_check_room(const struct cs_query *query, const char *folder, struct cs_error *err)
+int cs_profiler_check_room(const struct cs_query *query, const char *folder, uint64_t *bytes,
+                           struct cs_error *err)
 {
     struct estimate e = {.index = query->index};
     uint64_t size = 0, peak = 0;
@@ -84,7 +85,6 @@ int cs_profiler_check_room(const struct cs_query *query, const char *folder, str
                        "are free; choose fewer calls with --calls, --comm or --op",
                        folder, CS_WORD(cs_bytes(size)), CS_WORD(cs_bytes(peak)),
                        CS_WORD(cs_bytes(room)));
-    if (size)
-        cs_note("writing about %s to %s", CS_WORD(cs_bytes(size)), folder);
+    *bytes = size;
     return 0;
 }

@@ -9,7 +9,8 @@
  * false if it takes none of them. */
 bool cs_filter_only_op(const struct cs_filter *filter, enum cs_op op, struct cs_filter *narrowed);
 
-/* Tells the size of the export on standard error, or fails if `folder` has no room for it. */
-int cs_profiler_check_room(const struct cs_query *query, const char *folder, struct cs_error *err);
+/* Sets *bytes to about the size of the export, or fails if `folder` has no room for it. */
+int cs_profiler_check_room(const struct cs_query *query, const char *folder, uint64_t *bytes,
+                           struct cs_error *err);
 
 #endif

@@ -4,7 +4,6 @@
 #include "analyzer/base/xalloc.h"
 #include "analyzer/trace/crash.h"
 #include "analyzer/trace/find.h"
-#include "formats/profiler/import.h"
 
 /* A chunk is read once for each leg, so windows that take turns finely would take for ever. */
 enum { MOST_LEGS_EACH = 64, SEAM_NS = 1000 };
@@ -46,8 +45,8 @@ int cs_merge_open(struct cs_merge *merge, const struct cs_team *team, const char
     CS_EACH (chunk, merge->chunks) {
         if (open_chunk(*chunk, team, err) < 0)
             return -1;
-        merge->imported = cs_is_imported(&merge->chunks.at[0]->defs);
-        if (cs_is_imported(&(*chunk)->defs) != merge->imported)
+        merge->imported = cs_defs_imported(&merge->chunks.at[0]->defs);
+        if (cs_defs_imported(&(*chunk)->defs) != merge->imported)
             return cs_fail(err, "%s was imported and %s was recorded, so they are not of one run",
                            merge->imported ? names[0] : (*chunk)->name,
                            merge->imported ? (*chunk)->name : names[0]);

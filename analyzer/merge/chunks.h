@@ -34,7 +34,7 @@ struct cs_merge {
     CS_ARRAY(struct cs_leg) legs;
     struct cs_defs defs; /* borrows strings from the chunks */
     struct cs_ranges calls, overlaps, gaps;
-    bool imported; /* all chunks are; see imported.h */
+    bool imported; /* all chunks were made by `import`, and cs_merge_plan() is not for them */
     bool arguments_differ, hosts_differ;
 };
 

@@ -1,7 +1,7 @@
 /* Checks that the chunks agree on the calls that several of them have. */
 #include "analyzer/base/xalloc.h"
+#include "analyzer/collective/ids.h"
 #include "analyzer/merge/chunks.h"
-#include "analyzer/report/names.h"
 #include "formats/base/hash.h"
 
 /* A call in an overlap, as the first chunk that has it recorded it. */

@@ -139,6 +139,12 @@ const char *cs_defs_property(const struct cs_defs *defs, const char *name)
     return property && *property->value ? property->value : NULL;
 }
 
+bool cs_defs_imported(const struct cs_defs *defs)
+{
+    const char *note = cs_defs_property(defs, CS_PROPERTY_NOTE);
+    return note && strncmp(note, CS_IMPORTED_NOTE, strlen(CS_IMPORTED_NOTE)) == 0;
+}
+
 bool cs_defs_complete(const struct cs_defs *defs)
 {
     CS_EACH (rank, defs->ranks)

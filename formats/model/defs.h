@@ -129,6 +129,9 @@ struct cs_property {
 #define CS_PROPERTY_CONNECTIVITY "CONNECTIVITY"
 #define CS_PROPERTY_MISSED "MISSED" /* why the trace lacks calls, although the ranks finished */
 
+/* How CS_PROPERTY_NOTE starts in a trace that `import` made. */
+#define CS_IMPORTED_NOTE "Imported from collective_profiler"
+
 /* A zeroed one is empty. It owns the strings and rank lists that it was asked to keep. */
 struct cs_defs {
     bool foreign;           /* another tool wrote the archive */
@@ -185,6 +188,9 @@ const char *cs_defs_property(const struct cs_defs *defs, const char *name);
 
 /* Whether every rank reached MPI_Finalize with its record intact, and no calls were missed. */
 bool cs_defs_complete(const struct cs_defs *defs);
+
+/* Whether `import` made the trace. */
+bool cs_defs_imported(const struct cs_defs *defs);
 
 static inline uint32_t cs_comm_size(const struct cs_defs *defs, const struct cs_comm *comm)
 {

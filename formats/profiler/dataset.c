@@ -8,8 +8,6 @@ static cs_dataset_reader *const readers[CS_PROFILER_KINDS] = {
     cs_read_compact_counts, cs_read_compact_counts, cs_read_call_counts, cs_read_backtrace,
 };
 
-#define NOTE_START "Imported from collective_profiler"
-
 void cs_dataset_admit(struct cs_lines *in, uint64_t calls, uint64_t size)
 {
     if (size && calls > CS_DATASET_MOST_PARTS / size)
@@ -146,8 +144,8 @@ static void write_note(struct cs_dataset *set)
         homeless += strcmp(defs->hosts.at[rank->host], CS_NO_HOST) == 0;
     const uint64_t calls = set->calls.count;
     struct cs_buf note = {0};
-    cs_buf_printf(&note, NOTE_START ", which has no timestamps: the time "
-                                    "between calls is made up.");
+    cs_buf_printf(&note, CS_IMPORTED_NOTE ", which has no timestamps: the time "
+                                          "between calls is made up.");
     tell(&note, timed[1], calls, "calls, arrivals and durations come from two different runs");
     tell(&note, timed[0], calls, "calls, arrivals are unknown");
     tell(&note, calls - timed[0] - timed[1], calls, "calls, all times are unknown");
@@ -215,12 +213,6 @@ void cs_dataset_free(struct cs_dataset *set)
 const struct cs_defs *cs_dataset_defs(const struct cs_dataset *set)
 {
     return &set->defs;
-}
-
-bool cs_is_imported(const struct cs_defs *defs)
-{
-    const char *note = cs_defs_property(defs, CS_PROPERTY_NOTE);
-    return note && strncmp(note, NOTE_START, strlen(NOTE_START)) == 0;
 }
 
 uint64_t cs_dataset_calls(const struct cs_dataset *set)

@@ -22,7 +22,4 @@ uint64_t cs_dataset_calls(const struct cs_dataset *set);
 /* Writes the archive into a folder that the caller has claimed. */
 int cs_dataset_write(struct cs_dataset *set, const char *folder, struct cs_error *err);
 
-/* Whether these are the definitions of an archive that was written so. */
-bool cs_is_imported(const struct cs_defs *defs);
-
 #endif

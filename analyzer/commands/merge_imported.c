@@ -1,7 +1,8 @@
-#include "analyzer/merge/imported.h"
+#include "analyzer/commands/merge_imported.h"
 
 #include "analyzer/base/xalloc.h"
 #include "analyzer/export/profiler.h"
+#include "formats/base/text.h"
 #include "formats/base/undo.h"
 
 struct folders {

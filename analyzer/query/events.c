@@ -1,4 +1,4 @@
-#include "analyzer/trace/events.h"
+#include "analyzer/query/events.h"
 
 #include "analyzer/base/xalloc.h"
 #include "analyzer/trace/crash.h"
@@ -7,9 +7,8 @@
 static int note_numbers(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
 {
     struct cs_event_source *s = data;
-    const struct cs_page_entry *entry = page->entry;
     const uint64_t *place =
-        cs_xalloc(cs_map_at(&s->patterned, cs_entry_series(entry), s->numbers.count));
+        cs_xalloc(cs_map_at(&s->numbers_by_series, cs_entry_series(page->entry), s->numbers.count));
     if (*place == s->numbers.count)
         CS_ADD(s->numbers, (struct cs_ranges){0});
     CS_EACH (call, page->calls)
@@ -29,9 +28,10 @@ int cs_events_open(const struct cs_team *team, const char *trace,
                    const struct cs_filter_texts *texts, struct cs_event_source *s,
                    struct cs_error *err)
 {
-    *s = (struct cs_event_source){0};
+    *s = (struct cs_event_source){.hold = -1};
     if (cs_trace_find(team, trace, &s->anchor, err) < 0)
         return -1;
+    s->hold = cs_trace_hold(team, s->anchor.text);
     cs_trace_guard(s->anchor.text);
     s->reader = cs_reader_open(team, s->anchor.text, false, &s->defs, err);
     cs_trace_guard(NULL);
@@ -46,15 +46,22 @@ int cs_events_open(const struct cs_team *team, const char *trace,
     return status;
 }
 
+void cs_events_let_go(struct cs_event_source *s)
+{
+    cs_trace_let_go(s->hold);
+    s->hold = -1;
+}
+
 void cs_events_close(struct cs_event_source *s)
 {
     cs_reader_close(s->reader);
+    cs_events_let_go(s);
     cs_filter_free(&s->filter);
     cs_defs_free(&s->defs);
     CS_EACH (numbers, s->numbers)
         cs_ranges_free(numbers);
     free(s->numbers.at);
-    cs_map_free(&s->patterned);
+    cs_map_free(&s->numbers_by_series);
     cs_map_free(&s->requests);
 }
 
@@ -68,7 +75,7 @@ static bool mark_passes(const struct cs_event_source *s, const struct cs_mark *m
         return !filter->calls.count && !filter->classes;
     const struct cs_head *head = &mark->collective.head;
     const uint64_t *place =
-        cs_map_find(&s->patterned, cs_series_key(head->comm, head->op, head->instance));
+        cs_map_find(&s->numbers_by_series, cs_series_key(head->comm, head->op, head->instance));
     return cs_filter_takes_number(filter, mark->collective.number) &&
            (!filter->classes ||
             (place && cs_ranges_have(&s->numbers.at[*place], mark->collective.number)));
@@ -104,7 +111,7 @@ static bool call_passes(struct cs_event_source *s, const struct cs_call_event *e
     return passes;
 }
 
-static int sift(void *data, const struct cs_call_event *event, struct cs_error *err)
+static int filter_event(void *data, const struct cs_call_event *event, struct cs_error *err)
 {
     struct cs_event_source *s = data;
     s->passes = call_passes(s, event) &&
@@ -127,7 +134,7 @@ int cs_events_read(struct cs_event_source *s, const struct cs_location *location
     cs_trace_guard(s->anchor.text);
     int status = (s->descriptions = cs_reader_begin(s->reader, location, err)) ? 0 : -1;
     if (status == 0)
-        status = s->filter.narrows ? cs_reader_events(s->reader, sift, s, err)
+        status = s->filter.narrows ? cs_reader_events(s->reader, filter_event, s, err)
                                    : cs_reader_events(s->reader, handler, data, err);
     cs_trace_guard(NULL);
     return status;

@@ -7,7 +7,8 @@
 #include "analyzer/merge/chunks.h"
 #include "formats/profiler/import.h"
 
-/* On one process. Needs room for the chunks' files in $TMPDIR. NULL on failure. */
+/* Returns the data set of all chunks, for cs_dataset_free(), or NULL on failure. It needs room for
+ * the chunks' files in $TMPDIR. Not collective. */
 struct cs_dataset *cs_merge_imported(const struct cs_merge *merge, struct cs_error *err);
 
 #endif

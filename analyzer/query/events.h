@@ -11,22 +11,27 @@ struct cs_event_source {
     struct cs_reader *reader;
     struct cs_filter filter;
     const struct cs_descriptions *descriptions; /* of the location being read */
-    bool passes;                                /* the event being handed over */
+    bool passes; /* whether the event that is being handed over passes the filter */
 
     /* private */
-    struct cs_map patterned; /* with --pattern: the numbers that pass, by series */
-    CS_ARRAY(struct cs_ranges) numbers;
-    struct cs_map requests; /* whose start passed */
+    int hold;
+    CS_ARRAY(struct cs_ranges) numbers; /* with a filter on patterns: the calls that pass */
+    struct cs_map numbers_by_series;
+    struct cs_map requests; /* those whose start passed */
     bool all;
     cs_event_handler *handler;
     void *data;
 };
 
-/* Collective. Close the source either way. */
+/* Collective. Finds and opens the trace, and keeps `recover` from replacing its archive until the
+ * source is closed. The caller closes the source, also after a failure. */
 int cs_events_open(const struct cs_team *team, const char *trace,
                    const struct cs_filter_texts *texts, struct cs_event_source *source,
                    struct cs_error *err);
 void cs_events_close(struct cs_event_source *source);
+
+/* Lets `recover` replace the archive before the source is closed. Read no events after this. */
+void cs_events_let_go(struct cs_event_source *source);
 
 /* Hands over the events of one of source->defs.locations that pass. A wait passes a filter on
  * operations, communicators, numbers or patterns if a request that it completes did. The tool's own
