@@ -1,4 +1,4 @@
-/* `collscope serve`: the web page, until it is interrupted. */
+/* `collscope serve`: serves the web page until it is interrupted. */
 #include "analyzer/commands/list.h"
 #include "analyzer/web/server.h"
 
@@ -24,7 +24,8 @@ static void announce(const struct cs_server *server)
     fflush(stdout);
 }
 
-/* The server's thread inherits the blocked signals. A second one ends a long last answer. */
+/* The server's thread inherits the blocked signals, so only sigwait() gets them. They are unblocked
+ * before the server stops, so that a second signal ends the process during a long last answer. */
 static int serve(struct cs_server *server, struct cs_error *err)
 {
     sigset_t endings, before;

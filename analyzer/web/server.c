@@ -9,14 +9,15 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <microhttpd.h>
+#include <pthread.h>
 #include <strings.h>
 #include <sys/random.h>
 #include <unistd.h>
 
 #if MHD_VERSION < 0x00097002
-typedef int verdict;
+typedef int mhd_result;
 #else
-typedef enum MHD_Result verdict;
+typedef enum MHD_Result mhd_result;
 #endif
 
 /* clang-format off */
@@ -26,11 +27,14 @@ typedef enum MHD_Result verdict;
     X(stop_daemon)
 /* clang-format on */
 
-/* Linked, it and its TLS library would be half of every command's start. */
+/* libmicrohttpd is loaded on demand: if linked, it and its TLS library would take half of every
+ * command's start-up time. Only load_library() writes these, once per process. */
 #define AS_MEMBER(name) __typeof__(MHD_##name) *(name);
 static struct {
     FUNCTIONS(AS_MEMBER)
 } mhd;
+static int load_status;
+static struct cs_error load_error;
 
 enum { IDLE_SECONDS = 60 };
 
@@ -39,8 +43,8 @@ struct parameters {
     size_t count, room;
 };
 
-static verdict reply(struct MHD_Connection *connection, unsigned status, const char *type,
-                     const char *text)
+static mhd_result reply(struct MHD_Connection *connection, unsigned status, const char *type,
+                        const char *text)
 {
     const char *const headers[][2] = {
         {"Content-Type", type},      {"Cache-Control", "no-store"},
@@ -51,18 +55,18 @@ static verdict reply(struct MHD_Connection *connection, unsigned status, const c
         mhd.create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY));
     for (size_t i = 0; i < CS_COUNT(headers); i++)
         mhd.add_response_header(response, headers[i][0], headers[i][1]);
-    const verdict queued = mhd.queue_response(connection, status, response);
+    const mhd_result queued = mhd.queue_response(connection, status, response);
     mhd.destroy_response(response);
     return queued;
 }
 
-static verdict refuse(struct MHD_Connection *connection, unsigned status, const char *why)
+static mhd_result refuse(struct MHD_Connection *connection, unsigned status, const char *why)
 {
     return reply(connection, status, "text/plain; charset=utf-8", why);
 }
 
-/* Another name would be a web site that points its own at this machine. Any port is fine, since a
- * tunnel may use another. */
+/* Any other name in the Host header could belong to a web site that has pointed its name at the
+ * loopback address (DNS rebinding). Any port is accepted, since a tunnel may use another. */
 static bool is_loopback(const char *host)
 {
     static const char *const names[] = {"localhost", "127.0.0.1", "[::1]"};
@@ -75,7 +79,8 @@ static bool is_loopback(const char *host)
     return false;
 }
 
-/* What follows "/TOKEN/", or NULL. The time taken does not tell how much of a guess was right. */
+/* Returns what follows "/TOKEN/", or NULL. The comparison takes constant time, so that it does not
+ * reveal how much of a guess was right. */
 static const char *behind_token(const struct cs_server *server, const char *url)
 {
     if (strlen(url) < CS_TOKEN_LENGTH + 2 || url[0] != '/' || url[CS_TOKEN_LENGTH + 1] != '/')
@@ -86,22 +91,23 @@ static const char *behind_token(const struct cs_server *server, const char *url)
     return difference ? NULL : url + CS_TOKEN_LENGTH + 2;
 }
 
-static verdict add_parameter(void *data, CS_UNUSED enum MHD_ValueKind kind, const char *name,
-                             const char *value)
+static mhd_result add_parameter(void *data, CS_UNUSED enum MHD_ValueKind kind, const char *name,
+                                const char *value)
 {
     struct parameters *parameters = data;
     CS_ADD(*parameters, (struct cs_given){name, value ? value : ""});
     return MHD_YES;
 }
 
-static verdict answer(struct cs_server *server, struct MHD_Connection *connection, const char *name)
+static mhd_result answer(struct cs_server *server, struct MHD_Connection *connection,
+                         const char *name)
 {
     struct parameters parameters = {0};
     mhd.get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, &parameters);
     const struct cs_question question = {name, parameters.at, parameters.count};
     struct cs_buf json = {0};
     struct cs_error err;
-    const verdict queued =
+    const mhd_result queued =
         cs_web_answer(server->commands, &server->index, question, &json, &err) < 0
             ? refuse(connection, MHD_HTTP_BAD_REQUEST, err.text)
             : reply(connection, MHD_HTTP_OK, "application/json", cs_buf_text(&json));
@@ -110,9 +116,9 @@ static verdict answer(struct cs_server *server, struct MHD_Connection *connectio
     return queued;
 }
 
-static verdict handle(void *server, struct MHD_Connection *connection, const char *url,
-                      const char *method, CS_UNUSED const char *version,
-                      CS_UNUSED const char *upload, size_t *upload_size, void **seen)
+static mhd_result handle(void *server, struct MHD_Connection *connection, const char *url,
+                         const char *method, CS_UNUSED const char *version,
+                         CS_UNUSED const char *upload, size_t *upload_size, void **seen)
 {
     const char *path = behind_token(server, url);
     if (!is_loopback(mhd.lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
@@ -144,7 +150,8 @@ static int make_token(char token[CS_TOKEN_LENGTH + 1], struct cs_error *err)
     return 0;
 }
 
-/* Returns the socket. Opening it here keeps the cause of a failure. */
+/* Returns the socket, or -1. It is opened here because libmicrohttpd would not say why that failed.
+ */
 static int listen_on_loopback(uint16_t *port, struct cs_error *err)
 {
     struct sockaddr_in address = {
@@ -163,13 +170,22 @@ static int listen_on_loopback(uint16_t *port, struct cs_error *err)
     return -1;
 }
 
-int cs_server_available(struct cs_error *err)
+static void load_library(void)
 {
 #define AS_NAME(name) "MHD_" #name,
     static const char *const names[] = {FUNCTIONS(AS_NAME) NULL};
-    return cs_optional_load("libmicrohttpd.so.12", names, &mhd,
-                            "the web server needs the package libmicrohttpd12 (or libmicrohttpd)",
-                            err);
+    load_status = cs_optional_load(
+        "libmicrohttpd.so.12", names, &mhd,
+        "the web server needs the package libmicrohttpd12 (or libmicrohttpd)", &load_error);
+}
+
+int cs_server_available(struct cs_error *err)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_library);
+    if (load_status < 0)
+        *err = load_error;
+    return load_status;
 }
 
 int cs_server_start(struct cs_server *server, struct cs_error *err)

@@ -14,13 +14,14 @@ struct cs_server {
     struct MHD_Daemon *daemon;
 };
 
-/* Loads libmicrohttpd, or fails naming the package. It must come before the others. */
+/* Loads libmicrohttpd, or fails naming the package. Call it before cs_server_start(). */
 int cs_server_available(struct cs_error *err);
 
-/* Sets the port and the token, and serves from a thread of its own. */
+/* Sets the port and the token, and starts serving from a new thread. Unless it fails, the caller
+ * ends that thread with cs_server_stop(). */
 int cs_server_start(struct cs_server *server, struct cs_error *err);
 
-/* Waits for the answer that is being worked on. */
+/* Stops the server, after the answer that it is working on. */
 void cs_server_stop(struct cs_server *server);
 
 #endif

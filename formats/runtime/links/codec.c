@@ -21,7 +21,7 @@ static uint32_t number_chosen(uint32_t *positions, size_t count)
     return next;
 }
 
-/* The first hosts with the links among them, and whatever the oddities refer to. */
+/* Chooses the first hosts with the links among them, and whatever the oddities refer to. */
 static void choose(const struct cs_links *map, size_t first, struct choice *choice)
 {
     for (size_t i = 0; i < map->hosts.count; i++)
@@ -109,7 +109,7 @@ static struct cs_link_speed get_speed(struct cs_cursor *in)
     return (struct cs_link_speed){latency_ns, bytes_per_s};
 }
 
-/* Each of these four is false when memory is out, and fails the cursor on bad data. */
+/* The next four functions return false when memory is out, and fail the cursor on bad data. */
 
 static bool get_hosts(struct cs_cursor *in, struct cs_links *map)
 {

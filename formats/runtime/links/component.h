@@ -17,7 +17,8 @@ struct cs_component {
     int (*open)(void);
 };
 
-/* "" for NULL, another architecture or another framework; then read nothing else of it. */
+/* Returns the component's name. Returns "" if it is NULL or belongs to another architecture or
+ * framework, and then the caller must read nothing else of it. */
 static inline const char *cs_component_name(const struct cs_component *component,
                                             const char *framework)
 {

@@ -1,18 +1,18 @@
-/* Finds the odd links, and the hosts that are behind them. */
+/* Finds the odd links, and the hosts that cause them. */
 #include "formats/runtime/links/links.h"
 
 /* Placement and scheduling alone spread latencies by this much. */
 enum { LATENCY_MARGIN_NS = 10000 };
 
-/* Of one host. */
-struct tally {
+/* What links one host has. */
+struct host_links {
     uint64_t kinds;        /* a bit for each kind that it has a link of */
     uint32_t links;        /* to other hosts */
     uint32_t odd[CS_ODDS]; /* of those, by reason */
     bool listed;
 };
 
-/* `values` has room for two per link. */
+/* Sets a kind's count and its typical and worst speeds. `values` has room for two per link. */
 static void sum_up_kind(struct cs_links *map, uint32_t index, uint64_t *values)
 {
     uint64_t *latencies = values, *rates = values + map->links.count;
@@ -44,9 +44,10 @@ static bool comparable(const struct cs_link_kind *kind)
            (uses_tcp(kind) && !kind->inside);
 }
 
-/* The commonest kind. TCP is what libraries fall back on, so it yields to any transport that half
- * of the hosts have: one bad host in three already puts most links on TCP. */
-static uint32_t usual_kind(const struct cs_links *map, const struct tally *tallies, bool inside)
+/* Returns the commonest kind, but prefers to TCP any transport that half of the hosts have.
+ * Libraries fall back on TCP, so one bad host in three already puts most links on it. */
+static uint32_t usual_kind(const struct cs_links *map, const struct host_links *by_host,
+                           bool inside)
 {
     uint32_t usual = CS_NONE;
     uint64_t best = 0;
@@ -54,7 +55,7 @@ static uint32_t usual_kind(const struct cs_links *map, const struct tally *talli
         const struct cs_link_kind *kind = &map->kinds.at[k];
         size_t hosts = 0;
         for (size_t h = 0; h < map->hosts.count; h++)
-            hosts += tallies[h].kinds >> k & 1;
+            hosts += by_host[h].kinds >> k & 1;
         const bool preferred = !uses_tcp(kind) && 2 * hosts >= map->hosts.count;
         const uint64_t score = (uint64_t)preferred << 32 | kind->links;
         if (kind->inside == inside && comparable(kind) && score > best) {
@@ -86,12 +87,13 @@ static enum cs_odd reason_for(const struct cs_links *map, const struct cs_link *
     return is_slow(link->speed, kind->typical, slow) ? CS_ODD_SLOW : CS_ODD_NONE;
 }
 
-static bool to_blame(const struct tally *tally, enum cs_odd odd)
+/* Whether at least two, and three quarters, of the host's links are odd for this reason. */
+static bool to_blame(const struct host_links *counts, enum cs_odd odd)
 {
-    return tally->odd[odd] >= 2 && 4 * tally->odd[odd] >= 3 * tally->links;
+    return counts->odd[odd] >= 2 && 4 * counts->odd[odd] >= 3 * counts->links;
 }
 
-static void note(struct cs_links *map, size_t limit, struct cs_oddity oddity)
+static void add_oddity(struct cs_links *map, size_t limit, struct cs_oddity oddity)
 {
     map->oddity_count++;
     if (map->oddities.count < limit)
@@ -99,8 +101,8 @@ static void note(struct cs_links *map, size_t limit, struct cs_oddity oddity)
 }
 
 /* Lists either the hosts to blame, or the links that no such host explains. */
-static void list(struct cs_links *map, struct tally *tallies, const uint32_t usual[2],
-                 enum cs_odd odd, bool hosts, size_t limit)
+static void list_oddities(struct cs_links *map, struct host_links *by_host, const uint32_t usual[2],
+                          enum cs_odd odd, bool hosts, size_t limit)
 {
     for (uint32_t i = 0; i < map->links.count; i++) {
         const struct cs_link *link = &map->links.at[i];
@@ -110,38 +112,38 @@ static void list(struct cs_links *map, struct tally *tallies, const uint32_t usu
         bool explained = false;
         for (int end = 0; end < 2 && link->a != link->b; end++) {
             const uint32_t host = end ? link->b : link->a;
-            if (!to_blame(&tallies[host], odd))
+            if (!to_blame(&by_host[host], odd))
                 continue;
-            if (hosts && !tallies[host].listed)
-                note(map, limit, (struct cs_oddity){i, host, tallies[host].odd[odd], kind});
+            if (hosts && !by_host[host].listed)
+                add_oddity(map, limit, (struct cs_oddity){i, host, by_host[host].odd[odd], kind});
             explained = true;
-            tallies[host].listed = hosts;
+            by_host[host].listed = hosts;
         }
         if (!hosts && !explained)
-            note(map, limit, (struct cs_oddity){i, CS_NONE, 1, kind});
+            add_oddity(map, limit, (struct cs_oddity){i, CS_NONE, 1, kind});
     }
 }
 
-static void find_oddities(struct cs_links *map, struct tally *tallies, double slow)
+static void find_oddities(struct cs_links *map, struct host_links *by_host, double slow)
 {
     CS_EACH (link, map->links) {
-        tallies[link->a].kinds |= (uint64_t)1 << link->kind;
-        tallies[link->b].kinds |= (uint64_t)1 << link->kind;
+        by_host[link->a].kinds |= (uint64_t)1 << link->kind;
+        by_host[link->b].kinds |= (uint64_t)1 << link->kind;
     }
-    const uint32_t usual[2] = {usual_kind(map, tallies, false), usual_kind(map, tallies, true)};
+    const uint32_t usual[2] = {usual_kind(map, by_host, false), usual_kind(map, by_host, true)};
     CS_EACH (link, map->links) {
         link->odd = reason_for(map, link, usual, slow);
         for (int end = 0; end < 2 && link->a != link->b; end++) {
-            struct tally *tally = &tallies[end ? link->b : link->a];
-            tally->links++;
-            tally->odd[link->odd]++;
+            struct host_links *counts = &by_host[end ? link->b : link->a];
+            counts->links++;
+            counts->odd[link->odd]++;
         }
     }
     map->oddities.count = map->oddity_count = 0;
     for (enum cs_odd odd = CS_ODD_NONE + 1; odd < CS_ODDS; odd++) {
         const size_t limit = map->oddities.count + CS_LINKS_MAX_LISTED;
-        list(map, tallies, usual, odd, true, limit);
-        list(map, tallies, usual, odd, false, limit);
+        list_oddities(map, by_host, usual, odd, true, limit);
+        list_oddities(map, by_host, usual, odd, false, limit);
     }
 }
 
@@ -153,14 +155,14 @@ int cs_links_judge(struct cs_links *map, double slow, struct cs_error *err)
     CS_EACH (host, map->hosts)
         map->ranks += host->ranks;
     uint64_t *values = calloc(map->links.count + 1, 2 * sizeof *values);
-    struct tally *tallies = calloc(map->hosts.count + 1, sizeof *tallies);
-    const bool room = values && tallies && CS_RESERVE(map->oddities, CS_ODDS * CS_LINKS_MAX_LISTED);
+    struct host_links *by_host = calloc(map->hosts.count + 1, sizeof *by_host);
+    const bool room = values && by_host && CS_RESERVE(map->oddities, CS_ODDS * CS_LINKS_MAX_LISTED);
     if (room) {
         for (uint32_t k = 0; k < map->kinds.count; k++)
             sum_up_kind(map, k, values);
-        find_oddities(map, tallies, slow);
+        find_oddities(map, by_host, slow);
     }
     free(values);
-    free(tallies);
+    free(by_host);
     return room ? 0 : cs_fail_memory(err);
 }

@@ -88,7 +88,7 @@ struct cs_links {
     CS_ARRAY(struct cs_links_host) hosts; /* by number */
     CS_ARRAY(struct cs_link_kind) kinds;
     CS_ARRAY(struct cs_link) links;      /* by a, then b */
-    CS_ARRAY(struct cs_oddity) oddities; /* the gravest reason first */
+    CS_ARRAY(struct cs_oddity) oddities; /* the most serious reason first */
 };
 
 void cs_links_free(struct cs_links *map);
@@ -108,23 +108,25 @@ struct cs_links_options {
 int cs_links_probe(const struct cs_team *team, const struct cs_links_options *options,
                    struct cs_links *map, struct cs_error *err);
 
-/* From the hosts, the links and their kinds, works out the rest of the map. */
+/* Works out the counts, the kinds' speeds and the oddities from the hosts, the links and their
+ * kinds. `slow` is as in cs_links_options. It fails only when memory is out. */
 int cs_links_judge(struct cs_links *map, double slow, struct cs_error *err);
 
-/* The link between two positions in `hosts`, in either order. NULL if the map has none. */
+/* Returns the link between two positions in `hosts`, in either order, or NULL if there is none. */
 const struct cs_link *cs_links_find(const struct cs_links *map, uint32_t a, uint32_t b);
 
 /* Orders links by a, then b, for qsort. */
 int cs_link_compare(const void *x, const void *y);
 
-/* How many pairs of different hosts were probed, and how many there are. */
+/* These return how many pairs of different hosts were probed, and how many there are. */
 uint64_t cs_links_pairs_probed(const struct cs_links *map);
 uint64_t cs_links_pairs(const struct cs_links *map);
 
-/* "self", "shm", "tcp", ...; for what is not TCP, the library's name where there is one. */
+/* Returns "self", "shm", "tcp" and so on. For "not-tcp" it returns the MPI library's own name for
+ * the transport, if there is one. */
 const char *cs_link_transport(const struct cs_link_kind *kind);
 
-/* "observed", "tcp-inside" and so on. NULL for none. */
+/* These return "observed", "tcp-inside" and so on, or NULL for the value NONE. */
 const char *cs_evidence_name(enum cs_evidence evidence);
 const char *cs_odd_name(enum cs_odd odd);
 
@@ -141,7 +143,7 @@ struct cs_links_style {
 /* Appends the report as whole lines. Check text->failed afterwards. */
 void cs_links_print(const struct cs_links *map, struct cs_links_style style, struct cs_buf *text);
 
-/* Appends one sentence, without a line end. */
+/* Appends one sentence on the oddity, without a line end. */
 void cs_oddity_print(const struct cs_links *map, const struct cs_oddity *oddity,
                      struct cs_buf *text);
 
@@ -149,7 +151,8 @@ void cs_oddity_print(const struct cs_links *map, const struct cs_oddity *oddity,
  * fit, the odd links and the first hosts are kept. Check text->failed afterwards. */
 void cs_links_encode(const struct cs_links *map, struct cs_buf *text);
 
-/* Reads any text safely. On failure the map is empty, and the caller adds the file's name. */
+/* Decodes what cs_links_encode() wrote, and rejects any other text. On failure the map is empty,
+ * and the caller adds the file's name to the error. Otherwise the caller frees the map. */
 int cs_links_decode(const char *text, struct cs_links *map, struct cs_error *err);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "formats/runtime/links/links.h"
 
-/* Such as "Open MPI v4.1.4, ob1" or "MPICH 4.0.2, ch4:ucx". */
+/* Sets `name` to a text such as "Open MPI v4.1.4, ob1" or "MPICH 4.0.2, ch4:ucx". */
 void cs_name_library(char name[CS_LINKS_NAME_SIZE]);
 
 struct cs_route {
@@ -12,7 +12,7 @@ struct cs_route {
     bool exact; /* chosen for this peer; else a layer, such as UCX, that chooses by itself */
 };
 
-/* What carries messages to a peer that has already been sent one. */
+/* Returns what carries messages to the peer. The peer must have been sent a message before. */
 struct cs_route cs_name_route(MPI_Comm comm, uint32_t peer);
 
 #endif

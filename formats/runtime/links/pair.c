@@ -66,8 +66,8 @@ static uint64_t round_trip(struct pair *pair, int size)
     return (cs_now_ns() - start) / 2 + 1;
 }
 
-/* Measures, and says how this rank got its messages. Other traffic can only add to times and to
- * counters, so the least of each counts. */
+/* Measures the speed, and returns how this rank got its messages. Other traffic can only add to
+ * times and to counters, so the least of each is used. */
 static enum cs_transport measure(struct pair *pair, struct cs_link_speed *speed)
 {
     uint64_t small_ns = UINT64_MAX, large_ns = UINT64_MAX;
@@ -91,6 +91,7 @@ static enum cs_transport measure(struct pair *pair, struct cs_link_speed *speed)
     return least < CS_PAIR_BYTES ? CS_TRANSPORT_PART_TCP : CS_TRANSPORT_TCP;
 }
 
+/* Tells the leading rank what its peer saw, and there combines the two directions. */
 static enum cs_transport both_ways(struct pair *pair, enum cs_transport mine)
 {
     pair->prober->buffer[0] = (uint8_t)mine;
@@ -110,7 +111,8 @@ static enum cs_transport transport_of_btl(const char *name)
     return strcmp(name, "tcp") == 0 ? CS_TRANSPORT_TCP : CS_TRANSPORT_NOT_TCP;
 }
 
-/* TCP that the kernel saw stands. The rest is the library's word, or else an inference. */
+/* TCP traffic that the kernel counted decides. Otherwise the MPI library's report is used, and
+ * without one the transport is inferred. */
 static struct cs_link_kind classify(enum cs_transport seen, const struct cs_route *route,
                                     bool inside)
 {

@@ -18,7 +18,9 @@ struct cs_pair_result {
     struct cs_link_speed speed;
 };
 
-/* Both ranks call this at about the same time. The result counts on the lower one. */
+/* Measures the link to `peer`, which must call this at about the same time. `inside` says that the
+ * two share a host. Only the lower rank's result is valid. An MPI error or a timeout gives the
+ * transport CS_TRANSPORT_FAILED. */
 struct cs_pair_result cs_pair_probe(struct cs_prober *prober, uint32_t peer, bool inside);
 
 #endif

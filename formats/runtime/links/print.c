@@ -1,4 +1,4 @@
-/* The map as text for people. */
+/* Writes the map as text for people. It is here because the capture library prints the map too. */
 #include "formats/runtime/links/links.h"
 
 #include <stdio.h>
@@ -82,7 +82,7 @@ static void print_grid(const struct cs_links *map, enum view view, const char *t
     cs_buf_printf(text, "\n");
 }
 
-static const char *grounds(const struct cs_link_kind *kind)
+static const char *evidence_text(const struct cs_link_kind *kind)
 {
     static const char *const texts[CS_TRANSPORTS] = {
         [CS_TRANSPORT_UNKNOWN] = "the kernel's TCP counters cannot be read",
@@ -107,7 +107,7 @@ static void print_kind(const struct cs_link_kind *kind, struct cs_buf *text)
     if (kind->typical.latency_ns && kind->links > 1)
         cs_buf_printf(text, " (at worst %s, %s)", latency(kind->worst, true).text,
                       bandwidth(kind->worst, true).text);
-    cs_buf_printf(text, "\n      %s", grounds(kind));
+    cs_buf_printf(text, "\n      %s", evidence_text(kind));
     if (kind->library[0])
         cs_buf_printf(text, "; MPI's name: %s", kind->library);
     cs_buf_printf(text, "\n");

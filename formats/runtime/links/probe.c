@@ -1,4 +1,5 @@
-/* The probe: rank 0 plans, the pairs of each round measure at once, and rank 0 judges. */
+/* Probes a job's links. Rank 0 plans the rounds, the pairs of each round measure at the same time,
+ * and rank 0 judges the results. */
 #include "formats/runtime/links/naming.h"
 #include "formats/runtime/links/pair.h"
 #include "formats/runtime/links/plan.h"
@@ -6,26 +7,26 @@
 #include <time.h>
 
 enum {
-    MAX_TRIES = 3,        /* a link is slow only if it stays so when measured again, and again */
-    MAX_PASSES = 12,      /* better figures raise the standard, which can make new suspects */
-    SUSPECT_ROUNDS = 256, /* suspects spread over this many, lest they slow each other */
-    FIRST_NAP_NS = 20000,
-    LONGEST_NAP_NS = 1000000,
+    MAX_TRIES = 3,      /* a link counts as slow only if it is slow this many times */
+    MAX_PASSES = 12,    /* retries improve the typical speed, so further links may then look slow */
+    RETRY_ROUNDS = 256, /* retries are spread over so many rounds, not to slow each other down */
+    FIRST_SLEEP_NS = 20000,
+    LONGEST_SLEEP_NS = 1000000,
 };
 
-/* These two travel between ranks as they are. */
-struct order {
+/* One link to measure. Tasks and their outcomes are sent between ranks as raw bytes. */
+struct task {
     uint32_t round, link;
     uint32_t ranks[2];
     uint32_t inside;
 };
 
-struct answer {
+struct outcome {
     uint32_t link;
     struct cs_pair_result result;
 };
 
-static bool take(struct cs_cursor *in, void *record, size_t size)
+static bool read_record(struct cs_cursor *in, void *record, size_t size)
 {
     if (cs_left(in) < size)
         return false;
@@ -34,15 +35,15 @@ static bool take(struct cs_cursor *in, void *record, size_t size)
 }
 
 /* A barrier that sleeps, so that idle ranks leave cores and memory to those that measure. */
-static void rest(const struct cs_team *team)
+static void sleeping_barrier(const struct cs_team *team)
 {
     MPI_Request request;
     if (team->size == 1 || PMPI_Ibarrier(team->comm, &request) != MPI_SUCCESS)
         return;
-    struct timespec nap = {.tv_nsec = FIRST_NAP_NS};
+    struct timespec delay = {.tv_nsec = FIRST_SLEEP_NS};
     for (int done = 0; PMPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;) {
-        nanosleep(&nap, NULL);
-        nap.tv_nsec = CS_MIN(nap.tv_nsec + nap.tv_nsec / 4, LONGEST_NAP_NS);
+        nanosleep(&delay, NULL);
+        delay.tv_nsec = CS_MIN(delay.tv_nsec + delay.tv_nsec / 4, LONGEST_SLEEP_NS);
     }
 }
 
@@ -87,14 +88,15 @@ static int set_kind(struct cs_links *map, struct cs_link *link, const struct cs_
     return CS_PUSH(map->kinds, *kind) ? 0 : cs_fail_memory(err);
 }
 
-/* On rank 0. Links that are still to be measured have no kind. */
-static int lay_out(struct cs_links *map, struct cs_cursor hosts, struct cs_links_plan *plan,
-                   const struct cs_links_options *options, struct cs_error *err)
+/* Fills the map with the hosts and the planned links, on rank 0. A link's kind is CS_NONE until it
+ * has been measured. */
+static int start_map(struct cs_links *map, struct cs_cursor hosts, struct cs_links_plan *plan,
+                     const struct cs_links_options *options, struct cs_error *err)
 {
     static const struct cs_link_kind self = {CS_TRANSPORT_SELF, CS_EVIDENCE_INFERRED,
                                              .inside = true};
     cs_name_library(map->library);
-    for (struct cs_links_host host; take(&hosts, &host, sizeof host);) {
+    for (struct cs_links_host host; read_record(&hosts, &host, sizeof host);) {
         host.number = (uint32_t)map->hosts.count;
         if (!CS_PUSH(map->hosts, host))
             return cs_fail_memory(err);
@@ -113,38 +115,38 @@ static int lay_out(struct cs_links *map, struct cs_cursor hosts, struct cs_links
     return 0;
 }
 
-static int survey(const struct cs_team *team, const struct cs_links_options *options,
-                  struct cs_links *map, struct cs_links_plan *plan, struct cs_error *err)
+static int plan_probes(const struct cs_team *team, const struct cs_links_options *options,
+                       struct cs_links *map, struct cs_links_plan *plan, struct cs_error *err)
 {
     struct cs_buf hosts = {0};
     int status = describe_host(team, &hosts, err);
     if (status == 0)
         status = cs_team_gather(team, &hosts, err);
     if (status == 0 && team->rank == 0)
-        status = lay_out(map, cs_cursor_of(&hosts), plan, options, err);
+        status = start_map(map, cs_cursor_of(&hosts), plan, options, err);
     cs_buf_free(&hosts);
     return cs_team_agree(team, status, err);
 }
 
-static bool is_suspect(const struct cs_links *map, const struct cs_planned_pair *planned)
+static bool needs_retry(const struct cs_links *map, const struct cs_planned_pair *planned)
 {
     return planned->tries < MAX_TRIES &&
            cs_links_find(map, planned->a, planned->b)->odd == CS_ODD_SLOW;
 }
 
-/* Orders the links that are new or look slow to be measured. */
-static void write_orders(const struct cs_links *map, struct cs_links_plan *plan,
-                         struct cs_buf *orders)
+/* Appends a task for each link that has not been measured yet, or that looks slow. */
+static void write_tasks(const struct cs_links *map, struct cs_links_plan *plan,
+                        struct cs_buf *tasks)
 {
-    size_t suspects = 0;
+    size_t retries = 0;
     CS_EACH (planned, *plan)
-        suspects += is_suspect(map, planned);
-    const size_t at_once = suspects ? (suspects - 1) / SUSPECT_ROUNDS + 1 : SIZE_MAX;
+        retries += needs_retry(map, planned);
+    const size_t at_once = retries ? (retries - 1) / RETRY_ROUNDS + 1 : SIZE_MAX;
     uint32_t round = 0, planned_round = 0;
     size_t in_round = 0;
     CS_EACH (planned, *plan) {
         const struct cs_link *link = cs_links_find(map, planned->a, planned->b);
-        if (link->kind != CS_NONE && !is_suspect(map, planned))
+        if (link->kind != CS_NONE && !needs_retry(map, planned))
             continue;
         planned->tries++;
         if (planned->round != planned_round || in_round == at_once) {
@@ -155,39 +157,39 @@ static void write_orders(const struct cs_links *map, struct cs_links_plan *plan,
         in_round++;
         const struct cs_links_host *a = &map->hosts.at[link->a], *b = &map->hosts.at[link->b];
         const uint32_t index = (uint32_t)(link - map->links.at);
-        const struct order order = {
+        const struct task task = {
             round, index, {a->first_rank, a == b ? a->last_rank : b->first_rank}, a == b};
-        cs_put_bytes(orders, &order, sizeof order);
+        cs_put_bytes(tasks, &task, sizeof task);
     }
 }
 
-static void follow_orders(struct cs_prober *prober, struct cs_cursor orders, struct cs_buf *answers)
+static void run_tasks(struct cs_prober *prober, struct cs_cursor tasks, struct cs_buf *outcomes)
 {
     const uint32_t rank = prober->team.rank;
     uint32_t round = CS_NONE;
-    for (struct order order; take(&orders, &order, sizeof order); round = order.round) {
-        if (order.round != round)
-            rest(&prober->team);
-        if (rank != order.ranks[0] && rank != order.ranks[1])
+    for (struct task task; read_record(&tasks, &task, sizeof task); round = task.round) {
+        if (task.round != round)
+            sleeping_barrier(&prober->team);
+        if (rank != task.ranks[0] && rank != task.ranks[1])
             continue;
-        const bool leads = rank == order.ranks[0];
-        const struct answer answer = {order.link,
-                                      cs_pair_probe(prober, order.ranks[leads], order.inside)};
+        const bool leads = rank == task.ranks[0];
+        const struct outcome outcome = {task.link,
+                                        cs_pair_probe(prober, task.ranks[leads], task.inside)};
         if (leads)
-            cs_put_bytes(answers, &answer, sizeof answer);
+            cs_put_bytes(outcomes, &outcome, sizeof outcome);
     }
-    rest(&prober->team);
+    sleeping_barrier(&prober->team);
 }
 
 /* A link that is measured again keeps its kind and its best figures. */
-static int read_answers(struct cs_links *map, struct cs_cursor answers, struct cs_error *err)
+static int read_outcomes(struct cs_links *map, struct cs_cursor outcomes, struct cs_error *err)
 {
-    for (struct answer answer; take(&answers, &answer, sizeof answer);) {
-        struct cs_link *link = &map->links.at[answer.link];
-        const struct cs_link_speed speed = answer.result.speed;
+    for (struct outcome outcome; read_record(&outcomes, &outcome, sizeof outcome);) {
+        struct cs_link *link = &map->links.at[outcome.link];
+        const struct cs_link_speed speed = outcome.result.speed;
         if (link->kind == CS_NONE) {
             link->speed = speed;
-            if (set_kind(map, link, &answer.result.kind, err) < 0)
+            if (set_kind(map, link, &outcome.result.kind, err) < 0)
                 return -1;
         } else if (speed.latency_ns) {
             link->speed.latency_ns = CS_MIN(link->speed.latency_ns, speed.latency_ns);
@@ -197,28 +199,30 @@ static int read_answers(struct cs_links *map, struct cs_cursor answers, struct c
     return 0;
 }
 
-/* Returns 1 if it measured anything, else 0 or -1. */
+/* Collective. Returns 1 if any link was measured, 0 if none was left, or -1 on failure. */
 static int run_pass(struct cs_prober *prober, struct cs_links_plan *plan, double slow,
                     struct cs_links *map, struct cs_error *err)
 {
     const struct cs_team *team = &prober->team;
-    struct cs_buf orders = {0}, answers = {0};
-    write_orders(map, plan, &orders);
-    int status = cs_team_spread(team, &orders, err);
-    const bool busy = status == 0 && orders.count;
+    struct cs_buf tasks = {0}, outcomes = {0};
+    write_tasks(map, plan, &tasks);
+    int status = cs_team_spread(team, &tasks, err);
+    const bool busy = status == 0 && tasks.count;
     if (busy) {
-        follow_orders(prober, cs_cursor_of(&orders), &answers);
-        status = cs_team_gather(team, &answers, err);
+        run_tasks(prober, cs_cursor_of(&tasks), &outcomes);
+        status = cs_team_gather(team, &outcomes, err);
     }
     if (status == 0 && team->rank == 0 &&
-        (read_answers(map, cs_cursor_of(&answers), err) < 0 || cs_links_judge(map, slow, err) < 0))
+        (read_outcomes(map, cs_cursor_of(&outcomes), err) < 0 ||
+         cs_links_judge(map, slow, err) < 0))
         status = -1;
-    cs_buf_free(&orders);
-    cs_buf_free(&answers);
+    cs_buf_free(&tasks);
+    cs_buf_free(&outcomes);
     return cs_team_agree(team, status, err) < 0 ? -1 : busy;
 }
 
-/* A split, since a duplicate would run the application's attribute callbacks. */
+/* The communicator is made by a split, since a duplicate would run the application's attribute
+ * callbacks. */
 static int open_prober(struct cs_prober *prober, const struct cs_team *team, struct cs_error *err)
 {
     prober->buffer = calloc(1, CS_PAIR_BYTES);
@@ -237,8 +241,8 @@ static int open_prober(struct cs_prober *prober, const struct cs_team *team, str
     return cs_team_agree(team, status, err);
 }
 
-/* A message that was given up may still arrive. It must find its buffer, and must not meet a new
- * communicator under the old one's id, so both then stay. */
+/* A message that was given up may still arrive. It must find its buffer, and must not be
+ * delivered to a new communicator that reuses this one's id. So neither is freed in that case. */
 static void close_prober(struct cs_prober *prober, const struct cs_team *team)
 {
     uint64_t abandoned = prober->abandoned;
@@ -258,7 +262,7 @@ int cs_links_probe(const struct cs_team *team, const struct cs_links_options *op
     struct cs_links_plan plan = {0};
     int status = open_prober(&prober, team, err);
     if (status == 0)
-        status = survey(&prober.team, options, map, &plan, err);
+        status = plan_probes(&prober.team, options, map, &plan, err);
     for (int pass = 0; status >= 0 && pass < MAX_PASSES; pass++)
         if ((status = run_pass(&prober, &plan, options->slow, map, err)) == 0)
             break;

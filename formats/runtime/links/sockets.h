@@ -4,8 +4,8 @@
 
 #include "formats/base/map.h"
 
-/* The bytes received since the last call with `seen`, which starts empty and holds each
- * descriptor's counter. -1 where that cannot be known. */
+/* Returns the bytes received since the last call with `seen`, or -1 if that cannot be known. `seen`
+ * starts empty and keeps each descriptor's counter; the caller frees it. */
 int64_t cs_tcp_received(struct cs_map *seen);
 
 #endif
