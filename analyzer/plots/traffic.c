@@ -1,29 +1,15 @@
 /* Pictures of the run's bytes: between ranks, between hosts, and by message size. */
-#include "analyzer/analysis/rank_traffic.h"
-#include "analyzer/analysis/tally.h"
 #include "analyzer/analysis/traffic.h"
-#include "analyzer/base/xalloc.h"
+#include "analyzer/analysis/rank_traffic.h"
+#include "analyzer/analysis/size_histogram.h"
+#include "analyzer/analysis/tally.h"
 #include "analyzer/plots/overview.h"
 
-/* Greys the rows of the ranks that the filter leaves out or that have no record, and of the hosts
- * that have only such. */
-static void mark_left_out(struct cs_heat *heat, const struct cs_query *query,
-                          const struct cs_endpoints *endpoints)
-{
-    const struct cs_defs *defs = endpoints->defs;
-    bool *chosen = CS_NEW(bool, endpoints->count);
-    for (uint32_t rank = 0; rank < defs->ranks.count; rank++)
-        if (cs_query_covers_rank(query, rank))
-            chosen[endpoints->comm ? rank : defs->ranks.at[rank].host] = true;
-    for (uint32_t row = 0; row < endpoints->count; row++)
-        if (!chosen[row])
-            cs_heat_unknown(heat, row);
-    heat->filtered = query->filter->ranks.count;
-    free(chosen);
-}
-
+/* `covered_hosts` is NULL if the endpoints are ranks. Rows that the query does not cover are grey.
+ */
 static void draw_sum(const struct cs_overview *o, const char *title, struct cs_matrix_sum *sum,
-                     const struct cs_endpoints *endpoints, uint64_t uncounted)
+                     const struct cs_endpoints *endpoints, const bool *covered_hosts,
+                     uint64_t uncounted)
 {
     const struct cs_path subtitle = uncounted ? cs_path("%s calls lack counts by peer; %s",
                                                         CS_WORD(cs_count(uncounted)), o->subtitle)
@@ -38,7 +24,10 @@ static void draw_sum(const struct cs_overview *o, const char *title, struct cs_m
         cs_matrix_sum_row(sum, row, &runs);
         cs_heat_set(&heat, row, runs.at, runs.count);
     }
-    mark_left_out(&heat, o->query, endpoints);
+    for (uint32_t row = 0; row < sum->ranks; row++)
+        if (covered_hosts ? !covered_hosts[row] : !cs_query_covers_rank(o->query, row))
+            cs_heat_unknown(&heat, row);
+    heat.filtered = o->query->filter->ranks.count;
     if (uncounted && !heat.most)
         cs_chart_empty(o->canvas, space, "The trace does not say who sent to whom.");
     else
@@ -55,7 +44,7 @@ int cs_draw_ranks(const struct cs_overview *o, struct cs_error *err)
     struct cs_rank_traffic traffic;
     const int status = cs_rank_traffic_analyze(o->query, &traffic, err);
     if (status == 0)
-        draw_sum(o, "Bytes between ranks, summed over calls", &traffic.sum, &ranks,
+        draw_sum(o, "Bytes between ranks, summed over calls", &traffic.sum, &ranks, NULL,
                  traffic.uncounted);
     cs_rank_traffic_free(&traffic);
     return status;
@@ -73,7 +62,7 @@ int cs_draw_hosts(const struct cs_overview *o, struct cs_error *err)
             if (traffic.between[i])
                 cs_matrix_sum_add(&sum, i / hosts.count,
                                   (struct cs_span){i % hosts.count, 1, traffic.between[i]});
-        draw_sum(o, title, &sum, &hosts, traffic.uncounted);
+        draw_sum(o, title, &sum, &hosts, traffic.covered_hosts, traffic.uncounted);
         cs_matrix_sum_free(&sum);
     } else if (status == 0) {
         cs_chart_empty(o->canvas, cs_chart_begin(o->canvas, title, o->subtitle),
@@ -83,27 +72,7 @@ int cs_draw_hosts(const struct cs_overview *o, struct cs_error *err)
     return status;
 }
 
-/* By bin. The second layer, of reductions, includes the first. */
-struct histogram {
-    double counts[2][CS_BINS], bytes[2][CS_BINS];
-};
-
-static int add_sizes(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
-{
-    struct histogram *h = data;
-    CS_EACH (shape, page->shapes) {
-        for (struct cs_cursor in = shape->bins; shape->totals.calls && cs_left(&in);) {
-            const uint64_t bin = cs_get(&in), messages = cs_get(&in), bytes = cs_get(&in);
-            for (size_t layer = !shape->facts.cells; layer < 2 && bin < CS_BINS; layer++) {
-                h->counts[layer][bin] += (double)shape->totals.calls * (double)messages;
-                h->bytes[layer][bin] += (double)shape->totals.calls * (double)bytes;
-            }
-        }
-    }
-    return 0;
-}
-
-/* Ticks stand at the bins' edges, but for the bin of zeros. */
+/* Ticks stand at the bins' edges, except that of the empty messages, which is centred. */
 static struct cs_axis bin_axis(uint32_t bins)
 {
     struct cs_axis axis = {.high = bins, .unit = "", .count = 1, .ticks = {{0.5, {"0"}}}};
@@ -116,13 +85,11 @@ static struct cs_axis bin_axis(uint32_t bins)
 
 int cs_draw_sizes(const struct cs_overview *o, struct cs_error *err)
 {
-    struct histogram h = {0};
-    if (cs_index_scan(o->query->index, o->query->filter, CS_SHAPES_ONLY, add_sizes, &h, err) < 0)
+    struct cs_size_histogram h;
+    if (cs_size_histogram_analyze(o->query, &h, err) < 0)
         return -1;
     const struct cs_box space = cs_chart_begin(o->canvas, "Message sizes", o->subtitle);
-    uint32_t bins = CS_BINS;
-    while (bins && h.counts[1][bins - 1] <= 0)
-        bins--;
+    const uint32_t bins = h.used_bins;
     if (!bins)
         cs_chart_empty(o->canvas, space, "The trace holds no message sizes of these calls.");
     const struct cs_axis axis = bin_axis(CS_MIN(bins + 1, CS_BINS));
@@ -130,10 +97,11 @@ int cs_draw_sizes(const struct cs_overview *o, struct cs_error *err)
         const struct cs_box box = cs_inset(cs_band(space, i, 2), 100, 36, 20, 50);
         double(*tops)[CS_BINS] = i ? h.bytes : h.counts;
         cs_chart_bars(o->canvas, box,
-                      &(struct cs_bars){i ? "Bytes in them" : "Messages", i ? CS_SIZE : CS_NUMBER,
-                                        0, (uint32_t)axis.high,
-                                        .layers = {{"pairs of a matrix", CS_BLUE, tops[0]},
-                                                   {"inputs of reductions", CS_ORANGE, tops[1]}}});
+                      &(struct cs_bars){
+                          i ? "Bytes in them" : "Messages", i ? CS_SIZE : CS_NUMBER, 0,
+                          (uint32_t)axis.high,
+                          .layers = {{"pairs of a matrix", CS_BLUE, tops[CS_SIZES_OF_PAIRS]},
+                                     {"inputs of reductions", CS_ORANGE, tops[CS_SIZES_OF_ALL]}}});
         cs_chart_x_axis(o->canvas, box, &axis, "Message size");
     }
     return 0;
