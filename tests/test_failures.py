@@ -67,7 +67,7 @@ def test_a_full_disk(place, originals, name):
         size, prepare = f"{used + 12}k", f"cp -r --sparse=never '{originals}/J' ."
     done = run(DISK, size, disk, "sh", "-c", f'{prepare}; exec "$@"', "sh", *OPENMPI.launcher(2),
                *command(name), cwd=place, status=1)
-    assert "No space left" in message(done) or "the disk may be full" in message(done)
+    assert re.search("No space left|the disk may be full|KiB are free", message(done))
     assert not done.stdout and not made_in(place, originals)
 
 

@@ -138,15 +138,25 @@ def test_a_rewritten_file_keeps_its_mode_and_group(indexed, tmp_path, command, m
             for found in tmp_path.iterdir()] == [(mode, group)] * 2  # the killed one's draft too
 
 
+WRITING = "mkdir */traces.part-*/*"  # when an archive is begun
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 @pytest.mark.parametrize("command, pattern", [
     ("export", "*"), ("report", "*"), ("data set", "*/recv-counters*"),
-    ("merge", "*/traces.part-*/*"), ("import", "*/traces.part-*/*"), ("merge", "*"), ("import", "*")])
+    ("merge", WRITING), ("import", WRITING), ("merge", "*"), ("import", "*")])
 def test_an_interrupted_command_leaves_nothing(indexed, tmp_path, command, pattern, number):
     done = collscope(*writing(command, indexed, tmp_path / "out"), env=signalled(number, pattern),
                      status=-number)
     assert done.stderr.splitlines()[-1] == "collscope: interrupted"
     assert not list(tmp_path.iterdir())
+
+
+def test_an_interrupt_while_an_archive_gets_its_name_leaves_it_whole(indexed, tmp_path):
+    collscope(*writing("merge", indexed, tmp_path / "out"), status=-signal.SIGINT,
+              env=signalled(signal.SIGINT, "*/traces.part-*/*"))
+    assert sorted(os.listdir(tmp_path / "out")) == ["traces", "traces.def", "traces.otf2"]
+    collscope("check", tmp_path / "out")
 
 
 def test_a_hangup_among_pictures_leaves_no_draft(indexed, tmp_path):
@@ -160,9 +170,9 @@ def test_a_hangup_among_pictures_leaves_no_draft(indexed, tmp_path):
 def test_an_interrupted_recovery_leaves_only_the_journals(tmp_path):
     def interrupt_each():
         for command in "recover", "timeline":
-            collscope(command, steps.trace, env=signalled(signal.SIGINT, "*/traces.part-*/*"),
+            collscope(command, steps.trace, env=signalled(signal.SIGINT, WRITING),
                       status=-signal.SIGINT)
-            assert not [*steps.trace.rglob("*.part"), *steps.trace.rglob("*.copy")]
+            assert not [*steps.trace.rglob("*.part*"), *steps.trace.rglob("*.copy*")]
 
     steps = Steps(tmp_path, 2)
     with steps.stalled(9, 0, 4) as job:

@@ -98,14 +98,15 @@ def test_journals(tmp_path):
             (steps.trace / "traces.otf2").unlink(missing_ok=True)
             done = collscope("recover", steps.trace, status=None, timeout=60)
             if done.returncode:
-                assert done.returncode == 1 and str(path) in message(done), (path, damage)
+                assert done.returncode == 1 and str(path.parent) in message(done), (path, damage)
                 continue
             summary = query("analyze", steps.trace)
             if summary == right:
                 continue
             endings, calls = story(summary)
-            rank = int(path.stem)
-            assert endings[rank][0] in ("damaged journal", "no journal"), (path, damage)
-            assert endings[1 - rank] == right_endings[1 - rank], (path, damage)
-            assert calls[f"self{1 - rank}"] == right_calls[f"self{1 - rank}"], (path, damage)
+            marked = [endings[rank][0] in ("damaged journal", "no journal") for rank in (0, 1)]
+            assert any(marked), (path, damage)
+            for rank in [rank for rank in (0, 1) if not marked[rank]]:
+                assert endings[rank] == right_endings[rank], (path, damage)
+                assert calls[f"self{rank}"] == right_calls[f"self{rank}"], (path, damage)
             assert all(calls[comm] <= right_calls[comm] for comm in calls), (path, damage)

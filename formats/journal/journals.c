@@ -10,13 +10,9 @@
 
 #define FIRST_VERSION_SUFFIX ".process"
 
-/* Lists the files that hold first streams, each behind the run that its folder names. */
-static int list_files(const char *folder, struct cs_buf *list, struct cs_error *err)
+static void list_run(DIR *listing, const char *folder, uint64_t run, struct cs_buf *list)
 {
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return cs_fail_errno(err, folder);
-    const uint64_t run = cs_run_file_read(folder).id;
+    rewinddir(listing);
     for (const struct dirent *entry; (entry = readdir(listing));) {
         const enum cs_journal_file kind = cs_journal_file_kind(entry->d_name, run);
         if (kind == CS_HOST_FILE || kind == CS_FIRST_VERSION_PROCESS_FILE) {
@@ -24,6 +20,18 @@ static int list_files(const char *folder, struct cs_buf *list, struct cs_error *
             cs_put_text(list, cs_path("%s/%s", folder, entry->d_name).text);
         }
     }
+}
+
+/* Lists the files that hold first streams, each behind the run that its folder names. */
+static int list_files(const char *folder, struct cs_buf *list, struct cs_error *err)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return cs_fail_errno(err, folder);
+    const size_t before = list->count;
+    list_run(listing, folder, cs_run_file_read(folder).id, list);
+    if (list->count == before) /* the run file may be damaged */
+        list_run(listing, folder, 0, list);
     closedir(listing);
     return 0;
 }
