@@ -1,7 +1,6 @@
 /* Compares two runs call by call. */
-#include "analyzer/analysis/verify.h"
+#include "analyzer/analysis/check.h"
 #include "analyzer/base/xalloc.h"
-#include "analyzer/report/names.h"
 #include "formats/base/hash.h"
 
 struct comparing {
@@ -11,7 +10,7 @@ struct comparing {
     struct cs_map equal;       /* pairs of shapes */
     struct cs_blocks blocks[2];
     uint64_t first_time;
-    struct cs_buf first, difference;
+    struct cs_fault first, difference;
 };
 
 static uint64_t series_hash(const struct cs_index *index, const struct cs_page_entry *entry)
@@ -19,14 +18,14 @@ static uint64_t series_hash(const struct cs_index *index, const struct cs_page_e
     return cs_hash_text(cs_series_id(index->defs, entry->comm, entry->op, entry->instance).text, 0);
 }
 
-/* The call of the second run, or NULL. Calls are asked for in order, so each series remembers how
- * far it got. */
-static int find_twin(struct comparing *c, uint64_t series, uint64_t number,
-                     const struct cs_instance **twin, struct cs_error *err)
+/* Finds the same call in the second run, or NULL. Calls are asked for in order, so the search in
+ * each series goes on from the page of the last one. */
+static int find_counterpart(struct comparing *c, uint64_t series, uint64_t number,
+                            const struct cs_instance **counterpart, struct cs_error *err)
 {
     const struct cs_index_head *head = c->indexes[1]->head;
     uint64_t *place = cs_map_find(&c->first_pages, series);
-    *twin = NULL;
+    *counterpart = NULL;
     while (place && *place + 1 < head->pages.count && head->pages.at[*place].last < number &&
            series_hash(c->indexes[1], &head->pages.at[*place + 1]) == series)
         ++*place;
@@ -36,7 +35,8 @@ static int find_twin(struct comparing *c, uint64_t series, uint64_t number,
         cs_page_load(c->indexes[1], &head->pages.at[*place], &(struct cs_filter){0}, CS_WITH_CALLS,
                      &c->page, err) < 0)
         return -1;
-    *twin = bsearch(&number, c->page.calls.at, c->page.calls.count, sizeof **twin, cs_compare_u64);
+    *counterpart = bsearch(&number, c->page.calls.at, c->page.calls.count, sizeof **counterpart,
+                           cs_compare_u64);
     return 0;
 }
 
@@ -61,18 +61,17 @@ static void compare_side(struct comparing *c, const struct cs_matrix *const m[2]
         const bool sized = a->peer == b->peer && a->count * a->size == b->count * b->size;
         if (sized && (!hashed || a->checksum == b->checksum))
             continue;
-        cs_buf_printf(&c->difference, "the block that rank %" PRIu32 " %s",
-                      cs_matrix_rank(m[0], member), direction == CS_SEND ? "sends" : "receives");
-        if (a->peer >= 0 && a->peer < peers.count)
-            cs_buf_printf(&c->difference, " %s rank %" PRIu32, direction == CS_SEND ? "to" : "from",
-                          cs_matrix_rank(m[0], peers.first + (uint32_t)a->peer));
-        if (sized)
-            cs_buf_printf(&c->difference, " has other contents");
-        else if (a->peer != b->peer)
-            cs_buf_printf(&c->difference, " has another peer");
-        else
-            cs_buf_printf(&c->difference, " has %" PRId64 " bytes, against %" PRId64,
-                          a->count * a->size, b->count * b->size);
+        const bool has_peer = a->peer >= 0 && a->peer < peers.count;
+        c->difference = (struct cs_fault){
+            .kind = sized                ? CS_DIFFERS_IN_CONTENTS
+                    : a->peer != b->peer ? CS_DIFFERS_IN_PEER
+                                         : CS_DIFFERS_IN_SIZE,
+            .rank = cs_matrix_rank(m[0], member),
+            .peer = has_peer ? cs_matrix_rank(m[0], peers.first + (uint32_t)a->peer) : CS_NONE,
+            .value = (uint64_t)(a->count * a->size),
+            .other = (uint64_t)(b->count * b->size),
+            .direction = direction,
+        };
         return;
     }
 }
@@ -81,11 +80,10 @@ static void compare_member(struct comparing *c, const struct cs_matrix *const m[
 {
     const uint32_t rank = cs_matrix_rank(m[0], member), other = cs_matrix_rank(m[1], member);
     if (rank != other)
-        cs_buf_printf(&c->difference,
-                      "its member %" PRIu32 " is rank %" PRIu32 ", against %" PRIu32, member, rank,
-                      other);
+        c->difference =
+            (struct cs_fault){CS_DIFFERS_IN_RANK, .member = member, .value = rank, .other = other};
     else if (m[0]->rows.at[member].counted != m[1]->rows.at[member].counted)
-        cs_buf_printf(&c->difference, "only one run has rank %" PRIu32 "'s part on record", rank);
+        c->difference = (struct cs_fault){CS_DIFFERS_IN_RECORD, .rank = rank};
 }
 
 /* Sends come first, since what is received only follows from them. */
@@ -102,13 +100,13 @@ static int compare_shapes(struct comparing *c, const struct cs_page *page,
         !(m[1] = cs_page_matrix(c->indexes[1], &c->page, other, err)))
         return -1;
     if (m[0]->size != m[1]->size)
-        cs_buf_printf(&c->difference, "it has %" PRIu32 " members, against %" PRIu32, m[0]->size,
-                      m[1]->size);
-    for (uint32_t member = 0; member < m[0]->size && !c->difference.count; member++)
+        c->difference =
+            (struct cs_fault){CS_DIFFERS_IN_MEMBERS, .value = m[0]->size, .other = m[1]->size};
+    for (uint32_t member = 0; member < m[0]->size && !c->difference.kind; member++)
         compare_member(c, m, member);
-    for (uint32_t k = 0; k < 2 * m[0]->size && !c->difference.count; k++)
+    for (uint32_t k = 0; k < 2 * m[0]->size && !c->difference.kind; k++)
         compare_side(c, m, k % m[0]->size, k / m[0]->size);
-    if (!c->difference.count && !(shape->facts.flags & CS_CHECKSUMMED))
+    if (!c->difference.kind && !(shape->facts.flags & CS_CHECKSUMMED))
         cs_xalloc(cs_map_add(&c->equal, pair, 0));
     return 0;
 }
@@ -118,30 +116,30 @@ static int compare_page(void *data, struct cs_page *page, struct cs_error *err)
     struct comparing *c = data;
     const uint64_t series = series_hash(c->indexes[0], page->entry);
     CS_EACH (call, page->calls) {
-        const struct cs_instance *twin;
-        /* By the last entry: a rank may wait in a call while an earlier one spoils its data. */
+        const struct cs_instance *counterpart;
+        /* Calls are ordered by their last entry, because one rank may enter a call early while
+         * the others are still in the call that causes the difference. */
         const uint64_t time = call->start + call->lateness;
         if (time >= c->first_time)
             continue;
-        c->difference.count = 0;
-        if (find_twin(c, series, call->number, &twin, err) < 0 ||
-            (twin && compare_shapes(c, page, &page->shapes.at[call->shape],
-                                    &c->page.shapes.at[twin->shape], err) < 0))
+        c->difference.kind = CS_FAULT_NONE;
+        if (find_counterpart(c, series, call->number, &counterpart, err) < 0 ||
+            (counterpart && compare_shapes(c, page, &page->shapes.at[call->shape],
+                                           &c->page.shapes.at[counterpart->shape], err) < 0))
             return -1;
-        if (!twin)
-            cs_buf_printf(&c->difference, "%s does not have it", c->indexes[1]->anchor.text);
-        if (c->difference.count) {
+        if (!counterpart)
+            c->difference =
+                (struct cs_fault){CS_DIFFERS_IN_CALLS, .text = c->indexes[1]->anchor.text};
+        if (c->difference.kind) {
             c->first_time = time;
-            c->first.count = 0;
-            cs_buf_printf(&c->first, "%s: %s",
-                          cs_call_id(c->indexes[0]->defs, page->entry, call->number).text,
-                          cs_buf_text(&c->difference));
+            c->first = c->difference;
+            c->first.call = cs_call_id(c->indexes[0]->defs, page->entry, call->number);
         }
     }
     return 0;
 }
 
-static int compare_runs(struct cs_index *index, struct cs_index *other, struct cs_verdict *verdict,
+static int compare_runs(struct cs_index *index, struct cs_index *other, struct cs_check *check,
                         struct cs_error *err)
 {
     struct comparing c = {.indexes = {index, other}, .first_time = UINT64_MAX};
@@ -149,27 +147,26 @@ static int compare_runs(struct cs_index *index, struct cs_index *other, struct c
         cs_xalloc(cs_map_at(&c.first_pages, series_hash(other, &other->head->pages.at[i]), i));
     const int status =
         cs_index_scan(index, &(struct cs_filter){0}, CS_WITH_CALLS, compare_page, &c, err);
-    if (c.first.count)
-        cs_verdict_add(verdict, "the runs first differ at %s", cs_buf_text(&c.first));
+    if (c.first.kind)
+        cs_check_add(check, &c.first);
     cs_map_free(&c.first_pages);
     cs_map_free(&c.equal);
     cs_page_free(&c.page);
-    cs_buf_free(&c.first);
-    cs_buf_free(&c.difference);
     free(c.blocks[0].at);
     free(c.blocks[1].at);
     return status;
 }
 
-int cs_verify_against(struct cs_index *index, struct cs_index *other, struct cs_verdict *verdict,
-                      struct cs_error *err)
+int cs_check_against(struct cs_index *index, struct cs_index *other, struct cs_check *check,
+                     struct cs_error *err)
 {
     if (index->defs->foreign || other->defs->foreign)
         return cs_fail(err, "%s: another tool wrote it, so it has no blocks to compare",
                        (index->defs->foreign ? index : other)->anchor.text);
-    const uint64_t before = verdict->fault_count;
-    if (compare_runs(index, other, verdict, err) < 0)
+    check->compared = true;
+    const uint64_t before = check->fault_count;
+    if (compare_runs(index, other, check, err) < 0)
         return -1;
     /* The other way round finds calls that only the second run has. */
-    return verdict->fault_count == before ? compare_runs(other, index, verdict, err) : 0;
+    return check->fault_count == before ? compare_runs(other, index, check, err) : 0;
 }

@@ -2,6 +2,7 @@
  * decoded only where an edge falls among its sizes. */
 #include "analyzer/analysis/bins.h"
 
+#include "analyzer/analysis/matrices.h"
 #include "analyzer/base/xalloc.h"
 
 struct binning {

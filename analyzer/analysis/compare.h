@@ -2,7 +2,8 @@
 #ifndef CS_ANALYSIS_COMPARE_H
 #define CS_ANALYSIS_COMPARE_H
 
-#include "analyzer/analysis/listing.h"
+#include "analyzer/analysis/call_set.h"
+#include "analyzer/query/index.h"
 
 /* How alike two calls are. doc/analyses.md has the rules. */
 enum cs_relation {

@@ -2,12 +2,7 @@
 
 #include "analyzer/analysis/placement.h"
 #include "analyzer/base/xalloc.h"
-#include "analyzer/report/names.h"
-#include "analyzer/report/tally.h"
 #include "formats/base/hash.h"
-#include "formats/runtime/links/links.h"
-
-enum trait { HOT_RECEIVER, HOT_SENDER, EMPTY, UNIFORM, SPARSE, TINY, TRAITS };
 
 enum {
     HOT_FACTOR = 4, /* times the mean of the other ranks */
@@ -18,21 +13,27 @@ enum {
     SETUP_PEER_NS = 20, /* and more for each member */
     STAKE_PERCENT = 2,  /* of all ranks' time, below which nothing is worth telling */
     WAIT_PERCENT = 5,   /* the same for waiting, which no run is free of */
-    TEXT_FINDINGS = 3,
 };
 
-struct finding {
-    const char *shape;
-    uint64_t stake;
-    uint32_t op, site, rank; /* CS_NONE where it has none */
-    struct cs_buf evidence, next;
-};
+/* A key of cs_evidence_sums.by_kind has the kind in its lowest bits. */
+enum { KIND_BITS = 4 };
 
-struct findings {
-    const struct cs_request *query;
-    uint64_t rank_time;
-    CS_ARRAY(struct finding) list;
+const char *const cs_finding_names[] = {
+    [CS_FINDING_HOT_RECEIVER] = "hot-receiver",
+    [CS_FINDING_HOT_SENDER] = "hot-sender",
+    [CS_FINDING_EMPTY] = "empty",
+    [CS_FINDING_UNIFORM] = "uniform",
+    [CS_FINDING_SPARSE] = "sparse",
+    [CS_FINDING_TINY_MESSAGES] = "tiny-messages",
+    [CS_FINDING_FIXED_COUNTS] = "fixed",
+    [CS_FINDING_STRAGGLER] = "straggler",
+    [CS_FINDING_SLOW_HOST] = "slow-host",
+    [CS_FINDING_IMBALANCE] = "imbalance",
+    [CS_FINDING_SHARED_CORES] = "binding",
+    [CS_FINDING_UNBOUND] = "binding",
+    [CS_FINDING_ODD_LINK] = "odd-link",
 };
+_Static_assert(CS_COUNT(cs_finding_names) <= 1 << KIND_BITS, "a kind must fit into a key");
 
 static bool is_hot(uint64_t top, const struct cs_facts *facts, uint32_t size)
 {
@@ -44,349 +45,238 @@ static uint64_t site_key(uint64_t op, uint32_t site)
     return op << 32 | site;
 }
 
-static void add_trait(struct cs_evidence_sums *sums, const struct cs_page *page,
-                      const struct cs_call_shape *shape, enum trait trait, uint64_t rank,
-                      uint64_t bytes)
+/* Counts the shape's calls towards a finding. `rank` and `bytes` are those of a hot rank, or 0. */
+static void add_suspect(struct cs_evidence_sums *evidence, const struct cs_page *page,
+                        const struct cs_call_shape *shape, enum cs_finding_kind kind, uint64_t rank,
+                        uint64_t bytes)
 {
-    const uint64_t place =
-        *cs_map_find(&sums->by_site.by_key, site_key(page->entry->op, cs_call_shape_site(shape)));
-    struct cs_tally *tally = cs_tallies_at(&sums->traits, place << 32 | rank << 4 | trait);
-    const uint64_t before = tally->payload;
-    cs_tally_add(tally, page, shape);
-    tally->payload = before + bytes * shape->totals.calls; /* the hot rank's share */
+    const uint64_t place = *cs_map_find(&evidence->by_site.by_key,
+                                        site_key(page->entry->op, cs_call_shape_site(shape)));
+    const uint64_t key = place << 32 | rank << KIND_BITS | kind;
+    cs_tally_add(cs_tallies_at(&evidence->by_kind, key), page, shape);
+    uint64_t *hot_bytes = cs_xalloc(cs_map_at(&evidence->hot_bytes, key, 0));
+    *hot_bytes += bytes * shape->totals.calls;
 }
 
-static void add_matrix(struct cs_evidence_sums *sums, const struct cs_page *page,
+/* Notes whether the site's matrix has stayed the same on each of its communicators. */
+static void add_matrix(struct cs_evidence_sums *evidence, const struct cs_page *page,
                        const struct cs_facts *facts, uint64_t key)
 {
-    const size_t known = sums->matrices.count;
+    const size_t known = evidence->matrices.count;
     const uint64_t *first = cs_xalloc(
-        cs_map_at(&sums->matrices, cs_hash_number(page->entry->comm, key), facts->content));
-    const bool fresh = !cs_map_find(&sums->fixed, key);
-    uint64_t *comms = cs_xalloc(cs_map_at(&sums->fixed, key, 0));
+        cs_map_at(&evidence->matrices, cs_hash_number(page->entry->comm, key), facts->content));
+    const bool fresh = !cs_map_find(&evidence->fixed, key);
+    uint64_t *comms = cs_xalloc(cs_map_at(&evidence->fixed, key, 0));
     const bool same = (fresh || *comms) && *first == facts->content && facts->links;
-    *comms = same ? *comms + (sums->matrices.count - known) : 0;
+    *comms = same ? *comms + (evidence->matrices.count - known) : 0;
 }
 
-void cs_evidence_add(struct cs_evidence_sums *sums, const struct cs_page *page,
+void cs_evidence_add(struct cs_evidence_sums *evidence, const struct cs_page *page,
                      const struct cs_call_shape *shape)
 {
     const struct cs_facts *facts = &shape->facts;
     const struct cs_op_info *op = &cs_ops[page->entry->op];
     const uint64_t key = site_key(page->entry->op, cs_call_shape_site(shape));
-    cs_tally_add(cs_tallies_at(&sums->by_site, key), page, shape);
+    cs_tally_add(cs_tallies_at(&evidence->by_site, key), page, shape);
     if (!(op->traits & CS_VECTOR) || facts->class >= CS_CLASS_NONE || page->size < 2 ||
         (op->flow != CS_FLOW_ALL && op->flow != CS_FLOW_NEIGHBORS))
         return;
     if (is_hot(facts->top_received, facts, page->size))
-        add_trait(sums, page, shape, HOT_RECEIVER, facts->top_receiver, facts->top_received);
+        add_suspect(evidence, page, shape, CS_FINDING_HOT_RECEIVER, facts->top_receiver,
+                    facts->top_received);
     if (is_hot(facts->top_sent, facts, page->size))
-        add_trait(sums, page, shape, HOT_SENDER, facts->top_sender, facts->top_sent);
+        add_suspect(evidence, page, shape, CS_FINDING_HOT_SENDER, facts->top_sender,
+                    facts->top_sent);
     if (op->flow != CS_FLOW_ALL || op->traits & CS_ONE_BLOCK)
         return;
     if (!facts->links)
-        add_trait(sums, page, shape, EMPTY, 0, 0);
+        add_suspect(evidence, page, shape, CS_FINDING_EMPTY, 0, 0);
     else if (facts->label == CS_LABEL_UNIFORM)
-        add_trait(sums, page, shape, UNIFORM, 0, 0);
+        add_suspect(evidence, page, shape, CS_FINDING_UNIFORM, 0, 0);
     else if (100 * facts->links <= SPARSE_PERCENT * facts->cells)
-        add_trait(sums, page, shape, SPARSE, 0, 0);
+        add_suspect(evidence, page, shape, CS_FINDING_SPARSE, 0, 0);
     if (facts->links && facts->away <= TINY_BYTES * facts->links)
-        add_trait(sums, page, shape, TINY, 0, 0);
-    add_matrix(sums, page, facts, key);
+        add_suspect(evidence, page, shape, CS_FINDING_TINY_MESSAGES, 0, 0);
+    add_matrix(evidence, page, facts, key);
 }
 
-void cs_evidence_free(struct cs_evidence_sums *sums)
+void cs_evidence_free(struct cs_evidence_sums *evidence)
 {
-    cs_tallies_free(&sums->by_site);
-    cs_tallies_free(&sums->traits);
-    cs_map_free(&sums->matrices);
-    cs_map_free(&sums->fixed);
+    cs_tallies_free(&evidence->by_site);
+    cs_tallies_free(&evidence->by_kind);
+    cs_map_free(&evidence->hot_bytes);
+    cs_map_free(&evidence->matrices);
+    cs_map_free(&evidence->fixed);
 }
 
-/* NULL if too little is at stake. */
-static struct finding *add(struct findings *f, const char *shape, uint64_t stake, unsigned percent,
-                           const struct cs_tally *where)
+/* Returns the new finding, or NULL if its stake is below `percent` of the ranks' time. */
+static struct cs_finding *add(struct cs_findings *f, enum cs_finding_kind kind, uint64_t stake,
+                              unsigned percent, const struct cs_tally *where)
 {
     if (100 * (double)stake < percent * (double)f->rank_time || (percent && !stake))
         return NULL;
-    CS_ADD(f->list, (struct finding){shape,
-                                     stake,
-                                     where ? where->op : CS_NONE,
-                                     where ? where->site : CS_NONE,
-                                     CS_NONE,
-                                     {0},
-                                     {0}});
+    CS_ADD(f->list, (struct cs_finding){.kind = kind,
+                                        .stake = stake,
+                                        .op = where ? where->op : CS_NONE,
+                                        .site = where ? where->site : CS_NONE,
+                                        .rank = CS_NONE,
+                                        .calls = where ? where->totals.calls : 0});
     return &f->list.at[f->list.count - 1];
 }
 
-static void tell_hot(struct finding *found, const struct cs_tally *t, bool receives)
+static void judge_suspect(struct cs_findings *f, const struct cs_evidence_sums *evidence,
+                          const struct cs_tally *t)
 {
-    found->rank = (uint32_t)t->key >> 4;
-    cs_buf_printf(
-        &found->evidence,
-        "Rank %" PRIu32 " %s %s of the bytes that the %" PRIu32 " ranks exchange in %s of %s.",
-        found->rank, receives ? "receives" : "sends", CS_WORD(cs_share(t->payload, t->away)),
-        t->size, cs_counted(t->totals.calls, "call").text, cs_ops[t->op].function);
-    cs_buf_printf(&found->next,
-                  "Spread that rank's data over more ranks: its link limits the call.");
-}
-
-static void find_trait(struct findings *f, const struct cs_tally *t)
-{
-    static const char *const shapes[TRAITS] = {"hot-receiver", "hot-sender", "empty",
-                                               "uniform",      "sparse",     "tiny-messages"};
-    const enum trait trait = t->key & 15;
+    const enum cs_finding_kind kind = t->key % (1 << KIND_BITS);
     const uint64_t busy = t->totals.time - t->totals.wait - t->totals.tool;
-    struct finding *found =
-        add(f, shapes[trait], trait == EMPTY ? busy : cs_transfer(&t->totals), STAKE_PERCENT, t);
+    struct cs_finding *found =
+        add(f, kind, kind == CS_FINDING_EMPTY ? busy : cs_transfer(&t->totals), STAKE_PERCENT, t);
     if (!found)
         return;
-    if (trait <= HOT_SENDER) {
-        tell_hot(found, t, trait == HOT_RECEIVER);
-        return;
-    }
-    cs_buf_printf(&found->evidence, "In %s of %s, ", cs_counted(t->totals.calls, "call").text,
-                  cs_ops[t->op].function);
-    if (trait == EMPTY) {
-        cs_buf_printf(&found->evidence, "no rank sends a byte to another.");
-        cs_buf_printf(&found->next, "Skip the call when there is nothing to exchange.");
-    } else if (trait == UNIFORM) {
-        cs_buf_printf(&found->evidence, "all messages have one size.");
-        cs_buf_printf(&found->next, "Use MPI_Alltoall, for which MPI has faster algorithms.");
-    } else if (trait == SPARSE) {
-        cs_buf_printf(&found->evidence, "only %s of the pairs exchange anything.",
-                      CS_WORD(cs_share(t->nonzero, t->messages)));
-        cs_buf_printf(&found->next, "Use MPI_Neighbor_alltoallv on a graph communicator.");
-    } else {
-        cs_buf_printf(&found->evidence, "a message has %s on average, so latency sets the time.",
-                      CS_WORD(cs_bytes(t->bytes / t->nonzero)));
-        cs_buf_printf(&found->next, "Combine several exchanges into one.");
+    if (kind == CS_FINDING_HOT_RECEIVER || kind == CS_FINDING_HOT_SENDER) {
+        found->rank = (uint32_t)t->key >> KIND_BITS;
+        found->hot.bytes = *cs_map_find(&evidence->hot_bytes, t->key);
+        found->hot.all_bytes = t->away;
+        found->hot.members = t->size;
+    } else if (kind == CS_FINDING_SPARSE) {
+        found->sparse.used_pairs = t->nonzero;
+        found->sparse.pairs = t->messages;
+    } else if (kind == CS_FINDING_TINY_MESSAGES) {
+        found->mean_bytes = t->bytes / t->nonzero;
     }
 }
 
-static void find_fixed(struct findings *f, const struct cs_evidence_sums *sums,
+static void find_fixed(struct cs_findings *f, const struct cs_evidence_sums *evidence,
                        const struct cs_tally *t)
 {
-    const uint64_t *comms = cs_map_find(&sums->fixed, t->key);
+    const uint64_t *comms = cs_map_find(&evidence->fixed, t->key);
     if (!comms || !*comms || t->totals.calls < FIXED_CALLS * *comms ||
         cs_ops[t->op].traits & CS_PERSISTENT || t->label == CS_LABEL_UNIFORM)
         return;
     /* A persistent request moves the same bytes: it saves only the set-up, which no trace times. */
-    const uint64_t each = SETUP_NS + SETUP_PEER_NS * (uint64_t)t->size;
     const uint64_t setup = t->totals.calls * t->size * SETUP_NS + t->messages * SETUP_PEER_NS;
-    struct finding *found =
-        add(f, "fixed", CS_MIN(setup, cs_transfer(&t->totals)), STAKE_PERCENT, t);
-    if (found) {
-        cs_buf_printf(&found->evidence,
-                      "The counts never change in %s of %s. Only the set-up can be saved, "
-                      "estimated at %s per rank and call.",
-                      cs_counted(t->totals.calls, "call").text, cs_ops[t->op].function,
-                      CS_WORD(cs_ns(each)));
-        cs_buf_printf(&found->next, "Set it up once with %s, and start it each time.",
-                      cs_ops[cs_ops[t->op].blocking + 2].function);
-    }
+    struct cs_finding *found =
+        add(f, CS_FINDING_FIXED_COUNTS, CS_MIN(setup, cs_transfer(&t->totals)), STAKE_PERCENT, t);
+    if (found)
+        found->setup_ns = SETUP_NS + SETUP_PEER_NS * (uint64_t)t->size;
 }
 
-/* One of several must cause half of the waiting, and one of two three quarters. */
-static bool dominates(uint64_t part, uint64_t all, size_t candidates)
+/* The culprits are the fewest ranks that cause two thirds of the waiting. */
+static void find_culprits(struct cs_finding *found, const struct cs_blame *blame, size_t ranks)
 {
-    return candidates > 1 && (double)part >= (candidates > 2 ? 0.5 : 0.75) * (double)all;
-}
-
-struct cs_blame cs_find_blame(const struct cs_defs *defs, const struct cs_rank_report *ranks)
-{
-    struct cs_blame blame = {0};
-    uint64_t *hosts = CS_NEW(uint64_t, defs->hosts.count), lasts = 0;
-    for (uint32_t i = 0; i < defs->ranks.count; i++) {
-        const uint64_t caused = ranks->ranks[i].caused;
-        blame.wait += caused;
-        lasts += ranks->ranks[i].last;
-        if (caused > blame.by_rank)
-            blame.by_rank = caused, blame.rank = i;
-        if ((hosts[defs->ranks.at[i].host] += caused) > blame.by_host)
-            blame.by_host = hosts[blame.host = defs->ranks.at[i].host];
-    }
-    free(hosts);
-    /* One long delay does not make a rank the usual culprit. */
-    const bool often = ranks->ranks[blame.rank].last * defs->ranks.count >= lasts;
-    blame.verdict = !blame.wait ? CS_BLAME_NONE
-                    : often && dominates(blame.by_rank, blame.wait, defs->ranks.count)
-                        ? CS_BLAME_RANK
-                    : dominates(blame.by_host, blame.wait, defs->hosts.count) &&
-                            blame.by_host > blame.by_rank + blame.by_rank / 4
-                        ? CS_BLAME_HOST
-                        : CS_BLAME_CHANGING;
-    return blame;
-}
-
-static void name_culprits(struct cs_buf *text, const struct cs_defs *defs,
-                          const struct cs_rank_report *ranks, uint64_t wait)
-{
-    uint32_t *order = cs_ranks_by_blame(ranks, defs->ranks.count);
-    struct cs_ranges worst = {0};
-    uint64_t caused = 0;
     size_t count = 0;
-    for (; 3 * (double)caused < 2 * (double)wait; count++) {
-        caused += ranks->ranks[order[count]].caused;
-        cs_xalloc_check(cs_ranges_add(&worst, order[count], order[count]));
+    for (uint64_t caused = 0; 3 * (double)caused < 2 * (double)blame->wait; count++)
+        caused += blame->ranks[blame->order[count]].caused;
+    found->late.take_turns = 2 * count > ranks;
+    for (size_t i = 0; i < (found->late.take_turns ? 1 : count); i++) {
+        const uint32_t rank = blame->order[i];
+        found->late.caused += blame->ranks[rank].caused;
+        cs_xalloc_check(cs_ranges_add(&found->ranks, rank, rank));
     }
-    if (2 * count <= defs->ranks.count)
-        cs_buf_printf(text, " %s %s of all waiting.",
-                      cs_ranks_phrase(&worst, "causes", "cause").text,
-                      CS_WORD(cs_share(caused, wait)));
-    else
-        cs_buf_printf(text,
-                      " They take turns; rank %" PRIu32 " causes the most, %s of all waiting.",
-                      order[0], CS_WORD(cs_share(ranks->ranks[order[0]].caused, wait)));
-    cs_ranges_free(&worst);
-    free(order);
+    cs_ranges_sort(&found->ranks);
 }
 
-static void find_waiting(struct findings *f, const struct cs_evidence_sums *sums,
-                         const struct cs_rank_report *ranks)
+static void find_waiting(struct cs_findings *f, const struct cs_defs *defs,
+                         const struct cs_evidence_sums *evidence, const struct cs_blame *blame)
 {
-    static const char *const shapes[] = {NULL, "straggler", "slow-host", "imbalance"};
-    const struct cs_defs *defs = f->query->query->defs;
-    const struct cs_blame blame = cs_find_blame(defs, ranks);
     const struct cs_tally *worst = NULL;
-    CS_EACH (tally, sums->by_site)
+    CS_EACH (tally, evidence->by_site)
         worst = !worst || tally->totals.wait > worst->totals.wait ? tally : worst;
-    const uint64_t stakes[] = {0, blame.by_rank, blame.by_host, blame.wait};
-    struct finding *found =
-        worst ? add(f, shapes[blame.verdict], stakes[blame.verdict], WAIT_PERCENT, worst) : NULL;
+    if (!worst || blame->culprit == CS_BLAME_NONE)
+        return;
+    struct cs_finding *found =
+        blame->culprit == CS_BLAME_RANK
+            ? add(f, CS_FINDING_STRAGGLER, blame->by_rank, WAIT_PERCENT, worst)
+        : blame->culprit == CS_BLAME_HOST
+            ? add(f, CS_FINDING_SLOW_HOST, blame->by_host, WAIT_PERCENT, worst)
+            : add(f, CS_FINDING_IMBALANCE, blame->wait, WAIT_PERCENT, worst);
     if (!found)
         return;
-    cs_buf_printf(
-        &found->evidence, "%s of the time in %s is waiting for late ranks, not moving data.",
-        CS_WORD(cs_share(worst->totals.wait, worst->totals.time)), cs_ops[worst->op].function);
-    if (blame.verdict == CS_BLAME_RANK) {
-        found->rank = blame.rank;
-        cs_buf_printf(&found->evidence,
-                      " Rank %" PRIu32 " on %s causes %s of all waiting, and is last in %s.",
-                      blame.rank, defs->hosts.at[defs->ranks.at[blame.rank].host],
-                      CS_WORD(cs_share(blame.by_rank, blame.wait)),
-                      cs_counted(ranks->ranks[blame.rank].last, "call").text);
-        cs_buf_printf(&found->next,
-                      "Find out what rank %" PRIu32 " does before the call, and share that work.",
-                      blame.rank);
-    } else if (blame.verdict == CS_BLAME_HOST) {
-        cs_buf_printf(&found->evidence, " The ranks on %s cause %s of all waiting.",
-                      defs->hosts.at[blame.host], CS_WORD(cs_share(blame.by_host, blame.wait)));
-        cs_buf_printf(
-            &found->next,
-            "Run without that host: if the delay stays with these ranks, it is their work.");
+    found->late = (struct cs_late_figures){.site_time = worst->totals.time,
+                                           .site_wait = worst->totals.wait,
+                                           .all_wait = blame->wait,
+                                           .host = CS_NONE};
+    if (found->kind == CS_FINDING_STRAGGLER) {
+        found->rank = blame->rank;
+        found->late.host = defs->ranks.at[blame->rank].host;
+        found->late.caused = blame->by_rank;
+        found->late.times_last = blame->ranks[blame->rank].last;
+    } else if (found->kind == CS_FINDING_SLOW_HOST) {
+        found->late.host = blame->host;
+        found->late.caused = blame->by_host;
     } else {
-        name_culprits(&found->evidence, defs, ranks, blame.wait);
-        cs_buf_printf(&found->next,
-                      "Balance the work before the call; 'timing' shows who is late, and when.");
+        find_culprits(found, blame, defs->ranks.count);
     }
 }
 
-static void find_binding(struct findings *f, const struct cs_rank_report *ranks, uint8_t state)
+static void find_binding(struct cs_findings *f, const struct cs_defs *defs,
+                         const struct cs_blame *blame, enum cs_binding_state state)
 {
-    const struct cs_defs *defs = f->query->query->defs;
     uint8_t *states = cs_find_bindings(defs);
     struct cs_ranges affected = {0};
     uint64_t caused = 0;
     for (uint32_t i = 0; i < defs->ranks.count; i++) {
         cs_xalloc_check(states[i] != state || cs_ranges_add(&affected, i, i));
-        caused += states[i] == state ? ranks->ranks[i].caused : 0;
+        caused += states[i] == state ? blame->ranks[i].caused : 0;
     }
     /* Binding explains part of a wait at most, so it ranks below the wait itself. */
-    struct finding *found =
-        affected.count && defs->ranks.count > 1 ? add(f, "binding", caused / 2, 0, NULL) : NULL;
-    if (found) {
-        cs_buf_printf(&found->evidence, "%s %s.", cs_ranks_phrase(&affected, "has", "have").text,
-                      state == CS_SHARING ? "to share cores: a rank that is not running holds up "
-                                            "its partners, which counts as transfer too"
-                                          : "no binding to a core, and can be moved at any time");
-        cs_buf_printf(
-            &found->next,
-            "Give each rank its own core: srun --cpu-bind=cores, or mpirun --bind-to core.");
-    }
-    cs_ranges_free(&affected);
+    const enum cs_finding_kind kind =
+        state == CS_SHARING ? CS_FINDING_SHARED_CORES : CS_FINDING_UNBOUND;
+    struct cs_finding *found =
+        affected.count && defs->ranks.count > 1 ? add(f, kind, caused / 2, 0, NULL) : NULL;
+    if (found)
+        found->ranks = affected;
+    else
+        cs_ranges_free(&affected);
     free(states);
 }
 
-static void find_odd_link(struct findings *f, const struct cs_tally *all)
+static void find_odd_link(struct cs_findings *f, const struct cs_defs *defs,
+                          const struct cs_tally *all)
 {
-    const char *stored = cs_defs_property(f->query->query->defs, CS_PROPERTY_CONNECTIVITY);
+    const char *stored = cs_defs_property(defs, CS_PROPERTY_CONNECTIVITY);
     struct cs_links map = {0};
     struct cs_error ignored;
     if (!stored || cs_links_decode(stored, &map, &ignored) < 0)
         return;
     const double share = (double)map.oddity_count / CS_MAX(map.link_count, map.oddity_count + 1.0);
-    struct finding *found =
-        map.oddities.count
-            ? add(f, "odd-link", (uint64_t)(share * (double)cs_transfer(&all->totals)), 0, NULL)
-            : NULL;
-    if (found) {
-        cs_oddity_print(&map, map.oddities.at, &found->evidence);
-        cs_buf_printf(&found->next,
-                      "'hosts' shows the map; check the MPI transport settings and those hosts.");
-    }
-    cs_links_free(&map);
+    if (map.oddities.count)
+        add(f, CS_FINDING_ODD_LINK, (uint64_t)(share * (double)cs_transfer(&all->totals)), 0, NULL);
+    f->links = map;
 }
 
 static int compare_findings(const void *a, const void *b)
 {
-    const struct finding *x = a, *y = b;
+    const struct cs_finding *x = a, *y = b;
     if (x->stake != y->stake)
         return CS_ORDER(y->stake, x->stake);
-    const int shapes = strcmp(y->shape, x->shape);
-    return shapes ? shapes : CS_ORDER(site_key(x->op, x->site), site_key(y->op, y->site));
+    const int names = strcmp(cs_finding_names[y->kind], cs_finding_names[x->kind]);
+    return names ? names : CS_ORDER(site_key(x->op, x->site), site_key(y->op, y->site));
 }
 
-static void say_finding(const struct findings *f, struct finding *found, size_t number)
+void cs_findings_analyze(const struct cs_query *query, const struct cs_evidence_sums *evidence,
+                         const struct cs_tally *all, const struct cs_blame *blame,
+                         uint64_t rank_time, struct cs_findings *findings)
 {
-    struct cs_out *out = f->query->out;
-    const bool sited = found->site != CS_NONE;
-    const struct cs_path title =
-        cs_path("%s: %s at stake (%s of the run)%s%s", found->shape, CS_WORD(cs_ns(found->stake)),
-                CS_WORD(cs_share(found->stake, f->rank_time)), sited ? ", at " : "",
-                sited ? cs_site_text(f->query->query->defs, found->site).text : "");
-    cs_out_paragraph(out, cs_path("  %zu. ", number).text, title.text);
-    cs_out_paragraph(out, "     ", cs_buf_text(&found->evidence));
-    cs_out_paragraph(out, "     Next: ", cs_buf_text(&found->next));
+    *findings = (struct cs_findings){.rank_time = rank_time};
+    find_waiting(findings, query->defs, evidence, blame);
+    CS_EACH (tally, evidence->by_kind)
+        judge_suspect(findings, evidence, tally);
+    CS_EACH (tally, evidence->by_site)
+        find_fixed(findings, evidence, tally);
+    if (all->totals.calls || !query->filter->narrows) {
+        find_binding(findings, query->defs, blame, CS_SHARING);
+        find_binding(findings, query->defs, blame, CS_UNBOUND);
+        find_odd_link(findings, query->defs, all);
+    }
+    CS_SORT(findings->list, compare_findings);
 }
 
-void cs_findings_out(const struct cs_request *q, struct cs_evidence_sums *sums,
-                     const struct cs_tally *all, const struct cs_rank_report *ranks,
-                     uint64_t rank_time)
+void cs_findings_free(struct cs_findings *findings)
 {
-    struct findings f = {q, rank_time, {0}};
-    find_waiting(&f, sums, ranks);
-    CS_EACH (tally, sums->traits)
-        find_trait(&f, tally);
-    CS_EACH (tally, sums->by_site)
-        find_fixed(&f, sums, tally);
-    if (all->totals.calls || !q->query->filter->narrows) {
-        find_binding(&f, ranks, CS_SHARING);
-        find_binding(&f, ranks, CS_UNBOUND);
-        find_odd_link(&f, all);
-    }
-    CS_SORT(f.list, compare_findings);
-
-    cs_out_gap(q->out);
-    cs_out_say(q->out, f.list.count         ? "Findings"
-                       : !all->totals.calls ? "No findings: there is no collective to judge."
-                       : all->flags & CS_NO_TIMES
-                           ? "No findings: they need times, and the trace has none."
-                           : "No findings: nothing stands out.");
-    for (size_t i = 0; i < CS_MIN(f.list.count, TEXT_FINDINGS); i++)
-        say_finding(&f, &f.list.at[i], i + 1);
-    cs_more_note(q->out, f.list.count, TEXT_FINDINGS, "finding", "--table findings");
-    cs_out_table(q->out, "findings", NULL, "kind|stake_s|share|op|site|rank|evidence|next_step");
-    CS_EACH (found, f.list) {
-        CS_ROW(
-            q->out, cs_text(found->shape), cs_ns(found->stake), cs_share(found->stake, rank_time),
-            cs_text(found->op == CS_NONE ? NULL : cs_ops[found->op].name),
-            cs_if(found->site != CS_NONE, cs_text(cs_site_text(q->query->defs, found->site).text)),
-            cs_if(found->rank != CS_NONE, cs_id(found->rank)),
-            cs_text(cs_buf_text(&found->evidence)), cs_text(cs_buf_text(&found->next)));
-        cs_buf_free(&found->evidence);
-        cs_buf_free(&found->next);
-    }
-    cs_out_table_end(q->out);
-    free(f.list.at);
+    CS_EACH (found, findings->list)
+        cs_ranges_free(&found->ranks);
+    free(findings->list.at);
+    cs_links_free(&findings->links);
+    *findings = (struct cs_findings){0};
 }

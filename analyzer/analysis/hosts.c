@@ -48,6 +48,7 @@ int cs_hosts_analyze(const struct cs_query *q, struct cs_hosts *result, struct c
     *result = (struct cs_hosts){0};
     if (cs_traffic_analyze(q, &result->traffic, err) < 0)
         return -1;
+    cs_clocks_analyze(q->index, &result->clocks);
     list_ranks(q, result);
     list_hosts(q->defs, result);
     const bool placed = cs_hosts_known(q->defs);
@@ -69,6 +70,7 @@ void cs_hosts_free(struct cs_hosts *result)
     cs_ranges_free(&result->unbound);
     cs_ranges_free(&result->sharing);
     cs_traffic_free(&result->traffic);
+    cs_clocks_free(&result->clocks);
     cs_links_free(&result->links);
     *result = (struct cs_hosts){0};
 }

@@ -2,6 +2,7 @@
 #ifndef CS_ANALYSIS_HOSTS_H
 #define CS_ANALYSIS_HOSTS_H
 
+#include "analyzer/analysis/clocks.h"
 #include "analyzer/analysis/placement.h"
 #include "analyzer/analysis/traffic.h"
 #include "formats/runtime/links/links.h"
@@ -27,6 +28,7 @@ struct cs_hosts {
     CS_ARRAY(struct cs_host_summary) hosts; /* in the order of the trace's definitions */
     struct cs_ranges unbound, sharing;      /* the ranks in those binding states */
     struct cs_traffic traffic;
+    struct cs_clocks clocks;
     bool matrix_known; /* whether traffic.between means anything */
     bool distance_known[CS_DISTANCES];
     struct cs_links links; /* its host_count is 0 unless the run probed its links */

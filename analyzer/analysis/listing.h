@@ -1,11 +1,10 @@
-/* A sorted list of calls, as `calls` and `timing` show it. */
-#ifndef CS_LISTING_H
-#define CS_LISTING_H
+/* The first calls in some order, as `calls` and `timing` list them. */
+#ifndef CS_ANALYSIS_LISTING_H
+#define CS_ANALYSIS_LISTING_H
 
-#include "analyzer/cli/request.h"
 #include "analyzer/query/index.h"
 
-/* Rising for the first two, and falling for the rest. */
+/* The first two orders are ascending, and the others put the largest value first. */
 #define CS_SORT_NAMES "start|id|time|wait|lateness|duration|bytes"
 enum cs_sort {
     CS_BY_START,
@@ -18,7 +17,7 @@ enum cs_sort {
 };
 
 struct cs_listed_call {
-    uint64_t key; /* rising in the listing's order */
+    uint64_t key; /* ascending in the listing's order */
     const struct cs_page_entry *page;
     struct cs_instance call;
     uint64_t bytes, payload, away, pattern;
@@ -28,44 +27,27 @@ struct cs_listed_call {
     bool whole; /* every member finished it */
 };
 
-/* Set the first three, and zero the rest. It keeps only the `most` first calls. */
+/* The caller sets the first three members and zeroes the rest. The calls point into the index. */
 struct cs_listing {
     enum cs_sort sort;
     bool reversed;
-    uint64_t most;
-    uint64_t total; /* calls offered */
-    bool full;      /* calls behind `bar` can be dropped at once */
-    uint64_t bar;
+    uint64_t most;  /* how many calls to keep */
+    uint64_t total; /* how many calls were seen */
     CS_ARRAY(struct cs_listed_call) calls;
+
+    /* private */
+    bool full; /* calls whose key is above `cutoff` can no longer be among the first */
+    uint64_t cutoff;
 };
 
-/* A cs_page_visitor, for a scan with calls. */
+/* Fills the listing with the query's calls. The caller frees it, also after a failure. */
+int cs_listing_analyze(const struct cs_query *query, struct cs_listing *listing,
+                       struct cs_error *err);
+void cs_listing_free(struct cs_listing *listing);
+
+/* An analysis with a scan of its own calls these two instead. The first is a cs_page_visitor for a
+ * scan with calls, and never fails. The second sorts the calls and drops all but the first. */
 int cs_listing_add(void *listing, struct cs_page *page, struct cs_error *err);
-
-/* Writes the calls from the `skip`-th on as a table, and releases them. */
-void cs_listing_out(struct cs_listing *listing, const struct cs_request *query, const char *key,
-                    const char *heading, uint64_t skip);
-
-struct cs_series_calls {
-    const struct cs_page_entry *page; /* any of the series */
-    struct cs_ranges numbers;
-};
-
-/* Calls by series, as ranges of numbers. A zeroed one is empty. */
-struct cs_call_set {
-    CS_ARRAY(struct cs_series_calls) series;
-};
-
-/* Calls must come in the order of a scan. */
-void cs_call_set_add(struct cs_call_set *set, const struct cs_page_entry *page, uint64_t number);
-
-/* Appends "world:alltoallv:0-499 c1f2e3d4c:alltoallv:7", with at most `most` series and ranges
- * each. Without defs, only the ranges. */
-void cs_call_set_print(const struct cs_call_set *set, const struct cs_defs *defs, size_t most,
-                       struct cs_buf *text);
-void cs_call_set_free(struct cs_call_set *set);
-
-/* The order of a listing's calls, for qsort. */
-int cs_listed_compare(const void *a, const void *b);
+void cs_listing_trim(struct cs_listing *listing);
 
 #endif

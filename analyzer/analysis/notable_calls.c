@@ -56,17 +56,17 @@ int cs_notable_calls_analyze(const struct cs_query *query, struct cs_notable_cal
         cs_index_scan(query->index, query->filter, CS_WITH_CALLS, search_page, &s, err);
     CS_SORT(s.longest, cs_compare_u64);
     for (size_t k = 0; k < RANKINGS; k++)
-        CS_SORT(s.rankings[k].calls, cs_listed_compare);
+        cs_listing_trim(&s.rankings[k]);
     for (size_t i = 0; i < PATTERN_CALLS; i++) {
         for (size_t k = 0; k < RANKINGS; k++)
-            if (i < CS_MIN(s.rankings[k].calls.count, RANKED_CALLS))
+            if (i < s.rankings[k].calls.count)
                 choose(result, query->defs, s.rankings[k].calls.at[i].page,
                        s.rankings[k].calls.at[i].call.number);
         if (i < s.longest.count)
             choose(result, query->defs, s.longest.at[i].page, s.longest.at[i].number);
     }
     for (size_t k = 0; k < RANKINGS; k++)
-        free(s.rankings[k].calls.at);
+        cs_listing_free(&s.rankings[k]);
     free(s.longest.at);
     cs_map_free(&s.by_pattern);
     return status;

@@ -1,5 +1,6 @@
 #include "analyzer/analysis/rank_traffic.h"
 
+#include "analyzer/analysis/matrices.h"
 #include "analyzer/analysis/tally.h"
 
 struct summing {

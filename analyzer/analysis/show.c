@@ -58,6 +58,7 @@ int cs_show_analyze(const struct cs_query *q, const char *id, struct cs_show *re
     if (cs_page_members(q->index, page, result->call, &members, err) < 0 ||
         !(result->matrix = cs_page_matrix(q->index, page, shape, err)))
         return -1;
+    cs_clocks_analyze(q->index, &result->clocks);
     result->facts = &shape->facts;
     result->site = cs_call_shape_site(shape);
     result->complete = shape->facts.present == result->matrix->size && !shape->facts.inside;
@@ -73,6 +74,7 @@ int cs_show_analyze(const struct cs_query *q, const char *id, struct cs_show *re
 void cs_show_free(struct cs_show *result)
 {
     cs_page_free(&result->page);
+    cs_clocks_free(&result->clocks);
     free(result->members.at);
     *result = (struct cs_show){0};
 }

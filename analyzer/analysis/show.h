@@ -2,6 +2,7 @@
 #ifndef CS_ANALYSIS_SHOW_H
 #define CS_ANALYSIS_SHOW_H
 
+#include "analyzer/analysis/clocks.h"
 #include "analyzer/query/index.h"
 
 enum cs_member_state { CS_MEMBER_NOT_RECORDED, CS_MEMBER_NEVER_RETURNED, CS_MEMBER_DONE };
@@ -28,6 +29,7 @@ struct cs_show {
     bool complete;                            /* every member finished the call */
     CS_ARRAY(struct cs_shown_member) members; /* those that pass the filter on ranks, in order */
     const struct cs_filter *filter;
+    struct cs_clocks clocks;
 };
 
 /* Loads the call that `id` names, such as world:alltoallv:7. The result is valid until the index is

@@ -61,30 +61,4 @@ void cs_tallies_free(struct cs_tallies *tallies);
 int cs_count_calls(struct cs_index *index, const struct cs_filter *filter, uint64_t *calls,
                    struct cs_error *err);
 
-/* Each rank's sums and percentiles over the calls that pass the filter. */
-struct cs_rank_report {
-    const struct cs_rank_totals *ranks;
-    const struct cs_percentiles *percentiles; /* by rank, then for all */
-    void *owned[2];
-};
-int cs_rank_report(const struct cs_query *query, struct cs_rank_report *report,
-                   struct cs_error *err);
-void cs_rank_report_free(struct cs_rank_report *report);
-
-/* The ranks, those that caused the most waiting first. To be freed. */
-uint32_t *cs_ranks_by_blame(const struct cs_rank_report *report, size_t ranks);
-
-enum cs_wanted { CS_WANT_NOTHING, CS_WANT_SENDS, CS_WANT_BOTH };
-
-/* Visits each distinct matrix among the shapes that pass the filter and that `wants` asks for, with
- * its number of calls. `wants` sees every shape that passes. */
-struct cs_matrix_scan {
-    enum cs_wanted (*wants)(void *data, const struct cs_page *page,
-                            const struct cs_call_shape *shape);
-    void (*visit)(void *data, const struct cs_matrix *matrix, uint64_t calls);
-    void *data;
-};
-int cs_scan_matrices(const struct cs_query *query, struct cs_matrix_scan scan,
-                     struct cs_error *err);
-
 #endif

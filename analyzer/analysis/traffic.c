@@ -1,5 +1,6 @@
 #include "analyzer/analysis/traffic.h"
 
+#include "analyzer/analysis/matrices.h"
 #include "analyzer/analysis/tally.h"
 #include "analyzer/base/xalloc.h"
 #include "formats/base/text.h"

@@ -1,7 +1,7 @@
 /* `collscope recover`: builds the archive of a job that did not write its own. */
-#include "analyzer/analysis/ending.h"
 #include "analyzer/base/xalloc.h"
 #include "analyzer/cli/command.h"
+#include "analyzer/report/endings.h"
 #include "analyzer/trace/find.h"
 #include "formats/base/text.h"
 #include "formats/folder/claim.h"

@@ -1,6 +1,6 @@
 #include "analyzer/plots/call.h"
 
-#include "analyzer/analysis/clocks.h"
+#include "analyzer/report/clocks.h"
 #include "analyzer/report/names.h"
 
 #include <math.h>
@@ -109,7 +109,7 @@ static struct cs_box draw_heading(const struct figure *f, struct cs_call_ref ref
 {
     const struct cs_defs *defs = f->ranks.defs;
     const struct cs_facts *facts = f->facts;
-    const struct cs_value error = cs_clock_uncertainty(ref.index);
+    const struct cs_value error = cs_uncertainty_value(cs_clock_uncertainty(ref.index));
     struct cs_buf title = {0}, more = {0};
     cs_buf_printf(&title, "%s", cs_call_id(defs, ref.page->entry, ref.call->number).text);
     if (facts->class != CS_CLASS_NONE)

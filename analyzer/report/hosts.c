@@ -1,6 +1,6 @@
 #include "analyzer/report/hosts.h"
 
-#include "analyzer/analysis/clocks.h"
+#include "analyzer/report/clocks.h"
 #include "analyzer/report/links.h"
 #include "analyzer/report/matrix.h"
 #include "analyzer/report/names.h"
@@ -38,7 +38,8 @@ static void write_rank(struct cs_out *out, const struct cs_index *index, uint32_
            cs_if(placed->bytes.known, cs_bytes(placed->bytes.sent)),
            cs_if(placed->bytes.known, cs_bytes(placed->bytes.received)),
            number_of(r, CS_RANK_CLOCK_OFFSET, CS_UNIT_NS),
-           number_of(r, CS_RANK_CLOCK_DRIFT, CS_UNIT_ID), cs_rank_clock_uncertainty(index, rank),
+           number_of(r, CS_RANK_CLOCK_DRIFT, CS_UNIT_ID),
+           cs_uncertainty_value(cs_rank_clock_uncertainty(index, rank)),
            cs_text(ending < 0 ? NULL : cs_ending_names[ending]),
            cs_if(r->number[CS_RANK_CLOCK_ERROR] != CS_UNKNOWN || excess, cs_ns(excess)));
 }
@@ -182,7 +183,7 @@ void cs_hosts_report(struct cs_out *out, const struct cs_query *query,
     if (!cs_no_match_note(out, query->filter, result->traffic.calls) && query->filter->ranks.count)
         cs_out_say(out, "The bytes are only those of the ranks that --rank names.");
     cs_counts_note(out, query->defs);
-    cs_clock_out(query->index, out);
+    cs_clocks_report(out, query->defs, &result->clocks);
     write_ranks(out, query, result);
     write_binding(out, "unbound_ranks", result->unbound, "unbound");
     write_binding(out, "ranks_sharing_a_core", result->sharing, "sharing cores with other ranks");

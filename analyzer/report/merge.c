@@ -1,6 +1,6 @@
 #include "analyzer/report/merge.h"
 
-#include "analyzer/analysis/ending.h"
+#include "analyzer/report/endings.h"
 #include "analyzer/report/names.h"
 
 static void report_ranges(struct cs_out *out, const char *key, const struct cs_ranges *set)

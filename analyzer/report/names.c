@@ -21,17 +21,16 @@ struct cs_name cs_comm_text(const struct cs_defs *defs, uint64_t comm)
     return *c->name ? cs_name_of("%s (%s)", c->id, c->name) : cs_name_of("%s", c->id);
 }
 
-struct cs_name cs_ranges_text(struct cs_ranges *set)
+struct cs_name cs_ranges_text(const struct cs_ranges *set)
 {
     struct cs_buf text = {0};
-    cs_ranges_sort(set);
     cs_ranges_print(set, 8, &text);
     const struct cs_name name = cs_name_of("%s", cs_buf_text(&text));
     cs_buf_free(&text);
     return name;
 }
 
-struct cs_name cs_ranks_phrase(struct cs_ranges *set, const char *one, const char *several)
+struct cs_name cs_ranks_phrase(const struct cs_ranges *set, const char *one, const char *several)
 {
     const struct cs_name ranks = cs_ranges_text(set);
     const bool single = set->count == 1 && set->at->first == set->at->last;
@@ -50,7 +49,23 @@ struct cs_name cs_comm_ranks_text(const struct cs_defs *defs, uint64_t comm)
     for (uint32_t member = 0, size = cs_comm_size(defs, c); member < size; member++)
         cs_xalloc_check(
             cs_ranges_add(&ranks, cs_comm_rank(defs, c, member), cs_comm_rank(defs, c, member)));
+    cs_ranges_sort(&ranks);
     const struct cs_name name = cs_ranges_text(&ranks);
     cs_ranges_free(&ranks);
     return name;
+}
+
+void cs_call_set_print(const struct cs_call_set *set, const struct cs_defs *defs, size_t most,
+                       struct cs_buf *text)
+{
+    for (size_t i = 0; i < set->series.count && i < most; i++) {
+        const struct cs_page_entry *page = set->series.at[i].page;
+        cs_buf_printf(text, "%s", i ? " " : "");
+        if (defs)
+            cs_buf_printf(text,
+                          "%s:", cs_series_id(defs, page->comm, page->op, page->instance).text);
+        cs_ranges_print(&set->series.at[i].numbers, most, text);
+    }
+    if (set->series.count > most)
+        cs_buf_printf(text, " ...");
 }

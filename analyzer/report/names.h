@@ -2,6 +2,7 @@
 #ifndef CS_NAMES_H
 #define CS_NAMES_H
 
+#include "analyzer/analysis/call_set.h"
 #include "analyzer/collective/ids.h"
 #include "formats/base/ranges.h"
 
@@ -14,16 +15,21 @@ struct cs_name cs_class_text(uint64_t class, uint64_t label);
 /* The id, with the name that the program gave it. */
 struct cs_name cs_comm_text(const struct cs_defs *defs, uint64_t comm);
 
-/* Sorts the set, and writes it as ranges, cut short if there are many. */
-struct cs_name cs_ranges_text(struct cs_ranges *set);
+/* Writes a sorted set as ranges, cut short if there are many. */
+struct cs_name cs_ranges_text(const struct cs_ranges *set);
 
-/* "Rank 3" and `one`, or "Ranks 0-3" and `several`: the start of a sentence. Sorts the set. */
-struct cs_name cs_ranks_phrase(struct cs_ranges *set, const char *one, const char *several);
+/* "Rank 3" and `one`, or "Ranks 0-3" and `several`: the start of a sentence. */
+struct cs_name cs_ranks_phrase(const struct cs_ranges *set, const char *one, const char *several);
 
 /* "1 rank", "1,024 ranks". The noun must take a plain s. */
 struct cs_name cs_counted(uint64_t count, const char *noun);
 
 /* The communicator's world ranks, as cs_ranges_text() writes them. */
 struct cs_name cs_comm_ranks_text(const struct cs_defs *defs, uint64_t comm);
+
+/* Appends "world:alltoallv:0-499 c1f2e3d4c:alltoallv:7", with at most `most` series and ranges
+ * each. If `defs` is NULL, it appends only the ranges. */
+void cs_call_set_print(const struct cs_call_set *set, const struct cs_defs *defs, size_t most,
+                       struct cs_buf *text);
 
 #endif

@@ -46,10 +46,22 @@ static inline bool cs_out_broken(const struct cs_out *out)
     return out->write_errno != 0;
 }
 
+/* Whether the report is text, which may shorten and merge what programs get in full. */
+static inline bool cs_out_for_people(const struct cs_out *out)
+{
+    return out->format == CS_TEXT;
+}
+
+/* The default of a --limit option: `few` for people, and 0, which means all, for programs. */
+static inline uint64_t cs_out_default_limit(const struct cs_out *out, uint64_t few)
+{
+    return cs_out_for_people(out) ? few : 0;
+}
+
 /* How many rows of a long table to write: `few` for people, all for programs. */
 static inline size_t cs_out_rows(const struct cs_out *out, size_t count, size_t few)
 {
-    return out->format == CS_TEXT ? CS_MIN(count, few) : count;
+    return cs_out_for_people(out) ? CS_MIN(count, few) : count;
 }
 
 /* Prose that is wrapped to the screen, in text only. `lead` starts it, and sets its indent. */

@@ -1,7 +1,7 @@
 #include "analyzer/report/show.h"
 
-#include "analyzer/analysis/clocks.h"
 #include "analyzer/collective/classify.h"
+#include "analyzer/report/clocks.h"
 #include "analyzer/report/names.h"
 #include "analyzer/report/show_matrices.h"
 #include "analyzer/report/tally.h"
@@ -108,7 +108,7 @@ void cs_show_report(struct cs_out *out, const struct cs_query *query, const stru
     write_site(out, query->defs, show->site);
     write_facts(out, query->defs, show);
     cs_counts_note(out, query->defs);
-    cs_clock_out(query->index, out);
+    cs_clocks_report(out, query->defs, &show->clocks);
     if (with_matrices)
         cs_show_matrices_out(out, show);
     write_members(out, query->defs, show);

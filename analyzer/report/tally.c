@@ -72,3 +72,9 @@ bool cs_no_match_note(struct cs_out *out, const struct cs_filter *filter, uint64
     cs_out_say(out, "No call matches the filters.");
     return true;
 }
+
+void cs_no_calls_note(struct cs_out *out, const struct cs_filter *filter, uint64_t calls)
+{
+    if (!cs_no_match_note(out, filter, calls) && !calls)
+        cs_out_say(out, "No calls.");
+}

@@ -36,4 +36,7 @@ void cs_counts_note(struct cs_out *out, const struct cs_defs *defs);
  * true. */
 bool cs_no_match_note(struct cs_out *out, const struct cs_filter *filter, uint64_t calls);
 
+/* The same, but it also says so if there are no calls although nothing was filtered out. */
+void cs_no_calls_note(struct cs_out *out, const struct cs_filter *filter, uint64_t calls);
+
 #endif

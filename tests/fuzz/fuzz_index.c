@@ -1,8 +1,8 @@
 /* An index: its head as a blob, then its one part. Every call is read with all its members. */
 #include "tests/fuzz/support.h"
 
-#include "analyzer/analysis/ending.h"
-#include "analyzer/analysis/verify.h"
+#include "analyzer/analysis/check.h"
+#include "analyzer/report/endings.h"
 #include "analyzer/report/names.h"
 
 static int read_page(void *data, struct cs_page *page, struct cs_error *err)
@@ -26,12 +26,14 @@ static void read_all(struct cs_index *index)
     struct cs_error err;
     if (cs_index_scan(index, &all, CS_WITH_CALLS, read_page, index, &err) < 0)
         return;
-    struct cs_verdict verdict = {0};
-    cs_verify_calls(index, &verdict, &err);
-    cs_buf_free(&verdict.faults);
+    struct cs_check check = {0};
+    cs_check_analyze(index, &check, &err);
+    cs_check_free(&check);
     struct cs_out out = {.format = CS_JSON};
-    cs_ending_out(&(struct cs_request){&(struct cs_query){index, index->defs, &all}, NULL, &out},
-                  &err);
+    struct cs_endings endings;
+    if (cs_endings_analyze(index, &endings, &err) == 0)
+        cs_endings_report(&out, index->defs, &endings);
+    cs_endings_free(&endings);
     cs_out_finish(&out, &err);
     cs_buf_free(&out.buf);
 }

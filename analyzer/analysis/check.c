@@ -1,56 +1,54 @@
-#include "analyzer/analysis/verify.h"
+#include "analyzer/analysis/check.h"
 
 #include "analyzer/base/xalloc.h"
-#include "analyzer/report/names.h"
 #include "formats/base/hash.h"
 
-enum { MOST_FAULTS = 100 };
-
-void cs_verdict_add(struct cs_verdict *verdict, const char *format, ...)
+void cs_check_add(struct cs_check *check, const struct cs_fault *fault)
 {
-    if (verdict->fault_count++ >= MOST_FAULTS)
-        return;
-    va_list list;
-    va_start(list, format);
-    cs_buf_vprintf(&verdict->faults, format, list);
-    va_end(list);
-    cs_put_text(&verdict->faults, "");
+    if (check->fault_count++ < CS_MOST_FAULTS)
+        CS_ADD(check->faults, *fault);
+}
+
+void cs_check_free(struct cs_check *check)
+{
+    free(check->faults.at);
+    *check = (struct cs_check){0};
 }
 
 struct checking {
     struct cs_index *index;
-    struct cs_verdict *verdict;
+    struct cs_check *check;
     struct cs_blocks blocks;
     struct cs_map sums;
-    struct cs_buf fault;
+    struct cs_fault fault;
 };
 
-static bool find_root_fault(const struct cs_matrix *m, struct cs_buf *fault)
+static bool find_root_fault(const struct cs_matrix *m, struct cs_fault *fault)
 {
     for (uint32_t member = 0, first = CS_NONE; member < m->size; member++) {
         const uint32_t root = cs_matrix_root(m, member);
         first = first == CS_NONE && root != CS_NONE ? member : first;
         if (root != CS_NONE && root != cs_matrix_root(m, first)) {
-            cs_buf_printf(fault, "ranks %" PRIu32 " and %" PRIu32 " name different roots",
-                          cs_matrix_rank(m, first), cs_matrix_rank(m, member));
+            *fault = (struct cs_fault){CS_FAULT_ROOTS, .rank = cs_matrix_rank(m, first),
+                                       .peer = cs_matrix_rank(m, member)};
             return true;
         }
     }
     return false;
 }
 
-static bool find_size_fault(const struct cs_matrix *m, struct cs_buf *fault)
+static bool find_size_fault(const struct cs_matrix *m, struct cs_fault *fault)
 {
     for (uint32_t member = 0, first = CS_NONE; member < m->size; member++) {
         if (!cs_row_reduces(m, &m->rows.at[member]))
             continue;
         first = first == CS_NONE ? member : first;
         const uint64_t own = m->rows.at[member].sides[CS_SEND].bytes,
-                       other = m->rows.at[first].sides[CS_SEND].bytes;
-        if (own != other) {
-            cs_buf_printf(
-                fault, "rank %" PRIu32 " reduces %" PRIu64 " bytes, but rank %" PRIu32 " %" PRIu64,
-                cs_matrix_rank(m, first), other, cs_matrix_rank(m, member), own);
+                       first_bytes = m->rows.at[first].sides[CS_SEND].bytes;
+        if (own != first_bytes) {
+            *fault = (struct cs_fault){CS_FAULT_REDUCED_SIZE, .rank = cs_matrix_rank(m, first),
+                                       .peer = cs_matrix_rank(m, member), .value = first_bytes,
+                                       .other = own};
             return true;
         }
     }
@@ -58,7 +56,7 @@ static bool find_size_fault(const struct cs_matrix *m, struct cs_buf *fault)
 }
 
 /* The first member whose sends are not what the others expect, or CS_NONE. Each receiver has a
- * random weight, so that weighted sums tell this in time for the spans, not for the cells. */
+ * random weight, so that comparing weighted sums takes one step per span, not one per cell. */
 static uint32_t find_odd_sender(const struct cs_matrix *m)
 {
     uint64_t *weight_before = CS_NEW(uint64_t, m->size + 1), *steps = CS_NEW(uint64_t, m->size + 1);
@@ -87,7 +85,7 @@ static uint32_t find_odd_sender(const struct cs_matrix *m)
     return odd;
 }
 
-static bool find_cell_fault(const struct cs_matrix *m, struct cs_buf *fault)
+static bool find_cell_fault(const struct cs_matrix *m, struct cs_fault *fault)
 {
     const uint32_t from = find_odd_sender(m);
     for (uint32_t to = 0; from != CS_NONE && to < m->size; to++) {
@@ -95,10 +93,8 @@ static bool find_cell_fault(const struct cs_matrix *m, struct cs_buf *fault)
                        expected = cs_matrix_cell(m, to, CS_RECV, from);
         if (sent == expected || !m->rows.at[to].counted)
             continue;
-        cs_buf_printf(fault,
-                      "rank %" PRIu32 " sends %" PRIu64 " bytes to rank %" PRIu32
-                      ", which expects %" PRIu64,
-                      cs_matrix_rank(m, from), sent, cs_matrix_rank(m, to), expected);
+        *fault = (struct cs_fault){CS_FAULT_BLOCK_SIZE, .rank = cs_matrix_rank(m, from),
+                                   .peer = cs_matrix_rank(m, to), .value = sent, .other = expected};
         return true;
     }
     return false;
@@ -129,21 +125,19 @@ static void find_data_fault(struct checking *c, const struct cs_matrix *m)
     for (size_t i = 0; c->sums.count && i <= c->sums.mask; i++)
         pair = c->sums.slots[i].used ? CS_MIN(pair, c->sums.slots[i].key) : pair;
     if (c->sums.count)
-        cs_buf_printf(&c->fault,
-                      "the block that rank %" PRIu32 " sent is not the one that rank %" PRIu32
-                      " received",
-                      cs_matrix_rank(m, (uint32_t)(pair >> 32)), cs_matrix_rank(m, (uint32_t)pair));
+        c->fault =
+            (struct cs_fault){CS_FAULT_CHECKSUM, .rank = cs_matrix_rank(m, (uint32_t)(pair >> 32)),
+                              .peer = cs_matrix_rank(m, (uint32_t)pair)};
 }
 
-/* Leaves c->fault empty if the shape is sound. */
+/* Sets c->fault, to CS_FAULT_NONE if the shape is sound. */
 static int check_shape(struct checking *c, const struct cs_page *page,
                        const struct cs_call_shape *shape, struct cs_error *err)
 {
     const struct cs_facts *facts = &shape->facts;
-    c->fault.count = 0;
+    c->fault.kind = CS_FAULT_NONE;
     if (facts->flags & CS_UNMATCHED) {
-        cs_buf_printf(&c->fault, "only some of its %" PRIu32 " members have it on record",
-                      page->size);
+        c->fault = (struct cs_fault){CS_FAULT_UNMATCHED, .value = page->size};
     } else if (facts->flags & (CS_DISAGREES | CS_CHECKSUMMED)) {
         const struct cs_matrix *m = cs_page_matrix(c->index, page, shape, err);
         if (!m)
@@ -152,7 +146,7 @@ static int check_shape(struct checking *c, const struct cs_page *page,
             find_data_fault(c, m);
         else if (!find_root_fault(m, &c->fault) && !find_size_fault(m, &c->fault) &&
                  !find_cell_fault(m, &c->fault))
-            cs_buf_printf(&c->fault, "its members disagree");
+            c->fault = (struct cs_fault){.kind = CS_FAULT_DISAGREEMENT};
     }
     return 0;
 }
@@ -163,38 +157,37 @@ static int check_page(void *data, struct cs_page *page, struct cs_error *err)
     for (uint32_t i = 0; i < page->shapes.count; i++) {
         const struct cs_call_shape *shape = &page->shapes.at[i];
         const uint64_t calls = shape->totals.calls;
-        c->verdict->calls += calls;
-        c->verdict->partial_calls +=
+        c->check->calls += calls;
+        c->check->partial_calls +=
             shape->facts.present < page->size || shape->facts.inside ? calls : 0;
         /* What a reduction delivers is not what was sent, so its hashes serve only --against. */
         if (shape->facts.flags & CS_CHECKSUMMED && cs_op_has_matrix(page->entry->op))
-            c->verdict->checksummed_calls += calls;
+            c->check->checksummed_calls += calls;
         if (check_shape(c, page, shape, err) < 0 ||
-            (c->fault.count && !page->calls.count &&
+            (c->fault.kind && !page->calls.count &&
              cs_page_load(c->index, page->entry, &(struct cs_filter){0}, CS_WITH_CALLS, page, err) <
                  0))
             return -1;
-        for (size_t k = 0; c->fault.count && k < page->calls.count; k++) {
+        for (size_t k = 0; c->fault.kind && k < page->calls.count; k++) {
             if (page->calls.at[k].shape != i)
                 continue;
-            cs_verdict_add(c->verdict, "%s: %s%s",
-                           cs_call_id(c->index->defs, page->entry, page->calls.at[k].number).text,
-                           cs_buf_text(&c->fault), calls > 1 ? "; later calls do the same" : "");
+            c->fault.call = cs_call_id(c->index->defs, page->entry, page->calls.at[k].number);
+            c->fault.repeated = calls > 1;
+            cs_check_add(c->check, &c->fault);
             break;
         }
     }
     return 0;
 }
 
-int cs_verify_calls(struct cs_index *index, struct cs_verdict *verdict, struct cs_error *err)
+int cs_check_analyze(struct cs_index *index, struct cs_check *check, struct cs_error *err)
 {
-    struct checking c = {.index = index, .verdict = verdict};
+    struct checking c = {.index = index, .check = check};
     for (struct cs_cursor in = cs_cursor_of(&index->head->flaws); cs_left(&in);)
-        cs_verdict_add(verdict, "%s", cs_get_text(&in));
+        cs_check_add(check, &(struct cs_fault){CS_FAULT_ARCHIVE, .text = cs_get_text(&in)});
     const int status =
         cs_index_scan(index, &(struct cs_filter){0}, CS_SHAPES_ONLY, check_page, &c, err);
     free(c.blocks.at);
     cs_map_free(&c.sums);
-    cs_buf_free(&c.fault);
     return status;
 }
