@@ -6,12 +6,13 @@
 #include <pthread.h>
 #include <unistd.h>
 
-static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP};
 static pthread_t worker;
-static const char *_Atomic last_words = "";
-static bool lingers;
+static const char *_Atomic message = "";
+static bool delays_exit;
 
-/* The worker must stand still while its files go, or it would report them as lost. */
+/* The handler runs on the working thread, which would otherwise go on and report its files as lost.
+ */
 static void end_process(int number)
 {
     if (!pthread_equal(pthread_self(), worker)) {
@@ -21,9 +22,9 @@ static void end_process(int number)
         return;
     }
     cs_undo_all();
-    CS_UNUSED const ssize_t written = write(STDERR_FILENO, last_words, strlen(last_words));
-    if (lingers) /* a launcher kills all ranks when one has ended, and the first has most to remove
-                  */
+    CS_UNUSED const ssize_t written = write(STDERR_FILENO, message, strlen(message));
+    /* A launcher kills all ranks when one has ended, so give rank 0 time to remove its files. */
+    if (delays_exit)
         sleep(1);
     signal(number, SIG_DFL);
     raise(number);
@@ -34,31 +35,31 @@ static void end_process(int number)
     _exit(128 + number); /* process 1 of a container cannot be ended by its own signal */
 }
 
-void cs_interrupt_catch(bool speaker)
+void cs_interrupt_catch(bool announce)
 {
     worker = pthread_self();
-    lingers = !speaker;
-    if (speaker) /* on a terminal, over the progress line */
-        last_words =
+    delays_exit = !announce;
+    if (announce) /* on a terminal, over the progress line */
+        message =
             isatty(STDERR_FILENO) ? "\r\033[Kcollscope: interrupted\n" : "collscope: interrupted\n";
     struct sigaction action = {.sa_handler = end_process, .sa_flags = SA_RESTART}, before;
     sigfillset(&action.sa_mask);
-    for (size_t i = 0; i < CS_COUNT(endings); i++)
-        if (sigaction(endings[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
-            sigaction(endings[i], &action, NULL);
+    for (size_t i = 0; i < CS_COUNT(fatal_signals); i++)
+        if (sigaction(fatal_signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(fatal_signals[i], &action, NULL);
 }
 
 void cs_interrupt_silence(void)
 {
-    last_words = "";
+    message = "";
 }
 
 int cs_interrupt_safe_claim(const char *wanted, struct cs_claim *claim, struct cs_error *err)
 {
     sigset_t held, before;
     sigemptyset(&held);
-    for (size_t i = 0; i < CS_COUNT(endings); i++)
-        sigaddset(&held, endings[i]);
+    for (size_t i = 0; i < CS_COUNT(fatal_signals); i++)
+        sigaddset(&held, fatal_signals[i]);
     pthread_sigmask(SIG_BLOCK, &held, &before);
     const int status = cs_output_claim(wanted, claim, err);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

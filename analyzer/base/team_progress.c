@@ -18,7 +18,7 @@ void cs_team_progress_start(struct cs_team_progress *shared, const struct cs_tea
                                         .progress = cs_progress_start(what, share, team->rank == 0),
                                         .request = MPI_REQUEST_NULL};
     shared->line_due_ns = shared->progress.started_ns + LINE_NS;
-    cs_team_before_abort(team, finish_before_abort, shared);
+    cs_team_set_abort_handler(team, finish_before_abort, shared);
 }
 
 /* Under a launcher there is no terminal, so progress is printed as lines, at growing intervals. */
@@ -65,7 +65,7 @@ void cs_team_progress_tick(struct cs_team_progress *shared)
 
 uint64_t cs_team_progress_finish(struct cs_team_progress *shared)
 {
-    cs_team_released();
+    cs_team_clear_abort_handler(shared->team);
     while (shared->team->size > 1 && !all_finished(shared, true))
         nanosleep(&(struct timespec){.tv_nsec = IDLE_NS}, NULL);
     cs_progress_end(&shared->progress);

@@ -1,4 +1,4 @@
-/* Which process reads which ranks of a trace. */
+/* Decides which process reads which ranks of a trace. */
 #ifndef CS_WORK_QUEUE_H
 #define CS_WORK_QUEUE_H
 
@@ -6,18 +6,21 @@
 #include "formats/runtime/team.h"
 
 /* The locations from `first` to before `end`: always whole ranks. */
-struct cs_stretch {
+struct cs_location_range {
     uint64_t first, end;
 };
 
-/* The fixed share of this process: about as many events for each, in the order of the processes. */
-struct cs_stretch cs_work_queue_fixed(const struct cs_team *team, const struct cs_defs *defs);
+/* Returns the fixed share of this process. Shares have about equally many events, and follow each
+ * other in the order of the processes. Not collective. */
+struct cs_location_range cs_work_queue_fixed(const struct cs_team *team,
+                                             const struct cs_defs *defs);
 
 /* A share that starts as the fixed one. Events predict the time only roughly, and cores and disks
- * differ, so a process that runs out takes half of what the next one has left. Must not move. */
+ * differ, so a process that runs out takes half of what the next one has left. The queue
+ * must not move in memory. */
 struct cs_work_queue {
-    struct cs_stretch left; /* it shrinks, or is replaced once it is empty */
-    uint64_t events;        /* of what has been taken and what is left */
+    struct cs_location_range left; /* it shrinks, or is replaced once it is empty */
+    uint64_t events;               /* of what has been taken and what is left */
 
     /* private */
     const struct cs_team *team;
@@ -34,9 +37,10 @@ void cs_work_queue_start(struct cs_work_queue *queue, const struct cs_team *team
 
 /* Takes the locations of one rank; false when there is no more work. Each rank goes to one process,
  * in no set order. */
-bool cs_work_queue_take(struct cs_work_queue *queue, struct cs_stretch *rank);
+bool cs_work_queue_take(struct cs_work_queue *queue, struct cs_location_range *rank);
 
-/* Whatever is left is read by nobody; it lies behind the rank that was taken last. */
+/* Collective. Locations that this process has not taken stay unread; they all come after the rank
+ * that it took last. */
 void cs_work_queue_end(struct cs_work_queue *queue);
 
 #endif

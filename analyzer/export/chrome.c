@@ -15,7 +15,7 @@ enum name_kind { REGION, SITE, CLASS, SERIES, NAME_KINDS };
 
 struct exporter {
     const struct cs_team *team;
-    struct cs_stretch share; /* the locations that this process exports */
+    struct cs_location_range share; /* the locations that this process exports */
     struct cs_event_source source;
     struct cs_chrome chrome;
     struct cs_parts parts;

@@ -278,7 +278,7 @@ static void end_rank(struct collector *c)
     cs_map_clear(&c->held_by_hash);
 }
 
-static int collect_rank(struct collector *c, struct cs_stretch rank,
+static int collect_rank(struct collector *c, struct cs_location_range rank,
                         const struct cs_work_queue *queue, struct cs_error *err)
 {
     const struct cs_location *locations = c->segment_writer.defs->locations.at;
@@ -307,7 +307,7 @@ int cs_collect(const struct cs_team *team, struct cs_reader *reader, const struc
                                             !cs_defs_property(defs, CS_PROPERTY_MISSED),
                           .progress = cs_progress_start(what, 0, team->rank == 0)};
     struct cs_work_queue queue;
-    struct cs_stretch rank;
+    struct cs_location_range rank;
     cs_work_queue_start(&queue, team, defs);
     out->orders.defs = defs;
     cs_message_samples_start(&out->messages, defs);

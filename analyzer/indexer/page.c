@@ -137,11 +137,13 @@ int cs_page_build(struct cs_page_builder *b, const struct cs_segment *segments, 
         const uint64_t key = shape_key(&b->walk, listed);
         call.number = b->walk.number;
         if ((key != last_key || !partners) &&
-            !(partners = find_shape(b, key, listed, entry, &call.shape)))
-            return cs_fail_unless_memory(
+            !(partners = find_shape(b, key, listed, entry, &call.shape))) {
+            cs_xalloc_check(errno != ENOMEM); /* decoding does not say why it failed */
+            return cs_fail(
                 err,
                 "the description of call %s is malformed, or has a block of 2^48 bytes or more",
                 cs_call_id(b->defs, entry, call.number).text);
+        }
         last_key = key;
         cs_find_waits(partners, b->walk.members.at, &b->arrivals, &call);
         cs_rank_stats_add(b->stats, partners, b->walk.members.at, &call);

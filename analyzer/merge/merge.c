@@ -50,7 +50,7 @@ int cs_merge_recorded(struct cs_merge *merge, const struct cs_team *team, const 
 {
     if (cs_merge_plan(merge, err) < 0 || cs_merge_unite(merge, err) < 0)
         return -1;
-    const struct cs_stretch share = cs_work_queue_fixed(team, &merge->defs);
+    const struct cs_location_range share = cs_work_queue_fixed(team, &merge->defs);
     const struct cs_locations own = {merge->defs.locations.at + share.first,
                                      share.end - share.first};
     if (cs_team_agree(team, compare_overlaps(merge, own, err), err) < 0)

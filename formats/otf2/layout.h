@@ -56,12 +56,17 @@ int cs_seal_file(const char *path, bool hashed, struct cs_seal *seal, struct cs_
 /* Ties the global definitions and the properties to the anchor. */
 uint64_t cs_seal_archive(struct cs_seal definitions, const struct cs_defs *defs);
 
-/* Keeps libotf2 from printing, and forgets its last complaint. */
-void cs_otf2_hush(void);
+/* Keeps libotf2 from printing its errors, and forgets those of the calling thread. */
+void cs_otf2_capture_errors(void);
 
-/* Fails with the path and libotf2's first complaint since cs_otf2_hush(). */
-#define cs_fail_otf2(err, path) cs_fail(err, "%s: %s", path, cs_otf2_complaint())
-const char *cs_otf2_complaint(void);
+/* Describes the thread's first error in libotf2 since cs_otf2_capture_errors(). */
+struct cs_otf2_cause {
+    char text[256];
+};
+struct cs_otf2_cause cs_otf2_cause(void);
+
+/* Fails with the path and that cause. */
+#define cs_fail_otf2(err, path) cs_fail(err, "%s: %s", path, cs_otf2_cause().text)
 
 /* OTF2's code for each collective. */
 extern const OTF2_CollectiveOp cs_otf2_ops[CS_OPS];

@@ -322,7 +322,7 @@ int cs_read_definitions(OTF2_Reader *from, const char *path, struct cs_defs *def
 {
     struct cs_records state = {.defs = defs, .tables = tables}, *r = &state;
     if (collect(from, r) != OTF2_SUCCESS)
-        CS_FAULT(r, "%s", cs_otf2_complaint());
+        CS_FAULT(r, "%s", cs_otf2_cause().text);
     if (!defs->ticks_per_second)
         CS_FAULT(r, "it defines no clock");
     cs_resolve_ranks(r, resolve_regions(r));

@@ -180,14 +180,14 @@ static int reopen(struct cs_reader *r, struct cs_error *err)
 {
     if (r->otf2)
         OTF2_Reader_Close(r->otf2);
-    cs_otf2_hush();
+    cs_otf2_capture_errors();
     if (!has_sane_property_count(r->anchor.text))
         return cs_fail(err, "%s: the anchor file is damaged", r->anchor.text);
     r->otf2 = OTF2_Reader_Open(r->anchor.text);
     if (!r->otf2 || OTF2_Reader_SetSerialCollectiveCallbacks(r->otf2) ||
         OTF2_Reader_OpenDefFiles(r->otf2) || OTF2_Reader_OpenEvtFiles(r->otf2))
         return cs_fail(err, "%s: not a readable OTF2 anchor file: %s", r->anchor.text,
-                       cs_otf2_complaint());
+                       cs_otf2_cause().text);
     return 0;
 }
 
@@ -427,7 +427,7 @@ cs_reader_begin(struct cs_reader *r, const struct cs_location *location, struct 
     r->inflated.failed = false;
     r->inflated.count = r->descriptions.count = r->next_numbers.count = 0;
     cs_map_clear(&r->series_by_key);
-    cs_otf2_hush();
+    cs_otf2_capture_errors();
     OTF2_Reader_SelectLocation(r->otf2, location->id);
     return read_local(r, err) < 0 ? NULL : &r->descriptions;
 }

@@ -151,7 +151,7 @@ struct cs_writer *cs_writer_open(const struct cs_team *team, const char *folder,
     w->definitions_chunk = OTF2_CHUNK_SIZE_MIN;
     while (w->definitions_chunk < 10 * locations && w->definitions_chunk < OTF2_CHUNK_SIZE_MAX)
         w->definitions_chunk *= 2;
-    cs_otf2_hush();
+    cs_otf2_capture_errors();
     w->attributes = OTF2_AttributeList_New();
     const int status = !w->attributes ? cs_fail_memory(err) : team->rank ? 0 : open_root(w, err);
     if (cs_team_agree(team, status, err) == 0)

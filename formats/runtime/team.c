@@ -17,7 +17,7 @@ void cs_team_fold(const struct cs_team *team, enum cs_fold fold, uint64_t *value
 {
     if (team->size == 1)
         return;
-    team->ops->meet(team);
+    team->ops->check_abort(team);
     team->ops->fold(team, fold, values, count);
 }
 
@@ -25,7 +25,7 @@ void cs_team_copy(const struct cs_team *team, void *bytes, size_t size)
 {
     if (team->size == 1)
         return;
-    team->ops->meet(team);
+    team->ops->check_abort(team);
     team->ops->broadcast(team, bytes, size, 0);
 }
 
@@ -52,7 +52,7 @@ int cs_team_spread(const struct cs_team *team, struct cs_buf *buf, struct cs_err
 int cs_team_gather(const struct cs_team *team, struct cs_buf *buf, struct cs_error *err)
 {
     if (team->size > 1)
-        team->ops->meet(team);
+        team->ops->check_abort(team);
     for (uint32_t step = 1; step < team->size; step *= 2) {
         const bool sends = team->rank % (2 * step) == step;
         const bool gets = team->rank % (2 * step) == 0 && team->rank + step < team->size;

@@ -28,9 +28,10 @@ enum {
 
 #define CS_TEAM_ALONE ((struct cs_team){.rank = 0, .size = 1})
 
+/* Returns the team of a communicator's ranks, which borrows `comm`. Not collective. */
 struct cs_team cs_team_of(MPI_Comm comm);
 
-/* The first of `total` items that falls to `rank`. Not collective. */
+/* Returns the first of `total` items that falls to `rank`. Not collective. */
 static inline uint64_t cs_team_share(const struct cs_team *team, uint32_t rank, uint64_t total)
 {
     return total / team->size * rank + total % team->size * rank / team->size;
@@ -44,8 +45,8 @@ enum cs_fold { CS_FOLD_SUM, CS_FOLD_MIN, CS_FOLD_MAX };
 /* How a team moves bytes. Going through this table, and allocating nothing in it, lets the code
  * that writes archives run apart from MPI and with a libc of its own (libtrace/isolated.h). */
 struct cs_team_ops {
-    /* Comes first in every collective step. */
-    void (*meet)(const struct cs_team *team);
+    /* Comes first in every collective step, and ends the process if a rank has aborted. */
+    void (*check_abort)(const struct cs_team *team);
     void (*fold)(const struct cs_team *team, enum cs_fold fold, uint64_t *values, size_t count);
     void (*broadcast)(const struct cs_team *team, void *bytes, size_t size, uint32_t root);
 
@@ -79,20 +80,22 @@ int cs_team_gather(const struct cs_team *team, struct cs_buf *buf, struct cs_err
 int cs_team_exchange(const struct cs_team *team, struct cs_buf *out, struct cs_buf *in,
                      struct cs_error *err);
 
-/* Lets a rank of `team`, which is the whole job, desert: from now on, each function above starts
- * with a roll call. */
+/* Makes an abort of `team`, which is the whole job, orderly: from now on, each function above first
+ * checks whether a rank has called cs_team_abort_all(). A process watches one team at a time, and
+ * only the thread that started MPI may use that team. */
 void cs_team_watch(const struct cs_team *team);
 
-/* Code in which ranks wait for each other in some other way must set `release` for that time. A
- * deserter calls it, so that the others get to the roll call. Collective. */
-void cs_team_before_abort(const struct cs_team *team, void (*release)(void *data), void *data);
+/* Code in which ranks wait for each other outside these functions must set a handler for that time.
+ * A rank that aborts calls it, so that the others stop waiting and reach their next check. There is
+ * one handler at a time, and a team of one needs none. */
+void cs_team_set_abort_handler(const struct cs_team *team, void (*handler)(void *data), void *data);
 
-/* Not collective: takes `release` back. */
-void cs_team_released(void);
+/* Removes the handler. Not collective. */
+void cs_team_clear_abort_handler(const struct cs_team *team);
 
-/* Not collective: for a failure that cannot be returned. Ends all ranks with status 1, after
- * cs_undo_all(). A watched team stops at its next roll call, and `why` is printed once; any other
- * job is aborted. */
+/* Ends all ranks with status 1, after cs_undo_all(), for a failure that cannot be returned. A
+ * watched team stops at its next check, and `why` is printed once; any other job ends by MPI_Abort.
+ * Not collective. */
 _Noreturn void cs_team_abort_all(const char *why);
 
 #endif

@@ -5,14 +5,15 @@
 /* MPI counts are ints, so longer transfers go in pieces. */
 enum { PIECE = 1 << 30 };
 
+/* These belong to the process, as MPI_COMM_WORLD does. A team of one never changes them. */
 static struct cs_team watched;
 static struct {
     void (*call)(void *data);
     void *data;
-} last_duty;
+} abort_handler;
 
-/* Returns only if nobody deserts. `why` is NULL on the ranks that do not. */
-static void roll_call(const struct cs_team *team, const char *why)
+/* Collective. Returns only if no rank aborts. `why` is NULL on the ranks that do not. */
+static void exit_if_aborted(const struct cs_team *team, const char *why)
 {
     if (team->size == 1 || watched.size <= 1 || team->comm != watched.comm)
         return;
@@ -33,23 +34,27 @@ void cs_team_watch(const struct cs_team *team)
     watched = *team;
 }
 
-void cs_team_before_abort(const struct cs_team *team, void (*release)(void *data), void *data)
+void cs_team_set_abort_handler(const struct cs_team *team, void (*handler)(void *data), void *data)
 {
-    roll_call(team, NULL); /* one who has deserted already would release nobody */
-    last_duty.call = release;
-    last_duty.data = data;
+    if (team->size == 1)
+        return;
+    /* A rank that has already aborted would never call the handler, so check for one first. */
+    exit_if_aborted(team, NULL);
+    abort_handler.call = handler;
+    abort_handler.data = data;
 }
 
-void cs_team_released(void)
+void cs_team_clear_abort_handler(const struct cs_team *team)
 {
-    last_duty.call = NULL;
+    if (team->size > 1)
+        abort_handler.call = NULL;
 }
 
 void cs_team_abort_all(const char *why)
 {
-    if (last_duty.call && watched.size > 1)
-        last_duty.call(last_duty.data);
-    roll_call(&watched, why);
+    if (abort_handler.call && watched.size > 1)
+        abort_handler.call(abort_handler.data);
+    exit_if_aborted(&watched, why);
     cs_note("%s", why);
     cs_undo_all();
     int started = 0;
@@ -59,9 +64,9 @@ void cs_team_abort_all(const char *why)
     exit(1);
 }
 
-static void meet(const struct cs_team *team)
+static void check_abort(const struct cs_team *team)
 {
-    roll_call(team, NULL);
+    exit_if_aborted(team, NULL);
 }
 
 static void fold(const struct cs_team *team, enum cs_fold how, uint64_t *values, size_t count)
@@ -129,7 +134,8 @@ static void swap_parts(const struct cs_team *team, const struct cs_buf *out, con
 
 struct cs_team cs_team_of(MPI_Comm comm)
 {
-    static const struct cs_team_ops mpi = {meet, fold, broadcast, pass, transpose, swap_parts};
+    static const struct cs_team_ops mpi = {check_abort, fold,      broadcast,
+                                           pass,        transpose, swap_parts};
     int rank, size;
     PMPI_Comm_rank(comm, &rank);
     PMPI_Comm_size(comm, &size);

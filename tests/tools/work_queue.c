@@ -25,7 +25,7 @@ int main(int argc, char **argv)
     struct cs_buf lines = {0};
     struct cs_work_queue deal;
     cs_work_queue_start(&deal, &team, &defs);
-    for (struct cs_stretch rank; cs_work_queue_take(&deal, &rank);) {
+    for (struct cs_location_range rank; cs_work_queue_take(&deal, &rank);) {
         cs_buf_printf(&lines, "%" PRIu32 " %" PRIu64 " %" PRIu64 "\n", team.rank, rank.first,
                       rank.end);
         if (team.rank == quitter)
