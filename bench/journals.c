@@ -29,12 +29,12 @@ static int finish(struct cs_stream *stream)
 static void tell_comm(struct cs_stream *stream, uint32_t rank, uint64_t key, uint32_t first,
                       uint32_t size)
 {
-    static CS_ARRAY(struct cs_witness) members;
+    static CS_ARRAY(struct cs_named_member) members;
     if (!CS_RESERVE(members, size))
         abort();
     for (uint32_t i = 0, member = rank - first; i < size;
          i++, member += member + 1 < size ? 1 : 1 - size)
-        members.at[i] = (struct cs_witness){member, first + member};
+        members.at[i] = (struct cs_named_member){member, first + member};
     const bool world = key == CS_WORLD_KEY;
     cs_tell_comm(stream, &(struct cs_comm_fact){key,
                                                 world ? 0 : CS_WORLD_KEY,

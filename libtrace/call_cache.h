@@ -7,7 +7,8 @@
 #include "libtrace/request.h"
 #include "libtrace/site.h"
 
-/* One routine often makes all of a program's calls, so the caller alone would be a poor place. */
+/* One routine often makes all of a program's calls, so the cache is keyed by more than the caller.
+ */
 CS_INLINE struct cs_cached_call **cs_call_cache_of(struct cs_thread *thread,
                                                    const struct cs_call *c)
 {

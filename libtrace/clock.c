@@ -105,8 +105,8 @@ struct cs_sync cs_clock_sync(const struct cs_clock_tree *tree, const struct cs_t
     uint64_t offset = 0, error = 0;
     if (tree->parent >= 0)
         ask(world->comm, tree->parent, &offset, &error);
-    const struct cs_clock_reading sample = cs_clock_read();
+    const struct cs_clock_reading reading = cs_clock_read();
     for (int i = 0; i < tree->child_count; i++)
         serve(world->comm, tree->children[i], offset, error);
-    return (struct cs_sync){sample.ticks, sample.monotonic + offset, error};
+    return (struct cs_sync){reading.ticks, reading.monotonic + offset, error};
 }

@@ -18,7 +18,7 @@ static void destroy(struct cs_communicator *communicator)
 {
     free(communicator->neighbors[CS_SEND]);
     free(communicator->counters.at);
-    free((void *)communicator->fact.witnesses);
+    free((void *)communicator->fact.named);
     free(communicator);
 }
 
@@ -52,19 +52,19 @@ static struct cs_communicator *inspect(MPI_Comm handle, bool thorough, uint64_t 
     (inter ? PMPI_Comm_remote_size : PMPI_Comm_size)(handle, &c->peers);
     c->inter = inter;
     const int sizes[2] = {c->size, inter ? c->peers : 0};
-    const int most = thorough || cs_capture.alone ? CS_MAX(c->size, c->peers) : CS_WITNESSES;
-    struct cs_witness *witnesses =
-        calloc(2 * (size_t)(cs_capture.alone ? most : CS_WITNESSES), sizeof *witnesses);
+    const int most = thorough || cs_capture.alone ? CS_MAX(c->size, c->peers) : CS_NAMED_MEMBERS;
+    struct cs_named_member *named =
+        calloc(2 * (size_t)(cs_capture.alone ? most : CS_NAMED_MEMBERS), sizeof *named);
     int *ranks = calloc(2 * ((size_t)most + 1), sizeof *ranks);
-    c->fact = (struct cs_comm_fact){.kind = CS_COMM_MADE, .witnesses = witnesses};
+    c->fact = (struct cs_comm_fact){.kind = CS_COMM_MADE, .named = named};
     struct cs_member_sample samples[2] = {{.inside = true}, {.inside = true}};
-    for (int side = 0; side <= c->inter && witnesses && ranks; side++) {
+    for (int side = 0; side <= c->inter && named && ranks; side++) {
         samples[side] =
             cs_members_sample(handle, side, sizes[side], c->rank % sizes[side],
-                              CS_MIN(sizes[side], most), ranks, witnesses + c->fact.witness_count);
-        c->fact.witness_count += samples[side].count;
+                              CS_MIN(sizes[side], most), ranks, named + c->fact.named_count);
+        c->fact.named_count += samples[side].count;
     }
-    const bool allocated = ranks && witnesses;
+    const bool allocated = ranks && named;
     free(ranks);
     if (!allocated)
         return out_of_memory(c);
@@ -73,8 +73,8 @@ static struct cs_communicator *inspect(MPI_Comm handle, bool thorough, uint64_t 
     const bool swapped = inter && samples[1].leader < samples[0].leader;
     c->fact.sizes[0] = (uint32_t)sizes[swapped];
     c->fact.sizes[1] = (uint32_t)sizes[!swapped];
-    for (uint32_t i = 0; i < c->fact.witness_count; i++)
-        witnesses[i].member += (i >= samples[0].count) != swapped ? c->fact.sizes[0] : 0;
+    for (uint32_t i = 0; i < c->fact.named_count; i++)
+        named[i].member += (i >= samples[0].count) != swapped ? c->fact.sizes[0] : 0;
     c->id = samples[0].inside && samples[1].inside ? 0 : CS_NONE;
     *mark = thorough ? cs_hash_number(samples[swapped].hash, samples[!swapped].hash)
                      : cs_hash_number(samples[swapped].leader, samples[!swapped].leader);
@@ -110,9 +110,9 @@ static struct cs_communicator *assemble(MPI_Comm handle, uint64_t occasion)
 static struct cs_communicator *duplicate(const struct cs_communicator *parent)
 {
     struct cs_communicator *c = calloc(1, sizeof *c);
-    const size_t size = parent->fact.witness_count * sizeof *parent->fact.witnesses;
-    void *witnesses = c ? malloc(size + 1) : NULL;
-    if (!witnesses)
+    const size_t size = parent->fact.named_count * sizeof *parent->fact.named;
+    void *named = c ? malloc(size + 1) : NULL;
+    if (!named)
         return out_of_memory(c);
     *c = (struct cs_communicator){.id = parent->id,
                                   .rank = parent->rank,
@@ -121,7 +121,7 @@ static struct cs_communicator *duplicate(const struct cs_communicator *parent)
                                   .inter = parent->inter,
                                   .fact = parent->fact};
     c->fact.kind = CS_COMM_MADE;
-    c->fact.witnesses = memcpy(witnesses, parent->fact.witnesses, size);
+    c->fact.named = memcpy(named, parent->fact.named, size);
     return c;
 }
 
@@ -152,17 +152,17 @@ static struct cs_communicator *predefined(MPI_Comm handle)
 {
     const struct cs_team members = cs_team_of(handle);
     const uint32_t size = members.size,
-                   count = cs_capture.alone ? size : CS_MIN(size, CS_WITNESSES);
+                   count = cs_capture.alone ? size : CS_MIN(size, CS_NAMED_MEMBERS);
     struct cs_communicator *c = calloc(1, sizeof *c);
-    struct cs_witness *witnesses = c ? calloc(count, sizeof *witnesses) : NULL;
-    if (!witnesses)
+    struct cs_named_member *named = c ? calloc(count, sizeof *named) : NULL;
+    if (!named)
         return out_of_memory(c);
     c->rank = (int)members.rank;
     c->peers = c->size = (int)size;
     /* Its duplicates inherit these, and need them if a journal is lost. */
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t member = (uint32_t)(((uint64_t)c->rank + (uint64_t)i * size / count) % size);
-        witnesses[i] = (struct cs_witness){member, cs_capture.rank - (uint32_t)c->rank + member};
+        named[i] = (struct cs_named_member){member, cs_capture.rank - (uint32_t)c->rank + member};
     }
     const uint32_t kind = handle == MPI_COMM_SELF   ? CS_COMM_SELF
                           : size == cs_capture.size ? CS_COMM_WORLD
@@ -174,7 +174,7 @@ static struct cs_communicator *predefined(MPI_Comm handle)
                                     kind != CS_COMM_WORLD,
                                     {size, 0},
                                     count,
-                                    witnesses};
+                                    named};
     return announce(c);
 }
 

@@ -1,3 +1,4 @@
+/* The start of a job: finds out whether all ranks have the library, and opens the journals. */
 #include "formats/runtime/agreement.h"
 #include "formats/runtime/launch.h"
 #include "libtrace/job.h"

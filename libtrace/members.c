@@ -40,7 +40,7 @@ static bool translate(MPI_Comm handle, bool remote, int count, int *ranks)
 {
     MPI_Group group;
     (remote ? PMPI_Comm_remote_group : PMPI_Comm_group)(handle, &group);
-    enum { BATCH = CS_WITNESSES + 1 };
+    enum { BATCH = CS_NAMED_MEMBERS + 1 };
     const int64_t width = 4 * BATCH * (1 + (int64_t)cs_capture.size / count);
     int *const found = ranks + count;
     bool inside = true;
@@ -56,20 +56,20 @@ static bool translate(MPI_Comm handle, bool remote, int count, int *ranks)
 }
 
 struct cs_member_sample cs_members_sample(MPI_Comm handle, bool remote, int size, int first,
-                                          int count, int *ranks, struct cs_witness *witnesses)
+                                          int count, int *ranks, struct cs_named_member *named)
 {
     for (int i = 0; i < count; i++)
         ranks[i] = (int)((first + (int64_t)i * size / count) % size);
     ranks[count] = 0;
     struct cs_member_sample sample = {.inside = translate(handle, remote, count + 1, ranks)};
     sample.leader = (uint32_t)ranks[count];
-    sample.count = (uint32_t)(cs_capture.alone ? count : CS_MIN(count, CS_WITNESSES));
+    sample.count = (uint32_t)(cs_capture.alone ? count : CS_MIN(count, CS_NAMED_MEMBERS));
     for (int i = 0, kept = 0; i < count; i++) {
-        const struct cs_witness witness = {(uint32_t)((first + (int64_t)i * size / count) % size),
-                                           (uint32_t)ranks[i]};
-        sample.hash += cs_hash_number(witness.member, witness.rank);
+        const struct cs_named_member member = {
+            (uint32_t)((first + (int64_t)i * size / count) % size), (uint32_t)ranks[i]};
+        sample.hash += cs_hash_number(member.member, member.rank);
         if (kept < (int)sample.count && i == (int)((int64_t)kept * count / sample.count))
-            witnesses[kept++] = witness;
+            named[kept++] = member;
     }
     return sample;
 }

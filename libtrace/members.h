@@ -5,7 +5,7 @@
 #include "libtrace/capture.h"
 
 /* Open MPI takes O(ranks) to translate one rank, so a process names only this many. */
-enum { CS_WITNESSES = 16 };
+enum { CS_NAMED_MEMBERS = 16 };
 
 void cs_members_open(void);
 void cs_members_close(void);
@@ -18,8 +18,9 @@ struct cs_member_sample {
 };
 
 /* Translates `count` members, spread evenly from `first` on, and the leader. Keeps up to
- * CS_WITNESSES of them, or all if the process stands alone. `ranks` is room for 2 * (count + 1). */
+ * CS_NAMED_MEMBERS of them, or all if the process stands alone. `ranks` is room for 2 * (count +
+ * 1). */
 struct cs_member_sample cs_members_sample(MPI_Comm handle, bool remote, int size, int first,
-                                          int count, int *ranks, struct cs_witness *witnesses);
+                                          int count, int *ranks, struct cs_named_member *named);
 
 #endif

@@ -10,7 +10,7 @@ CS_THREAD_LOCAL void *cs_forwarded_caller;
 /* Guarded by the lock of the process's journal. Threads are never freed. */
 static struct cs_thread *all, *idle;
 static uint32_t count;
-static pthread_key_t farewell;
+static pthread_key_t exit_key;
 static uint64_t first_ticks;
 
 static void retire(void *state)
@@ -28,7 +28,7 @@ static struct cs_thread *create(struct cs_stream *facts, struct cs_error *err)
 {
     if (!count) {
         first_ticks = cs_ticks();
-        if (pthread_key_create(&farewell, retire) != 0)
+        if (pthread_key_create(&exit_key, retire) != 0)
             return cs_error_set(err, false, "no thread-specific key is left"), NULL;
     }
     if (count == CS_MAX_THREADS)
@@ -62,7 +62,7 @@ static void adopt(CS_UNUSED void *data)
         cs_capture_give_up("%s", err.text);
         return;
     }
-    pthread_setspecific(farewell, thread);
+    pthread_setspecific(exit_key, thread);
     if (thread->index)
         cs_journal_tool(&thread->journal, start, cs_ticks());
     cs_this_thread = thread;
@@ -145,12 +145,12 @@ void cs_thread_attend(struct cs_thread *thread)
         cs_capture_give_up_for(journal->stream.error);
         return;
     }
-    if (journal->last_leave > thread->next_sample) {
-        /* If the job is killed, the last sample gives the tick rate. A baseline of half the run is
-         * as good as any, so samples come ever more rarely. */
-        const struct cs_clock_reading sample = cs_clock_read();
-        thread->next_sample = 2 * sample.ticks - first_ticks;
-        CS_TELL(reading, sample);
+    if (journal->last_leave > thread->next_reading) {
+        /* If the job is killed, the last reading gives the tick rate. A baseline of half the run is
+         * as good as any, so readings come ever more rarely. */
+        const struct cs_clock_reading reading = cs_clock_read();
+        thread->next_reading = 2 * reading.ticks - first_ticks;
+        CS_TELL(reading, reading);
     }
     if (thread->spills_seen != journal->stream.spills)
         cs_journal_tool(journal, journal->last_leave, cs_ticks());

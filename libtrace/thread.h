@@ -34,7 +34,7 @@ struct cs_thread {
     bool busy;    /* inside a wrapper: what MPI calls on its own is not the application's */
     bool polling; /* its last MPI call was a test that found nothing */
     uint32_t index;
-    uint64_t spills_seen, next_sample, requests;
+    uint64_t spills_seen, next_reading, requests;
     struct cs_map sites;
 
     struct {
@@ -118,7 +118,7 @@ static inline uint32_t cs_thread_plain_slot(const struct cs_call *c)
     return cs_thread_head_slot(c->thread, &digest, &head);
 }
 
-/* What is due after a spill, a failure, or a long time without a clock sample. */
+/* What is due after a spill, a failure, or a long time without a clock reading. */
 void cs_thread_attend(struct cs_thread *thread);
 
 /* Records the call, which ended at `left`, with the marks added since the last one. */
@@ -128,7 +128,7 @@ static inline void cs_thread_record(const struct cs_call *c, uint32_t slot, uint
     cs_journal_call(&thread->journal, slot, c->entered ? c->entered : left, left);
     thread->polling = false;
     if (CS_UNLIKELY(thread->journal.stream.spills != thread->spills_seen ||
-                    thread->journal.stream.error || left > thread->next_sample))
+                    thread->journal.stream.error || left > thread->next_reading))
         cs_thread_attend(thread);
 }
 

@@ -1,3 +1,4 @@
+/* The system's clocks, in nanoseconds. */
 #ifndef CS_BASE_CLOCK_H
 #define CS_BASE_CLOCK_H
 

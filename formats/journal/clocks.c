@@ -4,25 +4,25 @@
 
 void cs_clock_put(struct cs_buf *buf, const struct cs_process *process)
 {
-    cs_put_bytes(buf, process->samples, sizeof process->samples);
+    cs_put_bytes(buf, process->readings, sizeof process->readings);
     cs_put(buf, process->sync_count);
     cs_put_bytes(buf, process->syncs, process->sync_count * sizeof *process->syncs);
 }
 
 void cs_clock_add(struct cs_clock *clock, struct cs_cursor *in)
 {
-    struct cs_clock_reading samples[2];
-    const struct cs_cursor sampled = cs_get_bytes(in, sizeof samples);
+    struct cs_clock_reading readings[2];
+    const struct cs_cursor read = cs_get_bytes(in, sizeof readings);
     const uint32_t sync_count = cs_get_below(in, 3);
     const struct cs_cursor synced = cs_get_bytes(in, sync_count * sizeof *clock->syncs);
     if (in->failed)
         return;
-    memcpy(samples, sampled.at, sizeof samples);
-    if (samples[0].ticks &&
-        (!clock->samples[0].ticks || samples[0].ticks < clock->samples[0].ticks))
-        clock->samples[0] = samples[0];
-    if (samples[1].ticks > clock->samples[1].ticks)
-        clock->samples[1] = samples[1];
+    memcpy(readings, read.at, sizeof readings);
+    if (readings[0].ticks &&
+        (!clock->readings[0].ticks || readings[0].ticks < clock->readings[0].ticks))
+        clock->readings[0] = readings[0];
+    if (readings[1].ticks > clock->readings[1].ticks)
+        clock->readings[1] = readings[1];
     if (sync_count > clock->sync_count) {
         clock->sync_count = sync_count;
         memcpy(clock->syncs, synced.at, cs_left(&synced));
@@ -37,7 +37,7 @@ static double difference(uint64_t a, uint64_t b)
 /* Ticks to the clock's own CLOCK_MONOTONIC. */
 static struct cs_clock_line own_line(const struct cs_clock *clock)
 {
-    const struct cs_clock_reading *s = clock->samples;
+    const struct cs_clock_reading *s = clock->readings;
     const double ticks = difference(s[1].ticks, s[0].ticks);
     const double ns = difference(s[1].monotonic, s[0].monotonic);
     return (struct cs_clock_line){s[0].ticks, s[0].monotonic, ticks > 0 && ns > 0 ? ns / ticks : 1};
@@ -58,9 +58,9 @@ static void solve_synced(struct cs_clock *clock)
         clock->line = own;
     } else if (clock->sync_count == 1) {
         clock->drift_ppb = CS_UNKNOWN;
-        /* Samples thin out, so the run may have gone on for as long again. */
+        /* Readings thin out, so the run may have gone on for as long again. */
         error += 2 * CS_ASSUMED_DRIFT * own.slope *
-                 fabs(difference(clock->samples[1].ticks, first->ticks));
+                 fabs(difference(clock->readings[1].ticks, first->ticks));
     } else if (fabs(moved) > (double)(first->error + last->error) && span > fabs(moved)) {
         clock->line.slope *= 1 + moved / span;
         clock->drift_ppb = llround(1e9 * moved / span);
@@ -85,17 +85,17 @@ uint64_t cs_clocks_solve(struct cs_clock *clocks, size_t count)
     if (base && !clocks->sync_count)
         clocks->drift_ppb = clocks->error_ns = CS_UNKNOWN;
     for (size_t i = 0; i < count && !base; i++)
-        base = clocks[i].samples[0].ticks || i + 1 == count ? &clocks[i] : NULL;
+        base = clocks[i].readings[0].ticks || i + 1 == count ? &clocks[i] : NULL;
     const uint64_t epoch =
-        base->samples[0].realtime - cs_clock_apply(&base->line, base->samples[0].ticks);
+        base->readings[0].realtime - cs_clock_apply(&base->line, base->readings[0].ticks);
     int64_t earliest = 0;
     for (struct cs_clock *clock = clocks; clock < clocks + count; clock++) {
-        if (!clock->samples[0].ticks) /* its ranks died before their first reading */
+        if (!clock->readings[0].ticks) /* its ranks died before their first reading */
             continue;
         if (!clock->sync_count && clock != base)
-            clock->line.ns = clock->samples[0].realtime - epoch;
-        const uint64_t start = cs_clock_apply(&clock->line, clock->samples[0].ticks);
-        clock->offset_ns = (int64_t)(start - clock->samples[0].monotonic);
+            clock->line.ns = clock->readings[0].realtime - epoch;
+        const uint64_t start = cs_clock_apply(&clock->line, clock->readings[0].ticks);
+        clock->offset_ns = (int64_t)(start - clock->readings[0].monotonic);
         earliest = CS_MIN(earliest, (int64_t)start);
     }
     /* A host whose date is far behind would otherwise get times below 0. */

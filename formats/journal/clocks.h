@@ -20,7 +20,7 @@ static inline uint64_t cs_clock_apply(const struct cs_clock_line *line, uint64_t
 
 /* What the ranks of one clock have measured. A zeroed one has nothing. */
 struct cs_clock {
-    struct cs_clock_reading samples[2];
+    struct cs_clock_reading readings[2];
     struct cs_sync syncs[2];
     uint32_t sync_count;
 

@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-enum fact { IDENTITY, THREAD, COMM, NAME, SITE, SAMPLE, SYNC, PROPERTY, ENDING, GAPS, TOPOLOGY };
+enum fact { IDENTITY, THREAD, COMM, NAME, SITE, READING, SYNC, PROPERTY, ENDING, GAPS, TOPOLOGY };
 
 int cs_process_create(struct cs_stream *stream, struct cs_host_journal *host, uint32_t *row,
                       struct cs_error *err)
@@ -75,9 +75,9 @@ void cs_tell_thread(struct cs_stream *stream)
     tell(stream, start(THREAD));
 }
 
-static struct cs_witness_run longest_run(const struct cs_witness *at, uint32_t left)
+static struct cs_member_run longest_run(const struct cs_named_member *at, uint32_t left)
 {
-    struct cs_witness_run run = {*at, 1, left > 1 ? (int32_t)(at[1].rank - at->rank) : 0};
+    struct cs_member_run run = {*at, 1, left > 1 ? (int32_t)(at[1].rank - at->rank) : 0};
     while (run.count < left && at[run.count].member == at->member + run.count &&
            at[run.count].rank == at[run.count - 1].rank + (uint32_t)run.step)
         run.count++;
@@ -89,8 +89,8 @@ void cs_comm_fact_put(struct cs_buf *buf, const struct cs_comm_fact *comm)
     const uint64_t numbers[] = {comm->key,   comm->parent,   comm->kind,
                                 comm->depth, comm->sizes[0], comm->sizes[1]};
     cs_put_numbers(buf, numbers, sizeof numbers);
-    for (uint32_t i = 0; i < comm->witness_count;) {
-        const struct cs_witness_run run = longest_run(comm->witnesses + i, comm->witness_count - i);
+    for (uint32_t i = 0; i < comm->named_count;) {
+        const struct cs_member_run run = longest_run(comm->named + i, comm->named_count - i);
         cs_put(buf, run.first.member);
         cs_put(buf, run.first.rank);
         cs_put(buf, run.count - 1);
@@ -111,11 +111,11 @@ struct cs_comm_fact cs_comm_fact_get(struct cs_cursor *in)
     return comm;
 }
 
-struct cs_witness_run cs_witness_run_get(struct cs_cursor *in, const struct cs_comm_fact *comm,
-                                         uint32_t ranks)
+struct cs_member_run cs_member_run_get(struct cs_cursor *in, const struct cs_comm_fact *comm,
+                                       uint32_t ranks)
 {
     const uint32_t members = comm->sizes[0] + comm->sizes[1];
-    struct cs_witness_run run = {.first.member = cs_get_below(in, members)};
+    struct cs_member_run run = {.first.member = cs_get_below(in, members)};
     run.first.rank = cs_get_below(in, ranks);
     run.count = 1 + cs_get_below(in, members - run.first.member);
     run.step = run.count > 1 ? (int32_t)cs_get_signed(in) : 0;
@@ -146,9 +146,10 @@ void cs_tell_site(struct cs_stream *stream, const struct cs_frame *frames, uint3
     tell(stream, buf);
 }
 
-void cs_tell_reading(struct cs_stream *stream, struct cs_clock_reading sample)
+void cs_tell_reading(struct cs_stream *stream, struct cs_clock_reading reading)
 {
-    tell_numbers(stream, SAMPLE, (uint64_t[]){sample.ticks, sample.monotonic, sample.realtime}, 3);
+    tell_numbers(stream, READING, (uint64_t[]){reading.ticks, reading.monotonic, reading.realtime},
+                 3);
 }
 
 void cs_tell_sync(struct cs_stream *stream, struct cs_sync sync)
@@ -191,9 +192,9 @@ static void get_reading(struct cs_process *p, enum fact fact, struct cs_cursor *
         p->sync_count = p->sync_count ? 2 : 1;
         return;
     }
-    p->samples[1] = (struct cs_clock_reading){numbers[0], numbers[1], numbers[2]};
-    if (!p->samples[0].ticks)
-        p->samples[0] = p->samples[1];
+    p->readings[1] = (struct cs_clock_reading){numbers[0], numbers[1], numbers[2]};
+    if (!p->readings[0].ticks)
+        p->readings[0] = p->readings[1];
 }
 
 /* False when the fact is malformed, or memory is out. */
@@ -214,7 +215,7 @@ static bool learn(struct cs_process *p, struct cs_cursor in)
             p->names.at[comm] = cs_get_text(&in);
     } else if (fact == SITE) {
         return CS_PUSH(p->sites, in);
-    } else if (fact == SAMPLE || fact == SYNC) {
+    } else if (fact == READING || fact == SYNC) {
         get_reading(p, fact, &in);
     } else if (fact == PROPERTY) {
         struct cs_property property = {.name = cs_get_text(&in)};

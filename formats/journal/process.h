@@ -31,7 +31,7 @@ enum cs_comm_kind { CS_COMM_WORLD, CS_COMM_SELF, CS_COMM_LONE_WORLD, CS_COMM_MAD
 enum { CS_WORLD_KEY = 1 };
 
 /* One member of a communicator. */
-struct cs_witness {
+struct cs_named_member {
     uint32_t member, rank;
 };
 
@@ -41,24 +41,24 @@ struct cs_comm_fact {
     uint64_t key, parent; /* the same on all members; 0 for no parent */
     uint32_t kind, depth;
     uint32_t sizes[2]; /* of its groups; the second is 0 unless it is an intercommunicator */
-    uint32_t witness_count;
-    const struct cs_witness *witnesses;
+    uint32_t named_count;
+    const struct cs_named_member *named;
 };
 void cs_comm_fact_put(struct cs_buf *buf, const struct cs_comm_fact *comm);
 
-/* Leaves `in` at the witnesses, for cs_witness_run_get(). They are not in the result. */
+/* Leaves `in` at the named members, for cs_member_run_get(). They are not in the result. */
 struct cs_comm_fact cs_comm_fact_get(struct cs_cursor *in);
 
-/* Witnesses are stored as runs of consecutive members whose ranks are `step` apart. */
-struct cs_witness_run {
-    struct cs_witness first;
+/* Named members are stored as runs of consecutive members whose ranks are `step` apart. */
+struct cs_member_run {
+    struct cs_named_member first;
     uint32_t count;
     int32_t step;
 };
 
 /* Fails the cursor unless the whole run lies within the communicator and the job. */
-struct cs_witness_run cs_witness_run_get(struct cs_cursor *in, const struct cs_comm_fact *comm,
-                                         uint32_t ranks);
+struct cs_member_run cs_member_run_get(struct cs_cursor *in, const struct cs_comm_fact *comm,
+                                       uint32_t ranks);
 
 /* Creates the stream, and enters it in the host's table at *row. */
 int cs_process_create(struct cs_stream *stream, struct cs_host_journal *host, uint32_t *row,
@@ -71,7 +71,7 @@ void cs_tell_thread(struct cs_stream *stream);
 void cs_tell_comm(struct cs_stream *stream, const struct cs_comm_fact *comm);
 void cs_tell_name(struct cs_stream *stream, uint32_t comm, const char *name);
 void cs_tell_site(struct cs_stream *stream, const struct cs_frame *frames, uint32_t depth);
-void cs_tell_reading(struct cs_stream *stream, struct cs_clock_reading sample);
+void cs_tell_reading(struct cs_stream *stream, struct cs_clock_reading reading);
 void cs_tell_sync(struct cs_stream *stream, struct cs_sync sync);
 void cs_tell_property(struct cs_stream *stream, const char *name, const char *value);
 void cs_tell_topology(struct cs_stream *stream, struct cs_cursor topology);
@@ -86,7 +86,7 @@ struct cs_process {
     enum cs_ending ending;
     bool gaps;
     uint32_t threads;
-    struct cs_clock_reading samples[2]; /* the first and the last */
+    struct cs_clock_reading readings[2]; /* the first and the last */
     struct cs_sync syncs[2];
     uint32_t sync_count;
     CS_ARRAY(struct cs_cursor) comms, sites; /* as cs_comm_fact_put() and cs_site_put() write */

@@ -17,7 +17,7 @@ void cs_unifier_free(struct cs_unifier *u)
     struct cs_map *maps[] = {&u->sites_offered, &u->comms, &u->sites, &u->clocks, &u->series};
     for (size_t i = 0; i < CS_COUNT(maps); i++)
         cs_map_free(maps[i]);
-    cs_buf_free(&u->people);
+    cs_buf_free(&u->processes);
     cs_buf_free(&u->merged);
     free(u->items);
     free(u->lines.at);
@@ -74,18 +74,18 @@ uint64_t cs_unifier_series_key(uint64_t comm_key, uint32_t op, uint32_t instance
     return cs_hash_number((uint64_t)instance << 32 | op, comm_key);
 }
 
-static void add_comm(struct cs_unifier *u, struct cs_cursor fact, const char *name, bool witnesses)
+static void add_comm(struct cs_unifier *u, struct cs_cursor fact, const char *name, bool named)
 {
     struct cs_cursor in = fact;
     struct cs_comm_fact comm = cs_comm_fact_get(&in);
-    const struct cs_witness self = cs_witness_run_get(&in, &comm, u->ranks).first;
+    const struct cs_named_member self = cs_member_run_get(&in, &comm, u->ranks).first;
     if (in.failed || (comm.kind == CS_COMM_WORLD && !*name))
         return;
     struct cs_buf bytes = {0};
     cs_put_text(&bytes, name);
-    comm.witness_count = 1;
-    comm.witnesses = &self;
-    if (witnesses)
+    comm.named_count = 1;
+    comm.named = &self;
+    if (named)
         cs_put_bytes(&bytes, fact.at, cs_left(&fact));
     else
         cs_comm_fact_put(&bytes, &comm);
@@ -93,27 +93,27 @@ static void add_comm(struct cs_unifier *u, struct cs_cursor fact, const char *na
 }
 
 void cs_unifier_add(struct cs_unifier *u, uint32_t rank, const struct cs_process *process,
-                    bool witnesses)
+                    bool named)
 {
     if (process->ending == CS_ABSENT)
         return;
     struct cs_rank about = process->identity.about;
     about.number[CS_RANK_ENDING] = process->ending;
-    cs_put(&u->people, rank);
-    cs_rank_put(&u->people, &about);
-    cs_put_text(&u->people, process->identity.host);
-    cs_put(&u->people, process->identity.host_key);
-    cs_put(&u->people, process->identity.clock_key);
-    cs_clock_put(&u->people, process);
-    cs_put(&u->people, process->identity.settings);
-    cs_put_blob(&u->people, process->topology.at, cs_left(&process->topology));
-    cs_put(&u->people, process->properties.count);
+    cs_put(&u->processes, rank);
+    cs_rank_put(&u->processes, &about);
+    cs_put_text(&u->processes, process->identity.host);
+    cs_put(&u->processes, process->identity.host_key);
+    cs_put(&u->processes, process->identity.clock_key);
+    cs_clock_put(&u->processes, process);
+    cs_put(&u->processes, process->identity.settings);
+    cs_put_blob(&u->processes, process->topology.at, cs_left(&process->topology));
+    cs_put(&u->processes, process->properties.count);
     CS_EACH (property, process->properties) {
-        cs_put_text(&u->people, property->name);
-        cs_put_text(&u->people, property->value);
+        cs_put_text(&u->processes, property->name);
+        cs_put_text(&u->processes, property->value);
     }
     for (size_t i = 0; i < process->comms.count; i++)
-        add_comm(u, process->comms.at[i], process->names.at[i], witnesses);
+        add_comm(u, process->comms.at[i], process->names.at[i], named);
     CS_EACH (site, process->sites) {
         const uint64_t key = cs_unifier_site_key(*site);
         if (cs_map_find(&u->sites_offered, key))
@@ -134,7 +134,7 @@ void cs_unifier_add_calls(struct cs_unifier *u, uint64_t series_key, uint32_t me
 }
 
 /* `ranks` has each member's rank plus 1, or 0. False if the run contradicts it. */
-static bool enter_run(struct cs_witness_run run, uint32_t *ranks, uint32_t *known)
+static bool enter_run(struct cs_member_run run, uint32_t *ranks, uint32_t *known)
 {
     for (uint32_t i = 0; i < run.count; i++) {
         uint32_t *place = &ranks[run.first.member + i];
@@ -167,7 +167,7 @@ static bool merge_comm(const struct cs_unifier *u, const struct cs_item *items, 
         }
         good = ranks && told.sizes[0] == comm.sizes[0] && told.sizes[1] == comm.sizes[1];
         while (good && cs_left(&in)) {
-            struct cs_witness_run run = cs_witness_run_get(&in, &comm, u->ranks);
+            struct cs_member_run run = cs_member_run_get(&in, &comm, u->ranks);
             /* Every member may name all others, and to hear them all out would be quadratic. */
             run.count = known == comm.sizes[0] + comm.sizes[1] ? 1 : run.count;
             good = !in.failed && enter_run(run, ranks, &known);
@@ -261,7 +261,7 @@ int cs_unifier_run(struct cs_unifier *u, struct cs_defs *defs, struct cs_error *
         merge_items(u, &items);
         bytes.count = 0;
         if (cs_team_gather(&u->team, &u->merged, err) < 0 ||
-            cs_team_gather(&u->team, &u->people, err) < 0)
+            cs_team_gather(&u->team, &u->processes, err) < 0)
             status = -1;
     }
     if (status == 0 && u->team.rank == 0) {

@@ -12,8 +12,8 @@
 struct cs_unifier {
     struct cs_team team;
     uint32_t ranks;
-    struct cs_buf *items; /* one per team member */
-    struct cs_buf people; /* for rank 0 */
+    struct cs_buf *items;    /* one per team member */
+    struct cs_buf processes; /* for rank 0 */
     struct cs_map sites_offered;
 
     /* Results, on all: each by key. */
@@ -27,10 +27,10 @@ struct cs_unifier {
 bool cs_unifier_init(struct cs_unifier *unifier, const struct cs_team *team, uint32_t ranks);
 void cs_unifier_free(struct cs_unifier *unifier);
 
-/* Offers a process's identity, communicators and sites. Without `witnesses` it vouches only for
- * itself as a member, which is enough when no journal is missing. */
+/* Offers a process's identity, communicators and sites. Without `named` it names only
+ * itself as a member of each, which is enough when no journal is missing. */
 void cs_unifier_add(struct cs_unifier *unifier, uint32_t rank, const struct cs_process *process,
-                    bool witnesses);
+                    bool named);
 
 /* The key under which a series is known. */
 uint64_t cs_unifier_series_key(uint64_t comm_key, uint32_t op, uint32_t instance);

@@ -50,8 +50,8 @@ static void compare_settings(struct cs_defs *defs, struct first_settings *first,
     cs_defs_set(defs, CS_PROPERTY_MISSED, cause);
 }
 
-static void define_person(struct cs_defs *defs, struct cs_cursor *in, struct hosts *hosts,
-                          struct clocks *clocks, struct first_settings *settings)
+static void define_process(struct cs_defs *defs, struct cs_cursor *in, struct hosts *hosts,
+                           struct clocks *clocks, struct first_settings *settings)
 {
     const uint32_t rank = cs_get_below(in, defs->ranks.count);
     struct cs_rank about = cs_rank_get(in);
@@ -116,7 +116,7 @@ static void define_clocks(struct cs_defs *defs, const struct clocks *clocks, str
     }
 }
 
-static void define_people(struct cs_unifier *u, struct cs_defs *defs, struct cs_buf *results)
+static void define_processes(struct cs_unifier *u, struct cs_defs *defs, struct cs_buf *results)
 {
     struct hosts hosts = {0};
     struct first_settings settings = {.rank = CS_NONE};
@@ -124,8 +124,8 @@ static void define_people(struct cs_unifier *u, struct cs_defs *defs, struct cs_
     defs->failed = !clocks.of_rank;
     for (uint32_t i = 0; i < u->ranks; i++)
         CS_DEFINE(defs, ranks, cs_rank_unknown(0));
-    for (struct cs_cursor in = cs_cursor_of(&u->people); cs_left(&in) && !defs->failed;)
-        define_person(defs, &in, &hosts, &clocks, &settings);
+    for (struct cs_cursor in = cs_cursor_of(&u->processes); cs_left(&in) && !defs->failed;)
+        define_process(defs, &in, &hosts, &clocks, &settings);
     for (uint32_t i = 0; i < u->ranks && !defs->failed && hosts.topologies.at; i++) {
         const struct cs_cursor topology = hosts.topologies.at[defs->ranks.at[i].host];
         if (cs_left(&topology))
@@ -181,7 +181,7 @@ void cs_unifier_define(struct cs_unifier *u, const struct cs_items *items, struc
                        struct cs_buf *results)
 {
     struct cs_map ids = {0};
-    define_people(u, defs, results);
+    define_processes(u, defs, results);
     put_number(results, CS_ITEM_COMM, CS_WORLD_KEY, place_of(defs, &u->comms, CS_WORLD_KEY, 0));
     for (size_t i = 0; i < items->count && !defs->failed; i++) {
         struct cs_item item = items->at[i];

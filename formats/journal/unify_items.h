@@ -21,7 +21,8 @@ struct cs_items {
 void cs_item_put(struct cs_buf *to, enum cs_item_kind kind, uint64_t key, uint32_t depth,
                  struct cs_buf *bytes);
 
-/* Fills `defs` from the merged items and the people. `results` gets the items that all must learn.
+/* Fills `defs` from the merged items and the processes. `results` gets the items that all must
+ * learn.
  */
 void cs_unifier_define(struct cs_unifier *u, const struct cs_items *items, struct cs_defs *defs,
                        struct cs_buf *results);

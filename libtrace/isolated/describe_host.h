@@ -1,3 +1,4 @@
+/* Asks hwloc for the host's topology. */
 #ifndef CS_DESCRIBE_HOST_H
 #define CS_DESCRIBE_HOST_H
 

@@ -32,11 +32,11 @@ static struct cs_clock_reading sample_at(const struct host *host, double ns)
 static struct cs_clock measured(const struct host *host, double length, uint32_t syncs,
                                 double error)
 {
-    struct cs_clock clock = {.samples = {sample_at(host, 0), sample_at(host, length)},
+    struct cs_clock clock = {.readings = {sample_at(host, 0), sample_at(host, length)},
                              .sync_count = syncs};
     for (uint32_t i = 0; i < syncs; i++)
         clock.syncs[i] = (struct cs_sync){
-            clock.samples[i].ticks, sample_at(&reference, i * length + error * noise()).monotonic,
+            clock.readings[i].ticks, sample_at(&reference, i * length + error * noise()).monotonic,
             (uint64_t)error};
     return clock;
 }
