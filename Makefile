@@ -7,6 +7,7 @@
 #   make install        copy to $(DESTDIR)$(PREFIX); `make uninstall` takes it away
 #   make dist           pack the source
 #   make check          run the tests
+#   make check-quick    run the unit tests and the cheapest others, with MPICC's MPI alone
 #   make check-install  build, install and use it with each compiler and MPI
 #   make fuzz           fuzz the parsers with clang's libFuzzer; SECONDS=60 for each
 #   make lint           run the formatters' and linters' checks; lint-layers only that of the includes
@@ -54,6 +55,7 @@ PYTHON ?= /usr/bin/python3
 beside = $(patsubst ./%,%,$(dir $(MPICC)))$(subst mpiexec_abi,mpiexec,$(subst mpicc,$(1),$(notdir $(MPICC))))
 MPIFC ?= $(call beside,mpifort)
 MPICXX ?= $(call beside,mpicxx)
+LAUNCHER = $(or $(MPIEXEC),$(call beside,mpiexec))
 
 quote = '$(subst ','\'',$(1))'
 sources = $(sort $(wildcard $(1)/*.c $(1)/*/*.c $(1)/*/*/*.c))
@@ -257,7 +259,7 @@ demo: export OMPI_MCA_rmaps_base_oversubscribe = 1
 demo: export PRTE_MCA_rmaps_default_mapping_policy = :oversubscribe
 demo: all $(BUILD)/doc/demo
 	@rm -rf $(BUILD)/demo
-	$(or $(MPIEXEC),$(call beside,mpiexec)) -n 4 $(BUILD)/bin/collscope run -o $(BUILD)/demo $(BUILD)/doc/demo
+	$(LAUNCHER) -n 4 $(BUILD)/bin/collscope run -o $(BUILD)/demo $(BUILD)/doc/demo
 	$(BUILD)/bin/collscope analyze $(BUILD)/demo
 
 # ---- Installing
@@ -304,8 +306,9 @@ TEST_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 TESTBED = $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/testbed/*.c))
 BINDINGS = $(addprefix $(BUILD)/tests/programs/bindings_,mpif mpi f08)
 
-.PHONY: test-programs capture-programs
-test-programs: all $(TOOLS) $(UNIT_TESTS) $(TEST_PROGRAMS) $(TESTBED) $(BINDINGS) $(BUILD)/doc/demo \
+.PHONY: test-programs c-programs capture-programs
+c-programs: all $(TOOLS) $(UNIT_TESTS) $(TEST_PROGRAMS) $(TESTBED) $(BUILD)/doc/demo
+test-programs: c-programs $(BINDINGS) \
 	$(addprefix $(BUILD)/tests/,programs/bindings.so programs/solver testbed/other_tool_without_init.so)
 capture-programs: all $(filter $(BUILD)/tests/programs/capture_%,$(TEST_PROGRAMS))
 
@@ -345,32 +348,41 @@ $(BUILD)/tests/programs/solver: tests/programs/solver.cpp $(BUILD)/obj/flags
 
 PYTEST = $(PYTHON) -m pytest -q -rs -p no:cacheprovider
 
-.PHONY: check check-install check-sanitized check-osu check-mpich-suite
+.PHONY: check check-quick check-install check-sanitized check-osu check-mpich-suite
 check:
 	$(MAKE) MPICC=mpicc.openmpi test-programs
 	$(MAKE) MPICC=mpicc.mpich BUILD=$(BUILD)/mpich test-programs
 	BUILD=$(BUILD) $(PYTEST) tests
 
+# These run under any MPI, and need only the packages that .ci/setup lists for this goal.
+QUICK_TESTS = tests/unit $(patsubst %,tests/project/test_%.py,layers project) \
+	$(patsubst %,tests/analysis/test_%.py,analyses chrome findings fixtures foreign_forms import \
+		import_faults import_samples outputs unknown) \
+	$(addprefix tests/capture/test_capture.py::test_,datatypes every_constructor point_to_point) \
+	tests/capture/test_killed.py::test_a_hang_is_diagnosed_while_it_lasts_and_after_the_kill
+check-quick: c-programs
+	BUILD=$(BUILD) ONLY_MPIEXEC=$(call quote,$(LAUNCHER)) $(PYTEST) $(QUICK_TESTS)
+
 check-install:
-	EVERY_BUILD=1 OTHER_MPICC=$(call quote,$(OTHER_MPICC)) $(PYTEST) -v tests/test_install.py
+	EVERY_BUILD=1 OTHER_MPICC=$(call quote,$(OTHER_MPICC)) $(PYTEST) -v tests/project/test_install.py
 
 # MPI libraries leak, and the preloaded library comes before the sanitizer's.
 SANITIZE = -O0 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 check-sanitized:
 	$(MAKE) CFLAGS='$(SANITIZE)' MPICC=mpicc.openmpi BUILD=$(BUILD)/asan capture-programs
 	$(MAKE) CFLAGS='$(SANITIZE)' MPICC=mpicc.mpich BUILD=$(BUILD)/asan/mpich capture-programs
-	ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 BUILD=$(BUILD)/asan $(PYTEST) tests/test_capture*.py
+	ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 BUILD=$(BUILD)/asan $(PYTEST) tests/capture/test_capture*.py
 
 check-osu: all
 	$(if $(OSU),,$(error Name your build of the OSU micro-benchmarks: make check-osu OSU=DIR))
-	BUILD=$(BUILD) $(PYTHON) tests/osu.py "$(OSU)" $(if $(MPIEXEC),--launcher "$(MPIEXEC)")
+	BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/capture/osu.py "$(OSU)" $(if $(MPIEXEC),--launcher "$(MPIEXEC)")
 
 # OPTIONS go to the runner, whose --help lists them.
 check-mpich-suite:
 	$(if $(SUITE),,$(error Name the folder test/mpi of MPICH's source: make check-mpich-suite SUITE=DIR))
 	$(MAKE) MPICC=mpicc.openmpi all
 	$(MAKE) MPICC=mpicc.mpich BUILD=$(BUILD)/mpich all
-	BUILD=$(BUILD) $(PYTHON) tests/mpich_suite.py "$(SUITE)" $(OPTIONS)
+	BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/capture/mpich_suite.py "$(SUITE)" $(OPTIONS)
 
 # Each of tests/fuzz/fuzz_*.c runs for SECONDS; ONLY=journal picks some.
 SECONDS ?= 60

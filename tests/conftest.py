@@ -1,9 +1,9 @@
 import pytest
 
-from harness import MPICH, OPENMPI
+from support.harness import EACH_MPI
 
 
-@pytest.fixture(params=[OPENMPI, MPICH], ids=lambda mpi: mpi.name, scope="session")
+@pytest.fixture(params=EACH_MPI, ids=lambda mpi: mpi.name, scope="session")
 def mpi(request):
     """Runs the test under each MPI."""
     return request.param

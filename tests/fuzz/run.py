@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import BUILD, OPENMPI, ROOT, collscope, run
+from support.harness import BUILD, OPENMPI, ROOT, collscope, run
 
 FUZZ = BUILD / "fuzz"
 TARGETS = sorted(path.stem.removeprefix("fuzz_") for path in ROOT.glob("tests/fuzz/fuzz_*.c"))
