@@ -100,9 +100,9 @@ static int dispatch(int argc, char **argv, struct cs_error *err)
     const struct cs_command *command = cs_command_find(cs_commands, argv[0]);
     if (!command || command->start != CS_START_NONE) /* an application keeps its variables */
         cs_shell_leave_launch();
-    const bool speaker = cs_launch().rank == 0;
+    const bool prints = cs_launch().rank == 0;
     if (strcmp(argv[0], "--version") == 0) {
-        if (speaker)
+        if (prints)
             print_version();
         return 0;
     }
@@ -110,9 +110,9 @@ static int dispatch(int argc, char **argv, struct cs_error *err)
         const struct cs_command *topic = argc > 1 ? cs_command_find(cs_commands, argv[1]) : NULL;
         if (argc > 1 && !topic)
             return unknown_command(argv[1], err);
-        if (speaker && topic)
+        if (prints && topic)
             cs_command_help(topic, stdout);
-        else if (speaker)
+        else if (prints)
             cs_command_overview(cs_commands, stdout);
         return 0;
     }
@@ -121,7 +121,7 @@ static int dispatch(int argc, char **argv, struct cs_error *err)
     struct cs_args args = {0};
     int status = cs_command_parse(command, argc, argv, &args, err);
     if (status == 0 && cs_args_text(&args, "help")) {
-        if (speaker)
+        if (prints)
             cs_command_help(command, stdout);
     } else if (status == 0 && (!command->prepare || (status = command->prepare(&args, err)) == 0)) {
         status = run_launched(command, &args, err);
@@ -144,7 +144,8 @@ int main(int argc, char **argv)
     }
     if (err.text[0] && cs_launch().rank == 0)
         cs_note("%s", err.text);
-    else if (err.text[0]) /* a launcher ends all tasks when one fails: let the first one speak */
+    else if (err.text[0]) /* a launcher ends all tasks when one fails: give the first time to print
+                           */
         nanosleep(&(struct timespec){.tv_sec = 1}, NULL);
     return err.usage ? 2 : 1;
 }

@@ -14,7 +14,7 @@ struct cs_option {
     const char *help;
 };
 
-/* As the help spells it: "-o, --output FILE". */
+/* An option as the help spells it: "-o, --output FILE". */
 struct cs_form {
     char text[96];
 };
@@ -24,7 +24,7 @@ struct cs_given {
     const char *name, *value;
 };
 
-/* Borrows all its strings. A zeroed one is empty. */
+/* It borrows all its strings. A zeroed one is empty. */
 struct cs_args {
     CS_ARRAY(struct cs_given) options;
     CS_ARRAY(const char *) words; /* what is not an option, in order */
@@ -32,11 +32,12 @@ struct cs_args {
 
 void cs_args_free(struct cs_args *args);
 
-/* Parses argv[1..]. `groups` ends with NULL. With `stop`, options end at the first other word. */
+/* Parses argv[1..]. `groups` ends with NULL. With `stop`, options end at the first other word.
+ * The caller frees `args`, also after a failure. It uses getopt, so only one thread may call it. */
 int cs_args_parse(struct cs_args *args, const struct cs_option *const *groups, bool stop, int argc,
                   char **argv, struct cs_error *err);
 
-/* The last value given ("" for a flag), or NULL. */
+/* Returns the last value that the option was given, "" for a flag, or NULL if it is absent. */
 const char *cs_args_text(const struct cs_args *args, const char *name);
 
 /* These leave *value alone when the option is absent, and fail as usage errors. */

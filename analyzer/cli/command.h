@@ -31,8 +31,7 @@ struct cs_command {
     const char *name;
     const char *usage;   /* what follows the name, such as "TRACE CALL" */
     const char *summary; /* one line */
-    const char
-        *details; /* further help, or NULL; a line that starts with two spaces is an example */
+    const char *details; /* further help, or NULL; lines indented by two spaces are examples */
     size_t least_words, most_words;
     const struct cs_option *options[CS_MOST_GROUPS]; /* groups; unused ones are NULL */
     const char *table; /* the table that --csv prints unless told; NULL: the first */
@@ -62,7 +61,7 @@ struct cs_groups {
 };
 struct cs_groups cs_command_groups(const struct cs_command *command);
 
-/* Parses and checks the command's arguments; argv[0] is its name. */
+/* Parses and checks the command's arguments, as cs_args_parse() does. argv[0] is its name. */
 int cs_command_parse(const struct cs_command *command, int argc, char **argv, struct cs_args *args,
                      struct cs_error *err);
 

@@ -44,13 +44,13 @@ int cs_output_check(const char *path, struct cs_error *err)
     return check_parts(path, cs_path_resolved(path), err);
 }
 
-/* Such a file would pass for a trace's later, even where there is none yet. */
+/* A file with such a name would later be taken for part of a trace, even if there is none yet. */
 static bool is_named_as_trace_file(const char *path)
 {
     return fnmatch("*.@(otf2|def|evt)", cs_path_resolved(path).text, FNM_EXTMATCH) == 0;
 }
 
-/* Devices and folders can be shared. */
+/* Only regular files count, because two outputs may well go to one device or folder. */
 static bool is_same_file(const char *a, const char *b)
 {
     struct stat x, y;

@@ -1,5 +1,7 @@
 #include "analyzer/cli/request.h"
 
+#include "analyzer/base/xalloc.h"
+
 const struct cs_option cs_filter_options[] = {
     {"op", 0, "LIST", "only these operations, as alltoallv,allreduce"},
     {"comm", 0, "LIST", "only these communicators, by id or name"},
@@ -64,29 +66,35 @@ static int stop_at_first(void *found, CS_UNUSED struct cs_page *page,
     return *(bool *)found = true;
 }
 
+int cs_request_filter(const struct cs_request *request, const char *id, struct cs_filter *filter,
+                      struct cs_error *err)
+{
+    const struct cs_query *query = request->query;
+    *filter = (struct cs_filter){0};
+    for (const struct cs_option *option = cs_filter_options; option->name; option++)
+        if (strcmp(option->name, "rank") != 0 && cs_args_text(request->args, option->name))
+            return cs_fail_usage(err, "give either a call or --%s", option->name);
+    bool found = false;
+    if (cs_filter_parse_id(filter, id, query->defs, err) < 0 ||
+        cs_index_scan(query->index, filter, CS_SHAPES_ONLY, stop_at_first, &found, err) < 0)
+        return -1;
+    if (!found)
+        return cs_fail(err, "%s: the trace has no call %s; 'calls' lists them",
+                       query->index->anchor.text, id);
+    CS_EACH (range, query->filter->ranks)
+        CS_ADD(filter->ranks, *range);
+    return 0;
+}
+
 int cs_query_calls(const struct cs_request *request, cs_reporter *report, struct cs_error *err)
 {
     if (request->args->words.count < 2)
         return report(request, err);
-    const struct cs_query *query = request->query;
-    const char *id = request->args->words.at[1];
-    for (const struct cs_option *option = cs_filter_options; option->name; option++)
-        if (strcmp(option->name, "rank") != 0 && cs_args_text(request->args, option->name))
-            return cs_fail_usage(err, "give either a call or --%s", option->name);
     struct cs_filter filter;
-    struct cs_query narrowed = *query;
-    narrowed.filter = &filter;
-    bool found = false;
-    int status = cs_filter_parse_id(&filter, id, query->defs, err);
+    const struct cs_query named = {request->query->index, request->query->defs, &filter};
+    int status = cs_request_filter(request, request->args->words.at[1], &filter, err);
     if (status == 0)
-        status = cs_index_scan(query->index, &filter, CS_SHAPES_ONLY, stop_at_first, &found, err);
-    if (status == 0 && !found)
-        status = cs_fail(err, "%s: the trace has no call %s; 'calls' lists them",
-                         query->index->anchor.text, id);
-    filter.ranks = query->filter->ranks;
-    status =
-        status < 0 ? -1 : report(&(struct cs_request){&narrowed, request->args, request->out}, err);
-    filter.ranks = (struct cs_ranges){0};
+        status = report(&(struct cs_request){&named, request->args, request->out}, err);
     cs_filter_free(&filter);
     return status;
 }

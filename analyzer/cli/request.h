@@ -25,8 +25,13 @@ typedef int cs_reporter(const struct cs_request *request, struct cs_error *err);
 int cs_index_report(struct cs_index **index, cs_reporter *report, const struct cs_args *args,
                     struct cs_out *out, struct cs_error *err);
 
-/* Runs a report on the calls that the second word names, if there is one, such as
- * world:alltoallv:7 or world:alltoallv:0-99. Only --rank narrows them further. */
+/* Sets `filter` to the calls that `id` names, such as world:alltoallv:0-99, with the ranks of the
+ * request's --rank. It fails if there is no such call, or if another filter option was given. The
+ * caller frees the filter, also after a failure. */
+int cs_request_filter(const struct cs_request *request, const char *id, struct cs_filter *filter,
+                      struct cs_error *err);
+
+/* Runs a report on the calls that the second word names, or without one on the request's own. */
 int cs_query_calls(const struct cs_request *request, cs_reporter *report, struct cs_error *err);
 
 /* The `run` of a command that has a `report`; the trace is its first word. Collective. */

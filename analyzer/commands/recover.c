@@ -1,7 +1,7 @@
 /* `collscope recover`: builds the archive of a job that did not write its own. */
+#include "analyzer/report/recover.h"
 #include "analyzer/base/xalloc.h"
 #include "analyzer/cli/command.h"
-#include "analyzer/report/endings.h"
 #include "analyzer/trace/find.h"
 #include "formats/base/text.h"
 #include "formats/folder/claim.h"
@@ -19,7 +19,7 @@ static int recover(const struct cs_job *job, bool *journals, struct cs_path *anc
     const size_t count = job->args->words.count;
     struct cs_path *paths = CS_NEW(struct cs_path, count);
     const char **folders = CS_NEW(const char *, count);
-    const struct cs_recovery wish = {folders, count, cs_args_text(job->args, "output"), true};
+    const struct cs_recovery recovery = {folders, count, cs_args_text(job->args, "output"), true};
     int status = 0;
     for (size_t i = 0; i < count && status == 0; i++) {
         paths[i] = cs_path_absolute(job->args->words.at[i]);
@@ -28,12 +28,12 @@ static int recover(const struct cs_job *job, bool *journals, struct cs_path *anc
         folders[i] = paths[i].text;
         *journals = cs_folder_has_journals(folders[i]);
         cs_team_copy(&job->team, journals, sizeof *journals);
-        if (!*journals && (wish.output || count > 1))
+        if (!*journals && (recovery.output || count > 1))
             status = cs_fail(err, "%s: there are no journals to recover into %s", folders[i],
-                             wish.output ?: folders[0]);
+                             recovery.output ?: folders[0]);
     }
     if (status == 0)
-        status = *journals ? cs_trace_recover(&job->team, &wish, anchor, err)
+        status = *journals ? cs_trace_recover(&job->team, &recovery, anchor, err)
                            : cs_trace_find(&job->team, folders[0], anchor, err);
     free(folders);
     free(paths);
@@ -50,17 +50,8 @@ static int run(const struct cs_job *job, struct cs_error *err)
     const int hold = cs_trace_hold(&job->team, anchor.text);
     struct cs_reader *reader = cs_reader_open(&job->team, anchor.text, false, &defs, err);
     cs_trace_let_go(hold);
-    if (reader) {
-        const bool complete = cs_defs_complete(&defs);
-        cs_out_say(job->out, "%s%s: %s ranks, %s.",
-                   journals ? "" : "There are no journals to recover. ", anchor.text,
-                   CS_WORD(cs_count(defs.ranks.count)),
-                   complete ? "complete" : "incomplete; 'analyze' says why");
-        cs_out_field(job->out, "archive", NULL, cs_text(anchor.text));
-        cs_out_field(job->out, "ranks", NULL, cs_count(defs.ranks.count));
-        cs_missed_note(&defs, job->out);
-        cs_completeness_out(&defs, job->out);
-    }
+    if (reader)
+        cs_recovery_report(job->out, &defs, anchor.text, journals);
     const int status = reader ? 0 : -1;
     cs_reader_close(reader);
     cs_defs_free(&defs);

@@ -9,15 +9,15 @@
 
 #define GENERATED "<!-- `make references` writes this page from the tables behind --help. -->\n"
 
-/* Prose is put together in a buffer, and handed over once. */
+/* Prints the buffer as prose, and frees it. */
 static void put_text(const struct cs_markup *m, struct cs_buf *text)
 {
     m->text(cs_buf_text(text));
     cs_buf_free(text);
 }
 
-/* How many of the commands before `end` take the group; NULL stands behind the last. */
-static size_t takers(const struct cs_option *group, const struct cs_command *end)
+/* Counts the commands before `end` that take the group, or all that do if `end` is NULL. */
+static size_t count_users(const struct cs_option *group, const struct cs_command *end)
 {
     size_t count = 0;
     for (const struct cs_command *const *command = cs_commands; *command != end; command++) {
@@ -30,7 +30,7 @@ static size_t takers(const struct cs_option *group, const struct cs_command *end
 
 static bool is_shared(const struct cs_option *group)
 {
-    return takers(group, NULL) > 2;
+    return count_users(group, NULL) > 2;
 }
 
 static void put_options(const struct cs_markup *m, const struct cs_option *group, bool *listing)
@@ -81,7 +81,7 @@ static void put_commands(const struct cs_markup *m)
     for (const struct cs_command *const *command = cs_commands; *command; command++) {
         const struct cs_groups groups = cs_command_groups(*command);
         for (size_t i = 0; groups.at[i]; i++)
-            if (is_shared(groups.at[i]) && takers(groups.at[i], *command) == 0)
+            if (is_shared(groups.at[i]) && count_users(groups.at[i], *command) == 0)
                 put_options(m, groups.at[i], &listing);
     }
 

@@ -72,8 +72,6 @@ struct task {
 };
 
 struct work {
-    struct cs_args
-        args; /* It comes first, so that scan_tasks() can cast a request's args to this struct. */
     struct cs_batch *batch;
     CS_ARRAY(struct task) tasks;
     struct cs_call_plotter plotter;
@@ -97,10 +95,15 @@ static int add_tasks(void *data, struct cs_page *page, CS_UNUSED struct cs_error
     return 0;
 }
 
-static int scan_tasks(const struct cs_request *q, struct cs_error *err)
+static int add_named_tasks(struct work *w, const char *id, struct cs_error *err)
 {
-    return cs_index_scan(q->query->index, q->query->filter, CS_WITH_CALLS, add_tasks,
-                         (void *)q->args, err);
+    const struct cs_request *request = w->batch->request;
+    struct cs_filter filter;
+    int status = cs_request_filter(request, id, &filter, err);
+    if (status == 0)
+        status = cs_index_scan(request->query->index, &filter, CS_WITH_CALLS, add_tasks, w, err);
+    cs_filter_free(&filter);
+    return status;
 }
 
 static int fail_no_call(const struct cs_request *q, struct cs_error *err)
@@ -113,26 +116,20 @@ static int fail_no_call(const struct cs_request *q, struct cs_error *err)
 /* Lists the calls in the order of the index, each once. */
 static int list_tasks(struct work *w, struct cs_error *err)
 {
-    struct cs_request query = *w->batch->request;
-    const struct cs_args *given = query.args;
-    const char *words[2] = {given->words.at[0]};
-    w->args = *given;
-    w->args.words.at = words;
-    w->args.words.count = CS_MIN(given->words.count, 2);
-    query.args = &w->args;
-    int status = given->words.count == 1 ? scan_tasks(&query, err) : 0;
-    for (size_t i = 1; i < given->words.count && status == 0; i++) {
-        words[1] = given->words.at[i];
-        status = cs_query_calls(&query, scan_tasks, err);
-    }
-    w->args = (struct cs_args){0};
+    const struct cs_query *query = w->batch->request->query;
+    const struct cs_args *args = w->batch->request->args;
+    int status = 0;
+    if (args->words.count == 1)
+        status = cs_index_scan(query->index, query->filter, CS_WITH_CALLS, add_tasks, w, err);
+    for (size_t i = 1; i < args->words.count && status == 0; i++)
+        status = add_named_tasks(w, args->words.at[i], err);
     CS_SORT(w->tasks, compare_tasks);
     size_t kept = 0;
     CS_EACH (task, w->tasks)
         if (!kept || compare_tasks(task, &w->tasks.at[kept - 1]))
             w->tasks.at[kept++] = *task;
     w->tasks.count = kept;
-    return status == 0 && !kept ? fail_no_call(&query, err) : status;
+    return status == 0 && !kept ? fail_no_call(w->batch->request, err) : status;
 }
 
 /* Ranks take turns at short stretches, which evens out cheap and costly calls. */

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <strings.h>
 
-/* Both `defs` and `text` are set. */
+/* Sets one condition of the filter from a text that is not empty. */
 typedef int parser(struct cs_filter *filter, const char *text, const struct cs_defs *defs,
                    struct cs_error *err);
 

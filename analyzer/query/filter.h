@@ -1,4 +1,4 @@
-/* Which calls a command looks at. */
+/* A filter chooses the calls that a query covers. */
 #ifndef CS_FILTER_H
 #define CS_FILTER_H
 
@@ -10,15 +10,15 @@ struct cs_filter_texts {
     const char *op, *comm, *calls, *time, *rank, *site, *pattern;
 };
 
-/* A zeroed one lets all through. Each array is NULL unless its option was given. */
+/* A zeroed filter passes every call. Each array is NULL unless its condition was given. */
 struct cs_filter {
-    bool narrows; /* any option was given */
+    bool narrows; /* some condition was given */
     bool by_op, ops[CS_OPS];
     bool *comms;      /* by communicator */
     bool *rank_comms; /* the communicators that have one of `ranks` */
     bool *sites;      /* by site */
     bool *classes;
-    uint32_t instance; /* plus one; set only for a call's id */
+    uint32_t instance; /* of the series, plus one; only a call's id sets it */
     size_t site_count;
     struct cs_ranges calls, ranks, patterns;
     bool by_time;
@@ -29,7 +29,8 @@ struct cs_filter {
 int cs_filter_parse(struct cs_filter *filter, const struct cs_filter_texts *texts,
                     const struct cs_defs *defs, struct cs_error *err);
 
-/* Sets the filter to the calls that an id names: "world:alltoallv:7", also with ranges. */
+/* Sets the filter to the calls that an id such as "world:alltoallv:7" or "world:alltoallv:0-99"
+ * names. The caller frees it, also after a failure. */
 int cs_filter_parse_id(struct cs_filter *filter, const char *id, const struct cs_defs *defs,
                        struct cs_error *err);
 

@@ -22,7 +22,8 @@ static bool try_folder(struct cs_index *index, struct place *place, struct cs_pa
     return place->current = cs_store_open(&index->store, folder.text, place->stamp);
 }
 
-/* Opens a current index, or else takes the turn to build one, and sets *turn. */
+/* Opens an index that is up to date. If there is none, it takes the lock that lets one process
+ * build it, and sets *turn to the descriptor of that lock. */
 static int find_place(struct cs_index *index, enum cs_freshness freshness, struct place *place,
                       int *turn, struct cs_error *err)
 {
@@ -57,10 +58,12 @@ static int open_anchor(const struct cs_team *team, struct cs_index *index,
         status = cs_index_build(team, index->anchor.text, place.folder.text, place.stamp,
                                 freshness == CS_STRICT, err);
     if (status == 0 && !(place.current && team->rank == 0) &&
-        !cs_store_open(&index->store, place.folder.text, place.stamp))
-        status = cs_fail_unless_memory(
+        !cs_store_open(&index->store, place.folder.text, place.stamp)) {
+        cs_xalloc_check(errno != ENOMEM); /* opening does not say why it failed */
+        status = cs_fail(
             err, "%s: cannot read the index; it must be on a file system that all ranks share",
             place.folder.text);
+    }
     status = cs_team_agree(team, status, err);
     if (turn >= 0)
         close(turn);

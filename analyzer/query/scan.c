@@ -180,7 +180,7 @@ int cs_page_members(struct cs_index *index, struct cs_page *page, const struct c
         members->partners =
             cs_partners_keep(&index->partners, shape->facts.key, cs_partners_create(matrix));
     }
-    struct cs_instance again;
-    cs_find_waits(members->partners, page->walk.members.at, &index->arrivals, &again);
+    struct cs_instance unused;
+    cs_find_waits(members->partners, page->walk.members.at, &index->arrivals, &unused);
     return 0;
 }

@@ -18,6 +18,8 @@ struct cs_column {
     bool left; /* holds text */
 };
 
+/* The caller sets the first three members and zeroes the rest. It frees `buf` after
+ * cs_out_finish(). A failed write shows only there. */
 struct cs_out {
     enum cs_format format;
     FILE *file;        /* NULL keeps the whole report in `buf` */
@@ -37,7 +39,7 @@ struct cs_out {
 /* Finishes the report and releases all but `buf`. Fails if a write did, or `table` never came. */
 int cs_out_finish(struct cs_out *out, struct cs_error *err);
 
-/* Takes back what has been written; false if some has already gone out. */
+/* Drops what has been written. Returns false, and drops nothing, if some is already in the file. */
 bool cs_out_restart(struct cs_out *out);
 
 /* True once a write has failed, so that a long listing can stop. */
@@ -58,25 +60,27 @@ static inline uint64_t cs_out_default_limit(const struct cs_out *out, uint64_t f
     return cs_out_for_people(out) ? few : 0;
 }
 
-/* How many rows of a long table to write: `few` for people, all for programs. */
+/* Returns how many rows of a long table to write: `few` for people, all for programs. */
 static inline size_t cs_out_rows(const struct cs_out *out, size_t count, size_t few)
 {
     return cs_out_for_people(out) ? CS_MIN(count, few) : count;
 }
 
-/* Prose that is wrapped to the screen, in text only. `lead` starts it, and sets its indent. */
+/* Writes prose that is wrapped to the screen, in text only. `lead` starts it, and sets its indent.
+ */
 void cs_out_paragraph(struct cs_out *out, const char *lead, const char *text);
 
-/* One line of prose, in text only. */
+/* Writes one line of prose, in text only. */
 void cs_out_say(struct cs_out *out, const char *format, ...) CS_PRINTF(2, 3);
 
-/* An empty line, in text only, unless nothing stands before it. */
+/* Writes an empty line, in text only, unless nothing stands before it. */
 void cs_out_gap(struct cs_out *out);
 
-/* A JSON member (an array element if key is NULL), and with a label a line of text. */
+/* Writes a JSON member, or an array element if `key` is NULL. With a label, text gets a line too.
+ */
 void cs_out_field(struct cs_out *out, const char *key, const char *label, struct cs_value value);
 
-/* Nesting, in JSON only. The key is NULL inside an array. */
+/* These open and close nested values, in JSON only. The key is NULL inside an array. */
 void cs_out_object(struct cs_out *out, const char *key);
 void cs_out_array(struct cs_out *out, const char *key);
 void cs_out_close(struct cs_out *out);
@@ -90,7 +94,7 @@ void cs_out_table(struct cs_out *out, const char *key, const char *heading, cons
 void cs_out_keyed_table(struct cs_out *out, const char *key, const char *heading,
                         const char *columns);
 
-/* One value per column. */
+/* Writes a row, which must have one value for each column. */
 void cs_out_row(struct cs_out *out, const struct cs_value *values, size_t count);
 #define CS_ROW(out, ...)                                                                           \
     cs_out_row(out, (const struct cs_value[]){__VA_ARGS__},                                        \

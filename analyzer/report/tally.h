@@ -5,27 +5,28 @@
 #include "analyzer/analysis/tally.h"
 #include "analyzer/report/out.h"
 
-/* Unknown where no call has that: an imported trace may lack times, or entry times. */
+/* The values below take the flags of a tally or a shape. A time is unknown if the calls have no
+ * times, and a wait also if they have no entry times. An imported trace may lack either. */
 struct cs_value cs_time_value(uint64_t flags, uint64_t ns);
 struct cs_value cs_wait_value(uint64_t flags, uint64_t ns);
 
-/* A sum of matrices, and one of the inputs of reductions. They are unknown where they would be 0
- * for lack of counts. */
+/* These are the sum of matrices, and the sum of what members put into reductions. Each is unknown
+ * where it would be 0 for lack of counts. */
 struct cs_value cs_bytes_value(uint64_t flags, uint64_t bytes);
 struct cs_value cs_payload_value(uint64_t flags, uint64_t payload);
 
-/* For a column that text shares between the two sums, while programs get only the first. */
+/* Text has one column for both sums, and gets their total. JSON and CSV get only `bytes`. */
 struct cs_value cs_volume_value(const struct cs_out *out, uint64_t flags, uint64_t bytes,
                                 uint64_t payload);
 
-/* The fields time_s, wait_s, overlap_s, tool_s and transfer_s. */
+/* Writes the fields time_s, wait_s, overlap_s, tool_s and transfer_s. */
 void cs_totals_out(struct cs_out *out, const struct cs_totals *totals, uint64_t flags);
 
-/* Scaled for people, and exact for programs. */
+/* The mean size of a message is rounded and scaled in text, and exact in JSON and CSV. */
 struct cs_value cs_mean_bytes(const struct cs_out *out, uint64_t bytes, uint64_t messages);
 
-/* Under a text table that shows only `shown` of its `count` rows: how many more there are, and
- * the options that list them. */
+/* If a text table shows only `shown` of its `count` rows, says how many more there are and which
+ * options list them. */
 void cs_more_note(struct cs_out *out, uint64_t count, uint64_t shown, const char *noun,
                   const char *options);
 

@@ -12,19 +12,21 @@ struct cs_error {
     bool usage; /* the command line is at fault: exit status 2 */
 };
 
+/* Replaces the error. A text that is too long is cut short. */
 void cs_error_set(struct cs_error *err, bool usage, const char *format, ...) CS_PRINTF(3, 4);
 
-/* Puts "WHAT: " before the present text. */
+/* Puts the formatted text and ": " before the present text. */
 void cs_error_prefix(struct cs_error *err, const char *format, ...) CS_PRINTF(2, 3);
 
-/* Each of these is -1, to be returned. */
+/* Each of these sets the error and has the value -1, so that it can be returned at once. */
 #define cs_fail(err, ...) (cs_error_set(err, false, __VA_ARGS__), -1)
 #define cs_fail_usage(err, ...) (cs_error_set(err, true, __VA_ARGS__), -1)
 #define cs_fail_memory(err) cs_fail(err, "out of memory")
 #define cs_fail_errno(err, path) (cs_error_errno(err, path), -1)
 #define cs_fail_in(err, ...) (cs_error_prefix(err, __VA_ARGS__), -1)
 
-/* For a step whose failure does not tell bad input from a lack of memory: errno decides. */
+/* Use this after a step that fails alike on bad input and on a lack of memory. errno decides which
+ * of the two is reported. The analyzer uses base/xalloc.h instead. */
 #define cs_fail_unless_memory(err, ...)                                                            \
     (errno == ENOMEM ? cs_fail_memory(err) : cs_fail(err, __VA_ARGS__))
 

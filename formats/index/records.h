@@ -10,7 +10,7 @@
 #include "formats/model/defs.h"
 #include "formats/model/description.h"
 
-/* Checked bytes in one of the index's files. */
+/* A range of bytes, with their hash, in one of the index's files. */
 struct cs_extent {
     uint64_t offset, size, hash;
 };
@@ -62,7 +62,7 @@ enum cs_label {
     CS_LABELS,
 };
 
-/* Beside the members' cs_head_flags, of which a shape has the union. */
+/* A shape's flags are the union of its members' cs_head_flags, and these. */
 enum {
     CS_DISAGREES = CS_HEAD_FLAGS,      /* on the root, or on what is sent and received */
     CS_UNMATCHED = 2 * CS_HEAD_FLAGS,  /* only some members have OTF2's collective record */
@@ -72,9 +72,10 @@ enum {
 
 /* What is known of one distinct matrix. */
 struct cs_facts {
-    uint64_t key; /* tells shapes apart: all descriptions, sites included */
-    uint64_t content, structure,
-        pattern; /* hashes of the bytes, of the non-zeros, of the pattern */
+    uint64_t key;       /* tells shapes apart: all descriptions, sites included */
+    uint64_t content;   /* the hash of the bytes */
+    uint64_t structure; /* the hash of which cells are not zero */
+    uint64_t pattern;   /* the hash that calls of one pattern share */
     uint64_t class, label, flags;
     uint64_t present, inside; /* members that entered, and those of them that never came back */
     uint64_t bytes;           /* the sum of the matrix */
@@ -94,6 +95,7 @@ static inline unsigned cs_bin_of(uint64_t bytes)
     return bytes ? 64 - (unsigned)__builtin_clzll(bytes) : 0;
 }
 
+/* What the calls of a page that have the same arguments and sites on all members share. */
 struct cs_call_shape {
     struct cs_facts facts;
     struct cs_cursor bins;    /* bin, messages, bytes; for a reduction, of the members' payloads */
@@ -102,11 +104,11 @@ struct cs_call_shape {
     struct cs_totals totals;
 };
 
-/* Without its totals. */
+/* These leave out the totals. A shape that was read borrows from the bytes behind `in`. */
 void cs_call_shape_put(struct cs_buf *buf, const struct cs_call_shape *shape);
 void cs_call_shape_get(struct cs_cursor *in, struct cs_call_shape *shape);
 
-/* The site of its first member that has one, or CS_NONE. */
+/* Returns the site of its first member that has one, or CS_NONE. */
 static inline uint32_t cs_call_shape_site(const struct cs_call_shape *shape)
 {
     struct cs_cursor in = shape->sites;
@@ -122,7 +124,8 @@ struct cs_instance {
     struct cs_totals totals;
 };
 
-/* Each stands relative to the one before it in the page; the first to a zeroed one. */
+/* A call is stored as its difference from the one before it in the page. For the first, `before` is
+ * zeroed. */
 static inline void cs_instance_put(struct cs_buf *buf, const struct cs_instance *call,
                                    const struct cs_instance *before)
 {
@@ -146,7 +149,7 @@ static inline void cs_instance_put(struct cs_buf *buf, const struct cs_instance 
     buf->count = (size_t)(to - buf->at);
 }
 
-/* Turns *call, which is the one before, into the next. */
+/* Reads the next call into *call, which must hold the one before it. */
 static inline void cs_instance_get(struct cs_cursor *in, struct cs_instance *call)
 {
     const uint64_t tag = cs_get(in);
@@ -220,6 +223,7 @@ struct cs_segment cs_segment_get(struct cs_cursor *in, uint32_t members);
 
 enum cs_section { CS_SHAPES, CS_CALLS, CS_SEGMENTS, CS_SECTIONS };
 
+/* The head's record of one page. `instance` numbers the persistent requests of one operation. */
 struct cs_page_entry {
     uint64_t comm, op, instance;
     uint64_t first, last; /* call numbers */
@@ -285,6 +289,7 @@ struct cs_index_head {
     struct cs_buf flaws; /* texts, for `check` */
 };
 
+/* Reading returns false if the bytes are malformed or memory is out. Free the head either way. */
 void cs_index_head_put(struct cs_buf *buf, const struct cs_index_head *head);
 bool cs_index_head_get(struct cs_cursor in, struct cs_index_head *head);
 void cs_index_head_free(struct cs_index_head *head);

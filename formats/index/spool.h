@@ -4,7 +4,7 @@
 
 #include "formats/base/file.h"
 
-/* Start it as {.folder = ...}. Its file has no name, and appears only if it is needed. */
+/* Start it as {.folder = ...}. It creates a nameless file there only if it needs one. */
 struct cs_spool {
     const char *folder;
     struct cs_buf tail; /* append here, then call cs_spool_settle() */
@@ -22,11 +22,12 @@ static inline uint64_t cs_spool_size(const struct cs_spool *spool)
 /* Moves the tail to the file once it is large. */
 int cs_spool_settle(struct cs_spool *spool, struct cs_error *err);
 
-/* Copies bytes out. */
+/* Copies `size` bytes from `offset`. They must all have been appended before. */
 int cs_spool_read(struct cs_spool *spool, uint64_t offset, size_t size, void *to,
                   struct cs_error *err);
 
-/* The bytes, valid until the next call; NULL on failure. Reads ahead. */
+/* Returns the bytes without a copy, or NULL on failure. They are valid until the next call. It
+ * reads ahead, so that neighbouring bytes are cheap. */
 const uint8_t *cs_spool_view(struct cs_spool *spool, uint64_t offset, size_t size,
                              struct cs_error *err);
 

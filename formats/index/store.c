@@ -58,7 +58,7 @@ static bool is_part(const char *folder, const char *name, uint64_t *generation)
            (!*rest || (*rest == '.' && suffix && strcmp(suffix, ".part") == 0));
 }
 
-/* A reader locks the first part of its generation, which is then left to a later publisher. */
+/* A reader locks the first part of its generation. Such parts stay until a later build. */
 static void remove_old_parts(const char *folder, uint64_t current)
 {
     DIR *listing = opendir(folder);
