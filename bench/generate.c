@@ -89,7 +89,8 @@ static uint32_t describe_exchange(uint32_t rank, uint32_t comm, uint64_t matrix,
 static void event(uint32_t op, uint32_t description, uint64_t enter, uint64_t leave,
                   const struct cs_mark *marks, size_t count)
 {
-    const struct cs_call_event v = {enter, leave, op, description, CS_NONE, false, count, marks};
+    const struct cs_call_event v = {enter, leave,        op,    description, CS_NONE,
+                                    false, CS_POLL_NONE, count, marks};
     if (cs_writer_event(writer, &v, &err) < 0) {
         cs_note("%s", err.text);
         exit(1);

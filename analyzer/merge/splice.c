@@ -187,6 +187,7 @@ static int copy_call_event(void *data, const struct cs_call_event *event, struct
         event->description == CS_NONE ? CS_NONE : renamed(s, event->description).id - 1,
         CS_NONE,
         event->unfinished,
+        event->polling,
         kept,
         s->marks.at};
     if (CS_UNLIKELY(s->seam_due) && write_seam(s, copy.enter, err) < 0)

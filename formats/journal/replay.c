@@ -139,7 +139,7 @@ static inline bool play_call_event(struct player *p, const struct slot *slot, ui
 static bool play_tool(struct player *p, uint64_t start, uint64_t end)
 {
     struct cs_call_event event = {
-        time_of(p, start), 0, CS_REGION_TOOL, CS_NONE, CS_NONE, false, 0, NULL};
+        time_of(p, start), 0, CS_REGION_TOOL, CS_NONE, CS_NONE, false, CS_POLL_NONE, 0, NULL};
     event.leave = time_of(p, end);
     return deliver(p, &event);
 }
@@ -148,7 +148,7 @@ static bool play_tool(struct player *p, uint64_t start, uint64_t end)
 static inline bool add_message(struct player *p, uint32_t kind, uint64_t request,
                                const uint64_t *words)
 {
-    if (kind >= CS_MARK_KINDS || kind == CS_MARK_STARTED || kind == CS_MARK_COLLECTIVE ||
+    if (kind > CS_MARK_CANCELLED || kind == CS_MARK_STARTED || kind == CS_MARK_COLLECTIVE ||
         kind == CS_MARK_COMPLETED || (words && words[0] >> 32 >= p->how.comm_count))
         return false;
     const uint32_t comm = words ? p->how.comms[words[0] >> 32] : 0;

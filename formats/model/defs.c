@@ -51,9 +51,10 @@ void cs_defs_free(struct cs_defs *defs)
 {
     CS_EACH (block, defs->kept)
         free(*block);
-    void *const arrays[] = {
-        defs->properties.at, defs->hosts.at,  defs->ranks.at, defs->locations.at, defs->groups.at,
-        defs->comms.at,      defs->frames.at, defs->sites.at, defs->regions.at,   defs->kept.at};
+    void *const arrays[] = {defs->properties.at, defs->hosts.at,  defs->ranks.at,
+                            defs->locations.at,  defs->groups.at, defs->comms.at,
+                            defs->frames.at,     defs->sites.at,  defs->regions.at,
+                            defs->kept.at,       defs->handles.at};
     for (size_t i = 0; i < CS_COUNT(arrays); i++)
         free(arrays[i]);
     cs_map_free(&defs->groups_by_hash);

@@ -92,6 +92,13 @@ struct cs_comm {
     uint32_t ref;                   /* its id in the archive that was read */
 };
 
+/* A window or an open file. */
+struct cs_handle {
+    const char *name; /* a file's path as the program gave it; "" for a window, or when unknown */
+    uint32_t comm;    /* on which it was made */
+    bool is_file;
+};
+
 struct cs_frame {
     const char *module, *build_id, *function, *file; /* "" when unknown */
     uint64_t offset; /* of the return address, as the module's file has it */
@@ -143,7 +150,8 @@ struct cs_defs {
     CS_ARRAY(struct cs_rank) ranks;
     CS_ARRAY(struct cs_location) locations; /* by rank, then by id */
     CS_ARRAY(struct cs_group) groups;
-    CS_ARRAY(struct cs_comm) comms; /* a parent stands before its children */
+    CS_ARRAY(struct cs_comm) comms;     /* a parent stands before its children */
+    CS_ARRAY(struct cs_handle) handles; /* the windows stand before the files */
     CS_ARRAY(struct cs_frame) frames;
     CS_ARRAY(struct cs_site) sites;
     CS_ARRAY(struct cs_region) regions;

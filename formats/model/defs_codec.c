@@ -132,6 +132,11 @@ void cs_defs_put(struct cs_buf *buf, const struct cs_defs *defs)
         cs_put_ref(buf, comm->parent);
         cs_put(buf, comm->ref);
     }
+    PUT_EACH (handle, defs->handles) {
+        cs_put_text(buf, handle->name);
+        cs_put(buf, handle->comm);
+        cs_put(buf, handle->is_file);
+    }
     PUT_EACH (site, defs->sites)
         cs_site_put(buf, &defs->frames.at[site->first], site->depth);
     PUT_EACH (region, defs->regions) {
@@ -151,6 +156,14 @@ static void get_comm(struct cs_defs *defs, struct cs_cursor *in)
     comm.parent = cs_get_ref(in, defs->comms.count);
     comm.ref = (uint32_t)cs_get(in);
     CS_DEFINE(defs, comms, comm);
+}
+
+static void get_handle(struct cs_defs *defs, struct cs_cursor *in)
+{
+    struct cs_handle handle = {.name = cs_get_text(in)};
+    handle.comm = cs_get_below(in, defs->comms.count);
+    handle.is_file = cs_get(in);
+    CS_DEFINE(defs, handles, handle);
 }
 
 static void get_region(struct cs_defs *defs, struct cs_cursor *in)
@@ -189,6 +202,8 @@ bool cs_defs_get(struct cs_defs *defs, struct cs_cursor in)
         cs_defs_get_group(defs, &in);
     GET_EACH (in)
         get_comm(defs, &in);
+    GET_EACH (in)
+        get_handle(defs, &in);
     GET_EACH (in)
         cs_defs_get_site(defs, &in);
     GET_EACH (in)

@@ -25,6 +25,20 @@ enum cs_role {
     CS_ROLE_COMPLETE,
     CS_ROLE_RELEASE,
     CS_ROLE_P2P,
+    CS_ROLE_PARTITION, /* acts on the partitions of a request */
+    CS_ROLE_WINDOW,    /* makes, synchronises or frees a window */
+    CS_ROLE_TRANSFER,  /* a put, a get or an atomic call */
+    CS_ROLE_FILE,
+};
+
+/* The parts into which time inside MPI is split. */
+enum cs_kind {
+    CS_KIND_COLLECTIVE,
+    CS_KIND_POINT_TO_POINT,
+    CS_KIND_ONE_SIDED,
+    CS_KIND_IO,
+    CS_KIND_OTHER,
+    CS_KINDS,
 };
 
 /* Who gives data to whom. The flows up to CS_FLOW_NEIGHBORS have a matrix. */
@@ -49,8 +63,14 @@ enum cs_trait {
     CS_VECTOR = 8,    /* counts differ by peer */
     CS_SAME_GROUP = 16,
     CS_POLLS = 32,
-    CS_SENDS = 64,
-    CS_RECEIVES = 128,
+    CS_SENDS = 64,     /* or puts, or writes */
+    CS_RECEIVES = 128, /* or gets, or reads */
+    CS_SYNCS = 256,    /* all members of the window or file call it together */
+    CS_OPENS = 512,    /* it makes a window or opens a file */
+    CS_CLOSES = 1024,
+    CS_ATOMIC = 2048,
+    CS_SPLIT = 4096, /* the begin of a split collective if it reads or writes, and else the end */
+    CS_PARTITIONED = 8192,
 };
 
 struct cs_op_info {
@@ -72,6 +92,24 @@ static inline bool cs_op_is_collective(uint32_t op)
 static inline bool cs_op_is_blocking_collective(uint32_t op)
 {
     return cs_op_is_collective(op) && cs_ops[op].blocking == op;
+}
+
+static inline enum cs_kind cs_op_kind(uint32_t op)
+{
+    switch (cs_ops[op].role) {
+    case CS_ROLE_COLLECTIVE:
+        return CS_KIND_COLLECTIVE;
+    case CS_ROLE_P2P:
+    case CS_ROLE_PARTITION:
+        return CS_KIND_POINT_TO_POINT;
+    case CS_ROLE_WINDOW:
+    case CS_ROLE_TRANSFER:
+        return CS_KIND_ONE_SIDED;
+    case CS_ROLE_FILE:
+        return CS_KIND_IO;
+    default:
+        return CS_KIND_OTHER;
+    }
 }
 
 static inline bool cs_op_has_matrix(uint32_t op)

@@ -563,8 +563,8 @@ static OTF2_CallbackCode add_pause(struct cs_reader *r, uint64_t position, uint3
     const uint64_t start = r->time;
     if (!advance(r, position, time))
         return OTF2_CALLBACK_INTERRUPT;
-    return deliver(
-        r, &(struct cs_call_event){start, r->time, region, CS_NONE, CS_NONE, false, 0, NULL});
+    return deliver(r, &(struct cs_call_event){start, r->time, region, CS_NONE, CS_NONE, false,
+                                              CS_POLL_NONE, 0, NULL});
 }
 
 static OTF2_CallbackCode on_flush(EVENT, OTF2_TimeStamp stop)

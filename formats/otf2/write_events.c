@@ -246,7 +246,8 @@ int cs_writer_repeats(struct cs_writer *w, const struct cs_collective_mark *call
          times++)
         if (cs_writer_event(w,
                             &(struct cs_call_event){
-                                times->enter, times->leave, op, same.description, CS_NONE, false, 1,
+                                times->enter, times->leave, op, same.description, CS_NONE, false,
+                                CS_POLL_NONE, 1,
                                 &(struct cs_mark){.kind = CS_MARK_COLLECTIVE, .collective = same}},
                             err) < 0)
             return -1;

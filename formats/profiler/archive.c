@@ -136,9 +136,15 @@ static int write_call(struct archive *a, struct seat seat, struct cs_error *err)
     if (!describe(a, call, seat.member, &mark.collective))
         return cs_fail_memory(err);
     const struct cs_range span = span_of(a->set, call, seat.member);
-    const struct cs_call_event event = {
-        span.first, span.last, mark.collective.head.op, mark.collective.description, CS_NONE, false,
-        1,          &mark};
+    const struct cs_call_event event = {span.first,
+                                        span.last,
+                                        mark.collective.head.op,
+                                        mark.collective.description,
+                                        CS_NONE,
+                                        false,
+                                        CS_POLL_NONE,
+                                        1,
+                                        &mark};
     return cs_writer_event(a->writer, &event, err);
 }
 

@@ -347,6 +347,8 @@ int main(int argc, char **argv)
     PMPI_Get_version(&major, &minor);
     for (enum cs_op op = 0; op < CS_OPS; op++) {
         char extension[80];
+        if (op >= CS_OP_iprobe)
+            break;
         snprintf(extension, sizeof extension, "MPIX_%s", cs_ops[op].function + strlen("MPI_"));
         add_bindings(op, cs_ops[op].function);
         if (library_has(extension, ""))
