@@ -21,6 +21,7 @@ ANALYZER = [
     ["analyzer/base"],
     ["analyzer/collective"],
     ["analyzer/trace"],
+    ["analyzer/replay"],
     ["analyzer/indexer"],
     ["analyzer/query"],
     ["analyzer/analysis"],

@@ -7,6 +7,7 @@
 #ifndef CS_INDEX_RECORDS_H
 #define CS_INDEX_RECORDS_H
 
+#include "formats/index/causes.h"
 #include "formats/model/defs.h"
 #include "formats/model/description.h"
 
@@ -286,6 +287,7 @@ struct cs_index_head {
     CS_ARRAY(struct cs_percentiles) percentiles; /* by rank, then one for all */
     CS_ARRAY(struct cs_rank_span) spans;
     CS_ARRAY(struct cs_other) others;
+    struct cs_replay_results replay;
     struct cs_buf flaws; /* texts, for `check` */
 };
 
