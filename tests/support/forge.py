@@ -1,14 +1,19 @@
 """Imaginary runs: their truth as Python objects, and their archives through tools/forge.c."""
 import random
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from support.harness import BUILD, run
 
 ORIGIN = 5000  # ns at which every rank enters MPI_Init; all other times count from there
-STARTED, SEND, COLLECTIVE, COMPLETED, RECV = 0, 1, 4, 5, 6
+# The numbers of enum cs_mark_kind, enum cs_polling and enum cs_io_flag.
+(STARTED, SEND, ISEND, IRECV_POSTED, COLLECTIVE, COMPLETED, RECV, IRECV, ISEND_DONE, CANCELLED,
+ PROBED, SYNC, PUT, ACCUMULATE, GET) = range(15)
+IO_BEGIN, IO_END = 23, 24
+SPINNING, WORKING, POLLING_UNKNOWN = 1, 2, 3
+IO_WRITES, IO_COLLECTIVE = 1, 2
 ABSENT = 3
 NO_ROOT, ROOT_SELF, ROOT_THIS_GROUP = -1, -2, -3
 
@@ -98,6 +103,40 @@ class Call:
         return [[block for block in side if block[1]] for side in sides]
 
 
+@dataclass(eq=False)
+class Handle:
+    """A window, or a file if it has a path."""
+    comm: Comm
+    path: str = ""
+
+
+@dataclass(eq=False)
+class Mark:
+    """Something that a call did; formats/model/event.h says what each kind needs."""
+    kind: int
+    comm: Comm = None
+    peer: int = 0  # a member of `comm`
+    bytes: int = 0
+    tag: int = 0
+    request: int = 0
+    call: Call = None  # of a collective
+    handle: Handle = None
+    number: int = 0  # of a SYNC on its handle
+    flags: int = 0  # of a read or write
+
+
+@dataclass(eq=False)
+class Event:
+    """One rank's MPI call, or without an operation a pause of the tool."""
+    rank: int
+    op: str
+    enter: int
+    leave: int  # None if it never returned
+    marks: list = field(default_factory=list)
+    site: int = 0
+    polling: int = 0
+
+
 class Run:
     """Ranks fill hosts in turn, each on a core of its own, with two cores to a NUMA node."""
 
@@ -114,6 +153,8 @@ class Run:
         self.calls = []
         self.messages = []  # sender, receiver, bytes, time; each call takes 10 ns
         self.received_at = {}  # by place in `messages`, where that is not the time of the send
+        self.events = []  # any other calls
+        self.handles = []  # the windows before the files
         self.numbers = Counter()
         self.now = 1000
 
@@ -133,41 +174,86 @@ class Run:
         return self.add(Call(self.world, op, entry, [max(entry) + transfer] * len(entry), matrix,
                              **more))
 
-    def _description(self, call, member):
+    def event(self, rank, op, enter, leave, *marks, **more):
+        """Adds a call of one rank. MPI_Init and MPI_Finalize are added unless they are given."""
+        self.events.append(Event(rank, op, enter, leave, list(marks), **more))
+        self.now = max(self.now, leave or enter)
+        return self.events[-1]
+
+    def timelines(self):
+        """Each rank's events, in order."""
+        events, completions = list(self.events), defaultdict(list)
+        for request, call in enumerate(self.calls):
+            for member, rank in enumerate(call.comm.ranks):
+                entry, leave = call.entry[member], call.exit[member]
+                if call.pause[member]:
+                    events.append(Event(rank, None, entry - call.pause[member], entry))
+                mark = Mark(STARTED if call.begin else COLLECTIVE, request=request, call=call)
+                events.append(Event(rank, call.op, entry, entry + 10 if call.begin else leave,
+                                    [mark], call.sites[member]))
+                if call.begin:
+                    completions[rank, call.begin[member], leave].append(
+                        Mark(COMPLETED, request=request, call=call))
+        events += [Event(rank, "waitall", enter, leave, marks)
+                   for (rank, enter, leave), marks in completions.items()]
+        for place, (sender, receiver, size, time) in enumerate(self.messages):
+            for rank, op, kind, peer, enter in (
+                    (sender, "send", SEND, receiver, time),
+                    (receiver, "recv", RECV, sender, self.received_at.get(place, time))):
+                events.append(Event(rank, op, enter, enter + 10,
+                                    [Mark(kind, self.world, peer, size)]))
+        timelines = [[] for _ in self.ranks]
+        for event in events:
+            timelines[event.rank].append(event)
+        for rank, own in enumerate(timelines):
+            if not any(event.op == "init" for event in own):
+                own.insert(0, Event(rank, "init", 0, 100))
+            if not any(event.op == "finalize" or event.leave is None for event in own):
+                own.append(Event(rank, "finalize", self.now + 10, self.now + 20))
+            own.sort(key=lambda event: (event.enter, event.leave is None, event.leave))
+        return timelines
+
+    def _description(self, event):
+        if not event.marks or event.marks[0].kind not in (STARTED, COLLECTIVE):
+            return event.op, -1, event.site, NO_ROOT, 0, 0, "", ""
+        call = event.marks[0].call
+        member = call.comm.ranks.index(event.rank)
         sides = call.sides(member)
         # OTF2's totals count a reduction's data once per peer.
         totals = [sum(size for _, size in side) * (len(call.entry) if call.payload else 1)
                   for side in sides]
         blocks = [" ".join(f"{peer} {size // call.type_size} {call.type_size}"
                            for peer, size in side) for side in sides]
-        return (call.op, self.comms.index(call.comm), call.sites[member],
+        return (call.op, self.comms.index(call.comm), event.site,
                 call.root_named_by(member), *totals, *blocks)
 
-    def _visits(self):
-        """By rank: {(enter, leave, description): marks}. A mark has its description second."""
-        def plain(op):
-            return (op, -1, 0, NO_ROOT, 0, 0, "", "")
+    def _mark(self, mark, described):
+        comm = mark.handle.comm if mark.handle else mark.comm or self.world
+        comm = self.comms.index(comm)
+        tag = self.handles.index(mark.handle) if mark.handle else mark.tag
+        if mark.call:
+            rest = described[mark.call], mark.call.number, 0, 0
+        elif mark.kind == SYNC:
+            rest = comm, tag, mark.number, 0
+        else:
+            rest = comm, mark.flags if mark.kind >= IO_BEGIN else mark.peer, tag, mark.bytes
+        return " ".join(map(str, (mark.kind, mark.request, *rest)))
 
-        visits = [{(0, 100, plain("init")): [], (self.now + 10, self.now + 20, plain("finalize")):
-                   []} for _ in self.ranks]
-        for request, call in enumerate(self.calls):
-            for member, rank in enumerate(call.comm.ranks):
-                own, entry = visits[rank], call.entry[member]
-                description = self._description(call, member)
-                if call.pause[member]:
-                    own[entry - call.pause[member], entry, None] = []
-                rest = (description, call.number, request)
-                if call.begin is None:
-                    own[entry, call.exit[member], description] = [(COLLECTIVE, *rest)]
-                    continue
-                own[entry, entry + 10, description] = [(STARTED, *rest)]
-                own.setdefault((call.begin[member], call.exit[member], plain("waitall")),
-                               []).append((COMPLETED, *rest))
-        for place, (sender, receiver, size, time) in enumerate(self.messages):
-            visits[sender][time, time + 10, plain("send")] = [(SEND, 0, receiver, size)]
-            time = self.received_at.get(place, time)
-            visits[receiver][time, time + 10, plain("recv")] = [(RECV, 0, sender, size)]
-        return visits
+    def _event_lines(self, events):
+        numbers, described = {}, {}
+        for event in events:
+            times = ORIGIN + event.enter, -1 if event.leave is None else ORIGIN + event.leave
+            if event.op is None:
+                yield "pause", *times
+                continue
+            description = self._description(event)
+            if description not in numbers:
+                numbers[description] = len(numbers)
+                yield "describe", *description
+            if event.marks and event.marks[0].kind in (STARTED, COLLECTIVE):
+                described[event.marks[0].call] = numbers[description]
+            yield ("event", *times, numbers[description], event.polling,
+                   *(self._mark(mark, described) for mark in event.marks))
 
     def _lines(self):
         yield from (("host", quote(host)) for host in self.hosts)
@@ -178,22 +264,14 @@ class Run:
             yield ("comm", comm.id, quote(comm.name),
                    *(" ".join(map(str, group)) for group in (comm.first, comm.second)))
         yield from (("site", quote(name), quote(file), line) for name, file, line in self.sites)
+        for handle in self.handles:
+            yield ("handle", quote(handle.path), self.comms.index(handle.comm),
+                   int(bool(handle.path)))
         yield "property", "COMMAND", quote(self.command)
         yield from (("property", name, quote(text)) for name, text in self.properties.items())
-        for rank, visits in enumerate(self._visits()):
-            visits = {} if self.ranks[rank].absent else visits
+        for rank, events in enumerate(self.timelines()):
             yield "begin", rank
-            numbers = {}
-            for (enter, leave, description), marks in sorted(visits.items(),
-                                                             key=lambda visit: visit[0][:2]):
-                if description is None:
-                    yield "pause", ORIGIN + enter, ORIGIN + leave
-                    continue
-                if description not in numbers:
-                    numbers[description] = len(numbers)
-                    yield "describe", *description
-                yield ("visit", ORIGIN + enter, ORIGIN + leave, numbers[description],
-                       *(f"{kind} {numbers.get(a, a)} {b} {c}" for kind, a, b, c in marks))
+            yield from self._event_lines([] if self.ranks[rank].absent else events)
             yield ("end",)
 
     def write(self, folder):

@@ -7,17 +7,27 @@
  *   rank      HOST PID HOST_CORES CORES NUMA_NODES CLOCK_ERROR ENDING    an error of -1 is unknown
  *   comm      ID NAME RANKS SECOND_RANKS
  *   site      FUNCTION FILE LINE
+ *   handle    NAME COMM IS_FILE    a window or a file; the windows come first
  *   property  NAME VALUE
  *   begin     RANK                 the lines up to `end` are this rank's
  *   describe  OP COMM SITE ROOT SENT RECEIVED SEND RECV    a side lists peer, count and type size
- *   event     ENTER LEAVE DESCRIPTION MARK...              a mark lists its cs_mark_kind, then
- *                                  description, number and request, or comm, peer and bytes
+ *   event     ENTER LEAVE DESCRIPTION POLLING MARK...      a LEAVE of -1 means never
  *   pause     ENTER LEAVE          the tool is busy
- *   end */
+ *   end
+ *
+ * A mark lists its cs_mark_kind and its request, and then:
+ *
+ *   of a collective                DESCRIPTION NUMBER 0 0
+ *   of a message or a transfer     COMM PEER TAG BYTES     a transfer's tag is its window
+ *   of a sync                      COMM HANDLE NUMBER 0
+ *   of an epoch                    COMM PEER WINDOW 0
+ *   of a read or write             COMM FLAGS FILE BYTES */
 #include "analyzer/base/xalloc.h"
 #include "formats/base/file.h"
 #include "formats/base/text.h"
 #include "formats/otf2/writer.h"
+
+enum { MARK_NUMBERS = 6 };
 
 struct list {
     int64_t *at;
@@ -116,6 +126,15 @@ static int add_site(void)
     return 0;
 }
 
+static int add_handle(void)
+{
+    struct cs_handle handle = {.name = name()};
+    handle.comm = (uint32_t)number();
+    handle.is_file = number();
+    CS_DEFINE(&defs, handles, handle);
+    return 0;
+}
+
 static int add_property(void)
 {
     const char *key = name();
@@ -166,17 +185,23 @@ static int describe(void)
     return 0;
 }
 
-static struct cs_mark mark_of(const int64_t given[4])
+static struct cs_mark mark_of(const int64_t given[MARK_NUMBERS])
 {
-    struct cs_mark mark = {.kind = (uint8_t)given[0]};
-    if (mark.kind == CS_MARK_SEND || mark.kind == CS_MARK_RECV) {
-        mark.message = (struct cs_message_mark){
-            .comm = (uint32_t)given[1], .peer = (uint32_t)given[2], .bytes = (uint64_t)given[3]};
-    } else {
-        mark.collective.head = heads.at[mark.collective.description = (uint32_t)given[1]];
-        mark.collective.number = (uint64_t)given[2];
-        mark.request = (uint64_t)given[3];
-    }
+    struct cs_mark mark = {.kind = (uint8_t)given[0], .request = (uint64_t)given[1]};
+    const uint32_t first = (uint32_t)given[2], second = (uint32_t)given[3];
+    const uint32_t third = (uint32_t)given[4];
+    const uint64_t bytes = (uint64_t)given[5];
+    if (cs_mark_has_collective(&mark))
+        mark.collective = (struct cs_collective_mark){
+            .head = heads.at[first], .number = (uint64_t)given[3], .description = first};
+    else if (mark.kind == CS_MARK_SYNC)
+        mark.sync = (struct cs_sync_mark){first, second, third};
+    else if (cs_mark_has_epoch(&mark))
+        mark.epoch = (struct cs_epoch_mark){first, second, third};
+    else if (cs_mark_has_io(&mark))
+        mark.io = (struct cs_io_mark){first, second, third, bytes};
+    else
+        mark.message = (struct cs_message_mark){first, second, third, bytes};
     return mark;
 }
 
@@ -195,8 +220,11 @@ static int add_call_event(void)
     if ((event.description = (uint32_t)number()) >= heads.count)
         return cs_fail(&err, "no such description");
     event.region = heads.at[event.description].op;
+    event.polling = (uint8_t)number();
+    if ((event.unfinished = event.leave == UINT64_MAX))
+        event.leave = event.enter;
     marks.count = 0;
-    for (const struct list *given; (given = list())->count == 4;)
+    for (const struct list *given; (given = list())->count == MARK_NUMBERS;)
         CS_ADD(marks, mark_of(given->at));
     event.marks = marks.at;
     event.mark_count = marks.count;
@@ -219,11 +247,17 @@ static int take_line(char *line, const char *folder)
     static const struct {
         const char *word;
         int (*take)(void);
-    } kinds[] = {{"host", add_host},         {"rank", add_rank},
-                 {"comm", add_comm},         {"site", add_site},
-                 {"property", add_property}, {"begin", begin},
-                 {"describe", describe},     {"visit", add_call_event},
-                 {"pause", add_pause},       {"end", end}};
+    } kinds[] = {{"host", add_host},
+                 {"rank", add_rank},
+                 {"comm", add_comm},
+                 {"site", add_site},
+                 {"handle", add_handle},
+                 {"property", add_property},
+                 {"begin", begin},
+                 {"describe", describe},
+                 {"event", add_call_event},
+                 {"pause", add_pause},
+                 {"end", end}};
     rest = line;
     const char *word = field();
     if (!writer && strcmp(word, "begin") == 0 &&
