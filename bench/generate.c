@@ -234,7 +234,7 @@ static void write_messages(uint32_t rank)
 static void define_comm(struct cs_defs *defs, uint32_t group)
 {
     const char *id = cs_defs_keep_text(defs, cs_path("c%08zx", defs->comms.count - 1).text);
-    CS_DEFINE(defs, comms, (struct cs_comm){id, "", group, CS_NONE, 0, 0});
+    CS_DEFINE(defs, comms, (struct cs_comm){id, "", group, CS_NONE, 0, 0, {0}});
 }
 
 static void define_comms(struct cs_defs *defs)

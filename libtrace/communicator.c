@@ -92,8 +92,10 @@ static struct cs_communicator *announce(struct cs_communicator *c)
     return c;
 }
 
-/* For one that has no parent in common: it is the n-th with these members and this occasion. */
-static struct cs_communicator *assemble(MPI_Comm handle, uint64_t occasion)
+/* For one that not all members of a parent made: it is the n-th with these members and this
+ * occasion. `parent` may be NULL. */
+static struct cs_communicator *assemble(MPI_Comm handle, const struct cs_communicator *parent,
+                                        uint64_t occasion)
 {
     uint64_t members = 0;
     struct cs_communicator *c = inspect(handle, true, &members);
@@ -102,7 +104,8 @@ static struct cs_communicator *assemble(MPI_Comm handle, uint64_t occasion)
     members = cs_hash_number(occasion, members);
     uint64_t *made = cs_map_at(&made_by_members, members, 0);
     c->fact.key = made ? cs_hash_number((*made)++, members) : 0;
-    c->fact.depth = 1;
+    c->fact.parent = parent ? parent->fact.key : 0;
+    c->fact.depth = parent ? parent->fact.depth + 1 : 1;
     cs_facts_unlock();
     return made ? announce(c) : out_of_memory(c);
 }
@@ -131,7 +134,7 @@ static struct cs_communicator *derive(const struct cs_call *call, MPI_Comm handl
     const struct cs_communicator *parent = call->communicator;
     const bool same = cs_ops[call->op].traits & CS_SAME_GROUP;
     if (parent->id == CS_NONE && !same)
-        return assemble(handle, 0);
+        return assemble(handle, NULL, 0);
     uint64_t leaders = 0;
     struct cs_communicator *c = same ? duplicate(parent) : inspect(handle, false, &leaders);
     if (c) {
@@ -189,7 +192,7 @@ static struct cs_communicator *attached(MPI_Comm handle, bool *valid)
 
 static struct cs_communicator *adopt(MPI_Comm handle)
 {
-    struct cs_communicator *c = assemble(handle, 0);
+    struct cs_communicator *c = assemble(handle, NULL, 0);
     if (c)
         c->adopted = true;
     cs_communicator_attach(c, handle);
@@ -234,12 +237,22 @@ bool cs_constructor_before(struct cs_call *c)
 }
 
 /* Threads may make communicators of one group at once, and finish in another order on each rank. */
-static uint64_t occasion_of(const struct cs_call *c)
+static struct cs_communicator *assemble_in(const struct cs_call *c, MPI_Comm made)
 {
     const struct cs_communicator *parent =
         c->op == CS_OP_comm_create_group ? cs_communicator(c->thread, c->comm) : NULL;
-    return parent && parent->id != CS_NONE ? cs_hash_number((uint32_t)c->send_tag, parent->fact.key)
-                                           : 0;
+    if (!parent || parent->id == CS_NONE)
+        return assemble(made, NULL, 0);
+    return assemble(made, parent, cs_hash_number((uint32_t)c->send_tag, parent->fact.key));
+}
+
+static void tell_origin(const struct cs_call *c, const struct cs_communicator *made)
+{
+    if (!made || made->id == CS_NONE)
+        return;
+    const uint32_t site = c->recorded ? c->site : cs_site(c);
+    if (site != CS_NONE)
+        CS_TELL(origin, made->id, c->op, site);
 }
 
 void cs_constructor_after(struct cs_call *c, int result)
@@ -249,7 +262,8 @@ void cs_constructor_after(struct cs_call *c, int result)
     MPI_Comm made = result == MPI_SUCCESS ? CS_HANDLE_AT(c, Comm, c->made, 0) : MPI_COMM_NULL;
     if (made != MPI_COMM_NULL) {
         struct cs_communicator *communicator =
-            c->communicator ? derive(c, made) : assemble(made, occasion_of(c));
+            c->communicator ? derive(c, made) : assemble_in(c, made);
+        tell_origin(c, communicator);
         struct cs_request *request;
         if (!(cs_ops[c->op].traits & CS_NONBLOCKING)) {
             cs_communicator_attach(communicator, made);

@@ -100,7 +100,32 @@ static struct cs_site_sum sum_of(const struct cs_defs *defs, const struct cs_tal
         t->flags};
 }
 
-int cs_sites_analyze(const struct cs_query *query, struct cs_sites *sites, struct cs_error *err)
+uint64_t cs_site_sum_figure(const struct cs_site_sum *sum, enum cs_site_order order)
+{
+    const uint64_t figures[] = {[CS_SITES_BY_TIME] = sum->totals.time,
+                                [CS_SITES_BY_WAIT] = sum->totals.wait,
+                                [CS_SITES_BY_CALLS] = sum->totals.calls,
+                                [CS_SITES_BY_BYTES] = sum->bytes + sum->payload};
+    return figures[order];
+}
+
+static int compare_sums(const void *a, const void *b, void *order)
+{
+    const struct cs_site_sum *x = a, *y = b;
+    const uint64_t keys[][2] = {{cs_site_sum_figure(y, *(enum cs_site_order *)order),
+                                 cs_site_sum_figure(x, *(enum cs_site_order *)order)},
+                                {y->totals.time, x->totals.time},
+                                {y->bytes, x->bytes},
+                                {(uintptr_t)x->region, (uintptr_t)y->region},
+                                {x->op, y->op}};
+    for (size_t i = 0; i < CS_COUNT(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return CS_ORDER(keys[i][0], keys[i][1]);
+    return CS_ORDER(x->site, y->site);
+}
+
+int cs_sites_analyze(const struct cs_query *query, enum cs_site_order order, struct cs_sites *sites,
+                     struct cs_error *err)
 {
     *sites = (struct cs_sites){0};
     struct summing s = {.query = query};
@@ -108,11 +133,13 @@ int cs_sites_analyze(const struct cs_query *query, struct cs_sites *sites, struc
         cs_index_scan(query->index, query->filter, CS_SHAPES_ONLY, add_page, &s, err);
     if (status == 0) {
         add_others(&s);
-        cs_tallies_sort(&s.sites);
         CS_EACH (t, s.sites) {
             CS_ADD(sites->list, sum_of(query->defs, t));
             sites->time += t->totals.time;
         }
+        if (sites->list.count)
+            qsort_r(sites->list.at, sites->list.count, sizeof *sites->list.at, compare_sums,
+                    &order);
     }
     cs_tallies_free(&s.sites);
     free(s.last_calls.at);

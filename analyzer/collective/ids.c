@@ -1,5 +1,6 @@
 #include "analyzer/collective/ids.h"
 
+#include "formats/base/hash.h"
 #include "formats/base/text.h"
 
 #include <stdio.h>
@@ -66,4 +67,32 @@ struct cs_name cs_site_text(const struct cs_defs *defs, uint32_t site)
         return cs_name_of("unknown");
     return defs->foreign ? cs_name_of("%s", defs->regions.at[site].name)
                          : cs_frame_text(&defs->frames.at[defs->sites.at[site].first]);
+}
+
+uint64_t cs_frame_key(const struct cs_frame *frame)
+{
+    return *frame->file ? cs_hash_text(frame->function, cs_hash_text(frame->file, frame->line))
+                        : cs_hash_text(frame->module, frame->offset);
+}
+
+uint32_t cs_site_distinct_level(const struct cs_defs *defs, uint32_t site)
+{
+    uint32_t distinct = 0;
+    if (!cs_site_frame(defs, site, 1))
+        return 0;
+    for (uint32_t other = 0; other < defs->sites.count; other++) {
+        const uint32_t depth = CS_MIN(defs->sites.at[site].depth, defs->sites.at[other].depth);
+        uint32_t level = 0;
+        while (level < depth && cs_frame_key(cs_site_frame(defs, site, level)) ==
+                                    cs_frame_key(cs_site_frame(defs, other, level)))
+            level++;
+        distinct = level < depth ? CS_MAX(distinct, level) : distinct;
+    }
+    return distinct;
+}
+
+struct cs_name cs_site_distinct_text(const struct cs_defs *defs, uint32_t site)
+{
+    const uint32_t level = cs_site_distinct_level(defs, site);
+    return level ? cs_frame_text(cs_site_frame(defs, site, level)) : cs_site_text(defs, site);
 }

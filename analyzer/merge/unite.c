@@ -62,6 +62,8 @@ static int add_comms(struct uniting *u, struct cs_chunk *chunk, struct cs_error 
         comm.second = group_of(defs, chunk, comm.second);
         cs_xalloc_check(!defs->failed);
         comm.parent = comm.parent == CS_NONE ? CS_NONE : chunk->comms[comm.parent];
+        if (comm.origin.known)
+            comm.origin.site = chunk->sites[comm.origin.site];
         const uint64_t *id =
             cs_xalloc(cs_map_at(&u->comms, cs_hash_text(comm.id, 0), defs->comms.count));
         if (*id == defs->comms.count) {
@@ -73,6 +75,7 @@ static int add_comms(struct uniting *u, struct cs_chunk *chunk, struct cs_error 
             return cs_fail(err, "%s and %s conflict: communicator %s has other members",
                            u->comm_origins.at[*id]->name, chunk->name, comm.id);
         known->name = *known->name ? known->name : comm.name;
+        known->origin = known->origin.known ? known->origin : comm.origin;
     }
     return 0;
 }

@@ -2,7 +2,8 @@
 
 #include "analyzer/base/xalloc.h"
 #include "analyzer/collective/classify.h"
-#include "analyzer/report/value.h"
+#include "formats/base/file.h"
+#include "formats/base/text.h"
 
 struct cs_name cs_pattern_id(uint64_t pattern)
 {
@@ -19,6 +20,30 @@ struct cs_name cs_comm_text(const struct cs_defs *defs, uint64_t comm)
 {
     const struct cs_comm *c = &defs->comms.at[comm];
     return *c->name ? cs_name_of("%s (%s)", c->id, c->name) : cs_name_of("%s", c->id);
+}
+
+struct cs_name cs_comm_origin_text(const struct cs_defs *defs, uint64_t comm)
+{
+    const struct cs_comm *c = &defs->comms.at[comm];
+    if (!c->origin.known)
+        return (struct cs_name){""};
+    return cs_name_of("%s%s%s at %s", cs_ops[c->origin.op].function,
+                      c->parent == CS_NONE ? "" : " of ",
+                      c->parent == CS_NONE ? "" : defs->comms.at[c->parent].id,
+                      cs_site_distinct_text(defs, c->origin.site).text);
+}
+
+void cs_bare_frame_note(struct cs_out *out, const struct cs_frame *frame)
+{
+    if (!frame)
+        return;
+    /* The offset is a return address, so the call is the byte before it. */
+    cs_out_paragraph(out, "",
+                     cs_path("%s has no name. For names, build with -g and do not strip; or ask an "
+                             "unstripped copy: addr2line -f -e %s 0x%" PRIx64,
+                             cs_frame_text(frame).text, cs_base_name(frame->module),
+                             frame->offset - 1)
+                         .text);
 }
 
 struct cs_name cs_ranges_text(const struct cs_ranges *set)

@@ -4,6 +4,7 @@
 
 #include "analyzer/analysis/call_set.h"
 #include "analyzer/collective/ids.h"
+#include "analyzer/report/out.h"
 #include "formats/base/ranges.h"
 
 /* "p3fa91b02". A pattern has the same id in every trace. */
@@ -14,6 +15,18 @@ struct cs_name cs_class_text(uint64_t class, uint64_t label);
 
 /* The id, with the name that the program gave it. */
 struct cs_name cs_comm_text(const struct cs_defs *defs, uint64_t comm);
+
+/* "MPI_Comm_split of world at setup (grid.c:12)", or "" if the trace does not say. */
+struct cs_name cs_comm_origin_text(const struct cs_defs *defs, uint64_t comm);
+
+/* Whether the frame, which may be NULL, is known only by its offset. */
+static inline bool cs_frame_is_bare(const struct cs_frame *frame)
+{
+    return frame && !*frame->function && *frame->module;
+}
+
+/* Tells people how to get the name of a frame for which cs_frame_is_bare(). Accepts NULL. */
+void cs_bare_frame_note(struct cs_out *out, const struct cs_frame *frame);
 
 /* Writes a sorted set as ranges, cut short if there are many. */
 struct cs_name cs_ranges_text(const struct cs_ranges *set);

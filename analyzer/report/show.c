@@ -20,6 +20,9 @@ static void write_identity(struct cs_out *out, const struct cs_defs *defs,
     cs_out_field(out, "comm_name", NULL, cs_text(matrix->comm->name));
     cs_out_say(out, "%-18s %s, ranks %s", matrix->split ? "intercommunicator" : "communicator",
                cs_comm_text(defs, entry->comm).text, cs_comm_ranks_text(defs, entry->comm).text);
+    cs_out_field(
+        out, "comm_origin", matrix->comm->origin.known ? "  made by" : NULL,
+        cs_if(matrix->comm->origin.known, cs_text(cs_comm_origin_text(defs, entry->comm).text)));
     cs_out_field(out, "size", NULL, cs_id(matrix->size));
     cs_out_field(out, "first_group_size", NULL, cs_if(matrix->split, cs_id(matrix->split)));
     cs_out_field(out, "root", NULL, cs_if(show->root != CS_NONE, cs_id(show->root)));

@@ -128,21 +128,35 @@ static void write_communicators(struct cs_out *out, const struct cs_defs *defs,
     cs_out_table(
         out, "communicators", s->comms.count > 1 ? "" : NULL,
         "id:communicator|name:name|size|ranks:ranks|calls:calls|time_s:time|time_share:share|"
-        "wait_s:wait|bytes:bytes");
-    struct cs_name ranks = {{0}};
+        "wait_s:wait|bytes:bytes|parent|made_by|made_at");
+    struct cs_name ranks = {{0}}, made_at = {{0}};
     const struct cs_comm *named = NULL;
     for (size_t i = 0; i < cs_out_rows(out, s->comms.count, TEXT_COMMS); i++) {
         const struct cs_tally *t = &s->comms.at[i];
         const struct cs_comm *comm = &defs->comms.at[t->comm];
         if (!named || named->group != comm->group || named->second != comm->second)
             ranks = cs_comm_ranks_text(defs, t->comm);
+        if (comm->origin.known &&
+            (!named || !named->origin.known || named->origin.site != comm->origin.site))
+            made_at = cs_site_distinct_text(defs, comm->origin.site);
         named = comm;
         CS_ROW(out, cs_text(comm->id), cs_text(comm->name), cs_id(t->size), cs_text(ranks.text),
                cs_count(t->totals.calls), cs_time_value(t->flags, t->totals.time),
                cs_share(t->totals.time, s->all.totals.time),
-               cs_wait_value(t->flags, t->totals.wait), cs_bytes_value(t->flags, t->bytes));
+               cs_wait_value(t->flags, t->totals.wait), cs_bytes_value(t->flags, t->bytes),
+               cs_text(comm->parent == CS_NONE ? NULL : defs->comms.at[comm->parent].id),
+               cs_if(comm->origin.known, cs_text(cs_ops[comm->origin.op].function)),
+               cs_if(comm->origin.known, cs_text(made_at.text)));
     }
     cs_out_table_end(out);
+    for (size_t i = 0; i < CS_MIN(s->comms.count, TEXT_COMMS); i++) {
+        const uint32_t comm = s->comms.at[i].comm;
+        if (defs->comms.at[comm].origin.known)
+            cs_out_paragraph(
+                out, "  ",
+                cs_path("%s: %s", defs->comms.at[comm].id, cs_comm_origin_text(defs, comm).text)
+                    .text);
+    }
     cs_more_note(out, s->comms.count, TEXT_COMMS, "communicator", "--table communicators");
 }
 

@@ -4,7 +4,20 @@
 
 #include <errno.h>
 
-enum fact { IDENTITY, THREAD, COMM, NAME, SITE, READING, SYNC, PROPERTY, ENDING, GAPS, TOPOLOGY };
+enum fact {
+    IDENTITY,
+    THREAD,
+    COMM,
+    NAME,
+    SITE,
+    READING,
+    SYNC,
+    PROPERTY,
+    ENDING,
+    GAPS,
+    TOPOLOGY,
+    ORIGIN
+};
 
 int cs_process_create(struct cs_stream *stream, struct cs_host_journal *host, uint32_t *row,
                       struct cs_error *err)
@@ -139,6 +152,11 @@ void cs_tell_name(struct cs_stream *stream, uint32_t comm, const char *name)
     tell(stream, buf);
 }
 
+void cs_tell_origin(struct cs_stream *stream, uint32_t comm, uint32_t op, uint32_t site)
+{
+    tell_numbers(stream, ORIGIN, (uint64_t[]){comm, op, site}, 3);
+}
+
 void cs_tell_site(struct cs_stream *stream, const struct cs_frame *frames, uint32_t depth)
 {
     struct cs_buf buf = start(SITE);
@@ -197,6 +215,15 @@ static void get_reading(struct cs_process *p, enum fact fact, struct cs_cursor *
         p->readings[0] = p->readings[1];
 }
 
+static void get_origin(struct cs_process *p, struct cs_cursor *in)
+{
+    const uint32_t comm = cs_get_below(in, p->origins.count);
+    const uint16_t op = (uint16_t)cs_get_below(in, CS_OPS);
+    const uint32_t site = cs_get_below(in, p->sites.count);
+    if (!in->failed && p->origins.at)
+        p->origins.at[comm] = (struct cs_comm_origin){true, op, site};
+}
+
 /* False when the fact is malformed, or memory is out. */
 static bool learn(struct cs_process *p, struct cs_cursor in)
 {
@@ -208,11 +235,14 @@ static bool learn(struct cs_process *p, struct cs_cursor in)
     } else if (fact == THREAD) {
         return ++p->threads <= CS_MAX_THREADS;
     } else if (fact == COMM) {
-        return CS_PUSH(p->comms, in) && CS_PUSH(p->names, "");
+        return CS_PUSH(p->comms, in) && CS_PUSH(p->names, "") &&
+               CS_PUSH(p->origins, (struct cs_comm_origin){0});
     } else if (fact == NAME) {
         const uint32_t comm = cs_get_below(&in, p->names.count);
         if (!in.failed && p->names.at)
             p->names.at[comm] = cs_get_text(&in);
+    } else if (fact == ORIGIN) {
+        get_origin(p, &in);
     } else if (fact == SITE) {
         return CS_PUSH(p->sites, in);
     } else if (fact == READING || fact == SYNC) {
@@ -267,6 +297,7 @@ void cs_process_free(struct cs_process *p)
     free(p->comms.at);
     free(p->sites.at);
     free(p->names.at);
+    free(p->origins.at);
     free(p->properties.at);
     cs_buf_free(&p->bytes);
     *p = (struct cs_process){.ending = CS_ABSENT};

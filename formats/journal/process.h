@@ -70,6 +70,7 @@ void cs_tell_identity(struct cs_stream *stream, const struct cs_identity *identi
 void cs_tell_thread(struct cs_stream *stream);
 void cs_tell_comm(struct cs_stream *stream, const struct cs_comm_fact *comm);
 void cs_tell_name(struct cs_stream *stream, uint32_t comm, const char *name);
+void cs_tell_origin(struct cs_stream *stream, uint32_t comm, uint32_t op, uint32_t site);
 void cs_tell_site(struct cs_stream *stream, const struct cs_frame *frames, uint32_t depth);
 void cs_tell_reading(struct cs_stream *stream, struct cs_clock_reading reading);
 void cs_tell_sync(struct cs_stream *stream, struct cs_sync sync);
@@ -91,6 +92,7 @@ struct cs_process {
     uint32_t sync_count;
     CS_ARRAY(struct cs_cursor) comms, sites; /* as cs_comm_fact_put() and cs_site_put() write */
     CS_ARRAY(const char *) names;            /* one per communicator */
+    CS_ARRAY(struct cs_comm_origin) origins; /* the same, with the process's numbers of sites */
     CS_ARRAY(struct cs_property) properties;
     struct cs_cursor topology; /* empty but for one process of a host */
     struct cs_buf bytes;

@@ -74,15 +74,39 @@ uint64_t cs_unifier_series_key(uint64_t comm_key, uint32_t op, uint32_t instance
     return cs_hash_number((uint64_t)instance << 32 | op, comm_key);
 }
 
-static void add_comm(struct cs_unifier *u, struct cs_cursor fact, const char *name, bool named)
+static void put_label(struct cs_buf *buf, struct cs_comm_label label)
+{
+    cs_put_text(buf, label.name);
+    cs_put(buf, label.op);
+    cs_put(buf, label.site_key);
+}
+
+struct cs_comm_label cs_comm_label_get(struct cs_cursor *in)
+{
+    struct cs_comm_label label = {.name = cs_get_text(in)};
+    label.op = (uint16_t)cs_get_below(in, CS_OPS + 1);
+    label.site_key = cs_get(in);
+    return label;
+}
+
+static struct cs_comm_label label_of(const struct cs_process *process, size_t comm)
+{
+    const struct cs_comm_origin origin = process->origins.at[comm];
+    return (struct cs_comm_label){process->names.at[comm], origin.known ? origin.op : CS_OPS,
+                                  origin.known ? cs_unifier_site_key(process->sites.at[origin.site])
+                                               : 0};
+}
+
+static void add_comm(struct cs_unifier *u, struct cs_cursor fact, struct cs_comm_label label,
+                     bool named)
 {
     struct cs_cursor in = fact;
     struct cs_comm_fact comm = cs_comm_fact_get(&in);
     const struct cs_named_member self = cs_member_run_get(&in, &comm, u->ranks).first;
-    if (in.failed || (comm.kind == CS_COMM_WORLD && !*name))
+    if (in.failed || (comm.kind == CS_COMM_WORLD && !*label.name))
         return;
     struct cs_buf bytes = {0};
-    cs_put_text(&bytes, name);
+    put_label(&bytes, label);
     comm.named_count = 1;
     comm.named = &self;
     if (named)
@@ -113,7 +137,7 @@ void cs_unifier_add(struct cs_unifier *u, uint32_t rank, const struct cs_process
         cs_put_text(&u->processes, property->value);
     }
     for (size_t i = 0; i < process->comms.count; i++)
-        add_comm(u, process->comms.at[i], process->names.at[i], named);
+        add_comm(u, process->comms.at[i], label_of(process, i), named);
     CS_EACH (site, process->sites) {
         const uint64_t key = cs_unifier_site_key(*site);
         if (cs_map_find(&u->sites_offered, key))
@@ -151,15 +175,17 @@ static bool enter_run(struct cs_member_run run, uint32_t *ranks, uint32_t *known
 static bool merge_comm(const struct cs_unifier *u, const struct cs_item *items, size_t count,
                        struct cs_buf *merged)
 {
-    const char *name = "";
+    struct cs_comm_label label = {"", CS_OPS, 0};
     struct cs_comm_fact comm = {0};
     uint32_t *ranks = NULL, known = 0;
     bool good = true;
     for (size_t i = 0; i < count && good; i++) {
         struct cs_cursor in = items[i].bytes;
-        const char *given = cs_get_text(&in);
+        const struct cs_comm_label given = cs_comm_label_get(&in);
         const struct cs_comm_fact told = cs_comm_fact_get(&in);
-        name = *name ? name : given;
+        label.name = *label.name ? label.name : given.name;
+        if (label.op == CS_OPS)
+            label = (struct cs_comm_label){label.name, given.op, given.site_key};
         if (!ranks) {
             comm = told;
             ranks = calloc((size_t)comm.sizes[0] + comm.sizes[1] + 1, sizeof *ranks);
@@ -175,7 +201,7 @@ static bool merge_comm(const struct cs_unifier *u, const struct cs_item *items, 
     }
     good = good && (comm.kind == CS_COMM_WORLD || known == comm.sizes[0] + comm.sizes[1]);
     if (good) {
-        cs_put_text(merged, name);
+        put_label(merged, label);
         cs_comm_fact_put(merged, &comm);
     }
     if (good && ranks && comm.kind != CS_COMM_WORLD) {

@@ -159,16 +159,19 @@ static const char *comm_id(struct cs_defs *defs, const struct cs_comm_fact *fact
 static void define_comm(struct cs_unifier *u, struct cs_defs *defs, struct cs_cursor in,
                         struct cs_map *ids, struct cs_buf *results)
 {
-    const char *name = cs_get_text(&in);
+    const struct cs_comm_label label = cs_comm_label_get(&in);
     const struct cs_comm_fact fact = cs_comm_fact_get(&in);
     if (fact.kind == CS_COMM_WORLD) {
-        defs->comms.at[0].name = name;
+        defs->comms.at[0].name = label.name;
         return;
     }
     const uint64_t *parent = cs_map_find(&u->comms, fact.parent);
-    struct cs_comm comm = {.name = name, .group = cs_defs_get_group(defs, &in)};
+    struct cs_comm comm = {.name = label.name, .group = cs_defs_get_group(defs, &in)};
     comm.second = fact.sizes[1] ? cs_defs_get_group(defs, &in) : CS_NONE;
     comm.parent = parent ? (uint32_t)*parent : CS_NONE;
+    const uint64_t *site = label.op == CS_OPS ? NULL : cs_map_find(&u->sites, label.site_key);
+    if (site)
+        comm.origin = (struct cs_comm_origin){true, label.op, (uint32_t)*site};
     if (in.failed || defs->failed || !fact.sizes[0])
         return;
     comm.id = comm_id(defs, &fact, comm.group, ids);
@@ -188,7 +191,8 @@ void cs_unifier_define(struct cs_unifier *u, const struct cs_items *items, struc
         if (item.kind == CS_ITEM_COMM) {
             define_comm(u, defs, item.bytes, &ids, results);
         } else if (item.kind == CS_ITEM_SITE) {
-            put_number(results, CS_ITEM_SITE, item.key, defs->sites.count);
+            put_number(results, CS_ITEM_SITE, item.key,
+                       place_of(defs, &u->sites, item.key, defs->sites.count));
             cs_defs_get_site(defs, &item.bytes);
             defs->failed = defs->failed || item.bytes.failed;
         } else {

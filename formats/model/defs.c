@@ -107,7 +107,7 @@ uint32_t cs_defs_consecutive_group(struct cs_defs *defs, uint32_t lead, uint32_t
 void cs_defs_add_world(struct cs_defs *defs)
 {
     const uint32_t group = cs_defs_consecutive_group(defs, 0, (uint32_t)defs->ranks.count);
-    CS_DEFINE(defs, comms, (struct cs_comm){"world", "", group, CS_NONE, CS_NONE, 0});
+    CS_DEFINE(defs, comms, (struct cs_comm){"world", "", group, CS_NONE, CS_NONE, 0, {0}});
 }
 
 static struct cs_property *find_property(const struct cs_defs *defs, const char *name)

@@ -84,12 +84,20 @@ struct cs_group {
 bool cs_group_has(const struct cs_group *group, uint32_t rank);
 void cs_group_put(struct cs_buf *buf, struct cs_group group);
 
+/* The call that made a communicator, on its lowest rank that recorded one. */
+struct cs_comm_origin {
+    bool known; /* false for a predefined one, and where the trace does not say */
+    uint16_t op;
+    uint32_t site;
+};
+
 /* The members of an intercommunicator are those of `group`, followed by those of `second`. */
 struct cs_comm {
     const char *id;                 /* "world", or a short name that is the same in every run */
     const char *name;               /* from MPI_Comm_set_name, or "" */
     uint32_t group, second, parent; /* the last two may be CS_NONE */
     uint32_t ref;                   /* its id in the archive that was read */
+    struct cs_comm_origin origin;
 };
 
 /* A window or an open file. */

@@ -124,6 +124,8 @@ void cs_defs_put(struct cs_buf *buf, const struct cs_defs *defs)
         cs_location_put(buf, location);
     PUT_EACH (group, defs->groups)
         cs_group_put(buf, *group);
+    PUT_EACH (site, defs->sites)
+        cs_site_put(buf, &defs->frames.at[site->first], site->depth);
     PUT_EACH (comm, defs->comms) {
         cs_put_text(buf, comm->id);
         cs_put_text(buf, comm->name);
@@ -131,14 +133,14 @@ void cs_defs_put(struct cs_buf *buf, const struct cs_defs *defs)
         cs_put_ref(buf, comm->second);
         cs_put_ref(buf, comm->parent);
         cs_put(buf, comm->ref);
+        cs_put_ref(buf, comm->origin.known ? comm->origin.site : CS_NONE);
+        cs_put(buf, comm->origin.op);
     }
     PUT_EACH (handle, defs->handles) {
         cs_put_text(buf, handle->name);
         cs_put(buf, handle->comm);
         cs_put(buf, handle->is_file);
     }
-    PUT_EACH (site, defs->sites)
-        cs_site_put(buf, &defs->frames.at[site->first], site->depth);
     PUT_EACH (region, defs->regions) {
         cs_put_text(buf, region->name);
         cs_put(buf, region->ref);
@@ -155,6 +157,9 @@ static void get_comm(struct cs_defs *defs, struct cs_cursor *in)
     comm.second = cs_get_ref(in, defs->groups.count);
     comm.parent = cs_get_ref(in, defs->comms.count);
     comm.ref = (uint32_t)cs_get(in);
+    comm.origin.site = cs_get_ref(in, defs->sites.count);
+    comm.origin.op = (uint16_t)cs_get_below(in, CS_OPS);
+    comm.origin.known = comm.origin.site != CS_NONE;
     CS_DEFINE(defs, comms, comm);
 }
 
@@ -201,11 +206,11 @@ bool cs_defs_get(struct cs_defs *defs, struct cs_cursor in)
     GET_EACH (in)
         cs_defs_get_group(defs, &in);
     GET_EACH (in)
+        cs_defs_get_site(defs, &in);
+    GET_EACH (in)
         get_comm(defs, &in);
     GET_EACH (in)
         get_handle(defs, &in);
-    GET_EACH (in)
-        cs_defs_get_site(defs, &in);
     GET_EACH (in)
         get_region(defs, &in);
     return !in.failed && !cs_left(&in) && !defs->failed;

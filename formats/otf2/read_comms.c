@@ -90,9 +90,13 @@ static void resolve_self(struct grouping *g, const struct cs_record *record)
             char id[32];
             snprintf(id, sizeof id, "comm%" PRIu64 "-%" PRIu32, record->id, rank);
             CS_DEFINE(defs, comms,
-                      (struct cs_comm){cs_defs_keep_text(defs, id), name,
-                                       cs_defs_group(defs, &rank, 1), CS_NONE, CS_NONE,
-                                       (uint32_t)record->id});
+                      (struct cs_comm){cs_defs_keep_text(defs, id),
+                                       name,
+                                       cs_defs_group(defs, &rank, 1),
+                                       CS_NONE,
+                                       CS_NONE,
+                                       (uint32_t)record->id,
+                                       {0}});
         }
     }
     cs_record_tabulate(g->r, CS_SELF_COMMS, record->id, g->last_self);

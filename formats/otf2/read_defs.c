@@ -267,6 +267,16 @@ static const char *path_text(struct cs_records *r, uint32_t id)
     return path ? path : escaped;
 }
 
+/* `made` is the communicator's id << 32 | the operation that made it. */
+static void set_origin(struct cs_records *r, uint64_t made, uint32_t site)
+{
+    const struct cs_record *comm = cs_record_require(r, CS_DEF_COMM, made >> 32);
+    if (site >= r->defs->sites.count || (uint32_t)made >= CS_OPS)
+        CS_FAULT(r, "the origin of communicator %" PRIu64 " is malformed", made >> 32);
+    else if (comm && comm->index < r->defs->comms.count)
+        r->defs->comms.at[comm->index].origin = (struct cs_comm_origin){true, (uint16_t)made, site};
+}
+
 /* `frames` has one entry per calling context. A site's property follows those of its frames. */
 static void set_frame_property(struct cs_records *r, const struct cs_record_property *p,
                                struct cs_record *context, struct cs_frame *frames)
@@ -279,8 +289,11 @@ static void set_frame_property(struct cs_records *r, const struct cs_record_prop
         frame->build_id = cs_record_text(r, p->value.stringRef);
     if (strcmp(name, CS_FRAME_OFFSET) == 0)
         frame->offset = p->value.uint64;
+    if (strcmp(name, CS_FRAME_MADE_COMM) == 0)
+        set_origin(r, p->value.uint64, context->index);
     if (strcmp(name, CS_FRAME_SITE) != 0)
         return;
+    context->index = (uint32_t)r->defs->sites.count;
     struct cs_site site = {.first = (uint32_t)r->defs->frames.count};
     for (; context && site.depth < CS_MAX_DEPTH;
          context = cs_record_find(r, CS_DEF_CONTEXT, context->ref[2])) {

@@ -209,6 +209,24 @@ static void write_sites(struct writing *w)
     }
 }
 
+/* A Comm has no properties, so its origin is one of the innermost frame of the site that made it.
+ */
+static void write_origins(struct writing *w)
+{
+    const struct cs_defs *defs = w->defs;
+    uint32_t *ends = calloc(defs->sites.count + 1, sizeof *ends); /* of the sites' contexts */
+    w->failed = w->failed || !ends;
+    for (size_t i = 0; ends && i < defs->sites.count; i++)
+        ends[i] = (i ? ends[i - 1] : 0) + defs->sites.at[i].depth;
+    for (uint64_t id = 0; ends && id < defs->comms.count; id++) {
+        const struct cs_comm_origin origin = defs->comms.at[id].origin;
+        if (origin.known)
+            WRITE(w, CallingContextProperty, ends[origin.site] - 1, string(w, CS_FRAME_MADE_COMM),
+                  OTF2_TYPE_UINT64, (OTF2_AttributeValue){.uint64 = id << 32 | origin.op});
+    }
+    free(ends);
+}
+
 bool cs_write_definitions(OTF2_GlobalDefWriter *to, const struct cs_defs *defs,
                           const char *const *readable, size_t count)
 {
@@ -233,6 +251,7 @@ bool cs_write_definitions(OTF2_GlobalDefWriter *to, const struct cs_defs *defs,
     for (uint32_t i = 0; i < defs->comms.count; i++)
         write_comm(w, i);
     write_sites(w);
+    write_origins(w);
     cs_map_free(&w->strings);
     cs_map_free(&w->functions);
     return !w->failed;

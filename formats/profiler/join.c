@@ -44,7 +44,7 @@ static bool define_comms(struct cs_dataset *set)
     struct cs_defs *defs = &set->defs;
     struct cs_map twins = {0}, comms = {0}, led = {0};
     const uint32_t world = cs_defs_consecutive_group(defs, 0, (uint32_t)defs->ranks.count);
-    CS_DEFINE(defs, comms, (struct cs_comm){"world", "", world, CS_NONE, CS_NONE, 0});
+    CS_DEFINE(defs, comms, (struct cs_comm){"world", "", world, CS_NONE, CS_NONE, 0, {0}});
     bool good = cs_map_add(&comms, world, 0);
     CS_EACH (origin, set->origins) {
         const bool located = origin->group != CS_NONE;
@@ -65,8 +65,13 @@ static bool define_comms(struct cs_dataset *set)
         const char *id = cs_defs_keep_text(
             defs, cs_path("lead%" PRIu32 "_%" PRIu64, origin->lead, (*count)++).text);
         CS_DEFINE(defs, comms,
-                  (struct cs_comm){id, located || group == world ? "" : CS_PROFILER_ASSUMED, group,
-                                   CS_NONE, CS_NONE, 0});
+                  (struct cs_comm){id,
+                                   located || group == world ? "" : CS_PROFILER_ASSUMED,
+                                   group,
+                                   CS_NONE,
+                                   CS_NONE,
+                                   0,
+                                   {0}});
     }
     cs_map_free(&twins);
     cs_map_free(&comms);

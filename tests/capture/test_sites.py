@@ -53,6 +53,67 @@ def test_stacks_tell_callers_apart(mpi, tmp_path):
         (BCAST, frame("from_right", "right"), frame("main", "main-right")): 1}
 
 
+@pytest.fixture(scope="module")
+def deep(tmp_path_factory):
+    return capture(OPENMPI, tmp_path_factory.mktemp("deep") / "T", OPENMPI.program("call_sites"),
+                   "--stack", 3)
+
+
+LEFT = [frame("from_left", "left"), frame("main", "main-left")]
+RIGHT = [frame("from_right", "right"), frame("main", "main-right")]
+
+
+@pytest.mark.parametrize("options, rows", [
+    ("--by line", [(0, [BCAST], 4)]),
+    ("--by function", [(0, ["exchange"], 4)]),
+    ("--by caller", [(0, LEFT[:1], 3), (0, RIGHT[:1], 1)]),
+    ("--tree", [(0, [BCAST], 4), (1, LEFT, 3), (1, RIGHT, 1)]),
+    ("--tree --limit 2", [(0, [BCAST], 4), (1, LEFT, 3)]),
+    ("--tree --by function", [(0, ["exchange"], 4), (1, ["from_left", "main"], 3),
+                              (1, ["from_right", "main"], 1)]),
+])
+def test_sites_are_rolled_up(deep, options, rows):
+    got = query("sites", deep, "--op", "bcast", "--sort", "calls", *options.split())["sites"]
+    assert [(row["depth"], row["stack"], row["calls"]) for row in got] == rows
+    assert [row["bytes"] for row in got] == [calls * 2 * 16 for _, _, calls in rows]
+
+
+def test_deep_stacks_are_a_tree_in_text_and_a_list_for_programs(deep):
+    lines = collscope("sites", deep, "--op", "bcast", "--sort", "calls").stdout.splitlines()
+    column = lines[0].index("where")
+    assert [line[column:] for line in lines[1:]] == \
+        [BCAST, "  < " + " < ".join(LEFT), "  < " + " < ".join(RIGHT)]
+    assert {row["stack"][0] for row in query("sites", deep)["sites"]} == {BCAST, BARRIER}
+    assert "2 more sites with --limit 0" in \
+        collscope("sites", deep, "--op", "bcast", "--limit", 1).stdout
+    assert "--tree needs" in collscope("sites", deep, "--tree", "--by", "stack", status=2).stderr
+
+
+@pytest.mark.parametrize("key, field", [
+    ("time", "time_s"), ("wait", "wait_s"), ("calls", "calls"), ("bytes", "bytes")])
+def test_sites_are_sorted_and_limited(deep, key, field):
+    figures = sorted((row[field] or 0 for row in query("sites", deep)["sites"]), reverse=True)
+    assert [row[field] or 0 for row in query("sites", deep, "--sort", key, "-n", 2)["sites"]] == \
+        figures[:2]
+
+
+def test_callers_that_were_not_recorded_are_unknown(tmp_path):
+    trace = capture(OPENMPI, tmp_path / "T", OPENMPI.program("call_sites"))
+    [row] = query("sites", trace, "--by", "caller")["sites"]
+    assert (row["site"], row["op"], row["calls"]) == ("unknown", None, 5)
+    assert "--stack" in collscope("sites", trace, "--by", "caller").stdout
+
+
+def test_the_hint_beside_a_bare_offset_leads_to_its_line(tmp_path):
+    whole = compile_with("gcc", tmp_path / "whole", "-g")
+    run("strip", whole, "-o", tmp_path / "program")
+    trace = capture(OPENMPI, tmp_path / "T", tmp_path / "program")
+    text = " ".join(collscope("sites", trace, "--op", "bcast").stdout.split())
+    address = re.search(r"addr2line -f -e program (0x\w+)", text)[1]
+    assert run("addr2line", "-s", "-f", "-e", whole, address).stdout.split() == \
+        ["exchange", f"call_sites.c:{LINES['bcast']}"]
+
+
 def test_the_deepest_stack_ends_at_the_start_of_the_program(tmp_path):
     trace = capture(OPENMPI, tmp_path / "T", OPENMPI.program("call_sites"), "--stack", 128)
     [stack] = stacks(trace, "barrier")

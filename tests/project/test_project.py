@@ -21,7 +21,7 @@ def test_the_demo_names_its_planted_faults(tmp_path):
     (["calls", "T", "--limt=3"], "unknown option --limt; did you mean --limit"),
     (["version"], "did you mean '--version'"),
     (["./app"], "'collscope --help' lists the commands"),
-    (["sites", "T", "--limit", "3"], "unknown option --limit; 'collscope sites --help' lists"),
+    (["hosts", "T", "--skip", "3"], "unknown option --skip; 'collscope hosts --help' lists"),
     (["run", "-n", "4", "./app"], "unknown option -n; 'collscope run --help' lists"),
     (["show", "T"], "usage: collscope show TRACE CALL"),
     (["calls", "T", "--limit"], "--limit needs a value"),
