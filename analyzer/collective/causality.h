@@ -16,6 +16,7 @@ struct cs_causality {
     CS_ARRAY(int64_t) latest_entry, earliest_exit;
 };
 
+/* The definitions must outlive the result, which the caller releases with cs_causality_free(). */
 struct cs_causality cs_causality_create(const struct cs_defs *defs);
 void cs_causality_free(struct cs_causality *causality);
 

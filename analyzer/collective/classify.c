@@ -10,8 +10,9 @@ const char *const cs_label_names[CS_LABELS] = {
     NULL,          "uniform",     "shift",  "permutation", "block",
     "few-to-many", "many-to-few", "banded", "sparse",      "dense"};
 
-/* Arrays with an entry per member, and one more. A member's circle is itself and its receivers. */
-enum { SEND_DEGREES, RECV_DEGREES, DIAGONAL, CIRCLE_HASHES, CIRCLE_SIZES, ARRAYS };
+/* Arrays with an element per member, and one more. A member's neighborhood is itself and its
+ * receivers. */
+enum { SEND_DEGREES, RECV_DEGREES, DIAGONAL, NEIGHBORHOOD_HASHES, NEIGHBORHOOD_SIZES, ARRAYS };
 
 /* What arrives at a member. A run of several adds to `rise` at its start, and takes that back at
  * its end; the many runs of one in a dense row are quicker to add to `own`. */
@@ -21,7 +22,7 @@ struct cs_column_sums {
     } own, rise;
 };
 
-struct cs_survey {
+struct cs_classification {
     struct cs_classifier *classifier;
     const struct cs_matrix *matrix;
     struct cs_facts facts;
@@ -46,7 +47,7 @@ void cs_classifier_free(struct cs_classifier *c)
     cs_buf_free(&c->bins);
     cs_buf_free(&c->degrees);
     cs_buf_free(&c->sites);
-    free(c->survey);
+    free(c->current);
 }
 
 /* A matrix hashes to the sum of bytes * sender's weight * receiver's weight. With running sums of
@@ -62,14 +63,14 @@ static void prepare_weights(struct cs_classifier *c, uint32_t size)
                c->weights.at[c->weights.count - 2] + (cs_hash_number(c->weights.count, 0) | 1));
 }
 
-static uint64_t weight(const struct cs_survey *s, enum cs_direction role, uint32_t first,
+static uint64_t weight(const struct cs_classification *s, enum cs_direction role, uint32_t first,
                        uint32_t count)
 {
     const uint64_t *sums = s->classifier->weights.at + role;
     return sums[2 * ((size_t)first + count)] - sums[2 * (size_t)first];
 }
 
-static inline void add_sizes(struct cs_survey *s, uint64_t bytes, uint64_t count)
+static inline void add_sizes(struct cs_classification *s, uint64_t bytes, uint64_t count)
 {
     const unsigned bin = cs_bin_of(bytes);
     s->bins[bin][0] += count;
@@ -82,7 +83,7 @@ static uint32_t ring_distance(uint32_t size, uint32_t a, uint32_t b)
     return CS_MIN(apart, size - apart);
 }
 
-static void note_distances(struct cs_survey *s, uint32_t member, const struct cs_span *span)
+static void note_distances(struct cs_classification *s, uint32_t member, const struct cs_span *span)
 {
     const uint32_t size = s->matrix->size, last = span->first + span->count - 1;
     const uint32_t opposite = member + size / 2 - (member + size / 2 >= size ? size : 0);
@@ -106,7 +107,7 @@ static inline void add_to_columns(struct cs_column_sums *columns, struct cs_span
     }
 }
 
-static void survey_sends(struct cs_survey *s, uint32_t member)
+static void add_sends(struct cs_classification *s, uint32_t member)
 {
     struct cs_facts *facts = &s->facts;
     const struct cs_row_spans row = cs_matrix_row(s->matrix, member, CS_SEND);
@@ -148,14 +149,14 @@ static void survey_sends(struct cs_survey *s, uint32_t member)
     }
     s->arrays[SEND_DEGREES][degree]++;
     s->arrays[DIAGONAL][member] = own;
-    s->arrays[CIRCLE_HASHES][member] = structure + (own ? 0 : weight(s, CS_RECV, member, 1));
-    s->arrays[CIRCLE_SIZES][member] = links + 1ULL;
+    s->arrays[NEIGHBORHOOD_HASHES][member] = structure + (own ? 0 : weight(s, CS_RECV, member, 1));
+    s->arrays[NEIGHBORHOOD_SIZES][member] = links + 1ULL;
     s->pairs += peers - !s->matrix->split;
     s->senders += links > 0;
     s->most_out = CS_MAX(s->most_out, links);
 }
 
-static void survey_receives(struct cs_survey *s, uint32_t member)
+static void add_receives(struct cs_classification *s, uint32_t member)
 {
     const struct cs_row_spans row = cs_matrix_row(s->matrix, member, CS_RECV);
     uint64_t degree = 0, content = 0;
@@ -167,7 +168,7 @@ static void survey_receives(struct cs_survey *s, uint32_t member)
     s->arrays[RECV_DEGREES][degree]++;
 }
 
-static void survey_columns(struct cs_survey *s)
+static void sum_columns(struct cs_classification *s)
 {
     struct inflow runs = {0};
     for (uint32_t member = 0; member < s->matrix->size; member++) {
@@ -184,7 +185,7 @@ static void survey_columns(struct cs_survey *s)
     }
 }
 
-static enum cs_class class_of(const struct cs_survey *s)
+static enum cs_class class_of(const struct cs_classification *s)
 {
     const struct cs_facts *facts = &s->facts;
     if (!facts->links)
@@ -198,22 +199,22 @@ static enum cs_class class_of(const struct cs_survey *s)
                                : CS_CLASS_N_TO_M;
 }
 
-/* Whether the members fall into groups in which all send to all: then each circle belongs to as
- * many members as it has. */
-static bool is_block(const struct cs_survey *s)
+/* Whether the members fall into groups in which all send to all: then each neighborhood belongs to
+ * as many members as it has. */
+static bool is_block(const struct cs_classification *s)
 {
-    struct cs_map *owed = &s->classifier->seen;
-    cs_map_clear(owed);
+    struct cs_map *missing = &s->classifier->seen;
+    cs_map_clear(missing);
     for (uint32_t member = 0; member < s->matrix->size; member++) {
-        uint64_t *left = cs_xalloc(
-            cs_map_at(owed, s->arrays[CIRCLE_HASHES][member], s->arrays[CIRCLE_SIZES][member]));
+        uint64_t *left = cs_xalloc(cs_map_at(missing, s->arrays[NEIGHBORHOOD_HASHES][member],
+                                             s->arrays[NEIGHBORHOOD_SIZES][member]));
         if (--*left == 0)
-            cs_map_remove(owed, left);
+            cs_map_remove(missing, left);
     }
-    return !owed->count;
+    return !missing->count;
 }
 
-static enum cs_label label_of(const struct cs_survey *s)
+static enum cs_label label_of(const struct cs_classification *s)
 {
     const struct cs_facts *facts = &s->facts;
     if (facts->class == CS_CLASS_N_TO_N)
@@ -250,7 +251,7 @@ static bool roots_agree(const struct cs_matrix *matrix)
     return true;
 }
 
-static void put_histograms(struct cs_survey *s, bool with_degrees)
+static void put_histograms(struct cs_classification *s, bool with_degrees)
 {
     struct cs_classifier *c = s->classifier;
     for (unsigned bin = 0; bin < CS_BINS; bin++)
@@ -280,20 +281,20 @@ void cs_classify_start(struct cs_classifier *c, const struct cs_matrix *matrix)
     memset(c->scratch.at, 0, ARRAYS * length * sizeof *c->scratch.at);
     c->bins.count = c->degrees.count = c->sites.count = 0;
     cs_map_clear(&c->seen);
-    c->survey = c->survey ? c->survey : CS_NEW(struct cs_survey, 1);
-    *c->survey =
-        (struct cs_survey){.classifier = c,
-                           .matrix = matrix,
-                           .facts = {.least_nonzero = UINT64_MAX, .least_size = UINT64_MAX},
-                           .reduced = UINT64_MAX,
-                           .last_site = CS_NONE};
+    c->current = c->current ? c->current : CS_NEW(struct cs_classification, 1);
+    *c->current =
+        (struct cs_classification){.classifier = c,
+                                   .matrix = matrix,
+                                   .facts = {.least_nonzero = UINT64_MAX, .least_size = UINT64_MAX},
+                                   .reduced = UINT64_MAX,
+                                   .last_site = CS_NONE};
     for (size_t i = 0; i < ARRAYS; i++)
-        c->survey->arrays[i] = c->scratch.at + i * length;
+        c->current->arrays[i] = c->scratch.at + i * length;
 }
 
 void cs_classify_add_row(struct cs_classifier *c, uint32_t member)
 {
-    struct cs_survey *s = c->survey;
+    struct cs_classification *s = c->current;
     struct cs_facts *facts = &s->facts;
     const struct cs_row *row = &s->matrix->rows.at[member];
     const bool matrix = cs_op_has_matrix(s->matrix->op);
@@ -317,8 +318,8 @@ void cs_classify_add_row(struct cs_classifier *c, uint32_t member)
         facts->most_size = CS_MAX(facts->most_size, row->sides[d].most_size);
     }
     if (matrix) {
-        survey_sends(s, member);
-        survey_receives(s, member);
+        add_sends(s, member);
+        add_receives(s, member);
     } else if (cs_row_reduces(s->matrix, row)) {
         const uint64_t bytes = row->sides[CS_SEND].bytes;
         add_sizes(s, bytes, 1);
@@ -331,13 +332,13 @@ void cs_classify_add_row(struct cs_classifier *c, uint32_t member)
 
 void cs_classify_finish(struct cs_classifier *c, struct cs_call_shape *shape)
 {
-    struct cs_survey *s = c->survey;
+    struct cs_classification *s = c->current;
     struct cs_facts *facts = &s->facts;
     const struct cs_matrix *matrix = s->matrix;
     const bool whole = s->counted == matrix->size && cs_op_has_matrix(matrix->op);
     facts->class = cs_op_has_matrix(matrix->op) ? CS_CLASS_UNKNOWN : CS_CLASS_NONE;
     if (whole) {
-        survey_columns(s);
+        sum_columns(s);
         facts->class = class_of(s);
         facts->label = label_of(s);
     }

@@ -15,10 +15,11 @@ struct cs_classifier {
     CS_ARRAY(struct cs_column_sums) columns;
     struct cs_map seen;
     struct cs_buf bins, degrees, sites;
-    struct cs_survey *survey;
+    struct cs_classification *current;
 };
 
-/* Start, add each member's row in order, and finish. Spans are read only as their row is added. */
+/* To classify a matrix, start, add each member's row in order, and finish. A row's spans are read
+ * only while it is added. The matrix must stay until the finish. */
 void cs_classify_start(struct cs_classifier *classifier, const struct cs_matrix *matrix);
 void cs_classify_add_row(struct cs_classifier *classifier, uint32_t member);
 

@@ -1,5 +1,5 @@
-/* The matrix of one call, as runs of equal cells: a regular collective of any size takes O(ranks).
- */
+/* The matrix of one call. Its rows are runs of equal cells, so a regular collective of any size
+ * takes O(ranks). */
 #ifndef CS_MATRIX_H
 #define CS_MATRIX_H
 
@@ -7,7 +7,8 @@
 
 /* What one member asked for. */
 struct cs_row {
-    bool present, counted; /* it has a description; that has counts */
+    bool present; /* the member recorded the call */
+    bool counted; /* its description has counts */
     struct cs_head head;
     struct cs_cursor body;
     size_t spans[3]; /* where its sends start, where its receives start, and their end */
@@ -26,7 +27,7 @@ struct cs_matrix {
     struct cs_buf bytes; /* for each member, a blob with its head and body; empty if it is absent */
 };
 
-/* Decodes matrix->bytes. False if they are malformed. */
+/* Decodes matrix->bytes. Returns false if they are malformed. */
 bool cs_matrix_decode(struct cs_matrix *matrix, const struct cs_defs *defs, uint32_t comm,
                       uint32_t op);
 
@@ -78,7 +79,7 @@ static inline bool cs_row_reduces(const struct cs_matrix *matrix, const struct c
            row->head.root >= CS_ROOT_NONE;
 }
 
-/* The member that this one names as the root, or CS_NONE. */
+/* Returns the member that this one names as the root, or CS_NONE. */
 uint32_t cs_matrix_root(const struct cs_matrix *matrix, uint32_t member);
 
 static inline uint32_t cs_matrix_rank(const struct cs_matrix *matrix, uint32_t member)

@@ -39,7 +39,7 @@ static void add_exchanges(struct cs_partners *partners, const struct cs_matrix *
     }
 }
 
-/* All whom the operation could involve. */
+/* Returns all members that the operation could involve, whatever the counts are. */
 static struct cs_peers peers_by_rule(const struct cs_matrix *matrix, uint32_t member)
 {
     struct cs_peers peers = cs_matrix_peers(matrix, member);

@@ -8,9 +8,9 @@ const unsigned cs_percents[CS_PERCENTILES] = {50, 90, 99};
 
 enum {
     ROWS = CS_MEASURES * CS_BUCKETS,
-    NO_SAMPLE = ROWS,
-    /* a row that nobody reads */ BATCH = 32,
-    LINE_RANKS = 16
+    NO_SAMPLE = ROWS, /* a row that is never read */
+    BATCH = 32,
+    LINE_RANKS = 16, /* how many counts fit in a cache line */
 };
 
 struct cs_rank_stats cs_rank_stats_create(uint32_t ranks)
@@ -21,7 +21,7 @@ struct cs_rank_stats cs_rank_stats_create(uint32_t ranks)
                                   .totals = CS_NEW(struct cs_rank_totals, ranks),
                                   .counts = CS_NEW(uint32_t, (ROWS + 1) * stride + LINE_RANKS),
                                   .stride = stride,
-                                  .waiting = CS_NEW(struct cs_samples, BATCH * stride),
+                                  .waiting = CS_NEW(struct cs_histogram_rows, BATCH * stride),
                                   .waiting_counts = CS_NEW(uint8_t, ranks)};
 }
 
@@ -39,7 +39,7 @@ static void count_waiting(struct cs_rank_stats *stats, uint32_t rank)
     const size_t stride = stats->stride, count = stats->waiting_counts[rank];
     uint32_t *const counts = stats->counts + rank;
     for (size_t i = 0; i < count; i++) {
-        const struct cs_samples samples = stats->waiting[i * stride + rank];
+        const struct cs_histogram_rows samples = stats->waiting[i * stride + rank];
 #pragma GCC unroll 4
         for (size_t measure = 0; measure < CS_MEASURES; measure++) {
             uint32_t *const counter = &counts[samples.rows[measure] * stride];

@@ -20,7 +20,7 @@ static inline size_t cs_bucket_of(float value)
     return (size_t)CS_MIN(CS_MAX(bucket, 0), CS_BUCKETS - 1);
 }
 
-/* Nearest-rank percentiles, as cs_percentiles holds them. */
+/* Finds the nearest-rank percentiles of a histogram, in the form that cs_percentiles holds. */
 void cs_find_percentiles(const uint64_t counts[CS_BUCKETS], uint64_t out[CS_PERCENTILES]);
 
 struct cs_rank_stats {
@@ -34,12 +34,13 @@ struct cs_rank_stats {
 
     /* Samples wait here, by place and rank, until a rank has a batch. Counted one call at a time,
      * nearly each of them would miss the cache. */
-    struct cs_samples {
+    struct cs_histogram_rows {
         uint16_t rows[CS_MEASURES];
     } * waiting;
     uint8_t *waiting_counts; /* by rank */
 };
 
+/* Returns empty statistics, which the caller releases with cs_rank_stats_free(). */
 struct cs_rank_stats cs_rank_stats_create(uint32_t ranks);
 void cs_rank_stats_free(struct cs_rank_stats *stats);
 
@@ -47,13 +48,13 @@ void cs_rank_stats_free(struct cs_rank_stats *stats);
 void cs_rank_stats_add(struct cs_rank_stats *stats, const struct cs_partners *partners,
                        const struct cs_member *members, const struct cs_instance *call);
 
-/* Collective: adds up what the team's ranks have. */
+/* Collective. Adds up the statistics of the team's processes, for all of them. */
 void cs_rank_stats_fold(struct cs_rank_stats *stats, const struct cs_team *team);
 
-/* Fills one entry per rank, and one more for all ranks together. */
+/* Fills one element of `out` per rank, and one more for all ranks together. */
 void cs_rank_stats_percentiles(struct cs_rank_stats *stats, struct cs_percentiles *out);
 
-/* Bytes per second; NaN without bytes or time. */
+/* Returns bytes per second, or NaN if there are no bytes or no time. */
 static inline double cs_bandwidth(uint64_t bytes, uint64_t ns)
 {
     return bytes && ns ? 1e9 * (double)bytes / (double)ns : __builtin_nan("");

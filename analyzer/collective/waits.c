@@ -15,7 +15,7 @@ struct search {
     const struct cs_member *members;
     struct cs_arrivals *scratch;
     const uint64_t *sorted; /* NULL until it is needed */
-    const uint64_t *tree;   /* likewise; see plant_tree() */
+    const uint64_t *tree;   /* likewise; see build_tree() */
     size_t present;
     uint64_t first_entry;
     unsigned shift; /* coarsens a lateness of more than an hour until it fits */
@@ -90,7 +90,7 @@ static size_t count_before(const struct search *s, uint64_t time)
 
 /* Level k of the tree has the arrivals of each 2^k members in rising order, with UINT64_MAX for the
  * absent. It lies behind the arrivals, in scratch that sort_arrivals() has reserved. */
-static void plant_tree(struct search *s)
+static void build_tree(struct search *s)
 {
     const size_t size = s->partners->size, levels = levels_for(s->partners->size);
     uint64_t *const tree = s->scratch->at + 2 * size, *const next = tree + levels * size;
@@ -109,7 +109,7 @@ static void plant_tree(struct search *s)
 static uint32_t search_tree(struct search *s, uint32_t member, size_t count)
 {
     if (!s->tree)
-        plant_tree(s);
+        build_tree(s);
     const struct cs_role_in_call *role = &s->partners->members[member];
     const uint64_t limit = s->sorted[count - 1] + 1;
     uint64_t best = 0; /* an arrival plus one */

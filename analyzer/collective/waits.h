@@ -21,13 +21,14 @@ static inline uint64_t cs_timed_bytes(uint64_t op, uint64_t bytes)
     return cs_ops[op].traits & (CS_NONBLOCKING | CS_PERSISTENT) ? 0 : bytes;
 }
 
-/* What timing needs of one kind of call. It is much smaller than the matrix. */
+/* What timing needs of one call shape. It is much smaller than the matrix. */
 struct cs_partners {
     uint32_t size, flags; /* the union of the members' cs_head_flags */
     struct cs_role_in_call *members;
     struct cs_spans spans, sources;
 };
 
+/* Returns the partners of a decoded matrix. The caller frees them with cs_partners_free(). */
 struct cs_partners *cs_partners_create(const struct cs_matrix *matrix);
 
 /* The same in steps, for a matrix that is decoded row by row. Members come in order. */
@@ -38,20 +39,21 @@ void cs_partners_add_row(struct cs_partners *partners, const struct cs_matrix *m
 /* Accepts NULL. */
 void cs_partners_free(struct cs_partners *partners);
 
-/* Partners by the key of their kind. A zeroed one is empty. */
+/* Keeps partners by the key of their call shape. A zeroed one is empty. */
 struct cs_partner_cache {
     struct cs_map by_key;
     size_t bytes;
 };
 
-/* NULL if it has none. */
+/* Returns NULL if the cache has none. The result is valid until the next cs_partners_keep(). */
 const struct cs_partners *cs_partners_find(const struct cs_partner_cache *cache, uint64_t key);
 
-/* Takes them over. When the cache is full it drops all earlier ones. */
+/* Takes ownership of the partners, and returns them. A full cache first frees all earlier ones. */
 const struct cs_partners *cs_partners_keep(struct cs_partner_cache *cache, uint64_t key,
                                            struct cs_partners *partners);
 void cs_partner_cache_free(struct cs_partner_cache *cache);
 
+/* One member's times in one call, and what cs_find_waits() makes of them. */
 struct cs_member {
     struct cs_times times;
     bool present;
@@ -67,7 +69,7 @@ struct cs_arrivals {
 };
 
 /* From the members' `present` and `times`, sets the rest of them, and all of `call` but its number
- * and kind. */
+ * and shape. */
 void cs_find_waits(const struct cs_partners *partners, struct cs_member *members,
                    struct cs_arrivals *scratch, struct cs_instance *call);
 

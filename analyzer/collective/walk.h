@@ -4,7 +4,8 @@
 
 #include "analyzer/collective/waits.h"
 
-struct cs_lane {
+/* How far the walk has come in one member's segments. */
+struct cs_member_reader {
     const uint8_t *at, *end; /* the times that its segment has left */
     uint64_t number;         /* of its next call; UINT64_MAX at the end */
     uint64_t entry;          /* of its last call in the segment, or 0 */
@@ -17,7 +18,7 @@ struct cs_walk {
     uint64_t number; /* of the call that `members` hold */
     uint64_t next;   /* UINT64_MAX at the end */
     CS_ARRAY(struct cs_member) members;
-    CS_ARRAY(struct cs_lane) lanes;
+    CS_ARRAY(struct cs_member_reader) readers;
     const struct cs_segment *end;
 };
 
@@ -25,7 +26,7 @@ struct cs_walk {
 void cs_walk_start(struct cs_walk *walk, const struct cs_segment *segments, size_t count,
                    uint32_t members);
 
-/* Loads `present` and `times` of the next call; false when there is none. */
+/* Loads `present` and `times` of the next call into `members`. Returns false if there is none. */
 bool cs_walk_step(struct cs_walk *walk);
 
 void cs_walk_free(struct cs_walk *walk);

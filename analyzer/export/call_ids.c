@@ -3,8 +3,8 @@
 #include "analyzer/base/xalloc.h"
 #include "formats/profiler/files.h"
 
-/* A lead enters a call, which it may or may not lead. */
-struct entry {
+/* A call by a rank that is the lead of some communicator, though maybe not of this call's. */
+struct lead_call {
     uint32_t rank, comm;
     uint64_t time, number;
 };
@@ -12,7 +12,7 @@ struct entry {
 struct search {
     struct cs_index *index;
     bool *leads; /* by rank */
-    CS_ARRAY(struct entry) entries;
+    CS_ARRAY(struct lead_call) calls;
 };
 
 static uint32_t lead_of(const struct cs_defs *defs, uint64_t comm)
@@ -20,7 +20,7 @@ static uint32_t lead_of(const struct cs_defs *defs, uint64_t comm)
     return cs_comm_rank(defs, &defs->comms.at[comm], 0);
 }
 
-static int collect_entries(void *data, struct cs_page *page, struct cs_error *err)
+static int collect_calls(void *data, struct cs_page *page, struct cs_error *err)
 {
     struct search *s = data;
     const struct cs_defs *defs = s->index->defs;
@@ -33,16 +33,16 @@ static int collect_entries(void *data, struct cs_page *page, struct cs_error *er
         for (uint32_t m = 0; m < counting; m++) {
             const uint32_t rank = cs_comm_rank(defs, &defs->comms.at[comm], m);
             if (s->leads[rank] && members[m].present)
-                CS_ADD(s->entries,
-                       (struct entry){rank, comm, members[m].times.entry, call->number});
+                CS_ADD(s->calls,
+                       (struct lead_call){rank, comm, members[m].times.entry, call->number});
         }
     }
     return 0;
 }
 
-static int compare_entries(const void *left, const void *right)
+static int compare_calls(const void *left, const void *right)
 {
-    const struct entry *a = left, *b = right;
+    const struct lead_call *a = left, *b = right;
     return CS_ORDER(a->rank, b->rank)
                ?: CS_ORDER(a->time, b->time)
                ?: CS_ORDER(a->comm, b->comm) ?: CS_ORDER(a->number, b->number);
@@ -55,19 +55,19 @@ static int compare_ids(const void *left, const void *right)
 }
 
 /* A gap in a communicator's numbers stands for calls that were made but not recorded. */
-static void count_entries(const struct search *s, struct cs_call_ids *ids)
+static void assign_ids(const struct search *s, struct cs_call_ids *ids)
 {
     struct cs_map next_numbers = {0};
     uint64_t entered = 0;
-    CS_EACH (entry, s->entries) {
-        if (entry > s->entries.at && entry[-1].rank != entry->rank)
+    CS_EACH (call, s->calls) {
+        if (call > s->calls.at && call[-1].rank != call->rank)
             entered = 0;
         uint64_t *next =
-            cs_xalloc(cs_map_at(&next_numbers, (uint64_t)entry->rank << 32 | entry->comm, 0));
-        entered += entry->number > *next ? entry->number - *next + 1 : 1;
-        *next = CS_MAX(*next, entry->number + 1);
-        if (entry->rank == lead_of(s->index->defs, entry->comm))
-            CS_ADD(*ids, (struct cs_call_id){entry->comm, entry->number, entered - 1});
+            cs_xalloc(cs_map_at(&next_numbers, (uint64_t)call->rank << 32 | call->comm, 0));
+        entered += call->number > *next ? call->number - *next + 1 : 1;
+        *next = CS_MAX(*next, call->number + 1);
+        if (call->rank == lead_of(s->index->defs, call->comm))
+            CS_ADD(*ids, (struct cs_call_id){call->comm, call->number, entered - 1});
     }
     cs_map_free(&next_numbers);
 }
@@ -81,12 +81,12 @@ int cs_call_ids_find(struct cs_index *index, enum cs_op op, struct cs_call_ids *
             s.leads[lead_of(index->defs, page->comm)] = true;
     struct cs_filter filter = {.narrows = true, .by_op = true};
     filter.ops[op] = true;
-    const int status = cs_index_scan(index, &filter, CS_WITH_CALLS, collect_entries, &s, err);
-    CS_SORT(s.entries, compare_entries);
-    count_entries(&s, ids);
+    const int status = cs_index_scan(index, &filter, CS_WITH_CALLS, collect_calls, &s, err);
+    CS_SORT(s.calls, compare_calls);
+    assign_ids(&s, ids);
     CS_SORT(*ids, compare_ids);
     free(s.leads);
-    free(s.entries.at);
+    free(s.calls.at);
     return status;
 }
 

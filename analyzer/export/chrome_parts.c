@@ -42,29 +42,30 @@ static int add_page(void *data, struct cs_page *page, struct cs_error *err)
     struct cs_parts *p = data;
     uint32_t *own = CS_NEW(uint32_t, page->size);
     const uint64_t first = page->calls.at->number;
-    const struct cs_part_page turned = {cs_entry_series(page->entry), first,
-                                        page->calls.at[page->calls.count - 1].number - first + 1,
-                                        cs_spool_size(&p->spool), list_own(p, page, own)};
-    struct cs_part *rows = CS_NEW(struct cs_part, turned.rows * turned.calls);
+    const struct cs_part_page transposed = {cs_entry_series(page->entry), first,
+                                            page->calls.at[page->calls.count - 1].number - first +
+                                                1,
+                                            cs_spool_size(&p->spool), list_own(p, page, own)};
+    struct cs_part *rows = CS_NEW(struct cs_part, transposed.rows * transposed.calls);
     int status = 0;
-    for (size_t i = 0; turned.rows && i < page->calls.count; i++) {
+    for (size_t i = 0; transposed.rows && i < page->calls.count; i++) {
         const struct cs_instance *call = &page->calls.at[i];
         struct cs_members members;
         if ((status = cs_page_members(p->index, page, call, &members, err)) < 0)
             break;
-        for (uint32_t row = 0; row < turned.rows; row++)
-            rows[row * turned.calls + call->number - first] =
+        for (uint32_t row = 0; row < transposed.rows; row++)
+            rows[row * transposed.calls + call->number - first] =
                 part_of(members, own[row], page->shapes.at[call->shape].facts.class);
     }
-    if (turned.rows)
-        CS_ADD(p->pages, turned);
-    cs_put_bytes(&p->spool.tail, rows, turned.rows * turned.calls * sizeof *rows);
+    if (transposed.rows)
+        CS_ADD(p->pages, transposed);
+    cs_put_bytes(&p->spool.tail, rows, transposed.rows * transposed.calls * sizeof *rows);
     free(rows);
     free(own);
     return status < 0 ? -1 : cs_spool_settle(&p->spool, err);
 }
 
-/* Pages that share a call are equal. */
+/* Two pages that share a call compare as equal, so that a call finds its page. */
 static int by_call(const void *left, const void *right)
 {
     const struct cs_part_page *a = left, *b = right;

@@ -1,5 +1,7 @@
-/* Each rank's part in each collective. The index has them call by call, and the export needs them
- * rank by rank, so they are turned around through a spool. */
+/* Each rank's part in each collective: its bytes, its wait and whom it waited for. A wait is known
+ * only from all members of a call, so the index has these call by call. The export writes rank by
+ * rank, so they are transposed through a spool; reading a page again for each of its members would
+ * take quadratic time. */
 #ifndef CS_CHROME_PARTS_H
 #define CS_CHROME_PARTS_H
 
@@ -39,12 +41,14 @@ struct cs_parts {
     CS_ARRAY(struct cs_part_row) rows;
 };
 
-/* Gathers the parts of the ranks from `first_rank` to below `end_rank`. */
+/* Gathers the parts of the ranks from `first_rank` to below `end_rank`. The index must stay open
+ * while they are looked up. The caller frees the parts, also after a failure. */
 int cs_parts_load(struct cs_parts *parts, struct cs_index *index, const struct cs_filter *filter,
                   uint32_t first_rank, uint32_t end_rank, struct cs_error *err);
 void cs_parts_free(struct cs_parts *parts);
 
-/* The rank's part in the call that the mark starts; it is not `present` if the index has none. */
+/* Sets *part to the rank's part in the call that the mark begins. It is not `present` if the index
+ * has none. It fails if the spool cannot be read. */
 int cs_parts_find(struct cs_parts *parts, uint32_t rank, const struct cs_mark *mark,
                   struct cs_part *part, struct cs_error *err);
 

@@ -1,7 +1,7 @@
 /* Gathers the calls of one collective into collective_profiler's count files. Their rows wait in a
  * temporary file, so that only one matrix is in memory. */
-#ifndef CS_EXCHANGE_COUNT_FILES_H
-#define CS_EXCHANGE_COUNT_FILES_H
+#ifndef CS_EXPORT_COUNT_FILES_H
+#define CS_EXPORT_COUNT_FILES_H
 
 #include "analyzer/collective/matrix.h"
 #include "formats/base/ranges.h"

@@ -1,7 +1,7 @@
 /* The size of a collective_profiler data set before it is written. Its count files spell out every
  * zero, so they grow with the square of the ranks however sparse the calls are. */
-#ifndef CS_EXCHANGE_PROFILER_SIZE_H
-#define CS_EXCHANGE_PROFILER_SIZE_H
+#ifndef CS_EXPORT_PROFILER_SIZE_H
+#define CS_EXPORT_PROFILER_SIZE_H
 
 #include "analyzer/query/index.h"
 

@@ -3,25 +3,26 @@
 #include "analyzer/indexer/segment_writer.h"
 #include "formats/base/hash.h"
 
-/* Spools are emptied, and progress shown, once in this many events. */
-enum { CHORE_EVERY = 4096 };
+/* At a checkpoint, which comes once in this many events, spools are written and progress is shown.
+ */
+enum { CHECKPOINT_EVENTS = 4096 };
 
-/* A nonblocking collective. They are cut in the order of their starts. */
+/* A nonblocking collective. They are written in the order of their starts. */
 struct pending {
     struct cs_times times;
     uint64_t number;
-    uint32_t held, stream; /* CS_NONE in a foreign archive, until it completes */
+    uint32_t description, stream; /* CS_NONE in a foreign archive, until it completes */
 };
 
 struct collector {
-    struct cs_segment_writer segment_writer;
+    struct cs_segment_writer writer;
     struct cs_reader *reader;
     uint64_t origin;
     const struct cs_descriptions *descriptions;
-    CS_ARRAY(uint32_t) held_of; /* by the location's description */
-    struct cs_map held_by_hash; /* in a foreign archive, which has none */
+    CS_ARRAY(uint32_t) description_places; /* by the location's description */
+    struct cs_map descriptions_by_hash;    /* in a foreign archive, which has none */
     CS_ARRAY(struct pending) pending, early;
-    size_t cut; /* how many of `pending` have been */
+    size_t written; /* how many of `pending` are in segments already */
     struct cs_map started, completed_early, others;
     uint64_t excused, events;
     uint64_t seams; /* time that merging has left out of the rank's run */
@@ -37,29 +38,30 @@ static int fail_membership(const struct collector *c, const struct cs_head *head
                            struct cs_error *err)
 {
     return cs_fail(err, "rank %" PRIu32 " calls %s on communicator %s, of which it is no member",
-                   c->segment_writer.rank, cs_ops[head->op].function,
-                   c->segment_writer.defs->comms.at[head->comm].id);
+                   c->writer.rank, cs_ops[head->op].function,
+                   c->writer.defs->comms.at[head->comm].id);
 }
 
-/* CS_NONE if the rank is no member. */
-static uint32_t hold_foreign(struct collector *c, struct cs_head head, uint32_t caller)
+/* Returns the place of a description for a foreign call, or CS_NONE if the rank is no member. */
+static uint32_t describe_foreign(struct collector *c, struct cs_head head, uint32_t caller)
 {
     head.site = caller;
-    const uint64_t key[] = {cs_series_key(head.comm, head.op, c->segment_writer.thread), head.sent,
+    const uint64_t key[] = {cs_series_key(head.comm, head.op, c->writer.thread), head.sent,
                             head.received, (uint64_t)(uint32_t)head.root << 32 | caller};
-    uint64_t *held = cs_xalloc(cs_map_at(&c->held_by_hash, cs_hash(key, sizeof key, 0), CS_NONE));
-    if (*held == CS_NONE)
-        *held = cs_segment_writer_hold(&c->segment_writer, &head, cs_cursor_over(NULL, 0));
-    return (uint32_t)*held;
+    uint64_t *place =
+        cs_xalloc(cs_map_at(&c->descriptions_by_hash, cs_hash(key, sizeof key, 0), CS_NONE));
+    if (*place == CS_NONE)
+        *place = cs_segment_writer_describe(&c->writer, &head, cs_cursor_over(NULL, 0));
+    return (uint32_t)*place;
 }
 
-static inline uint32_t held_for(struct collector *c, const struct cs_call_event *event,
-                                const struct cs_mark *mark)
+static inline uint32_t description_of(struct collector *c, const struct cs_call_event *event,
+                                      const struct cs_mark *mark)
 {
     if (CS_LIKELY(mark->collective.description != CS_NONE))
-        return c->held_of.at[mark->collective.description];
-    return c->segment_writer.defs->foreign && mark->collective.head.comm != CS_NONE
-               ? hold_foreign(c, mark->collective.head, event->caller)
+        return c->description_places.at[mark->collective.description];
+    return c->writer.defs->foreign && mark->collective.head.comm != CS_NONE
+               ? describe_foreign(c, mark->collective.head, event->caller)
                : CS_NONE;
 }
 
@@ -80,36 +82,37 @@ static inline struct cs_times times_of(struct collector *c, const struct cs_call
 static inline int add_blocking(struct collector *c, const struct cs_call_event *event,
                                const struct cs_mark *mark, struct cs_error *err)
 {
-    const uint32_t place = held_for(c, event, mark);
+    const uint32_t place = description_of(c, event, mark);
     if (CS_UNLIKELY(place == CS_NONE))
         return fail_membership(c, &mark->collective.head, err);
-    struct cs_held *held = &c->segment_writer.held.at[place];
-    struct cs_stream_cut *stream = &c->segment_writer.streams.at[held->stream];
+    struct cs_rank_description *description = &c->writer.descriptions.at[place];
+    struct cs_series_writer *stream = &c->writer.streams.at[description->stream];
     struct cs_times times = times_of(c, event, mark);
-    cs_segment_writer_add(&c->segment_writer, stream, held, mark->collective.number, &times);
-    uint64_t *order = &c->segment_writer.orders.at[stream->order].hash;
+    cs_segment_writer_add(&c->writer, stream, description, mark->collective.number, &times);
+    uint64_t *order = &c->writer.orders.at[stream->order].hash;
     *order = mark->collective.plain
                  ? *order
                  : (*order + mark->collective.head.op + 1) * 0x9e3779b97f4a7c15U ^ *order >> 32;
     return 0;
 }
 
-/* Cuts the pending calls up to the first unfinished one, or with `all` every one. */
-static void cut_pending(struct collector *c, bool all)
+/* Writes the pending calls up to the first unfinished one, or with `all` every one. */
+static void write_pending(struct collector *c, bool all)
 {
-    for (; c->cut < c->pending.count && (all || !c->pending.at[c->cut].times.inside); c->cut++) {
-        struct pending *call = &c->pending.at[c->cut];
-        if (call->held == CS_NONE)
+    for (; c->written < c->pending.count && (all || !c->pending.at[c->written].times.inside);
+         c->written++) {
+        struct pending *call = &c->pending.at[c->written];
+        if (call->description == CS_NONE)
             continue;
-        struct cs_held *held = &c->segment_writer.held.at[call->held];
-        struct cs_stream_cut *stream =
-            &c->segment_writer.streams.at[call->stream == CS_NONE ? held->stream : call->stream];
-        cs_segment_writer_add(&c->segment_writer, stream, held,
+        struct cs_rank_description *description = &c->writer.descriptions.at[call->description];
+        struct cs_series_writer *stream =
+            &c->writer.streams.at[call->stream == CS_NONE ? description->stream : call->stream];
+        cs_segment_writer_add(&c->writer, stream, description,
                               call->number == UINT64_MAX ? stream->next : call->number,
                               &call->times);
     }
-    if (c->cut == c->pending.count)
-        c->cut = c->pending.count = 0;
+    if (c->written == c->pending.count)
+        c->written = c->pending.count = 0;
 }
 
 static void join(struct pending *call, const struct pending *end)
@@ -118,21 +121,21 @@ static void join(struct pending *call, const struct pending *end)
     call->times.exit = CS_MAX(end->times.exit, call->times.begin);
     call->times.shared = end->times.shared;
     call->times.inside = false;
-    call->held = end->held == CS_NONE ? call->held : end->held;
+    call->description = end->description == CS_NONE ? call->description : end->description;
 }
 
 static void add_start(struct collector *c, const struct cs_call_event *event,
                       const struct cs_mark *mark)
 {
     /* The reader numbers a foreign start only on a rank with several threads. */
-    const uint64_t number = c->segment_writer.defs->foreign && mark->collective.follows
-                                ? UINT64_MAX
-                                : mark->collective.number;
-    struct pending call = {times_of(c, event, mark), number, held_for(c, event, mark), CS_NONE};
+    const uint64_t number =
+        c->writer.defs->foreign && mark->collective.follows ? UINT64_MAX : mark->collective.number;
+    struct pending call = {times_of(c, event, mark), number, description_of(c, event, mark),
+                           CS_NONE};
     call.times.exit = call.times.entry;
     call.times.inside = true;
-    if (call.held != CS_NONE)
-        call.stream = c->segment_writer.held.at[call.held].stream;
+    if (call.description != CS_NONE)
+        call.stream = c->writer.descriptions.at[call.description].stream;
     const uint64_t *early = cs_map_find(&c->completed_early, mark->request);
     if (early) { /* by a thread that was read before this one */
         join(&call, &c->early.at[*early]);
@@ -149,12 +152,12 @@ static void add_completion(struct collector *c, const struct cs_call_event *even
     const struct pending end = {.times = {.begin = event->enter - c->origin,
                                           .exit = event->leave - c->origin,
                                           .shared = completions - 1},
-                                .held = held_for(c, event, mark)};
+                                .description = description_of(c, event, mark)};
     const uint64_t *started = cs_map_find(&c->started, mark->request);
     if (started) {
         join(&c->pending.at[*started], &end);
         cs_map_remove(&c->started, started);
-        cut_pending(c, false);
+        write_pending(c, false);
     } else {
         cs_xalloc(cs_map_at(&c->completed_early, mark->request, c->early.count));
         CS_ADD(c->early, end);
@@ -164,7 +167,7 @@ static void add_completion(struct collector *c, const struct cs_call_event *even
 static void add_other(struct collector *c, const struct cs_call_event *event, uint64_t time,
                       uint64_t bytes)
 {
-    struct cs_collection *out = c->segment_writer.out;
+    struct cs_collection *out = c->writer.out;
     const uint32_t site = cs_event_site(c->descriptions, event);
     const uint64_t place = *(uint64_t *)cs_xalloc(
         cs_map_at(&c->others, (uint64_t)event->region << 32 | site, out->others.count));
@@ -193,19 +196,19 @@ add_marks(struct collector *c, const struct cs_call_event *event, struct cs_erro
         bytes += cs_mark_sends(mark) ? mark->message.bytes : 0;
     }
     if (c->tests_messages)
-        cs_message_samples_add(&c->segment_writer.out->messages, c->segment_writer.rank, event);
+        cs_message_samples_add(&c->writer.out->messages, c->writer.rank, event);
     c->paused = c->paused || event->region == CS_OP_pcontrol;
-    /* The time of a call that completes collectives is theirs. */
+    /* The time of a call that completes collectives counts for them, and not for the call. */
     add_other(c, event, completions ? 0 : event->leave - event->enter, bytes);
     return 0;
 }
 
-static int do_chores(struct collector *c, struct cs_error *err)
+static int checkpoint(struct collector *c, struct cs_error *err)
 {
     cs_progress_show(&c->progress, c->events_done + cs_reader_position(c->reader));
-    return cs_spool_settle(&c->segment_writer.out->segments, err) < 0
+    return cs_spool_settle(&c->writer.out->segments, err) < 0
                ? -1
-               : cs_spool_settle(&c->segment_writer.out->descriptions, err);
+               : cs_spool_settle(&c->writer.out->descriptions, err);
 }
 
 static int on_call_event(void *data, const struct cs_call_event *event, struct cs_error *err)
@@ -214,10 +217,10 @@ static int on_call_event(void *data, const struct cs_call_event *event, struct c
     if (CS_UNLIKELY(event->region >= CS_REGION_SEAM)) {
         const uint64_t length = event->leave - event->enter;
         c->excused = event->region == CS_REGION_TOOL ? c->excused + length : 0;
-        c->seams += event->region == CS_REGION_SEAM && !c->segment_writer.thread ? length : 0;
+        c->seams += event->region == CS_REGION_SEAM && !c->writer.thread ? length : 0;
         return 0;
     }
-    if (CS_UNLIKELY(++c->events % CHORE_EVERY == 0) && do_chores(c, err) < 0)
+    if (CS_UNLIKELY(++c->events % CHECKPOINT_EVENTS == 0) && checkpoint(c, err) < 0)
         return -1;
     c->first_leave = CS_MIN(c->first_leave, event->leave);
     if (CS_LIKELY(!c->span.inside && event->leave >= c->last_leave) || event->unfinished) {
@@ -236,20 +239,20 @@ static int collect_location(struct collector *c, const struct cs_location *locat
 {
     if (!(c->descriptions = cs_reader_begin(c->reader, location, err)))
         return -1;
-    c->held_of.count = c->excused = 0;
+    c->description_places.count = c->excused = 0;
     CS_EACH (description, *c->descriptions) {
         const bool collective = description->series != CS_NONE;
-        const uint32_t held =
+        const uint32_t place =
             collective
-                ? cs_segment_writer_hold(&c->segment_writer, &description->head, description->body)
+                ? cs_segment_writer_describe(&c->writer, &description->head, description->body)
                 : CS_NONE;
-        if (collective && held == CS_NONE)
+        if (collective && place == CS_NONE)
             return fail_membership(c, &description->head, err);
-        CS_ADD(c->held_of, held);
-        if (cs_spool_settle(&c->segment_writer.out->descriptions, err) < 0)
+        CS_ADD(c->description_places, place);
+        if (cs_spool_settle(&c->writer.out->descriptions, err) < 0)
             return -1;
     }
-    if (cs_reader_events(c->reader, on_call_event, c, err) < 0 || do_chores(c, err) < 0)
+    if (cs_reader_events(c->reader, on_call_event, c, err) < 0 || checkpoint(c, err) < 0)
         return -1;
     c->events_done += location->events;
     return 0;
@@ -257,36 +260,36 @@ static int collect_location(struct collector *c, const struct cs_location *locat
 
 static void end_rank(struct collector *c)
 {
-    struct cs_collection *out = c->segment_writer.out;
+    struct cs_collection *out = c->writer.out;
     /* Several threads are read one after the other, and not in the order of their times. */
-    cs_message_samples_end_rank(&out->messages, !c->paused && !c->segment_writer.thread);
+    cs_message_samples_end_rank(&out->messages, !c->paused && !c->writer.thread);
     c->paused = false;
-    cut_pending(c, true);
-    cs_segment_writer_end_rank(&c->segment_writer);
-    CS_ADD(out->rank_ends, out->cuts.count);
-    if (c->completed_early.count && cs_defs_complete(c->segment_writer.defs))
-        cs_put(&out->strays, c->segment_writer.rank);
+    write_pending(c, true);
+    cs_segment_writer_end_rank(&c->writer);
+    CS_ADD(out->rank_ends, out->spooled.count);
+    if (c->completed_early.count && cs_defs_complete(c->writer.defs))
+        cs_put(&out->unstarted, c->writer.rank);
     c->span.active = c->last_leave - CS_MIN(c->first_leave, c->last_leave);
     c->span.active -= CS_MIN(c->seams, c->span.active);
     c->seams = 0;
-    out->spans.at[c->segment_writer.rank] = c->span;
+    out->spans.at[c->writer.rank] = c->span;
     c->span = (struct cs_rank_span){0};
     c->first_leave = UINT64_MAX;
     c->last_leave = c->early.count = 0;
     cs_map_clear(&c->started);
     cs_map_clear(&c->completed_early);
-    cs_map_clear(&c->held_by_hash);
+    cs_map_clear(&c->descriptions_by_hash);
 }
 
 static int collect_rank(struct collector *c, struct cs_location_range rank,
                         const struct cs_work_queue *queue, struct cs_error *err)
 {
-    const struct cs_location *locations = c->segment_writer.defs->locations.at;
-    cs_segment_writer_begin_rank(&c->segment_writer, locations[rank.first].rank,
+    const struct cs_location *locations = c->writer.defs->locations.at;
+    cs_segment_writer_begin_rank(&c->writer, locations[rank.first].rank,
                                  locations[queue->left.end - 1].rank + 1);
     c->progress.total = queue->events;
     for (uint64_t i = rank.first; i < rank.end; i++) {
-        c->segment_writer.thread = (uint32_t)(i - rank.first);
+        c->writer.thread = (uint32_t)(i - rank.first);
         if (collect_location(c, &locations[i], err) < 0)
             return -1;
     }
@@ -298,7 +301,7 @@ int cs_collect(const struct cs_team *team, struct cs_reader *reader, const struc
                struct cs_collection *out, struct cs_error *err)
 {
     const char *what = team->size > 1 ? "reading rank 0's share of the events" : "reading events";
-    struct collector c = {.segment_writer = {.defs = defs, .out = out},
+    struct collector c = {.writer = {.defs = defs, .out = out},
                           .reader = reader,
                           .origin = defs->start,
                           .first_leave = UINT64_MAX,
@@ -317,11 +320,11 @@ int cs_collect(const struct cs_team *team, struct cs_reader *reader, const struc
         status = collect_rank(&c, rank, &queue, err);
     cs_work_queue_end(&queue);
     cs_progress_end(&c.progress);
-    cs_segment_writer_free(&c.segment_writer);
-    struct cs_map *maps[] = {&c.held_by_hash, &c.started, &c.completed_early, &c.others};
+    cs_segment_writer_free(&c.writer);
+    struct cs_map *maps[] = {&c.descriptions_by_hash, &c.started, &c.completed_early, &c.others};
     for (size_t i = 0; i < CS_COUNT(maps); i++)
         cs_map_free(maps[i]);
-    free(c.held_of.at);
+    free(c.description_places.at);
     free(c.pending.at);
     free(c.early.at);
     uint64_t first_failed = status < 0 ? rank.first : defs->locations.count;
@@ -333,9 +336,9 @@ void cs_collection_free(struct cs_collection *collection)
 {
     cs_spool_free(&collection->segments);
     cs_spool_free(&collection->descriptions);
-    cs_buf_free(&collection->strays);
+    cs_buf_free(&collection->unstarted);
     cs_message_samples_free(&collection->messages);
-    free(collection->cuts.at);
+    free(collection->spooled.at);
     free(collection->rank_ends.at);
     free(collection->pages.at);
     free(collection->spans.at);

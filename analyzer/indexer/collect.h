@@ -9,36 +9,37 @@
 #include "formats/index/spool.h"
 #include "formats/otf2/reader.h"
 
-/* In the spool, a segment is the length of its list, the list, and its times. The list has the
- * offset and size of each description that the times refer to. */
-struct cs_cut {
+/* Where a segment lies in the spool. There it consists of the length of its list, the list, and its
+ * times. The list has the offset and size of each description that the times refer to. */
+struct cs_spooled_segment {
     uint64_t offset, first;
     uint32_t size, member;
     uint32_t page; /* in cs_collection.pages */
-    uint32_t next; /* free for the second half */
+    uint32_t next; /* for cs_shuffle(), which links the segments of a round */
 };
 
 struct cs_page_key {
-    uint64_t series; /* from cs_series_key() */
-    uint64_t tile;   /* the call number over the page's length */
-    uint64_t weight; /* about the bytes that analyzing it takes */
+    uint64_t series;      /* from cs_series_key() */
+    uint64_t page_number; /* the number of any of its calls, divided by the page's length */
+    uint64_t weight;      /* about the bytes that analyzing it takes */
 };
 
 struct cs_collection {
     struct cs_spool segments;
-    struct cs_spool descriptions; /* each a hash for its kind's key, then its head and body */
-    CS_ARRAY(struct cs_cut) cuts;
-    CS_ARRAY(size_t) rank_ends; /* in `cuts`, for each of this process's ranks */
+    struct cs_spool
+        descriptions; /* each a hash for the key of its call's shape, then its head and body */
+    CS_ARRAY(struct cs_spooled_segment) spooled;
+    CS_ARRAY(size_t) rank_ends; /* in `spooled`, for each of this process's ranks */
     CS_ARRAY(struct cs_page_key) pages;
     CS_ARRAY(struct cs_rank_span) spans; /* by rank; zeros for those of other processes */
     CS_ARRAY(struct cs_other) others;
     struct cs_orders orders;
     struct cs_message_samples messages;
-    struct cs_buf strays; /* as numbers: the ranks that complete a collective without a start */
+    struct cs_buf unstarted; /* as numbers: the ranks that complete a collective without a start */
 };
 
-/* `collection` starts zeroed but for its spools' folders. Collective; all fail with the error
- * of the first location that has one. */
+/* Collective. `collection` must be zeroed but for its spools' folders; the caller frees it, also
+ * after a failure. All ranks fail with the error of the first location that has one. */
 int cs_collect(const struct cs_team *team, struct cs_reader *reader, const struct cs_defs *defs,
                struct cs_collection *collection, struct cs_error *err);
 void cs_collection_free(struct cs_collection *collection);

@@ -7,7 +7,7 @@
 #include "formats/folder/claim.h"
 #include "formats/runtime/symbols.h"
 
-static int compare_entries(const void *a, const void *b)
+static int compare_pages(const void *a, const void *b)
 {
     const struct cs_page_entry *x = a, *y = b;
     const uint64_t left = cs_entry_series(x);
@@ -42,7 +42,7 @@ static void take_others(struct cs_index_head *head, struct cs_cursor in)
     head->others.count = kept;
 }
 
-static void take_strays(struct cs_index_head *head, struct cs_cursor in)
+static void report_unstarted(struct cs_index_head *head, struct cs_cursor in)
 {
     CS_ARRAY(uint64_t) ranks = {0};
     while (cs_left(&in))
@@ -56,10 +56,10 @@ static void take_strays(struct cs_index_head *head, struct cs_cursor in)
     free(ranks.at);
 }
 
-/* Collective; completes rank 0's head. */
+/* Collective. Gathers what the processes have found into rank 0's head. */
 static int assemble(const struct cs_team *team, struct cs_collection *collection,
-                    struct cs_rank_stats *stats, struct cs_buf *entries, struct cs_index_head *head,
-                    struct cs_error *err)
+                    struct cs_rank_stats *stats, struct cs_buf *directory,
+                    struct cs_index_head *head, struct cs_error *err)
 {
     const size_t ranks = head->defs.ranks.count;
     cs_rank_stats_fold(stats, team);
@@ -70,16 +70,16 @@ static int assemble(const struct cs_team *team, struct cs_collection *collection
                    collection->others.count * sizeof(struct cs_other));
     cs_orders_put(&orders, &collection->orders);
     int status = 0;
-    struct cs_buf *const gathered[] = {entries, &others, &orders, &collection->strays};
+    struct cs_buf *const gathered[] = {directory, &others, &orders, &collection->unstarted};
     for (size_t i = 0; i < CS_COUNT(gathered) && status == 0; i++)
         status = cs_team_gather(team, gathered[i], err);
     if (status == 0 && team->rank == 0) {
-        struct cs_page_entry entry;
-        for (struct cs_cursor in = cs_cursor_of(entries); cs_left(&in);) {
-            cs_get_numbers(&in, &entry, sizeof entry);
-            CS_ADD(head->pages, entry);
+        struct cs_page_entry page;
+        for (struct cs_cursor in = cs_cursor_of(directory); cs_left(&in);) {
+            cs_get_numbers(&in, &page, sizeof page);
+            CS_ADD(head->pages, page);
         }
-        CS_SORT(head->pages, compare_entries);
+        CS_SORT(head->pages, compare_pages);
         for (size_t i = 0; i < ranks; i++) {
             CS_ADD(head->ranks, stats->totals[i]);
             CS_ADD(head->spans, collection->spans.at[i]);
@@ -87,7 +87,7 @@ static int assemble(const struct cs_team *team, struct cs_collection *collection
         head->percentiles.at = CS_NEW(struct cs_percentiles, head->percentiles.count = ranks + 1);
         cs_rank_stats_percentiles(stats, head->percentiles.at);
         take_others(head, cs_cursor_of(&others));
-        take_strays(head, cs_cursor_of(&collection->strays));
+        report_unstarted(head, cs_cursor_of(&collection->unstarted));
         cs_orders_get(cs_cursor_of(&orders), &collection->orders);
         cs_orders_report(&collection->orders, &head->flaws);
     }
@@ -102,17 +102,17 @@ static int analyze(const struct cs_team *team, const char *folder, struct cs_col
     struct cs_part_writer part = {0};
     struct cs_rank_stats stats = cs_rank_stats_create((uint32_t)head->defs.ranks.count);
     struct cs_page_builder builder = {.defs = &head->defs, .part = &part, .stats = &stats};
-    struct cs_buf entries = {0};
+    struct cs_buf directory = {0};
     int status =
         cs_team_agree(team, cs_part_open(&part, folder, head->generation, team->rank, err), err);
     if (status == 0)
-        status = cs_shuffle(team, collection, &builder, &entries, err);
+        status = cs_shuffle(team, collection, &builder, &directory, err);
     if (part.draft.file)
         status = cs_draft_close(&part.draft, status, err);
     cs_page_builder_free(&builder);
     if ((status = cs_team_agree(team, status, err)) == 0)
-        status = assemble(team, collection, &stats, &entries, head, err);
-    cs_buf_free(&entries);
+        status = assemble(team, collection, &stats, &directory, head, err);
+    cs_buf_free(&directory);
     cs_rank_stats_free(&stats);
     return status;
 }

@@ -4,7 +4,9 @@
 
 #include "formats/runtime/team.h"
 
-/* Collective. `folder` exists, and no other job builds in it. `strict` is as for the reader. */
+/* Collective. Reads the archive at `anchor`, and publishes its index in `folder`, marked with the
+ * archive's `stamp`. The folder must exist, and no other job may build in it. `strict` is as for
+ * cs_reader_open(). It fails on all ranks alike, and then removes the parts that it has written. */
 int cs_index_build(const struct cs_team *team, const char *anchor, const char *folder,
                    uint64_t stamp, bool strict, struct cs_error *err);
 

@@ -5,6 +5,7 @@
 
 #include "formats/model/defs.h"
 
+/* A hash of the operations that one rank has called on one communicator, in their order. */
 struct cs_order {
     uint64_t comm, hash, rank;
 };
@@ -21,7 +22,7 @@ void cs_orders_add(struct cs_orders *orders, const struct cs_order *order);
 void cs_orders_put(struct cs_buf *bytes, const struct cs_orders *orders);
 void cs_orders_get(struct cs_cursor in, struct cs_orders *orders);
 
-/* Appends a text for each such communicator. */
+/* Appends a sentence, with its NUL, for each communicator on which two orders differ. */
 void cs_orders_report(const struct cs_orders *orders, struct cs_buf *flaws);
 
 #endif

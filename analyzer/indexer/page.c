@@ -3,10 +3,11 @@
 #include "analyzer/base/xalloc.h"
 #include "analyzer/collective/ids.h"
 
-enum { KIND_BYTES_KEPT = 2 << 20, SMALL_MATRIX = 64 };
+enum { SHAPE_BYTES_KEPT = 2 << 20, SMALL_MATRIX = 64 };
 
-/* The members' hashes have their numbers in them, so a sum tells the shape. */
-static inline uint64_t shape_key(const struct cs_walk *walk, const struct cs_listed *listed)
+/* Each hash is seeded with its member's number, so their sum identifies the call's shape. */
+static inline uint64_t shape_key(const struct cs_walk *walk,
+                                 const struct cs_listed_description *listed)
 {
     uint64_t key = 0;
     CS_EACH (member, walk->members)
@@ -16,16 +17,16 @@ static inline uint64_t shape_key(const struct cs_walk *walk, const struct cs_lis
     return key;
 }
 
-/* Goes through the rows of the present call, for b->passing and, if its shape is `fresh`, for
- * store_shape(). False if they are malformed. */
-static bool read_rows(struct cs_page_builder *b, const struct cs_listed *listed,
-                      const struct cs_page_entry *entry, bool fresh)
+/* Goes through the rows of the present call, for b->uncached_partners and, if its shape is `fresh`,
+ * for store_shape(). False if they are malformed. */
+static bool read_rows(struct cs_page_builder *b, const struct cs_listed_description *listed,
+                      const struct cs_page_entry *page, bool fresh)
 {
     struct cs_matrix *matrix = &b->matrix;
-    cs_matrix_start(matrix, b->defs, (uint32_t)entry->comm, (uint32_t)entry->op);
+    cs_matrix_start(matrix, b->defs, (uint32_t)page->comm, (uint32_t)page->op);
     matrix->bytes.count = 0;
-    cs_partners_free(b->passing);
-    b->passing = cs_partners_start(matrix);
+    cs_partners_free(b->uncached_partners);
+    b->uncached_partners = cs_partners_start(matrix);
     if (fresh)
         cs_classify_start(&b->classifier, matrix);
     for (uint32_t i = 0; i < matrix->size; i++) {
@@ -35,7 +36,7 @@ static bool read_rows(struct cs_page_builder *b, const struct cs_listed *listed,
         matrix->spans.count = 0;
         if (!cs_matrix_decode_row(matrix, i, bytes))
             return false;
-        cs_partners_add_row(b->passing, matrix, i);
+        cs_partners_add_row(b->uncached_partners, matrix, i);
         if (fresh) {
             cs_classify_add_row(&b->classifier, i);
             cs_put_blob(&matrix->bytes, bytes.at, cs_left(&bytes));
@@ -69,14 +70,14 @@ static uint64_t store_shape(struct cs_page_builder *b, uint64_t key)
 
 /* Sets call->shape. NULL if the descriptions are malformed. */
 static const struct cs_partners *find_shape(struct cs_page_builder *b, uint64_t key,
-                                            const struct cs_listed *listed,
-                                            const struct cs_page_entry *entry, uint32_t *shape)
+                                            const struct cs_listed_description *listed,
+                                            const struct cs_page_entry *page, uint32_t *shape)
 {
     const struct cs_partners *partners = cs_partners_find(&b->partners, key);
     const uint64_t *place = cs_map_find(&b->page_shapes_by_key, key);
     const uint64_t *stored = place ? NULL : cs_map_find(&b->shapes_by_key, key);
     const bool fresh = !place && !stored;
-    if ((!partners || fresh) && !read_rows(b, listed, entry, fresh))
+    if ((!partners || fresh) && !read_rows(b, listed, page, fresh))
         return NULL;
     if (!place) {
         stored =
@@ -90,9 +91,9 @@ static const struct cs_partners *find_shape(struct cs_page_builder *b, uint64_t 
         return partners;
     /* In a run whose calls all differ, caching would cost more than a small matrix does. */
     if (fresh && b->matrix.size <= SMALL_MATRIX)
-        return b->passing;
-    partners = cs_partners_keep(&b->partners, key, b->passing);
-    b->passing = NULL;
+        return b->uncached_partners;
+    partners = cs_partners_keep(&b->partners, key, b->uncached_partners);
+    b->uncached_partners = NULL;
     return partners;
 }
 
@@ -105,44 +106,44 @@ static struct cs_extent store(struct cs_page_builder *b)
 }
 
 static void store_page(struct cs_page_builder *b, const struct cs_segment *segments, size_t count,
-                       struct cs_page_entry *entry)
+                       struct cs_page_entry *page)
 {
-    entry->sections[CS_CALLS] = store(b);
+    page->sections[CS_CALLS] = store(b);
     CS_EACH (shape, b->page_shapes) {
         cs_put_bytes(&b->bytes, b->shape_bytes.at + shape->offset, shape->size);
         cs_put_numbers(&b->bytes, &shape->totals, sizeof shape->totals);
     }
-    entry->sections[CS_SHAPES] = store(b);
+    page->sections[CS_SHAPES] = store(b);
     for (size_t i = 0; i < count; i++)
         cs_segment_put(&b->bytes, &segments[i]);
-    entry->sections[CS_SEGMENTS] = store(b);
+    page->sections[CS_SEGMENTS] = store(b);
     b->page_shapes.count = 0;
     cs_map_clear(&b->page_shapes_by_key);
-    if (b->shape_bytes.count > KIND_BYTES_KEPT) {
+    if (b->shape_bytes.count > SHAPE_BYTES_KEPT) {
         b->shape_bytes.count = 0;
         cs_map_clear(&b->shapes_by_key);
     }
 }
 
 int cs_page_build(struct cs_page_builder *b, const struct cs_segment *segments, size_t count,
-                  const struct cs_listed *listed, struct cs_page_entry *entry, struct cs_error *err)
+                  const struct cs_listed_description *listed, struct cs_page_entry *page,
+                  struct cs_error *err)
 {
-    cs_walk_start(&b->walk, segments, count,
-                  cs_comm_size(b->defs, &b->defs->comms.at[entry->comm]));
-    entry->first = b->walk.next;
-    entry->start = UINT64_MAX;
+    cs_walk_start(&b->walk, segments, count, cs_comm_size(b->defs, &b->defs->comms.at[page->comm]));
+    page->first = b->walk.next;
+    page->start = UINT64_MAX;
     const struct cs_partners *partners = NULL;
     struct cs_instance call = {0}, before = {0};
     for (uint64_t last_key = 0; cs_walk_step(&b->walk);) {
         const uint64_t key = shape_key(&b->walk, listed);
         call.number = b->walk.number;
         if ((key != last_key || !partners) &&
-            !(partners = find_shape(b, key, listed, entry, &call.shape))) {
+            !(partners = find_shape(b, key, listed, page, &call.shape))) {
             cs_xalloc_check(errno != ENOMEM); /* decoding does not say why it failed */
             return cs_fail(
                 err,
                 "the description of call %s is malformed, or has a block of 2^48 bytes or more",
-                cs_call_id(b->defs, entry, call.number).text);
+                cs_call_id(b->defs, page, call.number).text);
         }
         last_key = key;
         cs_find_waits(partners, b->walk.members.at, &b->arrivals, &call);
@@ -153,11 +154,11 @@ int cs_page_build(struct cs_page_builder *b, const struct cs_segment *segments, 
         cs_instance_put(&b->bytes, &call, &before);
         before.number = call.number;
         before.start = call.start;
-        entry->start = CS_MIN(entry->start, call.start);
-        entry->end = CS_MAX(entry->end, call.start + call.span);
+        page->start = CS_MIN(page->start, call.start);
+        page->end = CS_MAX(page->end, call.start + call.span);
     }
-    entry->last = call.number;
-    store_page(b, segments, count, entry);
+    page->last = call.number;
+    store_page(b, segments, count, page);
     return 0;
 }
 
@@ -168,7 +169,7 @@ void cs_page_builder_free(struct cs_page_builder *b)
     cs_buf_free(&b->shape_bytes);
     cs_buf_free(&b->bytes);
     cs_partner_cache_free(&b->partners);
-    cs_partners_free(b->passing);
+    cs_partners_free(b->uncached_partners);
     cs_causality_free(&b->causality);
     cs_walk_free(&b->walk);
     cs_classifier_free(&b->classifier);

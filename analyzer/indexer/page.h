@@ -8,8 +8,8 @@
 #include "analyzer/collective/walk.h"
 #include "formats/index/store.h"
 
-/* A member's description as it arrived. */
-struct cs_listed {
+/* A description in a segment's list. It borrows its bytes from the message that brought it. */
+struct cs_listed_description {
     uint64_t hash;
     struct cs_cursor bytes;
 };
@@ -20,7 +20,7 @@ struct cs_page_shape {
     struct cs_totals totals;
 };
 
-/* Start it zeroed but for the first three. */
+/* Set the first three members, and zero the rest. */
 struct cs_page_builder {
     const struct cs_defs *defs;
     struct cs_part_writer *part;
@@ -28,11 +28,12 @@ struct cs_page_builder {
 
     struct cs_causality causality; /* cs_shuffle() creates it */
 
-    /* Kinds met so far, so that each is classified and stored once. */
+    /* The call shapes met so far, so that each is classified and stored once. */
     struct cs_map shapes_by_key;
     struct cs_buf shape_bytes;
     struct cs_partner_cache partners;
-    struct cs_partners *passing; /* of the last shape read, unless the cache has taken them */
+    struct cs_partners
+        *uncached_partners; /* of the last shape read, unless the cache has taken them */
 
     struct cs_map page_shapes_by_key;
     CS_ARRAY(struct cs_page_shape) page_shapes;
@@ -43,10 +44,10 @@ struct cs_page_builder {
     struct cs_buf bytes;
 };
 
-/* Fills `entry`, whose comm, op and instance are set. The segments are ordered for cs_walk_start(),
- * and their `descriptions` are places in `listed`. */
+/* Fills `page`, whose comm, op and instance are set. The segments are ordered for cs_walk_start(),
+ * and their `descriptions` are places in `listed`. It fails if a description is malformed. */
 int cs_page_build(struct cs_page_builder *builder, const struct cs_segment *segments, size_t count,
-                  const struct cs_listed *listed, struct cs_page_entry *entry,
+                  const struct cs_listed_description *listed, struct cs_page_entry *page,
                   struct cs_error *err);
 void cs_page_builder_free(struct cs_page_builder *builder);
 

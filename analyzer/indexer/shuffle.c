@@ -5,10 +5,10 @@
 
 enum { ROUND_WEIGHT = 32 << 20 };
 
-/* A page, and the lot of neighbouring pages that it is in. Lot k is round k / size's for process
- * k % size. */
+/* A page, and the batch of neighbouring pages that it is in. Batch k goes to process k % size, in
+ * round k / size. */
 struct planned {
-    uint64_t series, tile, lot;
+    uint64_t series, page_number, batch;
 };
 
 struct arrived {
@@ -20,15 +20,15 @@ struct shuffle {
     const struct cs_team *team;
     struct cs_collection *from;
     CS_ARRAY(struct planned) plan;
-    uint32_t *places;     /* in the plan, by the collection's page */
-    uint32_t *first_cuts; /* by round; the rest are linked through `next` */
+    uint32_t *places;         /* in the plan, by the collection's page */
+    uint32_t *first_segments; /* by round; the rest are linked through `next` */
     uint64_t rounds;
 
     struct cs_buf *out, in;
     struct cs_buf own;     /* the message to this process, which an exchange would only copy */
     uint64_t *sent_counts; /* descriptions, by destination */
     struct cs_map sent;
-    CS_ARRAY(struct cs_listed) distinct, listed;
+    CS_ARRAY(struct cs_listed_description) distinct, listed;
     CS_ARRAY(struct arrived) arrived;
     CS_ARRAY(struct cs_segment) segments;
     CS_ARRAY(size_t) ends;
@@ -42,7 +42,8 @@ static int compare_pages(const void *a, const void *b)
     return x[0] != y[0] ? CS_ORDER(x[0], y[0]) : CS_ORDER(x[1], y[1]);
 }
 
-/* Replaces everyone's page keys with the plan: lots of about equal weight, as many for each. */
+/* Replaces the page keys of all processes with the plan. Batches have about equal weight, and each
+ * process gets as many. A key's `weight` becomes the plan's `batch`. */
 static void make_plan(struct cs_buf *bytes, uint32_t processes)
 {
     struct cs_page_key *keys = (struct cs_page_key *)bytes->at;
@@ -58,13 +59,14 @@ static void make_plan(struct cs_buf *bytes, uint32_t processes)
         else
             keys[kept++] = keys[i];
     }
-    const uint64_t lots = (total / ROUND_WEIGHT / processes + 1) * processes;
-    /* Pages heavier than a lot would leave gaps, in which processes idle. */
-    for (uint64_t i = 0, lot = 0, wanted = 0; i < kept; i++) {
+    const uint64_t batches = (total / ROUND_WEIGHT / processes + 1) * processes;
+    /* Pages heavier than a batch would leave gaps, in which processes idle. */
+    for (uint64_t i = 0, batch = 0, wanted = 0; i < kept; i++) {
         const uint64_t weight = keys[i].weight, last = wanted;
-        wanted = (uint64_t)(((double)before + (double)weight / 2) / (double)total * (double)lots);
-        lot += i && wanted != last;
-        keys[i].weight = lot;
+        wanted =
+            (uint64_t)(((double)before + (double)weight / 2) / (double)total * (double)batches);
+        batch += i && wanted != last;
+        keys[i].weight = batch;
         before += weight;
     }
     bytes->count = kept * sizeof *keys;
@@ -83,40 +85,42 @@ static int agree_on_plan(struct shuffle *s, struct cs_error *err)
     return status;
 }
 
-static void sort_cuts_into_rounds(struct shuffle *s)
+static void sort_into_rounds(struct shuffle *s)
 {
-    s->rounds = s->plan.count ? s->plan.at[s->plan.count - 1].lot / s->team->size + 1 : 0;
+    s->rounds = s->plan.count ? s->plan.at[s->plan.count - 1].batch / s->team->size + 1 : 0;
     s->places = CS_NEW(uint32_t, s->from->pages.count);
-    s->first_cuts = CS_NEW(uint32_t, s->rounds);
-    memset(s->first_cuts, 0xff, s->rounds * sizeof *s->first_cuts);
+    s->first_segments = CS_NEW(uint32_t, s->rounds);
+    memset(s->first_segments, 0xff, s->rounds * sizeof *s->first_segments);
     for (size_t i = 0; i < s->from->pages.count; i++)
         s->places[i] = (uint32_t)((const struct planned *)bsearch(&s->from->pages.at[i], s->plan.at,
                                                                   s->plan.count, sizeof *s->plan.at,
                                                                   compare_pages) -
                                   s->plan.at);
-    for (size_t i = s->from->cuts.count; i--;) {
-        struct cs_cut *cut = &s->from->cuts.at[i];
-        uint32_t *first = &s->first_cuts[s->plan.at[s->places[cut->page]].lot / s->team->size];
-        cut->next = *first;
+    for (size_t i = s->from->spooled.count; i--;) {
+        struct cs_spooled_segment *segment = &s->from->spooled.at[i];
+        uint32_t *first =
+            &s->first_segments[s->plan.at[s->places[segment->page]].batch / s->team->size];
+        segment->next = *first;
         *first = (uint32_t)i;
     }
 }
 
-/* A message is a 0, and for each segment: its page plus one, its list, and the segment. An entry
+/* A message is a 0, and for each segment: its page plus one, its list, and the segment. An item
  * of the list is a new description, or refers to one earlier in the message. */
-static int pack_cut(struct shuffle *s, const struct cs_cut *cut, struct cs_error *err)
+static int pack_segment(struct shuffle *s, const struct cs_spooled_segment *segment,
+                        struct cs_error *err)
 {
-    const uint32_t page = s->places[cut->page];
-    const uint64_t destination = s->plan.at[page].lot % s->team->size;
+    const uint32_t page = s->places[segment->page];
+    const uint64_t destination = s->plan.at[page].batch % s->team->size;
     struct cs_buf *to = destination == s->team->rank ? &s->own : &s->out[destination];
-    const uint8_t *bytes = cs_spool_view(&s->from->segments, cut->offset, cut->size, err);
+    const uint8_t *bytes = cs_spool_view(&s->from->segments, segment->offset, segment->size, err);
     if (!bytes)
         return -1;
     if (!to->count) {
         cs_put(to, 0);
         s->sent_counts[destination] = 0;
     }
-    struct cs_cursor in = cs_cursor_over(bytes, cut->size);
+    struct cs_cursor in = cs_cursor_over(bytes, segment->size);
     uint64_t left = cs_get(&in);
     cs_put(to, page + 1ULL);
     for (cs_put(to, left); left; left--) {
@@ -130,8 +134,8 @@ static int pack_cut(struct shuffle *s, const struct cs_cut *cut, struct cs_error
             return -1;
         cs_put_blob(to, bytes, size);
     }
-    cs_segment_put(to,
-                   &(struct cs_segment){.first = cut->first, .member = cut->member, .times = in});
+    cs_segment_put(
+        to, &(struct cs_segment){.first = segment->first, .member = segment->member, .times = in});
     return 0;
 }
 
@@ -140,14 +144,14 @@ static int pack_round(struct shuffle *s, uint64_t round, struct cs_error *err)
     const size_t *rank_end = s->from->rank_ends.at;
     cs_map_clear(&s->sent);
     s->own.count = 0;
-    for (uint32_t i = s->first_cuts[round]; i != CS_NONE; i = s->from->cuts.at[i].next) {
+    for (uint32_t i = s->first_segments[round]; i != CS_NONE; i = s->from->spooled.at[i].next) {
         /* No rank refers to another's descriptions, so the map can stay small enough for the
          * cache. */
         if (i >= *rank_end && 4 * s->sent.count > s->sent.mask)
             cs_map_clear(&s->sent);
         while (i >= *rank_end)
             rank_end++;
-        if (pack_cut(s, &s->from->cuts.at[i], err) < 0)
+        if (pack_segment(s, &s->from->spooled.at[i], err) < 0)
             return -1;
     }
     cs_xalloc_check(!s->own.failed);
@@ -166,7 +170,7 @@ static void unpack(struct shuffle *s, const struct cs_buf *messages)
         for (uint64_t left = cs_get(&in); left; left--) {
             uint64_t known = cs_get(&in);
             if (!known) {
-                struct cs_listed fresh = {.bytes = cs_get_blob(&in)};
+                struct cs_listed_description fresh = {.bytes = cs_get_blob(&in)};
                 memcpy(&fresh.hash, cs_get_bytes(&fresh.bytes, sizeof fresh.hash).at,
                        sizeof fresh.hash);
                 CS_ADD(s->distinct, fresh);
@@ -207,8 +211,8 @@ static uint64_t sort_by_page(struct shuffle *s)
     return first;
 }
 
-static int analyze_lot(struct shuffle *s, struct cs_page_builder *builder, struct cs_buf *entries,
-                       struct cs_error *err)
+static int analyze_batch(struct shuffle *s, struct cs_page_builder *builder,
+                         struct cs_buf *directory, struct cs_error *err)
 {
     s->listed.count = s->arrived.count = 0;
     unpack(s, &s->own);
@@ -226,13 +230,13 @@ static int analyze_lot(struct shuffle *s, struct cs_page_builder *builder, struc
         entry.part = s->team->rank;
         if (cs_page_build(builder, segments, count, s->listed.at, &entry, err) < 0)
             return -1;
-        cs_put_numbers(entries, &entry, sizeof entry);
+        cs_put_numbers(directory, &entry, sizeof entry);
     }
     return 0;
 }
 
 int cs_shuffle(const struct cs_team *team, struct cs_collection *collection,
-               struct cs_page_builder *builder, struct cs_buf *entries, struct cs_error *err)
+               struct cs_page_builder *builder, struct cs_buf *directory, struct cs_error *err)
 {
     struct shuffle s = {.team = team,
                         .from = collection,
@@ -241,22 +245,22 @@ int cs_shuffle(const struct cs_team *team, struct cs_collection *collection,
     builder->causality = cs_causality_create(builder->defs);
     int status = agree_on_plan(&s, err);
     if (status == 0)
-        sort_cuts_into_rounds(&s);
+        sort_into_rounds(&s);
     struct cs_progress progress = cs_progress_start("analyzing, round", s.rounds, team->rank == 0);
     for (uint64_t round = 0; round < s.rounds; round++) {
         status = status < 0 ? -1 : pack_round(&s, round, err);
         if ((status = cs_team_agree(team, status, err)) < 0 ||
             (status = cs_team_exchange(team, s.out, &s.in, err)) < 0)
             break;
-        status = analyze_lot(&s, builder, entries, err);
+        status = analyze_batch(&s, builder, directory, err);
         cs_progress_show(&progress, round + 1);
     }
     cs_progress_end(&progress);
     for (uint32_t i = 0; i < team->size; i++)
         cs_buf_free(&s.out[i]);
-    void *const blocks[] = {s.plan.at,    s.places,      s.first_cuts,  s.out,
-                            s.in.at,      s.sent_counts, s.distinct.at, s.listed.at,
-                            s.arrived.at, s.segments.at, s.ends.at,     s.own.at};
+    void *const blocks[] = {s.plan.at,    s.places,      s.first_segments, s.out,
+                            s.in.at,      s.sent_counts, s.distinct.at,    s.listed.at,
+                            s.arrived.at, s.segments.at, s.ends.at,        s.own.at};
     for (size_t i = 0; i < CS_COUNT(blocks); i++)
         free(blocks[i]);
     cs_map_free(&s.sent);

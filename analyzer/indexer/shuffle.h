@@ -6,9 +6,10 @@
 #include "analyzer/indexer/collect.h"
 #include "analyzer/indexer/page.h"
 
-/* Collective. Appends this process's page entries to `entries`, as numbers, and leaves the
- * result of testing the clocks in the builder's statistics. */
+/* Collective. Appends a cs_page_entry to `directory`, as numbers, for each page that this process
+ * has analyzed. The result of testing the clocks goes into the builder's statistics. It fails on
+ * all ranks alike. */
 int cs_shuffle(const struct cs_team *team, struct cs_collection *collection,
-               struct cs_page_builder *builder, struct cs_buf *entries, struct cs_error *err);
+               struct cs_page_builder *builder, struct cs_buf *directory, struct cs_error *err);
 
 #endif

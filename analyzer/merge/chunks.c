@@ -5,8 +5,8 @@
 #include "analyzer/trace/crash.h"
 #include "analyzer/trace/find.h"
 
-/* A chunk is read once for each leg, so windows that take turns finely would take for ever. */
-enum { MOST_LEGS_EACH = 64, SEAM_NS = 1000 };
+/* A chunk is read once for each pass, so windows that take turns finely would take for ever. */
+enum { MOST_PASSES_EACH = 64, SEAM_NS = 1000 };
 
 static int open_chunk(struct cs_chunk *chunk, const struct cs_team *team, struct cs_error *err)
 {
@@ -68,7 +68,7 @@ void cs_merge_free(struct cs_merge *merge)
         free(chunk);
     }
     free(merge->chunks.at);
-    free(merge->legs.at);
+    free(merge->passes.at);
     cs_defs_free(&merge->defs);
     cs_ranges_free(&merge->calls);
     cs_ranges_free(&merge->overlaps);
@@ -121,10 +121,10 @@ static void assign(struct cs_merge *merge, struct cs_range numbers)
     }
     cs_xalloc_check(cs_ranges_add(&merge->calls, numbers.first, numbers.last));
     cs_xalloc_check(cs_ranges_add(&owner->owned, numbers.first, numbers.last));
-    if (merge->legs.count && merge->legs.at[merge->legs.count - 1].chunk == owner)
-        merge->legs.at[merge->legs.count - 1].numbers.last = numbers.last;
+    if (merge->passes.count && merge->passes.at[merge->passes.count - 1].chunk == owner)
+        merge->passes.at[merge->passes.count - 1].numbers.last = numbers.last;
     else
-        CS_ADD(merge->legs, (struct cs_leg){.chunk = owner, .numbers = numbers});
+        CS_ADD(merge->passes, (struct cs_merge_pass){.chunk = owner, .numbers = numbers});
 }
 
 static void assign_all(struct cs_merge *merge)
@@ -147,8 +147,8 @@ static void assign_all(struct cs_merge *merge)
     free(edges.at);
 }
 
-/* How much of the program's other calls a chunk has. */
-static int reach(const struct cs_chunk *chunk)
+/* Rates how much a chunk has of the program's calls that are no collective. */
+static int coverage(const struct cs_chunk *chunk)
 {
     return 2 * (cs_defs_property(&chunk->defs, CS_PROPERTY_P2P) != NULL) + chunk->complete;
 }
@@ -157,20 +157,20 @@ int cs_merge_plan(struct cs_merge *merge, struct cs_error *err)
 {
     CS_SORT(merge->chunks, by_trust);
     assign_all(merge);
-    if (merge->legs.count > MOST_LEGS_EACH * merge->chunks.count)
+    if (merge->passes.count > MOST_PASSES_EACH * merge->chunks.count)
         return cs_fail(err,
                        "the windows of %s and the other chunks take turns %zu times; "
                        "the limit is %d times for each chunk",
-                       merge->chunks.at[0]->name, merge->legs.count, MOST_LEGS_EACH);
-    struct cs_leg *fullest = merge->legs.at;
+                       merge->chunks.at[0]->name, merge->passes.count, MOST_PASSES_EACH);
+    struct cs_merge_pass *fullest = merge->passes.at;
     uint64_t start = 0;
-    CS_EACH (leg, merge->legs) {
-        const struct cs_chunk *chunk = leg->chunk;
-        leg->partial = chunk->window.at->first < leg->numbers.first ||
-                       chunk->window.at[chunk->window.count - 1].last > leg->numbers.last;
-        leg->shift = start - chunk->defs.start;
+    CS_EACH (pass, merge->passes) {
+        const struct cs_chunk *chunk = pass->chunk;
+        pass->partial = chunk->window.at->first < pass->numbers.first ||
+                        chunk->window.at[chunk->window.count - 1].last > pass->numbers.last;
+        pass->shift = start - chunk->defs.start;
         start += chunk->defs.length + SEAM_NS;
-        fullest = reach(chunk) > reach(fullest->chunk) ? leg : fullest;
+        fullest = coverage(chunk) > coverage(fullest->chunk) ? pass : fullest;
     }
     if (fullest)
         fullest->others = true;

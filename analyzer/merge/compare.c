@@ -5,7 +5,7 @@
 #include "formats/base/hash.h"
 
 /* A call in an overlap, as the first chunk that has it recorded it. */
-struct sighting {
+struct recorded_call {
     uint64_t series, number, counts;
     const struct cs_chunk *chunk;
 };
@@ -18,7 +18,7 @@ struct comparison {
     uint64_t *counts; /* a hash for each description; 0 until it is needed */
     struct cs_spans spans;
     struct cs_map by_call;
-    CS_ARRAY(struct sighting) sightings;
+    CS_ARRAY(struct recorded_call) calls;
 };
 
 /* Of the root and the bytes for each peer. Addresses and checksums may change from run to run. */
@@ -46,7 +46,7 @@ static const struct cs_chunk *owner_of(const struct cs_merge *merge, uint64_t nu
 }
 
 static int fail_conflict(const struct comparison *c, const struct cs_chunk *other,
-                         const struct sighting *call, const char *fault, struct cs_error *err)
+                         const struct recorded_call *call, const char *fault, struct cs_error *err)
 {
     const struct cs_page_entry entry = cs_series_entry(call->series);
     return cs_fail(err, "%s and %s conflict: on rank %" PRIu32 ", call %s %s", other->name,
@@ -60,20 +60,20 @@ static int compare_call(struct comparison *c, const struct cs_collective_mark *p
 {
     uint64_t *counts = &c->counts[part->description];
     *counts = *counts ? *counts : hash_counts(c, &c->descriptions->at[part->description]);
-    const struct sighting call = {
+    const struct recorded_call call = {
         cs_series_key(c->chunk->comms[part->head.comm], part->head.op, part->head.instance),
         part->number, part->head.flags & CS_NO_COUNTS ? 0 : *counts, c->chunk};
     const uint64_t key = cs_hash_number(call.number, call.series);
     if (cs_ranges_have(&c->chunk->owned, call.number)) {
-        cs_xalloc(cs_map_at(&c->by_call, key, c->sightings.count));
-        CS_ADD(c->sightings, call);
+        cs_xalloc(cs_map_at(&c->by_call, key, c->calls.count));
+        CS_ADD(c->calls, call);
         return 0;
     }
     const uint64_t *place = cs_map_find(&c->by_call, key);
     if (!place)
         return fail_conflict(c, owner_of(c->merge, call.number), &call,
                              "is in both windows, but only the second has it", err);
-    const struct sighting *kept = &c->sightings.at[*place];
+    const struct recorded_call *kept = &c->calls.at[*place];
     if (kept->counts && call.counts && kept->counts != call.counts)
         return fail_conflict(c, kept->chunk, &call, "has different counts", err);
     return 0;
@@ -119,6 +119,6 @@ int cs_merge_compare(const struct cs_merge *merge, uint32_t rank, struct cs_erro
     }
     cs_map_free(&c.by_call);
     free(c.spans.at);
-    free(c.sightings.at);
+    free(c.calls.at);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Streams each location's legs, one after the other, from the readers into the writer. */
+/* Streams each location's passes, one after the other, from the readers into the writer. */
 #include "analyzer/base/progress.h"
 #include "analyzer/base/xalloc.h"
 #include "analyzer/merge/chunks.h"
@@ -14,16 +14,16 @@ struct renamed {
 struct splice {
     const struct cs_merge *merge;
     struct cs_writer *writer;
-    struct cs_map requests; /* the rank's open collectives that partial legs keep */
+    struct cs_map requests; /* the rank's open collectives that partial passes keep */
 
     /* The location at hand. */
     struct cs_map described, series;
     CS_ARRAY(uint64_t) next_numbers; /* by series */
     uint64_t now;
 
-    /* The leg at hand. */
-    const struct cs_leg *leg;
-    uint64_t place; /* among the legs */
+    /* The pass at hand. */
+    const struct cs_merge_pass *pass;
+    uint64_t place; /* among the passes */
     bool seam_due;
     const struct cs_descriptions *descriptions;
     struct renamed *renamed;
@@ -33,8 +33,8 @@ struct splice {
 
 static struct cs_head renamed_head(const struct splice *s, struct cs_head head)
 {
-    head.comm = head.comm == CS_NONE ? CS_NONE : s->leg->chunk->comms[head.comm];
-    head.site = head.site == CS_NONE ? CS_NONE : s->leg->chunk->sites[head.site];
+    head.comm = head.comm == CS_NONE ? CS_NONE : s->pass->chunk->comms[head.comm];
+    head.site = head.site == CS_NONE ? CS_NONE : s->pass->chunk->sites[head.site];
     return head;
 }
 
@@ -47,12 +47,12 @@ static uint32_t series_of(struct splice *s, const struct cs_head *head)
     return (uint32_t)*series;
 }
 
-/* Copying stored descriptions is right if none changes. It pays if the leg uses them, and they are
- * so many that they will hardly recur in other legs, with which they could be shared. */
+/* Copying stored descriptions is right if none changes. It pays if the pass uses them, and they are
+ * so many that they will hardly recur in other passes, with which they could be shared. */
 static bool can_adopt(const struct splice *s)
 {
     enum { MANY = 256 };
-    if (s->leg->partial || s->descriptions->count < MANY || s->descriptions->stored.failed)
+    if (s->pass->partial || s->descriptions->count < MANY || s->descriptions->stored.failed)
         return false;
     CS_EACH (given, *s->descriptions) {
         const struct cs_head head = renamed_head(s, given->head);
@@ -67,8 +67,9 @@ static void adopt(struct splice *s)
     cs_writer_adopt(s->writer, cs_cursor_of(&s->descriptions->stored));
     for (size_t i = 0; i < s->descriptions->count; i++) {
         const struct cs_description *given = &s->descriptions->at[i];
-        s->renamed[i] = (struct renamed){cs_writer_enrol(s->writer, &given->head, given->body) + 1,
-                                         series_of(s, &given->head)};
+        s->renamed[i] =
+            (struct renamed){cs_writer_register(s->writer, &given->head, given->body) + 1,
+                             series_of(s, &given->head)};
     }
 }
 
@@ -94,18 +95,19 @@ static inline struct renamed renamed(struct splice *s, uint32_t description)
     return s->renamed[description];
 }
 
-/* Every run numbers its requests alike, so each leg gets numbers of its own. */
+/* Every run numbers its requests alike, so each pass gets numbers of its own. */
 static inline uint64_t request_of(const struct splice *s, const struct cs_mark *mark)
 {
-    return mark->request * s->merge->legs.count + s->place;
+    return mark->request * s->merge->passes.count + s->place;
 }
 
 static inline bool keeps_start(struct splice *s, const struct cs_mark *mark)
 {
-    const struct cs_leg *leg = s->leg;
-    if (mark->collective.number < leg->numbers.first || mark->collective.number > leg->numbers.last)
+    const struct cs_merge_pass *pass = s->pass;
+    if (mark->collective.number < pass->numbers.first ||
+        mark->collective.number > pass->numbers.last)
         return false;
-    if (mark->kind == CS_MARK_STARTED && leg->partial)
+    if (mark->kind == CS_MARK_STARTED && pass->partial)
         cs_xalloc(cs_map_at(&s->requests, request_of(s, mark), 0));
     return true;
 }
@@ -115,8 +117,8 @@ static inline bool keeps_mark(struct splice *s, const struct cs_mark *mark)
     if (CS_LIKELY(cs_mark_begins_collective(mark)))
         return keeps_start(s, mark);
     if (mark->kind != CS_MARK_COMPLETED)
-        return s->leg->others;
-    if (!s->leg->partial)
+        return s->pass->others;
+    if (!s->pass->partial)
         return true;
     const uint64_t *started = cs_map_find(&s->requests, request_of(s, mark));
     if (started)
@@ -124,27 +126,27 @@ static inline bool keeps_mark(struct splice *s, const struct cs_mark *mark)
     return started;
 }
 
-/* For an event without marks. The merged run starts as its first leg, and ends as its last. */
-static bool keeps_bare(const struct splice *s, const struct cs_call_event *event)
+/* For an event without marks. The merged run starts as its first pass, and ends as its last. */
+static bool keeps_unmarked(const struct splice *s, const struct cs_call_event *event)
 {
     if (event->region >= CS_REGION_SEAM)
         return !s->seam_due;
     if (cs_ops[event->region].role == CS_ROLE_INIT)
         return s->place == 0;
     if (cs_ops[event->region].role == CS_ROLE_FINALIZE)
-        return s->place + 1 == s->merge->legs.count;
-    return s->leg->others || event->unfinished;
+        return s->place + 1 == s->merge->passes.count;
+    return s->pass->others || event->unfinished;
 }
 
 static inline void rename_mark(struct splice *s, struct cs_mark *mark)
 {
     mark->request = request_of(s, mark);
     if (cs_mark_has_message(mark) && mark->message.comm != CS_NONE)
-        mark->message.comm = s->leg->chunk->comms[mark->message.comm];
+        mark->message.comm = s->pass->chunk->comms[mark->message.comm];
     if (!cs_mark_has_collective(mark))
         return;
     if (mark->collective.head.comm != CS_NONE)
-        mark->collective.head.comm = s->leg->chunk->comms[mark->collective.head.comm];
+        mark->collective.head.comm = s->pass->chunk->comms[mark->collective.head.comm];
     if (mark->collective.description == CS_NONE)
         return;
     const struct renamed description = renamed(s, mark->collective.description);
@@ -156,7 +158,7 @@ static inline void rename_mark(struct splice *s, struct cs_mark *mark)
     }
 }
 
-/* It spans the time in which the two runs did what the merged trace leaves out. */
+/* A seam spans the time in which the two runs did what the merged trace leaves out. */
 static int write_seam(struct splice *s, uint64_t end, struct cs_error *err)
 {
     const struct cs_call_event seam = {.enter = s->now ? s->now : end,
@@ -178,11 +180,11 @@ static int copy_call_event(void *data, const struct cs_call_event *event, struct
             rename_mark(s, &s->marks.at[kept++]);
         }
     }
-    if (!kept && (event->mark_count || !keeps_bare(s, event)))
+    if (!kept && (event->mark_count || !keeps_unmarked(s, event)))
         return 0;
     const struct cs_call_event copy = {
-        event->enter + s->leg->shift,
-        event->leave + s->leg->shift,
+        event->enter + s->pass->shift,
+        event->leave + s->pass->shift,
         event->region,
         event->description == CS_NONE ? CS_NONE : renamed(s, event->description).id - 1,
         CS_NONE,
@@ -207,21 +209,21 @@ static int note_starts(void *data, const struct cs_call_event *event,
 static int read_thread(struct splice *s, const struct cs_location *thread,
                        cs_event_handler *handler, struct cs_error *err)
 {
-    if (!(s->descriptions = cs_reader_begin(s->leg->chunk->reader, thread, err)))
+    if (!(s->descriptions = cs_reader_begin(s->pass->chunk->reader, thread, err)))
         return -1;
     s->renamed = CS_NEW(struct renamed, s->descriptions->count);
     if (can_adopt(s))
         adopt(s);
-    const int status = cs_reader_events(s->leg->chunk->reader, handler, s, err);
+    const int status = cs_reader_events(s->pass->chunk->reader, handler, s, err);
     free(s->renamed);
     return status;
 }
 
-static int copy_leg(struct splice *s, const struct cs_location *location, struct cs_error *err)
+static int copy_pass(struct splice *s, const struct cs_location *location, struct cs_error *err)
 {
-    const struct cs_locations threads = cs_chunk_threads(s->leg->chunk, location->rank);
+    const struct cs_locations threads = cs_chunk_threads(s->pass->chunk, location->rank);
     /* A thread may complete a collective that a later thread starts. */
-    for (size_t i = 1; s->leg->partial && location->id == location->rank && i < threads.count; i++)
+    for (size_t i = 1; s->pass->partial && location->id == location->rank && i < threads.count; i++)
         if (read_thread(s, &threads.at[i], note_starts, err) < 0)
             return -1;
     CS_EACH (thread, threads)
@@ -240,10 +242,10 @@ static int copy_location(struct splice *s, const struct cs_location *location, s
     s->next_numbers.count = s->now = 0;
     if (cs_writer_begin(s->writer, location->rank, thread, err) < 0)
         return -1;
-    for (s->place = 0; s->place < s->merge->legs.count; s->place++) {
-        s->leg = &s->merge->legs.at[s->place];
+    for (s->place = 0; s->place < s->merge->passes.count; s->place++) {
+        s->pass = &s->merge->passes.at[s->place];
         s->seam_due = s->place > 0;
-        if (copy_leg(s, location, err) < 0)
+        if (copy_pass(s, location, err) < 0)
             return -1;
     }
     return cs_writer_end(s->writer, err);

@@ -116,8 +116,8 @@ static int add_sites(struct uniting *u, struct cs_chunk *chunk, struct cs_error 
     return 0;
 }
 
-/* A rank ends as in its worst chunk, and its clock is as uncertain. Calls that a chunk missed are
- * missing from the result too. */
+/* A rank gets its worst ending and its greatest clock error over all chunks. Calls that a chunk
+ * missed are missing from the result too. */
 static void add_ranks(struct uniting *u, const struct cs_chunk *chunk)
 {
     struct cs_defs *defs = &u->merge->defs;
@@ -161,15 +161,15 @@ static void start_from(struct cs_merge *merge, const struct cs_defs *first)
         cs_ranges_print(&merge->calls, SIZE_MAX, &window);
     cs_defs_set(defs, CS_PROPERTY_CALLS, cs_buf_text(&window));
     cs_buf_free(&window);
-    CS_EACH (leg, merge->legs)
-        if (leg->others)
+    CS_EACH (pass, merge->passes)
+        if (pass->others)
             cs_defs_set(defs, CS_PROPERTY_P2P,
-                        cs_defs_property(&leg->chunk->defs, CS_PROPERTY_P2P));
+                        cs_defs_property(&pass->chunk->defs, CS_PROPERTY_P2P));
 }
 
 int cs_merge_unite(struct cs_merge *merge, struct cs_error *err)
 {
-    const struct cs_chunk *first = merge->legs.at->chunk;
+    const struct cs_chunk *first = merge->passes.at->chunk;
     struct uniting u = {.merge = merge};
     start_from(merge, &first->defs);
     int status = 0;

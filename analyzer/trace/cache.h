@@ -4,10 +4,12 @@
 
 #include "formats/base/file.h"
 
-/* A folder without any write permission is respected even by root. */
+/* Returns whether files can be made in the folder. One without any write permission counts as
+ * read-only even for root. */
 bool cs_is_writable(const char *folder);
 
-/* The two places for what is derived from a trace: `beside` it, and in the user's cache. */
+/* What is derived from a trace goes to the path `beside` it, or else into the user's cache. This
+ * returns the place in the cache. */
 struct cs_path cs_cache_path(const char *beside);
 
 /* Makes the first of the two that can be written, and sets *folder to it. A folder beside the trace

@@ -254,7 +254,7 @@ static inline size_t record_words(uint64_t first)
     return 1 + (sized ? ((first >> CS_REST_SHIFT) + 7) / 8 : further[kind]);
 }
 
-/* The call that the thread never came back from. */
+/* Plays the call that the thread never returned from. */
 static void play_open_call(struct player *p, const struct cs_open_call *call)
 {
     const uint32_t comm = (uint32_t)(call->comm_and_site >> 32),

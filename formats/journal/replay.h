@@ -23,7 +23,9 @@ struct cs_replay {
     void *data;
 };
 
-/* Stops quietly where the journal is cut or damaged; the second sets *damaged. */
+/* Plays one thread of a rank. It stops without an error where the journal is cut short or damaged;
+ * damage also sets *damaged. It fails if the journal cannot be opened, memory is out, or the writer
+ * or handler fails. */
 int cs_replay_thread(const struct cs_replay *replay, struct cs_journals *journals, uint32_t rank,
                      uint32_t thread, bool *damaged, struct cs_error *err);
 

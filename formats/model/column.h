@@ -20,6 +20,7 @@ static inline int64_t cs_integer_at(const struct cs_integers *values, size_t i)
                               : ((const int64_t *)values->array)[i];
 }
 
+/* Appends the first `count` values as a column. If memory is out, the buffer fails. */
 void cs_column_put(struct cs_buf *buf, const struct cs_integers *values, size_t count);
 
 /* Reads a column value by value or run by run. A zeroed one is empty. */

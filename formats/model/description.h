@@ -26,6 +26,7 @@ enum cs_head_flag {
     CS_UNPLACED = CS_NO_TIMES | CS_NO_ENTRY, /* with either, the call has no place in time */
 };
 
+/* What a description says apart from its counts. */
 struct cs_head {
     uint16_t op, flags;
     uint32_t comm, site; /* or CS_NONE */
@@ -40,7 +41,8 @@ static inline struct cs_head cs_head_plain(uint32_t op, uint32_t site)
     return (struct cs_head){(uint16_t)op, 0, CS_NONE, site, 0, CS_ROOT_NONE, 0, 0};
 }
 
-/* Calls of one series are numbered together. The key is unique below 2^24 instances. */
+/* A series is the calls of one operation on one communicator; each persistent request has its own.
+ * Its calls are numbered from 0, alike on all members. The key is unique below 2^24 instances. */
 static inline uint64_t cs_series_key(uint32_t comm, uint32_t op, uint32_t instance)
 {
     return (uint64_t)comm << 32 | (uint64_t)op << 24 | (instance & 0xffffff);

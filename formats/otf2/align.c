@@ -7,8 +7,8 @@ struct search {
     uint64_t leave; /* 0 until it is found */
 };
 
-static int find_meeting(void *data, const struct cs_call_event *event,
-                        CS_UNUSED struct cs_error *err)
+static int find_synchronization(void *data, const struct cs_call_event *event,
+                                CS_UNUSED struct cs_error *err)
 {
     struct search *search = data;
     if (!event->mark_count || event->marks->kind != CS_MARK_COLLECTIVE)
@@ -43,7 +43,7 @@ void cs_reader_align(struct cs_reader *reader, struct cs_defs *defs)
         struct search search = {defs, 0};
         struct cs_error ignored; /* a fault is met again, and told, when the location is read */
         if (!leaves[location->rank] && cs_reader_begin(reader, location, &ignored)) {
-            cs_reader_events(reader, find_meeting, &search, &ignored);
+            cs_reader_events(reader, find_synchronization, &search, &ignored);
             leaves[location->rank] = search.leave;
         }
     }

@@ -267,7 +267,7 @@ static const char *path_text(struct cs_records *r, uint32_t id)
     return path ? path : escaped;
 }
 
-/* `frames` has one entry per calling context. A site's property follows those of its frames. */
+/* `frames` has one element per calling context. A site's property follows those of its frames. */
 static void set_frame_property(struct cs_records *r, const struct cs_record_property *p,
                                struct cs_record *context, struct cs_frame *frames)
 {

@@ -119,10 +119,11 @@ static uint32_t implied_region(const struct cs_reader *r, uint8_t kind, uint16_t
     return (uint32_t)r->defs->regions.count - CS_OPS + op;
 }
 
-/* Sees to it that an event is open which can take the next mark of a foreign archive. A blocking
- * collective has an event to itself, so a call with more in it is cut. False if the handler fails.
- */
-static bool make_room(struct cs_reader *r, uint64_t position, uint8_t kind, uint16_t collective)
+/* Makes sure that an event is open which can take the next mark of a foreign archive. A blocking
+ * collective has an event to itself, so a call with more in it is split. False if the handler
+ * fails. */
+static bool ensure_open_event(struct cs_reader *r, uint64_t position, uint8_t kind,
+                              uint16_t collective)
 {
     const uint64_t start = kind == CS_MARK_COLLECTIVE ? r->begin_time : r->time;
     if (!r->call_depth) {
@@ -137,7 +138,7 @@ static bool make_room(struct cs_reader *r, uint64_t position, uint8_t kind, uint
     return true;
 }
 
-/* Follows each mark that make_room() came before. */
+/* Numbers a new mark, and ends the event if ensure_open_event() made one up for it. */
 static OTF2_CallbackCode finish_mark(struct cs_reader *r, uint64_t position, struct cs_mark *mark)
 {
     if (!mark)
@@ -321,7 +322,7 @@ static OTF2_CallbackCode add_recorded(struct cs_reader *r, uint64_t position, ui
     head.op += kind == CS_MARK_COMPLETED;
     head.root = cs_op_has_root(head.op) ? (int32_t)local_rank(r, head.comm, (uint32_t)head.root)
                                         : CS_ROOT_NONE;
-    struct cs_mark *mark = !r->defs->foreign || make_room(r, position, kind, head.op)
+    struct cs_mark *mark = !r->defs->foreign || ensure_open_event(r, position, kind, head.op)
                                ? add_mark(r, position, kind, request)
                                : NULL;
     if (!mark)
@@ -392,7 +393,7 @@ static struct cs_mark *open_mark(struct cs_reader *r, uint64_t position, uint64_
 {
     if (!advance(r, position, time) ||
         (!r->call_depth && FLAW(r, position, "an MPI record stands outside any MPI call")) ||
-        (r->defs->foreign && !make_room(r, position, kind, CS_OPS)))
+        (r->defs->foreign && !ensure_open_event(r, position, kind, CS_OPS)))
         return NULL;
     struct cs_mark *mark = add_mark(r, position, kind, request);
     if (mark && kind == CS_MARK_COMPLETED)

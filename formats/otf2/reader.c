@@ -1,4 +1,4 @@
-/* Opening an archive and its locations. */
+/* Opens an archive and its locations, and verifies their files. */
 #include "formats/base/hash.h"
 #include "formats/base/mask.h"
 #include "formats/base/text.h"
@@ -51,7 +51,7 @@ int cs_archive_stamp(const char *anchor, uint64_t *stamp, struct cs_error *err)
     return status;
 }
 
-/* Takes a string that libotf2 allocated. */
+/* Copies a string that libotf2 allocated into the definitions, and frees it. */
 static const char *keep(struct cs_defs *defs, char *text)
 {
     const char *copy = cs_defs_keep_text(defs, text);

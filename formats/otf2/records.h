@@ -7,7 +7,7 @@
 /* OTF2 3.2's name for it is missing from older headers, but older libraries pass the value on. */
 enum { CS_GROUP_TYPE_COMM_LOCATION_GROUPS = 7 };
 
-/* Each with what a record's `ref` holds. */
+/* The kinds of record. Each comment says what the record's `ref` holds. */
 enum cs_record_kind {
     CS_DEF_NODE,      /* parent, class */
     CS_DEF_PROCESS,   /* node, type */
@@ -58,7 +58,7 @@ struct cs_record *cs_record_require(struct cs_records *r, enum cs_record_kind ki
 /* Returns a String's text, or "" after a fault. */
 const char *cs_record_text(struct cs_records *r, uint32_t id);
 
-/* Adds an entry to a table, unless it has the key. */
+/* Adds a key and its value to a table, unless the key is there. */
 void cs_record_tabulate(struct cs_records *r, enum cs_table table, uint64_t key, uint64_t value);
 
 /* Defines hosts, ranks and locations. If the archive lists no ranks but `calls_mpi`, its processes

@@ -1,4 +1,4 @@
-/* One location: its descriptions and its events. */
+/* Writes one location: its descriptions and its events. */
 #include "formats/base/hash.h"
 #include "formats/otf2/writer_state.h"
 
@@ -17,7 +17,7 @@ int cs_writer_begin(struct cs_writer *w, uint32_t rank, uint32_t thread, struct 
     w->descriptions = w->pieces = 0;
     w->pending.count = w->readable.count = 0;
     w->strings_left = w->strings_each;
-    w->visits = 0;
+    w->calls = 0;
     memset(w->last_descriptions, 0xff, sizeof w->last_descriptions);
     if (!cs_writer_prepare_local(w))
         return fail_location(w, err);
@@ -70,7 +70,7 @@ uint32_t cs_writer_describe(struct cs_writer *w, const struct cs_head *head, str
     cs_put_blob(&w->pending, body.at, cs_left(&body));
     if (w->pending.count >= CS_PIECE_BYTES)
         write_pieces(w, CS_PIECE_BYTES);
-    return cs_writer_enrol(w, head, body);
+    return cs_writer_register(w, head, body);
 }
 
 void cs_writer_adopt(struct cs_writer *w, struct cs_cursor stored)
@@ -80,10 +80,10 @@ void cs_writer_adopt(struct cs_writer *w, struct cs_cursor stored)
         write_piece(w, cs_get_text(&stored));
 }
 
-uint32_t cs_writer_enrol(struct cs_writer *w, const struct cs_head *head, struct cs_cursor body)
+uint32_t cs_writer_register(struct cs_writer *w, const struct cs_head *head, struct cs_cursor body)
 {
     if (w->readable.count == w->descriptions && w->descriptions < READABLE_DESCRIPTIONS &&
-        w->visits < READABLE_EVENTS) {
+        w->calls < READABLE_EVENTS) {
         const bool counted =
             cs_op_is_collective(head->op) && cs_ops[head->op].flow != CS_FLOW_BARRIER;
         (void)CS_PUSH(w->readable,
@@ -105,7 +105,7 @@ static __attribute__((noinline)) void attach_description(struct cs_writer *w, ui
 {
     OTF2_AttributeList_AddAttribute(w->attributes, CS_ATTRIBUTE_DESCRIPTION, OTF2_TYPE_UINT32,
                                     (OTF2_AttributeValue){.uint32 = description});
-    if (w->visits <= READABLE_EVENTS && description < w->readable.count)
+    if (w->calls <= READABLE_EVENTS && description < w->readable.count)
         attach_readable(w, w->readable.at[description]);
 }
 
@@ -121,8 +121,8 @@ static inline bool is_implied(struct cs_writer *w, const struct cs_call_event *e
 {
     const bool same = w->last_descriptions[event->region] == event->description;
     w->last_descriptions[event->region] = event->description;
-    w->visits++;
-    return same && w->visits > READABLE_EVENTS;
+    w->calls++;
+    return same && w->calls > READABLE_EVENTS;
 }
 
 static inline bool is_plain(const struct cs_collective_mark *call)
@@ -242,7 +242,7 @@ int cs_writer_repeats(struct cs_writer *w, const struct cs_collective_mark *call
     const struct cs_collective_mark same = *call; /* a copy, which libotf2's calls cannot change */
     const uint32_t op = same.head.op;
     for (; times < end &&
-           (w->visits <= READABLE_EVENTS || w->last_descriptions[op] != same.description);
+           (w->calls <= READABLE_EVENTS || w->last_descriptions[op] != same.description);
          times++)
         if (cs_writer_event(w,
                             &(struct cs_call_event){

@@ -19,6 +19,7 @@ struct cs_writer *cs_writer_open(const struct cs_team *team, const char *folder,
  * processes. */
 void cs_writer_make_final(struct cs_writer *writer);
 
+/* Opens a location. Its descriptions and events follow, and then cs_writer_end(). */
 int cs_writer_begin(struct cs_writer *writer, uint32_t rank, uint32_t thread, struct cs_error *err);
 
 /* Adds a description to the open location and returns its number there, counting from 0. */
@@ -26,12 +27,12 @@ uint32_t cs_writer_describe(struct cs_writer *writer, const struct cs_head *head
                             struct cs_cursor body);
 
 /* Takes over descriptions as a reader found them stored, which saves deflating them again. Each of
- * them must then be enrolled, in order; that returns its number. */
+ * them must then be registered, in order; that returns its number. */
 void cs_writer_adopt(struct cs_writer *writer, struct cs_cursor stored);
-uint32_t cs_writer_enrol(struct cs_writer *writer, const struct cs_head *head,
-                         struct cs_cursor body);
+uint32_t cs_writer_register(struct cs_writer *writer, const struct cs_head *head,
+                            struct cs_cursor body);
 
-/* A cs_event_handler. Times must not go back. */
+/* Appends an event to the open location; it fits cs_event_handler. Times must not go back. */
 int cs_writer_event(void *writer, const struct cs_call_event *event, struct cs_error *err);
 
 struct cs_interval {
@@ -43,6 +44,7 @@ struct cs_interval {
 int cs_writer_repeats(struct cs_writer *writer, const struct cs_collective_mark *call,
                       const struct cs_interval *times, size_t count, struct cs_error *err);
 
+/* Closes the open location. It fails if any of its writes has failed. */
 int cs_writer_end(struct cs_writer *writer, struct cs_error *err);
 
 /* Collective, and releases the writer. If `status` is 0 on all, writes rank 0's defs. An archive

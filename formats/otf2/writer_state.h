@@ -34,7 +34,7 @@ struct cs_writer {
     struct cs_buf pending, scratch;
     uint32_t descriptions, pieces;
     CS_ARRAY(struct cs_readable) readable;
-    uint64_t strings_left, visits;
+    uint64_t strings_left, calls;
     uint32_t last_descriptions[CS_OPS];
     bool last_flush;
     bool broken; /* libotf2 failed */

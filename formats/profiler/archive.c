@@ -6,21 +6,21 @@
 enum { MADE_UP_NS = 1000 }; /* the gap between calls, and the length of one that was not timed */
 
 /* A rank's place in a communicator, or in a call. */
-struct seat {
+struct membership {
     uint64_t index;
     uint32_t member;
 };
 
-struct seats {
-    struct seat *at;
+struct memberships {
+    struct membership *at;
     size_t count, room;
 };
 
 struct archive {
     struct cs_dataset *set;
     struct cs_writer *writer;
-    struct seats *comms_of_rank, *calls_of_comm;
-    struct seats calls;         /* of the open rank */
+    struct memberships *comms_of_rank, *calls_of_comm;
+    struct memberships calls;   /* of the open rank */
     struct cs_map descriptions; /* likewise */
     uint64_t *numbers;          /* its next, by communicator and collective */
 };
@@ -37,7 +37,8 @@ static uint16_t flags_of(const struct cs_dataset_call *call)
                                                                          : 0);
 }
 
-/* Who spent longest in the barrier came first. `start` is when the barrier would have opened. */
+/* Returns a member's enter and leave times. The member that spent longest in the barrier came
+ * first, and `start` is when the barrier would have opened. */
 static struct cs_range span_of(const struct cs_dataset *set, const struct cs_dataset_call *call,
                                uint32_t member)
 {
@@ -73,7 +74,7 @@ static int lay_out(struct cs_dataset *set, struct cs_error *err)
     return end < INT64_MAX / 2 ? 0 : cs_fail(err, "the times add up to more than a century");
 }
 
-static bool find_seats(struct archive *a)
+static bool find_memberships(struct archive *a)
 {
     const struct cs_defs *defs = &a->set->defs;
     a->comms_of_rank = calloc(defs->ranks.count + 1, sizeof *a->comms_of_rank);
@@ -81,13 +82,14 @@ static bool find_seats(struct archive *a)
     a->numbers = calloc(CS_PROFILER_OPS * defs->comms.count + 1, sizeof *a->numbers);
     bool good = a->comms_of_rank && a->calls_of_comm && a->numbers;
     for (size_t i = 0; i < a->set->calls.count && good; i++) {
-        struct seats *calls = &a->calls_of_comm[comm_of(a->set, &a->set->calls.at[i])];
-        good = CS_PUSH(*calls, (struct seat){i, 0});
+        struct memberships *calls = &a->calls_of_comm[comm_of(a->set, &a->set->calls.at[i])];
+        good = CS_PUSH(*calls, (struct membership){i, 0});
     }
     for (size_t comm = 0; comm < defs->comms.count; comm++) {
         const struct cs_group group = defs->groups.at[defs->comms.at[comm].group];
         for (uint32_t member = 0; member < group.size && good; member++)
-            good = CS_PUSH(a->comms_of_rank[group.ranks[member]], (struct seat){comm, member});
+            good =
+                CS_PUSH(a->comms_of_rank[group.ranks[member]], (struct membership){comm, member});
     }
     return good;
 }
@@ -125,17 +127,17 @@ static bool describe(struct archive *a, const struct cs_dataset_call *call, uint
     return !set->scratch.failed;
 }
 
-static int write_call(struct archive *a, struct seat seat, struct cs_error *err)
+static int write_call(struct archive *a, struct membership membership, struct cs_error *err)
 {
-    const struct cs_dataset_call *call = &a->set->calls.at[seat.index];
+    const struct cs_dataset_call *call = &a->set->calls.at[membership.index];
     uint64_t *next = &a->numbers[CS_PROFILER_OPS * (size_t)comm_of(a->set, call) + call->op];
     struct cs_mark mark = {
         .kind = CS_MARK_COLLECTIVE,
         .collective = {.number = call->number, .follows = call->number == *next}};
     *next = call->number + 1;
-    if (!describe(a, call, seat.member, &mark.collective))
+    if (!describe(a, call, membership.member, &mark.collective))
         return cs_fail_memory(err);
-    const struct cs_range span = span_of(a->set, call, seat.member);
+    const struct cs_range span = span_of(a->set, call, membership.member);
     const struct cs_call_event event = {
         span.first, span.last, mark.collective.head.op, mark.collective.description, CS_NONE, false,
         1,          &mark};
@@ -151,7 +153,7 @@ static int write_rank(struct archive *a, uint32_t rank, struct cs_error *err)
         memset(&a->numbers[CS_PROFILER_OPS * comm->index], 0, CS_PROFILER_OPS * sizeof *a->numbers);
         used += a->calls_of_comm[comm->index].count > 0;
         CS_EACH (call, a->calls_of_comm[comm->index])
-            if (!CS_PUSH(a->calls, (struct seat){call->index, comm->member}))
+            if (!CS_PUSH(a->calls, (struct membership){call->index, comm->member}))
                 return cs_fail_memory(err);
     }
     if (used > 1)
@@ -164,26 +166,26 @@ static int write_rank(struct archive *a, uint32_t rank, struct cs_error *err)
     return cs_writer_end(a->writer, err);
 }
 
-static void free_seats(struct seats *seats, size_t count)
+static void free_memberships(struct memberships *lists, size_t count)
 {
-    for (size_t i = 0; seats && i < count; i++)
-        free(seats[i].at);
-    free(seats);
+    for (size_t i = 0; lists && i < count; i++)
+        free(lists[i].at);
+    free(lists);
 }
 
 int cs_dataset_write(struct cs_dataset *set, const char *folder, struct cs_error *err)
 {
     const size_t ranks = set->defs.ranks.count;
     struct archive a = {.set = set};
-    int status = find_seats(&a) ? lay_out(set, err) : cs_fail_memory(err);
+    int status = find_memberships(&a) ? lay_out(set, err) : cs_fail_memory(err);
     if (status == 0 && !(a.writer = cs_writer_open(&CS_TEAM_ALONE, folder, ranks, err)))
         status = -1;
     for (uint32_t rank = 0; rank < ranks && status == 0; rank++)
         status = write_rank(&a, rank, err);
     if (a.writer)
         status = cs_writer_close(a.writer, &set->defs, status, err);
-    free_seats(a.comms_of_rank, ranks);
-    free_seats(a.calls_of_comm, set->defs.comms.count);
+    free_memberships(a.comms_of_rank, ranks);
+    free_memberships(a.calls_of_comm, set->defs.comms.count);
     free(a.calls.at);
     free(a.numbers);
     cs_map_free(&a.descriptions);

@@ -8,7 +8,7 @@ static cs_dataset_reader *const readers[CS_PROFILER_KINDS] = {
     cs_read_compact_counts, cs_read_compact_counts, cs_read_call_counts, cs_read_backtrace,
 };
 
-void cs_dataset_admit(struct cs_lines *in, uint64_t calls, uint64_t size)
+void cs_dataset_check_size(struct cs_lines *in, uint64_t calls, uint64_t size)
 {
     if (size && calls > CS_DATASET_MOST_PARTS / size)
         cs_lines_fail(in, "calls times ranks is more than the limit of 2^36");
@@ -26,9 +26,9 @@ struct cs_dataset_call *cs_dataset_call(struct cs_dataset *set, struct cs_lines 
                                           .origin = CS_NONE,
                                           .site = CS_NONE};
     if (index && *index == set->calls.count)
-        cs_dataset_admit(in, set->parts += size, 1);
+        cs_dataset_check_size(in, set->parts += size, 1);
     if (!index || (*index == set->calls.count && !CS_PUSH(set->calls, fresh)))
-        return cs_lines_need(in, false), NULL;
+        return cs_lines_check_memory(in, false), NULL;
     struct cs_dataset_call *call = &set->calls.at[*index];
     set->folder_ops |= 1U << op;
     if (set->calls.count > CS_DATASET_MOST_CALLS)
@@ -61,7 +61,7 @@ struct cs_dataset_origin *cs_dataset_origin(struct cs_dataset *set,
     return &set->origins.at[*index];
 }
 
-bool cs_dataset_reach(struct cs_dataset *set, uint64_t ranks)
+bool cs_dataset_add_ranks(struct cs_dataset *set, uint64_t ranks)
 {
     while (set->defs.ranks.count < ranks && !set->defs.failed)
         CS_DEFINE(&set->defs, ranks, cs_rank_unknown(CS_NONE));

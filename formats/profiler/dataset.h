@@ -70,7 +70,7 @@ struct cs_dataset_call *cs_dataset_call(struct cs_dataset *set, struct cs_lines 
 uint64_t cs_dataset_ids(struct cs_dataset *set, struct cs_lines *in);
 
 /* Fails `in` if so many calls of `size` ranks are past the limit on parts. */
-void cs_dataset_admit(struct cs_lines *in, uint64_t calls, uint64_t size);
+void cs_dataset_check_size(struct cs_lines *in, uint64_t calls, uint64_t size);
 
 /* The communicator that a file of the present folder names, added if it is new. With `numbered`
  * false, it stands for all that have this size. NULL when memory is out. */
@@ -79,7 +79,7 @@ struct cs_dataset_origin *cs_dataset_origin(struct cs_dataset *set,
                                             uint32_t size);
 
 /* Defines ranks, on no host yet, until there are that many. */
-bool cs_dataset_reach(struct cs_dataset *set, uint64_t ranks);
+bool cs_dataset_add_ranks(struct cs_dataset *set, uint64_t ranks);
 
 typedef void cs_dataset_reader(struct cs_dataset *set, const struct cs_profiler_file *file,
                                struct cs_lines *in);

@@ -26,22 +26,22 @@ struct cs_profiler_block {
 };
 void cs_profiler_put_block(struct cs_buf *text, const struct cs_profiler_block *block);
 
-/* What starts a timing file. */
+/* Appends the first lines of a timing file. */
 void cs_profiler_put_version(struct cs_buf *text);
 void cs_profiler_put_times(struct cs_buf *text, uint64_t id, const uint64_t *ns, uint32_t size);
 
 /* Whether the trace knows the communicator's members and their hosts. */
 bool cs_profiler_can_locate(const struct cs_defs *defs, const struct cs_comm *comm);
 
-/* A whole location file. */
+/* Appends a whole location file. */
 void cs_profiler_put_locations(struct cs_buf *text, const struct cs_defs *defs,
                                const struct cs_comm *comm, uint64_t comm_id,
                                const struct cs_ranges *ids);
 
-/* A summary file that has only the job's size. */
+/* Appends a summary file that has only the job's size. */
 void cs_profiler_put_summary(struct cs_buf *text, const struct cs_defs *defs);
 
-/* A backtrace file that is read back as `site`, for these calls of `lead`. */
+/* Appends a backtrace file that is read back as `site`, for these calls of `lead`. */
 void cs_profiler_put_backtrace(struct cs_buf *text, const struct cs_defs *defs, uint32_t site,
                                uint32_t lead, const struct cs_ranges *ids);
 

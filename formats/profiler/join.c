@@ -27,7 +27,7 @@ static bool define_ranks(struct cs_dataset *set)
         ranks = CS_MAX(ranks,
                        open ? origin->lead + origin->size : CS_MAX(origin->lead + 1, origin->size));
     }
-    cs_dataset_reach(set, CS_MIN(ranks, CS_MAX_RANKS));
+    cs_dataset_add_ranks(set, CS_MIN(ranks, CS_MAX_RANKS));
     const uint32_t nowhere = (uint32_t)defs->hosts.count;
     CS_EACH (rank, defs->ranks) {
         if (rank->host == CS_NONE && defs->hosts.count == nowhere)
@@ -42,7 +42,7 @@ static bool define_ranks(struct cs_dataset *set)
 static bool define_comms(struct cs_dataset *set)
 {
     struct cs_defs *defs = &set->defs;
-    struct cs_map twins = {0}, comms = {0}, led = {0};
+    struct cs_map repeats = {0}, comms = {0}, led = {0};
     const uint32_t world = cs_defs_consecutive_group(defs, 0, (uint32_t)defs->ranks.count);
     CS_DEFINE(defs, comms, (struct cs_comm){"world", "", world, CS_NONE, CS_NONE, 0});
     bool good = cs_map_add(&comms, world, 0);
@@ -51,10 +51,10 @@ static bool define_comms(struct cs_dataset *set)
         const uint32_t group =
             located ? origin->group : cs_defs_consecutive_group(defs, origin->lead, origin->size);
         const uint32_t key[] = {origin->folder, origin->op, group};
-        uint64_t *twin = cs_map_at(&twins, cs_hash(key, sizeof key, 0), 0);
+        uint64_t *repeat = cs_map_at(&repeats, cs_hash(key, sizeof key, 0), 0);
         uint64_t *count = cs_map_at(&led, origin->lead, 0);
         const uint64_t *comm =
-            twin ? cs_map_at(&comms, (*twin)++ << 32 | group, defs->comms.count) : NULL;
+            repeat ? cs_map_at(&comms, (*repeat)++ << 32 | group, defs->comms.count) : NULL;
         if (!good || !comm || !count) {
             good = false;
             break;
@@ -68,7 +68,7 @@ static bool define_comms(struct cs_dataset *set)
                   (struct cs_comm){id, located || group == world ? "" : CS_PROFILER_ASSUMED, group,
                                    CS_NONE, CS_NONE, 0});
     }
-    cs_map_free(&twins);
+    cs_map_free(&repeats);
     cs_map_free(&comms);
     cs_map_free(&led);
     return good && !defs->failed;

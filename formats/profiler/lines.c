@@ -59,7 +59,7 @@ static const char *past_blanks(const char *at)
     return at;
 }
 
-bool cs_lines_miss(struct cs_lines *in, const char *wanted)
+bool cs_lines_fail_expected(struct cs_lines *in, const char *wanted)
 {
     const char *at = past_blanks(in->at);
     if (!*at)
@@ -76,7 +76,7 @@ bool cs_lines_miss(struct cs_lines *in, const char *wanted)
                          ascii ? "" : ", which is not ASCII");
 }
 
-bool cs_lines_need(struct cs_lines *in, bool allocated)
+bool cs_lines_check_memory(struct cs_lines *in, bool allocated)
 {
     if (!allocated)
         cs_lines_fail(in, "out of memory");
@@ -115,7 +115,7 @@ void cs_lines_skip(struct cs_lines *in)
 void cs_lines_next(struct cs_lines *in)
 {
     if (*past_blanks(in->at))
-        cs_lines_miss(in, "the end of the line");
+        cs_lines_fail_expected(in, "the end of the line");
     cs_lines_skip(in);
 }
 
@@ -137,14 +137,14 @@ void cs_lines_expect(struct cs_lines *in, const char *words)
         return;
     char quoted[64];
     snprintf(quoted, sizeof quoted, "'%s'", words);
-    cs_lines_miss(in, quoted);
+    cs_lines_fail_expected(in, quoted);
 }
 
 uint64_t cs_lines_number(struct cs_lines *in, uint64_t least, uint64_t most)
 {
     uint64_t number = least;
     if (!cs_scan_number(&in->at, &number))
-        cs_lines_miss(in, "a number");
+        cs_lines_fail_expected(in, "a number");
     else if (number < least || number > most)
         cs_lines_fail(in, "expected a number from %" PRIu64 " to %" PRIu64 ", but found %" PRIu64,
                       least, most, number);
@@ -166,7 +166,7 @@ uint64_t cs_lines_list(struct cs_lines *in, uint64_t most, struct cs_ranges *lis
     do {
         const uint64_t first = cs_lines_number(in, 0, most);
         const uint64_t last = cs_lines_take(in, "-") ? cs_lines_number(in, first, most) : first;
-        cs_lines_need(in, cs_ranges_add(list, first, last));
+        cs_lines_check_memory(in, cs_ranges_add(list, first, last));
         if ((count += last - first + 1) > LONGEST_LIST)
             cs_lines_fail(in, "the list is too long");
     } while (cs_lines_take(in, ","));

@@ -1,5 +1,6 @@
 /* Reads collective_profiler's text files. Blank lines, a byte order mark, CRLF, spacing and letter
- * case make no difference. The first fault sticks, and the reader then acts as at the file's end.
+ * case make no difference. Only the first fault is kept, and the reader then acts as at the file's
+ * end.
  */
 #ifndef CS_PROFILER_LINES_H
 #define CS_PROFILER_LINES_H
@@ -32,10 +33,10 @@ int cs_lines_close(struct cs_lines *in);
 bool cs_lines_fail(struct cs_lines *in, const char *format, ...) CS_PRINTF(2, 3);
 
 /* Fails with what stands there in place of `wanted`. Returns false. */
-bool cs_lines_miss(struct cs_lines *in, const char *wanted);
+bool cs_lines_fail_expected(struct cs_lines *in, const char *wanted);
 
 /* Fails with "out of memory" unless `allocated`, which it returns. */
-bool cs_lines_need(struct cs_lines *in, bool allocated);
+bool cs_lines_check_memory(struct cs_lines *in, bool allocated);
 
 /* Goes to the next line. The first fails if something is left of this one. */
 void cs_lines_next(struct cs_lines *in);
@@ -45,10 +46,10 @@ void cs_lines_skip(struct cs_lines *in);
 bool cs_lines_take(struct cs_lines *in, const char *words);
 void cs_lines_expect(struct cs_lines *in, const char *words);
 
-/* `least` after a fault. */
+/* Reads a number within these bounds. After a fault it returns `least`. */
 uint64_t cs_lines_number(struct cs_lines *in, uint64_t least, uint64_t most);
 
-/* A whole line of the words and a number. */
+/* Reads a whole line that consists of the words and such a number. */
 uint64_t cs_lines_field(struct cs_lines *in, const char *words, uint64_t least, uint64_t most);
 
 /* Replaces `list` with one such as "4-7, 0", unsorted. Returns how many numbers it has; neither

@@ -38,7 +38,7 @@ static struct cs_dataset_call *place_call(struct cs_dataset *set,
                                           uint64_t id, uint32_t size)
 {
     const struct cs_dataset_origin *origin = cs_dataset_origin(set, file, true, size);
-    if (!cs_lines_need(in, origin))
+    if (!cs_lines_check_memory(in, origin))
         return NULL;
     struct cs_dataset_call *call = cs_dataset_call(set, in, file->op, file->lead, id, size);
     if (!call)
@@ -63,7 +63,8 @@ static uint32_t read_group(struct cs_dataset *set, const struct cs_profiler_file
         cs_lines_fail(in, "a rank is listed twice");
     CS_EACH (range, list)
         for (uint64_t rank = range->first; rank <= range->last && !in->failed; rank++)
-            cs_lines_need(in, CS_PUSH(ranks, (uint32_t)rank) && cs_dataset_reach(set, rank + 1));
+            cs_lines_check_memory(in, CS_PUSH(ranks, (uint32_t)rank) &&
+                                          cs_dataset_add_ranks(set, rank + 1));
     cs_ranges_sort(&list);
     uint64_t distinct = 0;
     CS_EACH (range, list)
@@ -73,7 +74,7 @@ static uint32_t read_group(struct cs_dataset *set, const struct cs_profiler_file
     if (ranks.count && ranks.at[0] != file->lead)
         cs_lines_fail(in, "the first rank is not %" PRIu64 ", as in the file's name", file->lead);
     const uint32_t group = cs_defs_group(&set->defs, ranks.at, (uint32_t)ranks.count);
-    cs_lines_need(in, !set->defs.failed);
+    cs_lines_check_memory(in, !set->defs.failed);
     cs_ranges_free(&list);
     free(ranks.at);
     cs_lines_next(in);
@@ -100,7 +101,7 @@ static void read_host(struct cs_dataset *set, struct cs_lines *in, struct cs_ran
 {
     struct cs_defs *defs = &set->defs;
     if (!*in->at)
-        cs_lines_miss(in, "a host name");
+        cs_lines_fail_expected(in, "a host name");
     if (in->failed || rank->host != CS_NONE)
         return;
     const uint64_t *host =
@@ -108,7 +109,7 @@ static void read_host(struct cs_dataset *set, struct cs_lines *in, struct cs_ran
     if (host && *host == defs->hosts.count)
         CS_DEFINE(defs, hosts, cs_defs_keep_text(defs, in->at));
     rank->host = host ? (uint32_t)*host : CS_NONE;
-    cs_lines_need(in, host && !defs->failed);
+    cs_lines_check_memory(in, host && !defs->failed);
 }
 
 void cs_read_locations(struct cs_dataset *set, const struct cs_profiler_file *file,
@@ -134,13 +135,13 @@ void cs_read_locations(struct cs_dataset *set, const struct cs_profiler_file *fi
         cs_lines_skip(in);
     }
     if (!in->ended)
-        cs_lines_miss(in, "the end of the file");
+        cs_lines_fail_expected(in, "the end of the file");
     struct cs_dataset_origin *origin = cs_dataset_origin(set, file, true, group.size);
-    if (!cs_lines_need(in, origin))
+    if (!cs_lines_check_memory(in, origin))
         return;
     origin->group = index;
     in->number = calls_line;
-    cs_dataset_admit(in, calls, group.size);
+    cs_dataset_check_size(in, calls, group.size);
     CS_EACH (range, set->list)
         for (uint64_t id = range->first; id <= range->last && !in->failed; id++)
             place_call(set, file, in, id, group.size);
@@ -152,7 +153,7 @@ static uint64_t read_ns(struct cs_lines *in)
     const double seconds = strtod(in->at, &end);
     const char *point = strchr(in->at, '.');
     if (!isdigit((unsigned char)*in->at) || *end || seconds > MOST_SECONDS)
-        return cs_lines_miss(in, "a time in seconds, such as 0.000125");
+        return cs_lines_fail_expected(in, "a time in seconds, such as 0.000125");
     if (in->unterminated && (!point || end - point <= DECIMALS))
         return cs_lines_fail(in, "the file is cut short inside a time");
     cs_lines_skip(in);
@@ -174,7 +175,7 @@ void cs_read_timings(struct cs_dataset *set, const struct cs_profiler_file *file
         const uint64_t line = in->number, id = cs_lines_field(in, "# Call", 0, CS_DATASET_MOST_ID);
         const size_t start = set->times.count;
         while (!in->ended && *in->at != '#')
-            cs_lines_need(in, CS_PUSH(set->times, read_ns(in)));
+            cs_lines_check_memory(in, CS_PUSH(set->times, read_ns(in)));
         const size_t count = set->times.count - start;
         const uint64_t end = in->number;
         in->number = line;
@@ -188,7 +189,7 @@ void cs_read_timings(struct cs_dataset *set, const struct cs_profiler_file *file
         if (comm)
             cs_lines_fail(in, "call %" PRIu64 " is listed twice%s", id,
                           *comm == file->comm ? "" : ": also in another communicator's file");
-        cs_lines_need(in, cs_map_at(&set->timed, key, file->comm));
+        cs_lines_check_memory(in, cs_map_at(&set->timed, key, file->comm));
         if (call && call->times[which])
             set->retimed++;
         else if (call)
@@ -203,8 +204,8 @@ static struct cs_frame read_frame(struct cs_defs *defs, struct cs_lines *in)
     struct cs_frame frame = {"", "", "", "", 0, 0};
     char *text = cs_defs_keep(defs, in->at, strlen(in->at) + 1);
     char *address = text ? strrchr(text, '[') : NULL;
-    if (!cs_lines_need(in, text) || !address) {
-        cs_lines_miss(in, "a stack frame or '# Context'");
+    if (!cs_lines_check_memory(in, text) || !address) {
+        cs_lines_fail_expected(in, "a stack frame or '# Context'");
         return frame;
     }
     frame.offset = strtoull(address + 1, NULL, 16);
@@ -248,7 +249,7 @@ static uint32_t read_site(struct cs_dataset *set, struct cs_lines *in)
         CS_DEFINE(defs, sites, site);
     else
         defs->frames.count = site.first;
-    cs_lines_need(in, index && !defs->failed);
+    cs_lines_check_memory(in, index && !defs->failed);
     return index ? (uint32_t)*index : CS_NONE;
 }
 
@@ -280,5 +281,5 @@ void cs_read_backtrace(struct cs_dataset *set, const struct cs_profiler_file *fi
                 set->calls.at[*index].site = site;
         }
     if (*in->at)
-        cs_lines_miss(in, "the end of the line");
+        cs_lines_fail_expected(in, "the end of the line");
 }

@@ -18,7 +18,7 @@ struct matrix {
 static void read_values(struct cs_dataset *set, struct cs_lines *in)
 {
     set->values.count = 0;
-    if (!cs_lines_need(in, CS_RESERVE(set->values, strlen(in->at) / 2 + 1)))
+    if (!cs_lines_check_memory(in, CS_RESERVE(set->values, strlen(in->at) / 2 + 1)))
         return;
     int64_t *to = set->values.at;
     for (const char *at = in->at; *at;) {
@@ -28,7 +28,7 @@ static void read_values(struct cs_dataset *set, struct cs_lines *in)
             value = 10 * value + digit;
         if (CS_UNLIKELY(at == start || at - start > MOST_DIGITS)) {
             in->at = start;
-            cs_lines_miss(in, "a count");
+            cs_lines_fail_expected(in, "a count");
             return;
         }
         *to++ = (int64_t)value;
@@ -41,7 +41,7 @@ static void read_values(struct cs_dataset *set, struct cs_lines *in)
 static bool check_width(struct cs_dataset *set, struct cs_lines *in, uint32_t width)
 {
     if (in->ended)
-        return cs_lines_miss(in, "a row of counts");
+        return cs_lines_fail_expected(in, "a row of counts");
     return set->values.count == width ||
            cs_lines_fail(in, "the row has %zu counts, but should have %" PRIu32, set->values.count,
                          width);
@@ -70,8 +70,8 @@ static uint32_t keep_row(struct cs_dataset *set, struct cs_lines *in, const stru
     const struct cs_dataset_row row = {set->sides.count, cs_left(&coded),
                                        width > 1 ? sum * matrix->type_size : bytes};
     cs_put_bytes(&set->sides, coded.at, row.size);
-    cs_lines_need(in, !set->scratch.failed && !set->sides.failed && set->rows.count < CS_NONE &&
-                          CS_PUSH(set->rows, row));
+    cs_lines_check_memory(in, !set->scratch.failed && !set->sides.failed &&
+                                  set->rows.count < CS_NONE && CS_PUSH(set->rows, row));
     return (uint32_t)set->rows.count - 1;
 }
 
@@ -86,7 +86,7 @@ static uint32_t keep_line(struct cs_dataset *set, struct cs_lines *in, const str
 static uint32_t *start_matrix(struct cs_dataset *set, struct cs_lines *in, struct matrix *matrix)
 {
     if (in->failed ||
-        !cs_lines_need(in, CS_RESERVE(set->members, set->members.count + matrix->size)))
+        !cs_lines_check_memory(in, CS_RESERVE(set->members, set->members.count + matrix->size)))
         return NULL;
     uint32_t *rows = set->members.at + set->members.count;
     matrix->rows = set->members.count + 1;
@@ -134,7 +134,7 @@ static void read_shared_row(struct cs_dataset *set, struct cs_lines *in,
                             const struct matrix *matrix, uint32_t *rows, struct cs_ranges *ranks)
 {
     if (!cs_lines_take(in, "Rank(s)"))
-        cs_lines_miss(in, "'Rank(s)' or 'END DATA'");
+        cs_lines_fail_expected(in, "'Rank(s)' or 'END DATA'");
     cs_lines_list(in, matrix->size - 1, ranks);
     cs_lines_expect(in, ":");
     cs_lines_take(in, ":");
@@ -191,7 +191,7 @@ static void read_batch_line(struct cs_dataset *set, struct cs_lines *in, struct 
     while (now.op < CS_PROFILER_OPS && !cs_lines_take(in, cs_profiler_title(now.op)))
         now.op++;
     if (now.op == CS_PROFILER_OPS)
-        now.op = cs_lines_miss(in, "Alltoallv, Alltoall or Allgatherv");
+        now.op = cs_lines_fail_expected(in, "Alltoallv, Alltoall or Allgatherv");
     cs_lines_expect(in, "calls");
     now.first = cs_lines_number(in, 0, CS_DATASET_MOST_ID);
     cs_lines_expect(in, "-");
@@ -221,7 +221,7 @@ static void read_block(struct cs_dataset *set, const struct cs_profiler_file *fi
     if (listed != count)
         cs_lines_fail(in, "the count is %" PRIu64 " calls, but the list has %" PRIu64, count,
                       listed);
-    cs_dataset_admit(in, count, matrix.size);
+    cs_dataset_check_size(in, count, matrix.size);
     batch->found += count;
     (cs_lines_take(in, "(") ? cs_lines_skip : cs_lines_next)(in);
     read_data(set, in, &matrix);
@@ -296,7 +296,7 @@ void cs_read_call_counts(struct cs_dataset *set, const struct cs_profiler_file *
         bytes[d] = read_square(set, in, &matrices[d]);
     }
     if (!in->ended)
-        cs_lines_miss(in, "the end of the file");
+        cs_lines_fail_expected(in, "the end of the file");
     if (ops & (ops - 1) && bytes[CS_SEND] != bytes[CS_RECV])
         cs_lines_fail(in, "as alltoallv, the bytes sent and received differ; name the collective "
                           "with --op");

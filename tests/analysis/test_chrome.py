@@ -137,6 +137,15 @@ def test_a_filter_may_leave_analyzer_ranks_idle(trace, tmp_path):
     assert {event["pid"] for event in parse((tmp_path / "t.json").read_bytes())} == {2}
 
 
+def test_a_damaged_index_is_rebuilt_before_anything_is_written(trace, tmp_path):
+    copy = shutil.copytree(trace, tmp_path / "copy")
+    right = collscope("export", copy, "-o", "-").stdout
+    part, = (copy / "traces.index").glob("part-*")
+    part.write_bytes(bytes(part.stat().st_size))
+    assert collscope("export", copy, "-o", "-").stdout == right
+    assert any(next((copy / "traces.index").glob("part-*")).read_bytes())
+
+
 def test_failures(trace, tmp_path):
     assert "chrome" in collscope("export", trace, "--format", "x", "-o", "x", status=2).stderr
     missing = tmp_path / "no/t.json"
