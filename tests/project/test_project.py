@@ -41,7 +41,7 @@ def test_every_command_has_help():
 def test_version_names_the_mpi_otf2_and_the_format_once(mpi):
     launcher = run(mpi.mpiexec, "--version").stdout
     ours, layout, otf2, library = mpi.run(2, mpi.collscope, "--version").stdout.splitlines()
-    assert (ours, layout) == (f"collscope {VERSION}", "archive format 1")
+    assert (ours, layout) == (f"collscope {VERSION}", "archive format 2")
     assert otf2.removeprefix("OTF2 ") in run("otf2-print", "--version").stdout.split()
     assert library.replace(" ", "").lower().startswith(mpi.name)
     assert library.split()[-1].lstrip("v") in launcher.split()
