@@ -354,7 +354,7 @@ check:
 	$(MAKE) MPICC=mpicc.mpich BUILD=$(BUILD)/mpich test-programs
 	BUILD=$(BUILD) $(PYTEST) tests
 
-# These run under any MPI, and need only the packages that .ci/setup lists for this goal.
+# These need only the packages that .ci/setup lists for this goal. A few skip without Open MPI.
 QUICK_TESTS = tests/unit $(patsubst %,tests/project/test_%.py,layers project) \
 	$(patsubst %,tests/analysis/test_%.py,analyses chrome findings fixtures foreign_forms import \
 		import_faults import_samples outputs unknown) \

@@ -9,7 +9,7 @@ from decimal import Decimal
 import pytest
 
 from support.foreign import Archive
-from support.harness import ANY_MPI, BUILD, collscope, query, run, shared
+from support.harness import ANY_MPI, BUILD, collscope, needs_open_mpi, query, run, shared
 
 RANKS, STEPS = 3, 6
 
@@ -146,6 +146,7 @@ def test_a_damaged_index_is_rebuilt_before_anything_is_written(trace, tmp_path):
     assert any(next((copy / "traces.index").glob("part-*")).read_bytes())
 
 
+@needs_open_mpi
 def test_failures(trace, tmp_path):
     assert "chrome" in collscope("export", trace, "--format", "x", "-o", "x", status=2).stderr
     missing = tmp_path / "no/t.json"

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from support.forge import random_run
-from support.harness import ANY_MPI, BUILD, collscope, message, query, run
+from support.harness import ANY_MPI, BUILD, collscope, message, needs_open_mpi, query, run
 from support.steps import Steps, contents
 
 
@@ -100,6 +100,7 @@ def test_outputs_may_lie_beside_a_trace(tmp_path):
     assert "<script" in (trace / "traces.html").read_text()
 
 
+@needs_open_mpi
 def test_tune_spares_its_input_behind_a_link(tmp_path):
     (tmp_path / "times.csv").write_text("measured")
     (tmp_path / "rules").symlink_to("times.csv")
@@ -108,6 +109,7 @@ def test_tune_spares_its_input_behind_a_link(tmp_path):
     assert (tmp_path / "times.csv").read_text() == "measured"
 
 
+@needs_open_mpi
 def test_a_dash_is_never_a_name(indexed, tmp_path):
     assert "<script" in collscope(*writing("report", indexed, "-"), cwd=tmp_path).stdout
     refused = [writing(command, indexed, "-")
@@ -159,6 +161,7 @@ def test_an_interrupt_while_an_archive_gets_its_name_leaves_it_whole(indexed, tm
     collscope("check", tmp_path / "out")
 
 
+@pytest.mark.xfail(ANY_MPI.name == "mpich", reason="UCX takes over SIGHUP, which undoes nohup")
 def test_a_hangup_among_pictures_leaves_no_draft(indexed, tmp_path):
     words, env = writing("plot", indexed, tmp_path), signalled(signal.SIGHUP, "*")
     collscope(*words, env=env, status=-signal.SIGHUP)

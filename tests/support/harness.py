@@ -104,6 +104,7 @@ MPICH = Mpi("mpich", BUILD / "mpich")
 ONLY_MPIEXEC = os.environ.get("ONLY_MPIEXEC")
 EACH_MPI = [only_mpi(ONLY_MPIEXEC)] if ONLY_MPIEXEC else [OPENMPI, MPICH]
 ANY_MPI = EACH_MPI[0]
+needs_open_mpi = pytest.mark.skipif(ANY_MPI.name != "openmpi", reason="needs Open MPI")
 
 
 def collscope(*words, **options):

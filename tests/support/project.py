@@ -3,7 +3,7 @@ import re
 
 from support.harness import BUILD, ROOT, collscope, run
 
-VERSION = re.search(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(), re.M)[1]
+VERSION = re.search(r"^## (\d\S*)", (ROOT / "CHANGELOG.md").read_text(), re.M)[1]
 
 # What doc/demo.c sends through MPI_Alltoallv on four ranks.
 DEMO_BYTES = sum(4 * 8 * (60000 + step) * (16 + 3) for step in range(60))
