@@ -21,7 +21,7 @@ static uint64_t series_hash(const struct cs_index *index, const struct cs_page_e
 /* Finds the same call in the second run, or NULL. Calls are asked for in order, so the search in
  * each series goes on from the page of the last one. */
 static int find_counterpart(struct comparing *c, uint64_t series, uint64_t number,
-                            const struct cs_instance **counterpart, struct cs_error *err)
+                            const struct cs_indexed_call **counterpart, struct cs_error *err)
 {
     const struct cs_index_head *head = c->indexes[1]->head;
     uint64_t *place = cs_map_find(&c->first_pages, series);
@@ -116,7 +116,7 @@ static int compare_page(void *data, struct cs_page *page, struct cs_error *err)
     struct comparing *c = data;
     const uint64_t series = series_hash(c->indexes[0], page->entry);
     CS_EACH (call, page->calls) {
-        const struct cs_instance *counterpart;
+        const struct cs_indexed_call *counterpart;
         /* Calls are ordered by their last entry, because one rank may enter a call early while
          * the others are still in the call that causes the difference. */
         const uint64_t time = call->start + call->lateness;

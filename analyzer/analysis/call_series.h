@@ -9,7 +9,7 @@
 struct cs_call_ref {
     struct cs_index *index;
     struct cs_page *page;
-    const struct cs_instance *call;
+    const struct cs_indexed_call *call;
 };
 
 /* Sizes are in bytes, times in ns, and the bandwidth in bytes a second. */

@@ -17,7 +17,7 @@ static enum cs_progress_in_call progress_of(const struct cs_member *member,
 
 static struct cs_unfinished_call describe_call(const struct cs_defs *defs,
                                                const struct cs_page *page,
-                                               const struct cs_instance *call,
+                                               const struct cs_indexed_call *call,
                                                const struct cs_member *members)
 {
     struct cs_unfinished_call found = {.page = page->entry,

@@ -2,7 +2,7 @@
 
 #include "analyzer/base/xalloc.h"
 
-static uint64_t sort_key(const struct cs_listing *listing, const struct cs_instance *call,
+static uint64_t sort_key(const struct cs_listing *listing, const struct cs_indexed_call *call,
                          uint64_t bytes)
 {
     const uint64_t keys[] = {
@@ -44,7 +44,7 @@ int cs_listing_add(void *data, struct cs_page *page, CS_UNUSED struct cs_error *
     const bool backwards = listing->reversed && listing->sort <= CS_BY_ID;
     for (size_t i = 0; i < count; i++) {
         const size_t place = backwards ? count - 1 - i : i;
-        const struct cs_instance *call = &page->calls.at[place];
+        const struct cs_indexed_call *call = &page->calls.at[place];
         const struct cs_call_shape *shape = &page->shapes.at[call->shape];
         const struct cs_facts *facts = &shape->facts;
         listing->total = before + place;

@@ -19,7 +19,7 @@ enum cs_sort {
 struct cs_listed_call {
     uint64_t key; /* ascending in the listing's order */
     const struct cs_page_entry *page;
-    struct cs_instance call;
+    struct cs_indexed_call call;
     uint64_t bytes, payload, away, pattern;
     uint32_t site, size;
     uint16_t flags;

@@ -25,7 +25,7 @@ static bool has_several_sites(const struct cs_call_shape *shape)
 }
 
 /* Members that make one call from different places each count for their own. */
-static int split_call(struct summing *s, struct cs_page *page, const struct cs_instance *call,
+static int split_call(struct summing *s, struct cs_page *page, const struct cs_indexed_call *call,
                       struct cs_error *err)
 {
     struct cs_members members;

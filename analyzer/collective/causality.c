@@ -128,7 +128,7 @@ static void check_entries(const struct check *k)
 }
 
 void cs_causality_add(struct cs_causality *causality, const struct cs_partners *partners,
-                      const struct cs_member *members, const struct cs_instance *call)
+                      const struct cs_member *members, const struct cs_indexed_call *call)
 {
     if (causality->defs->hosts.count < 2 || partners->flags & CS_UNPLACED)
         return;

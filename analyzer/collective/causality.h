@@ -22,7 +22,7 @@ void cs_causality_free(struct cs_causality *causality);
 
 /* Tests a call that cs_find_waits() has been through. Its members must agree on their arguments. */
 void cs_causality_add(struct cs_causality *causality, const struct cs_partners *partners,
-                      const struct cs_member *members, const struct cs_instance *call);
+                      const struct cs_member *members, const struct cs_indexed_call *call);
 
 /* Tests a message, whose send began at `entry` and whose receive ended at `exit`. */
 void cs_causality_add_message(struct cs_causality *causality, uint32_t sender, uint64_t entry,

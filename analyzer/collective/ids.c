@@ -1,5 +1,6 @@
 #include "analyzer/collective/ids.h"
 
+#include "analyzer/base/units.h"
 #include "formats/base/text.h"
 
 #include <stdio.h>
@@ -17,12 +18,8 @@ struct cs_name cs_name_of(const char *format, ...)
 /* Listings name millions of calls, which printf is too slow for. */
 static char *put_number(char *to, char separator, uint64_t number)
 {
-    char digits[24] = "", *first = &digits[sizeof digits - 1];
-    do
-        *--first = (char)('0' + number % 10);
-    while (number /= 10);
-    *--first = separator;
-    return stpcpy(to, first);
+    *to++ = separator;
+    return stpcpy(to, CS_WORD(cs_id(number)));
 }
 
 static char *put_series(char *to, const struct cs_defs *defs, uint64_t comm, uint64_t op,

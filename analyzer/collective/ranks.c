@@ -86,7 +86,7 @@ static uint64_t middle_of(size_t bucket)
 }
 
 void cs_rank_stats_add(struct cs_rank_stats *stats, const struct cs_partners *partners,
-                       const struct cs_member *members, const struct cs_instance *call)
+                       const struct cs_member *members, const struct cs_indexed_call *call)
 {
     const bool entered = !(partners->flags & CS_NO_ENTRY);
     const uint32_t last = call->last;

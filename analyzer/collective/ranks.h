@@ -46,7 +46,7 @@ void cs_rank_stats_free(struct cs_rank_stats *stats);
 
 /* Adds a call that cs_find_waits() has been through. */
 void cs_rank_stats_add(struct cs_rank_stats *stats, const struct cs_partners *partners,
-                       const struct cs_member *members, const struct cs_instance *call);
+                       const struct cs_member *members, const struct cs_indexed_call *call);
 
 /* Collective. Adds up the statistics of the team's processes, for all of them. */
 void cs_rank_stats_fold(struct cs_rank_stats *stats, const struct cs_team *team);

@@ -205,7 +205,7 @@ static inline void time_member(struct search *s, uint32_t member, struct cs_memb
 }
 
 void cs_find_waits(const struct cs_partners *partners, struct cs_member *members,
-                   struct cs_arrivals *scratch, struct cs_instance *call)
+                   struct cs_arrivals *scratch, struct cs_indexed_call *call)
 {
     uint64_t first = UINT64_MAX, latest = 0, end = 0;
     uint32_t last = 0;

@@ -71,6 +71,6 @@ struct cs_arrivals {
 /* From the members' `present` and `times`, sets the rest of them, and all of `call` but its number
  * and shape. */
 void cs_find_waits(const struct cs_partners *partners, struct cs_member *members,
-                   struct cs_arrivals *scratch, struct cs_instance *call);
+                   struct cs_arrivals *scratch, struct cs_indexed_call *call);
 
 #endif

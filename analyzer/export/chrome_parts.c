@@ -49,7 +49,7 @@ static int add_page(void *data, struct cs_page *page, struct cs_error *err)
     struct cs_part *rows = CS_NEW(struct cs_part, transposed.rows * transposed.calls);
     int status = 0;
     for (size_t i = 0; transposed.rows && i < page->calls.count; i++) {
-        const struct cs_instance *call = &page->calls.at[i];
+        const struct cs_indexed_call *call = &page->calls.at[i];
         struct cs_members members;
         if ((status = cs_page_members(p->index, page, call, &members, err)) < 0)
             break;

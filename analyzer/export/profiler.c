@@ -82,7 +82,7 @@ static int append_times(struct exporter *e, enum cs_profiler_kind kind, uint64_t
 }
 
 /* "Late arrival" is what a barrier before the call would have taken: the wait for the last rank. */
-static int write_times(struct exporter *e, struct cs_page *page, const struct cs_instance *call,
+static int write_times(struct exporter *e, struct cs_page *page, const struct cs_indexed_call *call,
                        uint64_t id, struct cs_error *err)
 {
     const struct cs_facts *facts = &page->shapes.at[call->shape].facts;

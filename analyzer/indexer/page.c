@@ -133,7 +133,7 @@ int cs_page_build(struct cs_page_builder *b, const struct cs_segment *segments, 
     page->first = b->walk.next;
     page->start = UINT64_MAX;
     const struct cs_partners *partners = NULL;
-    struct cs_instance call = {0}, before = {0};
+    struct cs_indexed_call call = {0}, before = {0};
     for (uint64_t last_key = 0; cs_walk_step(&b->walk);) {
         const uint64_t key = shape_key(&b->walk, listed);
         call.number = b->walk.number;
@@ -151,7 +151,7 @@ int cs_page_build(struct cs_page_builder *b, const struct cs_segment *segments, 
         if (b->page_shapes.at[call.shape].agreed)
             cs_causality_add(&b->causality, partners, b->walk.members.at, &call);
         cs_totals_add(&b->page_shapes.at[call.shape].totals, &call.totals);
-        cs_instance_put(&b->bytes, &call, &before);
+        cs_indexed_call_put(&b->bytes, &call, &before);
         before.number = call.number;
         before.start = call.start;
         page->start = CS_MIN(page->start, call.start);

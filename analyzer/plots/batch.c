@@ -178,7 +178,7 @@ static int find_call(struct cs_call_ref *ref, struct task task, struct cs_error 
     if (ref->page->entry != entry &&
         cs_page_load(ref->index, entry, &(struct cs_filter){0}, CS_WITH_CALLS, ref->page, err) < 0)
         return -1;
-    const struct cs_instance *calls = ref->page->calls.at;
+    const struct cs_indexed_call *calls = ref->page->calls.at;
     ref->call =
         calls ? bsearch(&task.number, calls, ref->page->calls.count, sizeof *calls, cs_compare_u64)
               : NULL;

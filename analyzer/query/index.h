@@ -59,7 +59,8 @@ struct cs_page {
     const struct cs_page_entry *entry;
     uint32_t size; /* of the communicator */
     CS_ARRAY(struct cs_call_shape) shapes;
-    CS_ARRAY(struct cs_instance) calls; /* those that pass, by number; only with CS_WITH_CALLS */
+    CS_ARRAY(struct cs_indexed_call)
+    calls; /* those that pass, by number; only with CS_WITH_CALLS */
 
     /* private */
     struct cs_buf bytes[CS_SECTIONS];
@@ -69,7 +70,7 @@ struct cs_page {
 };
 
 /* Whether the call's entries, and so its waits, are known. */
-static inline bool cs_call_is_placed(const struct cs_page *page, const struct cs_instance *call)
+static inline bool cs_call_is_placed(const struct cs_page *page, const struct cs_indexed_call *call)
 {
     return !(page->shapes.at[call->shape].facts.flags & CS_UNPLACED);
 }
@@ -111,12 +112,13 @@ struct cs_members {
     const struct cs_member *at;
     const struct cs_partners *partners;
 };
-int cs_page_members(struct cs_index *index, struct cs_page *page, const struct cs_instance *call,
-                    struct cs_members *members, struct cs_error *err);
+int cs_page_members(struct cs_index *index, struct cs_page *page,
+                    const struct cs_indexed_call *call, struct cs_members *members,
+                    struct cs_error *err);
 
 /* Finds only `present` and `times` of the members, which is several times quicker. Returns NULL on
  * failure. */
 const struct cs_member *cs_page_times(struct cs_index *index, struct cs_page *page,
-                                      const struct cs_instance *call, struct cs_error *err);
+                                      const struct cs_indexed_call *call, struct cs_error *err);
 
 #endif

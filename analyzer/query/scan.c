@@ -23,8 +23,8 @@ static int load_calls(struct cs_index *index, const struct cs_filter *filter, st
         wanted[i] = page->shapes.at[i].totals.calls;
         page->shapes.at[i].totals = (struct cs_totals){0};
     }
-    for (struct cs_instance call = {0}; cs_left(&in);) {
-        cs_instance_get(&in, &call);
+    for (struct cs_indexed_call call = {0}; cs_left(&in);) {
+        cs_indexed_call_get(&in, &call);
         if (call.shape >= page->shapes.count || call.last >= index->defs->ranks.count) {
             cs_cursor_fail(&in);
         } else if (wanted[call.shape] && cs_filter_takes_number(filter, call.number) &&
@@ -146,7 +146,7 @@ const struct cs_matrix *cs_page_sends(struct cs_index *index, const struct cs_pa
 }
 
 const struct cs_member *cs_page_times(struct cs_index *index, struct cs_page *page,
-                                      const struct cs_instance *call, struct cs_error *err)
+                                      const struct cs_indexed_call *call, struct cs_error *err)
 {
     if (!page->segments.count) {
         struct cs_cursor in;
@@ -167,8 +167,9 @@ const struct cs_member *cs_page_times(struct cs_index *index, struct cs_page *pa
     return NULL;
 }
 
-int cs_page_members(struct cs_index *index, struct cs_page *page, const struct cs_instance *call,
-                    struct cs_members *members, struct cs_error *err)
+int cs_page_members(struct cs_index *index, struct cs_page *page,
+                    const struct cs_indexed_call *call, struct cs_members *members,
+                    struct cs_error *err)
 {
     const struct cs_call_shape *shape = &page->shapes.at[call->shape];
     if (!(members->at = cs_page_times(index, page, call, err)))
@@ -180,7 +181,7 @@ int cs_page_members(struct cs_index *index, struct cs_page *page, const struct c
         members->partners =
             cs_partners_keep(&index->partners, shape->facts.key, cs_partners_create(matrix));
     }
-    struct cs_instance unused;
+    struct cs_indexed_call unused;
     cs_find_waits(members->partners, page->walk.members.at, &index->arrivals, &unused);
     return 0;
 }

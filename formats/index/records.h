@@ -116,7 +116,7 @@ static inline uint32_t cs_call_shape_site(const struct cs_call_shape *shape)
 }
 
 /* One collective, over all its members. */
-struct cs_instance {
+struct cs_indexed_call {
     uint64_t number, start, span; /* from the first entry to the last exit */
     uint64_t lateness;            /* of the last to enter */
     uint32_t last;                /* that one's world rank */
@@ -126,8 +126,8 @@ struct cs_instance {
 
 /* A call is stored as its difference from the one before it in the page. For the first, `before` is
  * zeroed. */
-static inline void cs_instance_put(struct cs_buf *buf, const struct cs_instance *call,
-                                   const struct cs_instance *before)
+static inline void cs_indexed_call_put(struct cs_buf *buf, const struct cs_indexed_call *call,
+                                       const struct cs_indexed_call *before)
 {
     uint8_t *to = cs_buf_room(buf, 10 * CS_NUMBER_MAX);
     if (!to)
@@ -150,7 +150,7 @@ static inline void cs_instance_put(struct cs_buf *buf, const struct cs_instance 
 }
 
 /* Reads the next call into *call, which must hold the one before it. */
-static inline void cs_instance_get(struct cs_cursor *in, struct cs_instance *call)
+static inline void cs_indexed_call_get(struct cs_cursor *in, struct cs_indexed_call *call)
 {
     const uint64_t tag = cs_get(in);
     call->shape = (uint32_t)(tag >> 1);
