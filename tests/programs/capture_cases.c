@@ -1,4 +1,4 @@
-/* Collectives with awkward arguments. tests/capture/test_capture.py has what each scenario must give. */
+/* Collectives with awkward arguments. test_capture.py has what each scenario must give. */
 #include "capture_common.h"
 
 static int out[64], in[64];
