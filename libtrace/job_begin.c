@@ -236,8 +236,8 @@ static bool begin_together(struct cs_identity *identity)
     struct cs_error err;
     struct cs_sync sync;
     int status = cs_world_open(&team, &err);
-    if (cs_capture.rank == 0 && announced) /* all ranks have the verdict by now */
-        cs_agreement_remove(&agreement);
+    if (announced) /* all ranks have the verdict by now */
+        cs_agreement_close(&agreement, cs_capture.rank == 0);
     if (status == 0 && (status = cs_world_share_settings(&team, &err)) == 0)
         status = cs_team_agree(&team, team.rank ? 0 : claim_folder(cs_fresh_id(), 0, &err), &err);
     if (status < 0) {

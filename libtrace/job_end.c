@@ -17,6 +17,15 @@ enum { ARCHIVE_BYTES_PER_JOURNAL_BYTE = 7, ARCHIVE_BYTES_PER_RANK = 1 << 14 };
 
 static struct cs_path folder;
 
+static void find_folder(void)
+{
+    folder = cs_job.claim.folder;
+    if (cs_capture.journal.header) {
+        cs_host_follow(&cs_capture.journal);
+        folder = cs_path_folder(cs_path_folder(cs_capture.journal.path.text).text);
+    }
+}
+
 static void tell_journals_stay(const char *cause)
 {
     cs_note("cannot write the archive: %s. The journals are kept for 'collscope recover %s'", cause,
@@ -76,10 +85,12 @@ static bool meet(struct cs_agreement *agreement)
     const struct cs_waiting waiting = {cs_capture.size, cs_job.group.size, next_rank_is_gone,
                                        &(uint64_t){0}};
     const bool announced = agreement->file.fd >= 0;
-    if (cs_agreement_decide(agreement, &waiting) == CS_ALL_PRESENT)
+    const enum cs_verdict verdict = cs_agreement_decide(agreement, &waiting);
+    find_folder(); /* the wait may have been long */
+    if (verdict == CS_ALL_PRESENT)
         return true;
     if (agreement->published || (!announced && cs_capture.rank == 0))
-        tell_journals_stay(announced ? "not every rank was seen to reach MPI_Finalize"
+        tell_journals_stay(announced ? "the ranks could not all meet in MPI_Finalize"
                                      : "its folder takes no more files");
     return false;
 }
@@ -128,13 +139,12 @@ static void remove_journals(const struct cs_team *team)
 
 static void end_together(void)
 {
-    struct cs_agreement agreement;
+    struct cs_agreement agreement = {.file = CS_NO_DESCRIPTOR, .folder = CS_NO_DESCRIPTOR};
     struct cs_team team = {0};
     struct cs_error err;
     const bool met = cs_job.all_record && meet(&agreement);
     int status = met ? cs_world_open(&team, &err) : -1;
-    if (met && cs_capture.rank == 0 && cs_capture.size > 1)
-        cs_agreement_remove(&agreement);
+    cs_agreement_close(&agreement, met && cs_capture.rank == 0);
     cs_properties_map_links(status == 0 ? &team : NULL, CS_AT_FINALIZE);
     if (status == 0) {
         const struct cs_sync sync = cs_clock_sync(&cs_job.clock_tree, &team);
@@ -193,14 +203,11 @@ static void end_silently(void)
 
 void cs_job_end(void)
 {
-    folder = cs_job.claim.folder;
-    if (cs_capture.journal.header) {
-        cs_host_follow(&cs_capture.journal);
-        folder = cs_path_folder(cs_path_folder(cs_capture.journal.path.text).text);
-    }
+    find_folder();
     if (cs_job.mode == CS_TOGETHER)
         end_together();
     else
         end_silently();
     cs_host_close(&cs_capture.journal);
+    cs_isolated_unload();
 }

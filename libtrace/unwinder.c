@@ -3,11 +3,14 @@
 #include "libtrace/capture.h"
 
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 typedef int unwinder(void **addresses, int most);
+
+/* glibc's backtrace(), under a name that no application has given to a function of its own. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+extern unwinder __backtrace;
 
 static _Atomic(unwinder *) fast;
 
@@ -43,5 +46,5 @@ int cs_unwind(void **addresses, int most)
             fast = NULL;
     unwinder *const unwind = fast;
     errno = 0; /* libunwind 1.6 repeats its test of an address for as long as errno is EINTR */
-    return (unwind ? unwind : backtrace)(addresses, most);
+    return (unwind ? unwind : __backtrace)(addresses, most);
 }

@@ -33,6 +33,11 @@ static int plan_recovery(const struct cs_recovery *wish, const char *output, str
         plan->target = claim->folder;
         return 0;
     }
+    if (!plan->live &&
+        !cs_folder_has_journals(folder)) { /* the job has written its archive since */
+        plan->done = true;
+        return 0;
+    }
     const bool apart = plan->live || !cs_is_writable(folder);
     /* What is kept in the cache must not pass for a later moment, or for the next run here. */
     const struct cs_path beside =

@@ -132,19 +132,18 @@ bool cs_host_finish(struct cs_host_journal *host)
 
 void cs_host_follow(struct cs_host_journal *host)
 {
-    struct cs_path now = {""};
-    if (readlink(cs_path("/proc/self/fd/%d", descriptor_of(host)).text, now.text, PATH_MAX) > 0 &&
-        !cs_exists(host->path.text) && cs_exists(now.text))
-        host->path = now;
+    host->path = cs_descriptor_path(&host->descriptor, host->path.text);
 }
 
 bool cs_host_sees_alive(struct cs_host_journal *host, uint64_t key, uint32_t rank)
 {
     struct cs_descriptor other = CS_NO_DESCRIPTOR;
-    if (key != host->key)
-        cs_descriptor_open(
-            &other, cs_host_path(cs_path_folder(host->path.text).text, host->header->run, key).text,
-            O_RDONLY);
+    if (key != host->key) {
+        cs_host_follow(host);
+        const struct cs_path journals = cs_path_folder(host->path.text);
+        cs_descriptor_open(&other, cs_host_path(journals.text, host->header->run, key).text,
+                           O_RDONLY);
+    }
     struct flock lock = lock_of(rank, F_WRLCK);
     const int fd = key == host->key ? descriptor_of(host) : other.fd;
     const bool alive = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;

@@ -209,6 +209,9 @@ static int open_linked(struct cs_journals *journals, const struct cs_journal_pla
 {
     if (open_file(journals, place->path, err) < 0)
         return -1;
+    if (journals->fd < 0)
+        return cs_fail(err, "%s: the journal has gone; if its job has just ended, try again",
+                       place->path);
     const bool follows = journals->last.rank == place->rank && journals->last.successor &&
                          journals->last.stream + 1 == stream;
     uint64_t offset = follows ? journals->last.successor : place->offset;

@@ -69,9 +69,26 @@ static void remove_predecessor(const char *folder, const char *run)
     cs_defs_free(&old);
 }
 
+/* The archive is open to no more people than the one that it replaces, or else than its journals.
+ */
+static void keep_private(const char *side, const char *folder)
+{
+    static const char *const names[] = {CS_ARCHIVE_NAME, CS_DEFINITIONS_NAME, CS_ANCHOR_NAME};
+    for (size_t i = 0; i < CS_COUNT(names); i++) {
+        const struct cs_path path = cs_path("%s/%s", side, names[i]);
+        struct stat own, model;
+        if (stat(path.text, &own) == 0 &&
+            (stat(cs_path("%s/%s", folder, names[i]).text, &model) == 0 ||
+             stat(cs_journals_folder(folder).text, &model) == 0))
+            chmod(path.text,
+                  own.st_mode & (model.st_mode | ~(mode_t)(S_IRWXG | S_IRWXO)) & ALLPERMS);
+    }
+}
+
 static int replace(const struct cs_writer *w, const struct cs_defs *defs, struct cs_error *err)
 {
     const char *folder = w->folder.text;
+    keep_private(w->side.text, folder);
     if (cs_exists(cs_path("%s/" CS_ANCHOR_NAME, folder).text))
         remove_predecessor(folder, cs_defs_property(defs, CS_PROPERTY_RUN));
     if (cs_archive_is_obstructed(w->side.text, folder)) {

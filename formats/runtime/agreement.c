@@ -9,23 +9,39 @@
 #include <unistd.h>
 
 #define READY_SUFFIX ".ready"
+#define VERDICT_NAME "verdict"
 
 enum { MICROSECOND = 1000, MILLISECOND = 1000000, KEY_DIGITS = 16 };
 
-static struct cs_path host_path(const struct cs_agreement *a)
+static struct cs_path host_name(const struct cs_agreement *a)
 {
-    return cs_path("%s/%016" PRIx64, a->folder.text, a->key);
+    return cs_path("%016" PRIx64, a->key);
 }
 
 /* The name holds the sum of the host's entries, so that one listing counts the whole job. */
-static struct cs_path ready_path(const struct cs_agreement *a, uint64_t sum)
+static struct cs_path ready_name(const struct cs_agreement *a, uint64_t sum)
 {
-    return cs_path("%s-%016" PRIx64 READY_SUFFIX, host_path(a).text, sum);
+    return cs_path("%s-%016" PRIx64 READY_SUFFIX, host_name(a).text, sum);
 }
 
-static struct cs_path verdict_path(const struct cs_agreement *a)
+static bool link_in(const struct cs_agreement *a, const char *name, const char *new_name)
 {
-    return cs_path("%s/verdict", a->folder.text);
+    return linkat(a->folder.fd, name, a->folder.fd, new_name, 0) == 0;
+}
+
+static void unlink_in(const struct cs_agreement *a, const char *name)
+{
+    unlinkat(a->folder.fd, name, 0);
+}
+
+/* NULL on failure. */
+static DIR *list(const struct cs_agreement *a)
+{
+    const int fd = openat(a->folder.fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    if (fd >= 0 && !listing)
+        close(fd);
+    return listing;
 }
 
 /* Sums of these are equal only for equal sets of ranks. */
@@ -36,13 +52,15 @@ static uint64_t entry_of(uint32_t rank)
 
 void cs_agreement_announce(struct cs_agreement *a, const char *folder, uint64_t key, uint32_t rank)
 {
-    *a = (struct cs_agreement){.folder = cs_path("%s", folder), .key = key, .rank = rank};
-    const int flags = O_RDWR | O_CREAT | O_APPEND;
+    *a = (struct cs_agreement){
+        .file = CS_NO_DESCRIPTOR, .path = cs_path("%s", folder), .key = key, .rank = rank};
     const uint64_t entry = entry_of(rank);
     struct cs_error ignored;
-    if (!cs_descriptor_open(&a->file, host_path(a).text, flags) &&
-        (errno != ENOENT || cs_make_folder(folder, &ignored) < 0 ||
-         !cs_descriptor_open(&a->file, host_path(a).text, flags)))
+    const bool there = cs_descriptor_open(&a->folder, folder, O_PATH | O_DIRECTORY) ||
+                       (errno == ENOENT && cs_make_folder(folder, &ignored) == 0 &&
+                        cs_descriptor_open(&a->folder, folder, O_PATH | O_DIRECTORY));
+    if (!there || !cs_descriptor_open(&a->file, cs_path("%s/%s", folder, host_name(a).text).text,
+                                      O_RDWR | O_CREAT | O_APPEND))
         return;
     if (write(a->file.fd, &entry, sizeof entry) == sizeof entry)
         a->first = lseek(a->file.fd, 0, SEEK_CUR) == sizeof entry;
@@ -70,14 +88,14 @@ static enum cs_verdict tell_host(struct cs_agreement *a, enum cs_verdict verdict
 /* Links the host's file under its present sum. That also proves that links work on this host. */
 static bool make_ready(struct cs_agreement *a, size_t entries)
 {
-    uint64_t *list = calloc(entries, sizeof *list), sum = 0;
-    bool good = list && cs_read_at(a->file.fd, list, entries * sizeof *list, 0);
+    uint64_t *all = calloc(entries, sizeof *all), sum = 0;
+    bool good = all && cs_read_at(a->file.fd, all, entries * sizeof *all, 0);
     for (size_t i = 0; good && i < entries; i++)
-        sum += list[i];
-    free(list);
+        sum += all[i];
+    free(all);
     if (good && a->ready)
-        unlink(ready_path(a, a->ready_sum).text);
-    good = good && (link(host_path(a).text, ready_path(a, sum).text) == 0 || errno == EEXIST);
+        unlink_in(a, ready_name(a, a->ready_sum).text);
+    good = good && (link_in(a, host_name(a).text, ready_name(a, sum).text) || errno == EEXIST);
     a->ready_sum = good ? sum : a->ready_sum;
     a->ready = a->ready || good;
     return good;
@@ -98,50 +116,58 @@ static uint64_t sum_of_ready(DIR *listing)
     return sum;
 }
 
+/* Asking anew about the folder makes NFS drop the names that it has cached. */
 static enum cs_verdict read_verdict(const struct cs_agreement *a)
 {
-    struct cs_descriptor file; /* opening it, unlike stat(), makes NFS ask the server */
-    if (!cs_descriptor_open(&file, verdict_path(a).text, O_RDONLY))
+    struct statx about;
+    statx(a->folder.fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_MTIME, &about);
+    if (statx(a->folder.fd, VERDICT_NAME, AT_STATX_FORCE_SYNC, STATX_SIZE, &about) < 0)
         return CS_UNDECIDED;
-    const off_t size = lseek(file.fd, 0, SEEK_END);
-    close(file.fd);
-    return size < 0 ? CS_UNDECIDED : verdict_of(size);
+    return verdict_of((off_t)about.stx_size) == CS_ALL_PRESENT ? CS_ALL_PRESENT : CS_SOME_MISSING;
 }
 
-/* Of several links only the first succeeds, and it is decided by the server even where this host
- * has cached that the name is missing. */
-static enum cs_verdict publish(struct cs_agreement *a, enum cs_verdict verdict)
+static bool link_all_present(const struct cs_agreement *a)
 {
-    const struct cs_path offer = cs_path("%s-%" PRIu32 ".offer", host_path(a).text, a->rank);
-    struct cs_descriptor file;
-    if (cs_descriptor_open(&file, offer.text, O_WRONLY | O_CREAT)) {
-        const bool sized = ftruncate(file.fd, verdict) == 0;
-        a->published = close(file.fd) == 0 && sized && link(offer.text, verdict_path(a).text) == 0;
-        unlink(offer.text);
-    }
-    return a->published ? verdict : read_verdict(a);
+    const struct cs_path offer = cs_path("%s-%" PRIu32 ".offer", host_name(a).text, a->rank);
+    const int fd = openat(a->folder.fd, offer.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return false;
+    const bool sized = ftruncate(fd, CS_ALL_PRESENT) == 0;
+    const bool linked = close(fd) == 0 && sized && link_in(a, offer.text, VERDICT_NAME);
+    unlink_in(a, offer.text);
+    return linked;
+}
+
+/* Of several links only the first succeeds, and the server decides that even where this host has
+ * cached that the name is missing. The host's own file serves for "some missing", so that saying so
+ * takes no descriptor, no space and no quota. */
+static enum cs_verdict publish(struct cs_agreement *a, bool all)
+{
+    if (all && (a->published = link_all_present(a)))
+        return CS_ALL_PRESENT;
+    a->published = link_in(a, host_name(a).text, VERDICT_NAME);
+    return a->published ? CS_SOME_MISSING : read_verdict(a);
 }
 
 /* Rank 0 counts as a rule, and any other rank once it is tired of waiting. */
 static enum cs_verdict look(struct cs_agreement *a, uint32_t ranks, uint64_t *expected)
 {
-    DIR *listing = opendir(a->folder.text); /* this also makes NFS drop the names it has cached */
-    enum cs_verdict verdict = read_verdict(a);
-    if (!verdict && (a->rank == 0 || a->late)) {
-        for (uint32_t rank = *expected ? ranks : 0; rank < ranks; rank++)
-            *expected += entry_of(rank);
-        const bool all = sum_of_ready(listing) == *expected;
-        if (all || a->late)
-            verdict = publish(a, all ? CS_ALL_PRESENT : CS_SOME_MISSING);
-    }
+    const enum cs_verdict verdict = read_verdict(a);
+    if (verdict || (a->rank != 0 && !a->late))
+        return verdict;
+    for (uint32_t rank = *expected ? ranks : 0; rank < ranks; rank++)
+        *expected += entry_of(rank);
+    DIR *listing = list(a);
+    const bool all = sum_of_ready(listing) == *expected;
     if (listing)
         closedir(listing);
-    return verdict;
+    a->late = a->late || all || !listing; /* there is nothing more to wait for */
+    return a->late ? publish(a, all) : CS_UNDECIDED;
 }
 
 static enum cs_verdict await_verdict(struct cs_agreement *a, const struct cs_waiting *waiting)
 {
-    /* After this long without a readable verdict the file system is broken for all ranks. */
+    /* A rank that for this long can neither publish nor read a verdict has lost the folder. */
     const uint64_t hopeless = 5 * (uint64_t)CS_SECOND, start = cs_now_ns();
     uint64_t expected = 0, next_look = 0, late_since = 0;
     for (size_t linked = 0;;) {
@@ -155,8 +181,9 @@ static enum cs_verdict await_verdict(struct cs_agreement *a, const struct cs_wai
                 return tell_host(a, CS_SOME_MISSING); /* nobody can have counted this host */
             next_look = 0;
         }
+        late_since = a->late ? late_since : waited;
         if (!a->late && (a->late = waiting->gives_up(waiting->data, waited)))
-            late_since = next_look = waited;
+            next_look = 0;
         if ((a->late || a->rank == 0 || a->ready) && waited >= next_look) {
             const enum cs_verdict verdict = look(a, waiting->ranks, &expected);
             if (verdict || (a->late && waited - late_since > hopeless))
@@ -170,15 +197,32 @@ static enum cs_verdict await_verdict(struct cs_agreement *a, const struct cs_wai
 
 enum cs_verdict cs_agreement_decide(struct cs_agreement *a, const struct cs_waiting *waiting)
 {
-    if (a->file.fd < 0 || !cs_descriptor_restore(&a->file, host_path(a).text, O_RDWR))
+    if (a->file.fd < 0 || !cs_descriptor_restore(&a->folder, a->path.text, O_PATH | O_DIRECTORY) ||
+        !cs_descriptor_restore(&a->file, cs_path("%s/%s", a->path.text, host_name(a).text).text,
+                               O_RDWR))
         return CS_SOME_MISSING;
     const enum cs_verdict verdict = await_verdict(a, waiting);
     cs_descriptor_close(&a->file);
     if (verdict == CS_ALL_PRESENT && a->ready) {
-        unlink(ready_path(a, a->ready_sum).text);
-        unlink(host_path(a).text);
+        unlink_in(a, ready_name(a, a->ready_sum).text);
+        unlink_in(a, host_name(a).text);
     }
     return verdict;
+}
+
+/* Returns whether no other host is left that could still be counted. */
+static bool remove_host(const struct cs_agreement *a)
+{
+    DIR *listing = list(a);
+    if (!listing)
+        return false;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (strncmp(entry->d_name, host_name(a).text, KEY_DIGITS) == 0)
+            unlink_in(a, entry->d_name);
+    rewinddir(listing);
+    const bool last = !sum_of_ready(listing);
+    closedir(listing);
+    return last;
 }
 
 void cs_agreement_withdraw(struct cs_agreement *a)
@@ -186,23 +230,16 @@ void cs_agreement_withdraw(struct cs_agreement *a)
     const bool undecided = a->file.fd >= 0;
     cs_descriptor_close(&a->file);
     /* A late rank stands in for a first one that belongs to an earlier launch with the same id. */
-    DIR *listing = a->first || a->late || undecided ? opendir(a->folder.text) : NULL;
-    if (!listing)
-        return;
-    const struct cs_path own = cs_path("%016" PRIx64, a->key);
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        if (strncmp(entry->d_name, own.text, KEY_DIGITS) == 0)
-            unlinkat(dirfd(listing), entry->d_name, 0);
-    /* The verdict must stand while any host could still be counted. */
-    rewinddir(listing);
-    const bool last = !sum_of_ready(listing);
-    closedir(listing);
-    if (last)
-        cs_agreement_remove(a);
+    cs_agreement_close(a, (a->first || a->late || undecided) && cs_descriptor_is_ours(&a->folder) &&
+                              remove_host(a));
 }
 
-void cs_agreement_remove(const struct cs_agreement *a)
+void cs_agreement_close(struct cs_agreement *a, bool remove)
 {
-    unlink(verdict_path(a).text);
-    rmdir(a->folder.text);
+    if (remove && cs_descriptor_is_ours(&a->folder)) {
+        unlink_in(a, VERDICT_NAME);
+        rmdir(cs_descriptor_path(&a->folder, a->path.text).text);
+    }
+    cs_descriptor_close(&a->file);
+    cs_descriptor_close(&a->folder);
 }

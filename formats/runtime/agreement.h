@@ -16,7 +16,8 @@ struct cs_agreement {
     struct cs_descriptor file; /* its `fd` is -1 if the rank could not announce itself */
 
     /* private */
-    struct cs_path folder;
+    struct cs_path path;
+    struct cs_descriptor folder; /* it may be renamed while the ranks wait */
     uint64_t key, ready_sum;
     uint32_t rank;
     bool first, ready, late;
@@ -36,7 +37,7 @@ struct cs_waiting {
     void *data;
 };
 
-/* Waits for the verdict, and releases the descriptor. */
+/* Waits for the verdict. Afterwards call one of the next two. */
 enum cs_verdict cs_agreement_decide(struct cs_agreement *agreement,
                                     const struct cs_waiting *waiting);
 
@@ -44,7 +45,8 @@ enum cs_verdict cs_agreement_decide(struct cs_agreement *agreement,
  * so removes the folder. */
 void cs_agreement_withdraw(struct cs_agreement *agreement);
 
-/* Removes what is left after CS_ALL_PRESENT. Call it on one rank, once all have decided. */
-void cs_agreement_remove(const struct cs_agreement *agreement);
+/* Releases the descriptors. After CS_ALL_PRESENT, one rank passes `remove` once all have decided.
+ */
+void cs_agreement_close(struct cs_agreement *agreement, bool remove);
 
 #endif

@@ -56,6 +56,17 @@ bool cs_descriptor_restore(struct cs_descriptor *descriptor, const char *path, i
     return false;
 }
 
+struct cs_path cs_descriptor_path(const struct cs_descriptor *descriptor, const char *known)
+{
+    struct cs_path now = {""};
+    return !cs_exists(known) && cs_descriptor_is_ours(descriptor) &&
+                   readlink(cs_path("/proc/self/fd/%d", descriptor->fd).text, now.text, PATH_MAX) >
+                       0 &&
+                   cs_exists(now.text)
+               ? now
+               : cs_path("%s", known);
+}
+
 void cs_descriptor_close(struct cs_descriptor *descriptor)
 {
     if (cs_descriptor_is_ours(descriptor))

@@ -3,7 +3,7 @@
 #ifndef CS_DESCRIPTOR_H
 #define CS_DESCRIPTOR_H
 
-#include "formats/base/common.h"
+#include "formats/base/file.h"
 
 struct cs_descriptor {
     int fd; /* -1 when it is closed; valid only after cs_descriptor_is_ours() */
@@ -25,6 +25,9 @@ bool cs_descriptor_is_ours(const struct cs_descriptor *descriptor);
 /* Opens `path` again if the application has taken the descriptor. Returns false, with errno set, if
  * that fails or leads to another file. */
 bool cs_descriptor_restore(struct cs_descriptor *descriptor, const char *path, int flags);
+
+/* Where the file is now: at `known`, unless it or a folder above it has been renamed. */
+struct cs_path cs_descriptor_path(const struct cs_descriptor *descriptor, const char *known);
 
 /* Closes it, unless the number has become the application's. */
 void cs_descriptor_close(struct cs_descriptor *descriptor);

@@ -46,34 +46,35 @@ static void drop_own_signals(const sigset_t *pending_before)
 static void run_shielded(void *data)
 {
     const struct task *task = data;
-    const int saved_errno = errno;
-    sigset_t mask, pending;
+    sigset_t pending;
     fenv_t floating_point;
-    int cancellation;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-    hold_signals(&mask);
     sigpending(&pending);
     fegetenv(&floating_point);
     fesetenv(FE_DFL_ENV);
-    outer_mask = &mask;
-
     task->work(task->data);
-
-    outer_mask = NULL;
     fesetenv(&floating_point);
     drop_own_signals(&pending);
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
-    pthread_setcancelstate(cancellation, NULL);
-    errno = saved_errno;
 }
 
 void cs_guest_run(void (*work)(void *data), void *data)
 {
-    struct task task = {work, data};
-    if (outer_mask)
+    if (outer_mask) {
         work(data);
-    else if (!cs_stack_run(run_shielded, &task))
+        return;
+    }
+    const int saved_errno = errno;
+    struct task task = {work, data};
+    sigset_t mask;
+    int cancellation;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+    hold_signals(&mask);
+    outer_mask = &mask;
+    if (!cs_stack_run(run_shielded, &task))
         run_shielded(&task); /* other ranks may be waiting for this work */
+    outer_mask = NULL;
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    pthread_setcancelstate(cancellation, NULL);
+    errno = saved_errno;
 }
 
 void cs_guest_stay_killable(void)
@@ -89,13 +90,17 @@ void cs_guest_stay_killable(void)
     pthread_sigmask(SIG_UNBLOCK, &unhandled, NULL);
 }
 
-void cs_guest_deliver_signals(void)
+static void open_mask(CS_UNUSED void *data)
 {
-    if (!outer_mask)
-        return;
     sigset_t allowed = *outer_mask, held;
     sigaddset(&allowed, SIGXFSZ);
     sigaddset(&allowed, SIGPIPE);
     pthread_sigmask(SIG_SETMASK, &allowed, &held);
     pthread_sigmask(SIG_SETMASK, &held, NULL);
+}
+
+void cs_guest_deliver_signals(void)
+{
+    if (outer_mask)
+        cs_stack_run_outside(open_mask, NULL);
 }

@@ -9,7 +9,9 @@ enum { STACK_BYTES = 4 << 20, GUARD_BYTES = 1 << 16 };
 
 /* Stacks that no thread is using. */
 static _Atomic(char *) spare[16];
-static CS_THREAD_LOCAL bool switched;
+
+/* Where this thread left the application's stack; NULL while it is there. */
+static CS_THREAD_LOCAL const char *left_at;
 
 static char *take_stack(void)
 {
@@ -51,16 +53,24 @@ call_at(const char *top, void (*work)(void *), void *data)
 bool cs_stack_run(void (*work)(void *data), void *data)
 {
     const int saved_errno = errno;
-    const bool nested = switched;
+    const bool nested = left_at;
     char *stack = nested ? NULL : take_stack();
     if (nested) {
         work(data);
     } else if (stack) {
-        switched = true;
+        left_at = __builtin_frame_address(0);
         call_at(stack + STACK_BYTES, work, data);
-        switched = false;
+        left_at = NULL;
         return_stack(stack);
     }
     errno = saved_errno;
     return nested || stack;
+}
+
+void cs_stack_run_outside(void (*work)(void *data), void *data)
+{
+    if (left_at)
+        call_at(left_at, work, data);
+    else
+        work(data);
 }

@@ -9,4 +9,8 @@
  * there is no memory for the stack. It uses nothing but libc, and preserves errno. */
 bool cs_stack_run(void (*work)(void *data), void *data);
 
+/* From within `work` above: calls this `work` on the application's stack again. A garbage
+ * collector's signal handler, for one, relies on being there. */
+void cs_stack_run_outside(void (*work)(void *data), void *data);
+
 #endif
