@@ -22,11 +22,7 @@ struct cs_isolated {
 
 extern const struct cs_isolated cs_isolated __attribute__((visibility("default")));
 
-/* Returns NULL on failure. */
+/* Loads it at the first call. NULL on failure. */
 const struct cs_isolated *cs_isolated_load(struct cs_error *err);
-
-/* Gives back the static thread-local storage of its libc, which the application's plugins may need.
- * It does nothing if nothing is loaded. */
-void cs_isolated_unload(void);
 
 #endif

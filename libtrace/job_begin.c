@@ -74,7 +74,7 @@ void cs_job_announce(void)
         cs_make_folder(wanted.text, &ignored);
     cs_agreement_announce(&agreement,
                           cs_path("%s/" CS_START_PREFIX "%016" PRIx64, wanted.text, launch_id).text,
-                          file_key(wanted.text), launch.rank);
+                          file_key(wanted.text), launch.rank, true);
     announced = true;
 }
 

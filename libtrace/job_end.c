@@ -28,8 +28,9 @@ static void find_folder(void)
 
 static void tell_journals_stay(const char *cause)
 {
-    cs_note("cannot write the archive: %s. The journals are kept for 'collscope recover %s'", cause,
-            folder.text);
+    cs_note("cannot write the archive: %s. The journals are kept for 'collscope recover %s', which "
+            "can also write elsewhere with -o",
+            cause, folder.text);
 }
 
 static void tell_written(void)
@@ -81,7 +82,8 @@ static bool meet(struct cs_agreement *agreement)
         return true;
     cs_agreement_announce(
         agreement, cs_path("%s/%016" PRIx64 CS_END_SUFFIX, journals.text, cs_job.claim.run.id).text,
-        cs_job.group.journal_key, cs_capture.rank);
+        cs_job.group.journal_key, cs_capture.rank, false);
+    const int cause = errno;
     const struct cs_waiting waiting = {cs_capture.size, cs_job.group.size, next_rank_is_gone,
                                        &(uint64_t){0}};
     const bool announced = agreement->file.fd >= 0;
@@ -91,7 +93,7 @@ static bool meet(struct cs_agreement *agreement)
         return true;
     if (agreement->published || (!announced && cs_capture.rank == 0))
         tell_journals_stay(announced ? "the ranks could not all meet in MPI_Finalize"
-                                     : "its folder takes no more files");
+                                     : strerror(cause));
     return false;
 }
 
@@ -209,5 +211,4 @@ void cs_job_end(void)
     else
         end_silently();
     cs_host_close(&cs_capture.journal);
-    cs_isolated_unload();
 }

@@ -57,5 +57,4 @@ void cs_placement_tell_host(void)
     const struct cs_isolated *isolated = cs_isolated_load(&ignored);
     if (isolated)
         isolated->describe_host(tell_topology);
-    cs_isolated_unload();
 }

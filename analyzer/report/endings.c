@@ -89,6 +89,12 @@ void cs_endings_report(struct cs_out *out, const struct cs_defs *defs,
     cs_out_table_end(out);
     if (endings->groups.count > TEXT_GROUPS)
         cs_out_say(out, "  %zu more with --table endings.", endings->groups.count - TEXT_GROUPS);
+    bool absent = false;
+    CS_EACH (rank, defs->ranks)
+        absent = absent || rank->number[CS_RANK_ENDING] == CS_ABSENT;
+    if (absent)
+        cs_out_say(out,
+                   "  If ranks wrote to other folders, 'collscope recover T1 T2 ...' joins them.");
 }
 
 void cs_completeness_out(const struct cs_defs *defs, struct cs_out *out)

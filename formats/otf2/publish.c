@@ -45,14 +45,25 @@ static int verify_definitions(const struct cs_writer *w, const struct cs_defs *w
     return status;
 }
 
+/* An archive that was joined from several folders may have ranks that these journals lack. */
+static bool is_superseded(const struct cs_defs *old, const struct cs_defs *defs)
+{
+    const char *run = cs_defs_property(defs, CS_PROPERTY_RUN);
+    bool superseded = run && strcmp(cs_defs_property(old, CS_PROPERTY_RUN) ?: "", run) == 0 &&
+                      old->ranks.count == defs->ranks.count;
+    for (size_t i = 0; superseded && i < old->ranks.count; i++)
+        superseded = defs->ranks.at[i].number[CS_RANK_ENDING] < CS_ABSENT ||
+                     old->ranks.at[i].number[CS_RANK_ENDING] >= CS_ABSENT;
+    return superseded;
+}
+
 /* Removes an archive that was built from the same journals before: only the files that it lists. */
-static void remove_predecessor(const char *folder, const char *run)
+static void remove_predecessor(const char *folder, const struct cs_defs *defs)
 {
     const struct cs_path stem = cs_path("%s/" CS_ARCHIVE_NAME, folder);
     struct cs_defs old = {0};
     struct cs_error ignored;
-    if (run && read_definitions(folder, &old, &ignored) == 0 &&
-        strcmp(cs_defs_property(&old, CS_PROPERTY_RUN) ?: "", run) == 0) {
+    if (read_definitions(folder, &old, &ignored) == 0 && is_superseded(&old, defs)) {
         unlink(cs_path("%s/" CS_ANCHOR_NAME, folder).text);
         unlink(cs_path("%s/" CS_DEFINITIONS_NAME, folder).text);
         CS_EACH (location, old.locations) {
@@ -90,7 +101,7 @@ static int replace(const struct cs_writer *w, const struct cs_defs *defs, struct
     const char *folder = w->folder.text;
     keep_private(w->side.text, folder);
     if (cs_exists(cs_path("%s/" CS_ANCHOR_NAME, folder).text))
-        remove_predecessor(folder, cs_defs_property(defs, CS_PROPERTY_RUN));
+        remove_predecessor(folder, defs);
     if (cs_archive_is_obstructed(w->side.text, folder)) {
         if (w->final)
             return cs_fail(err, "%s: something else has put files named like an archive's here",

@@ -29,9 +29,10 @@ static bool link_in(const struct cs_agreement *a, const char *name, const char *
     return linkat(a->folder.fd, name, a->folder.fd, new_name, 0) == 0;
 }
 
-static void unlink_in(const struct cs_agreement *a, const char *name)
+/* Returns whether the name is gone. */
+static bool unlink_in(const struct cs_agreement *a, const char *name)
 {
-    unlinkat(a->folder.fd, name, 0);
+    return unlinkat(a->folder.fd, name, 0) == 0 || errno == ENOENT;
 }
 
 /* NULL on failure. */
@@ -48,24 +49,6 @@ static DIR *list(const struct cs_agreement *a)
 static uint64_t entry_of(uint32_t rank)
 {
     return cs_hash_number(rank, 1);
-}
-
-void cs_agreement_announce(struct cs_agreement *a, const char *folder, uint64_t key, uint32_t rank)
-{
-    *a = (struct cs_agreement){
-        .file = CS_NO_DESCRIPTOR, .path = cs_path("%s", folder), .key = key, .rank = rank};
-    const uint64_t entry = entry_of(rank);
-    struct cs_error ignored;
-    const bool there = cs_descriptor_open(&a->folder, folder, O_PATH | O_DIRECTORY) ||
-                       (errno == ENOENT && cs_make_folder(folder, &ignored) == 0 &&
-                        cs_descriptor_open(&a->folder, folder, O_PATH | O_DIRECTORY));
-    if (!there || !cs_descriptor_open(&a->file, cs_path("%s/%s", folder, host_name(a).text).text,
-                                      O_RDWR | O_CREAT | O_APPEND))
-        return;
-    if (write(a->file.fd, &entry, sizeof entry) == sizeof entry)
-        a->first = lseek(a->file.fd, 0, SEEK_CUR) == sizeof entry;
-    else
-        cs_descriptor_close(&a->file);
 }
 
 static enum cs_verdict verdict_of(off_t size)
@@ -126,6 +109,41 @@ static enum cs_verdict read_verdict(const struct cs_agreement *a)
     return verdict_of((off_t)about.stx_size) == CS_ALL_PRESENT ? CS_ALL_PRESENT : CS_SOME_MISSING;
 }
 
+/* No launch can find "all present" before this rank has announced itself, and the living hosts put
+ * their links back. */
+static bool remove_stale(const struct cs_agreement *a)
+{
+    if (read_verdict(a) == CS_ALL_PRESENT && !unlink_in(a, VERDICT_NAME))
+        return false;
+    DIR *listing = a->rank == 0 ? list(a) : NULL;
+    bool clean = listing || a->rank != 0;
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        clean = (!is_ready_name(entry->d_name) || unlink_in(a, entry->d_name)) && clean;
+    if (listing)
+        closedir(listing);
+    return clean;
+}
+
+void cs_agreement_announce(struct cs_agreement *a, const char *folder, uint64_t key, uint32_t rank,
+                           bool reused)
+{
+    *a = (struct cs_agreement){
+        .file = CS_NO_DESCRIPTOR, .path = cs_path("%s", folder), .key = key, .rank = rank};
+    const uint64_t entry = entry_of(rank);
+    struct cs_error ignored;
+    const bool there = cs_descriptor_open(&a->folder, folder, O_PATH | O_DIRECTORY) ||
+                       (errno == ENOENT && cs_make_folder(folder, &ignored) == 0 &&
+                        cs_descriptor_open(&a->folder, folder, O_PATH | O_DIRECTORY));
+    if (!there || (reused && !remove_stale(a)) ||
+        !cs_descriptor_open(&a->file, cs_path("%s/%s", folder, host_name(a).text).text,
+                            O_RDWR | O_CREAT | O_APPEND))
+        return;
+    if (write(a->file.fd, &entry, sizeof entry) == sizeof entry)
+        a->first = lseek(a->file.fd, 0, SEEK_CUR) == sizeof entry;
+    else
+        cs_descriptor_close(&a->file);
+}
+
 static bool link_all_present(const struct cs_agreement *a)
 {
     const struct cs_path offer = cs_path("%s-%" PRIu32 ".offer", host_name(a).text, a->rank);
@@ -149,20 +167,24 @@ static enum cs_verdict publish(struct cs_agreement *a, bool all)
     return a->published ? CS_SOME_MISSING : read_verdict(a);
 }
 
-/* Rank 0 counts as a rule, and any other rank once it is tired of waiting. */
+/* Only rank 0 counts, since only it knows that the links are of this launch. */
 static enum cs_verdict look(struct cs_agreement *a, uint32_t ranks, uint64_t *expected)
 {
     const enum cs_verdict verdict = read_verdict(a);
-    if (verdict || (a->rank != 0 && !a->late))
-        return verdict;
-    for (uint32_t rank = *expected ? ranks : 0; rank < ranks; rank++)
-        *expected += entry_of(rank);
-    DIR *listing = list(a);
-    const bool all = sum_of_ready(listing) == *expected;
-    if (listing)
-        closedir(listing);
-    a->late = a->late || all || !listing; /* there is nothing more to wait for */
-    return a->late ? publish(a, all) : CS_UNDECIDED;
+    bool all = false;
+    if (!verdict && a->rank == 0) {
+        for (uint32_t rank = *expected ? ranks : 0; rank < ranks; rank++)
+            *expected += entry_of(rank);
+        DIR *listing = list(a);
+        all = sum_of_ready(listing) == *expected;
+        a->late = a->late || all || !listing; /* there is nothing more to wait for */
+        if (listing)
+            closedir(listing);
+    }
+    if (!verdict && a->ready &&
+        !a->late) /* a slow rank 0 may have taken the link for a stale one */
+        link_in(a, host_name(a).text, ready_name(a, a->ready_sum).text);
+    return !verdict && a->late ? publish(a, all) : verdict;
 }
 
 static enum cs_verdict await_verdict(struct cs_agreement *a, const struct cs_waiting *waiting)

@@ -24,9 +24,10 @@ struct cs_agreement {
 };
 
 /* Announces this rank, and makes the folder if need be. `key` is the same for ranks whose appends
- * to one file are atomic. A failure shows later, as CS_SOME_MISSING on all ranks. */
+ * to one file are atomic. With `reused`, a killed launch may have left files in the folder. A
+ * failure leaves errno set, and shows later as CS_SOME_MISSING on all ranks. */
 void cs_agreement_announce(struct cs_agreement *agreement, const char *folder, uint64_t key,
-                           uint32_t rank);
+                           uint32_t rank, bool reused);
 
 struct cs_waiting {
     uint32_t ranks;      /* of the job, which must have announced 0 to ranks - 1, each once */

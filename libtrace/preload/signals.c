@@ -124,6 +124,13 @@ void cs_catch_faults(bool (*repair)(const void *address))
     } else if (!repair && atomic_exchange(&repair_fault, NULL)) { /* in a forked child */
         __sigaction(SIGBUS, &theirs, NULL);
     }
+    if (!repair && admits) { /* a child passes its mask on to the program that it starts */
+        sigemptyset(&mask);
+        if (seems_blocked)
+            sigaddset(&mask, SIGBUS);
+        admits = seems_blocked = false;
+        next.pthread_sigmask(SIG_BLOCK, &mask, NULL);
+    }
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */

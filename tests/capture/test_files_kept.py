@@ -6,7 +6,7 @@ import stat
 
 import pytest
 
-from support.guests import STEPS, assert_whole, capture, recorded, said, state
+from support.guests import ARCHIVE, RANK, STEPS, assert_whole, capture, recorded, said, state
 from support.harness import OPENMPI, ROOT, collscope, query, run, start
 from support.steps import Steps, calls_by_rank, column, contents, wait_for
 
@@ -180,6 +180,35 @@ def test_hosts_with_disks_of_their_own_keep_their_calls(tmp_path, views, mpi):
     assert query("analyze", tmp_path / "joined")["complete"]
     assert column(tmp_path / "joined", "host") == ["h1", "h1", "h2", "h2"]
     assert column(parts[1], "ending") == ["no journal", "no journal", "finished", "finished"]
+
+
+def test_a_joined_archive_survives_a_recovery_from_one_folder(tmp_path):
+    for_rank = ["sh", "-c", f'exec "$0" run -o T{RANK} "$@"', OPENMPI.collscope]
+    OPENMPI.run(2, *for_rank, *state(OPENMPI, "plain"), cwd=tmp_path)
+    assert "recover T1 T2" in collscope("analyze", tmp_path / "T0").stdout
+    collscope("recover", tmp_path / "T0", tmp_path / "T1")
+    assert "earlier-trace.1" in collscope("recover", tmp_path / "T0").stderr
+    assert recorded(tmp_path / "T0/earlier-trace.1") == {0: STEPS, 1: STEPS}
+
+
+def test_a_recovered_archive_is_as_private_as_its_journals(earlier, tmp_path):
+    trace = copy_of(earlier, "killed", tmp_path)
+    run("chmod", "-R", "go=", *trace.iterdir())
+    collscope("recover", trace)
+    assert [path.stat().st_mode & 0o077 for path in trace.iterdir()] == [0] * 4
+
+
+def test_a_folder_that_is_renamed_while_a_host_waits_in_finalize(tmp_path):
+    """Slurm's name for the node makes two hosts of one."""
+    node = ["sh", "-c", f'SLURMD_NODENAME=n{RANK} exec "$@"', "sh"]
+    with start(*OPENMPI.launcher(2), *node, *capture(OPENMPI, tmp_path / "T"),
+               *state(OPENMPI, "late", 4)) as job:
+        wait_for(lambda: list(tmp_path.glob("T/traces.journal/*.end/*.ready")))
+        (tmp_path / "T").rename(tmp_path / "T.old")
+        job.communicate(timeout=60)
+    assert job.returncode == 0
+    assert sorted(os.listdir(tmp_path / "T.old")) == ARCHIVE
+    assert recorded(tmp_path / "T.old") == {0: STEPS, 1: STEPS}
 
 
 def test_the_folders_of_different_runs_are_not_joined(earlier, tmp_path):

@@ -94,7 +94,7 @@ def test_signal_handlers_run_while_a_rank_waits_in_finalize(tmp_path, mpi):
 
 # ---- The process
 
-@pytest.mark.parametrize("library", ["ZLIB", "INSIDE_ZLIB", "OTF2", "HWLOC"])
+@pytest.mark.parametrize("library", ["ZLIB", "INSIDE_ZLIB", "OTF2", "HWLOC", "LIBC"])
 def test_functions_named_like_those_of_our_libraries_are_not_called(tmp_path, library):
     """Many different calls make the archive's definitions large enough to be compressed."""
     compiler = ["mpicc.openmpi", "-D_GNU_SOURCE"]
@@ -159,6 +159,12 @@ def our_descriptors(folder, rank):
 @pytest.mark.parametrize("way", ["close", "reopen", "dup2"])
 def test_the_application_takes_our_descriptor(tmp_path, mpi, way):
     assert_unharmed(mpi, tmp_path, files(mpi, "take-descriptors", MANY, way))
+
+
+@pytest.mark.parametrize("spare", [1, 2, 3, 4])
+def test_few_descriptors_are_left_for_finalize(tmp_path, spare):
+    captured(MPICH, tmp_path, files(MPICH, "few-descriptors", STEPS, spare))
+    assert recorded(tmp_path / "T") == {0: STEPS, 1: STEPS}
 
 
 def test_the_application_takes_the_unwinders_pipe(tmp_path):

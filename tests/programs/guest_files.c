@@ -148,6 +148,20 @@ static void take_unwinders_pipe(void)
     check_owned();
 }
 
+/* Rank 0 comes to MPI_Finalize with only WORD descriptors free. */
+static void few_descriptors(void)
+{
+    limit_descriptors();
+    begin();
+    sum_ones(MPI_COMM_WORLD, steps);
+    int last = -1;
+    for (int fd; rank == 0 && (fd = dup(STDERR_FILENO)) >= 0;)
+        last = fd;
+    for (long spare = strtol(word, NULL, 10); rank == 0 && spare; spare--)
+        close(last--);
+    MPI_Finalize();
+}
+
 static pthread_barrier_t meeting;
 
 static void *call_and_stay(void *unused)
@@ -323,6 +337,7 @@ int main(int argc, char **argv)
     static const struct mode modes[] = {
         {"without-streams", without_standard_streams},
         {"take-descriptors", take_descriptors},
+        {"few-descriptors", few_descriptors},
         {"take-pipe", take_unwinders_pipe},
         {"many-threads", many_threads},
         {"truncated", truncated},

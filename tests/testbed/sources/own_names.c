@@ -44,6 +44,13 @@ OWN(OTF2_Archive_Open)
 OWN(OTF2_EvtWriter_Enter)
 OWN(OTF2_Error_RegisterCallback)
 OWN(OTF2_Buffer_New)
+#elif defined(LIBC)
+/* Plain words that ISO C leaves to the application. */
+void own_link(void) __asm__("link");
+void own_link(void)
+{
+    called("link");
+}
 #else
 OWN_BUT_FOR_MPI(hwloc_get_api_version)
 OWN_BUT_FOR_MPI(hwloc_topology_init)
