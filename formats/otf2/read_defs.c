@@ -277,7 +277,7 @@ static void set_origin(struct cs_records *r, uint64_t made, uint32_t site)
         r->defs->comms.at[comm->index].origin = (struct cs_comm_origin){true, (uint16_t)made, site};
 }
 
-/* `frames` has one entry per calling context. A site's property follows those of its frames. */
+/* `frames` has one element per calling context. A site's property follows those of its frames. */
 static void set_frame_property(struct cs_records *r, const struct cs_record_property *p,
                                struct cs_record *context, struct cs_frame *frames)
 {

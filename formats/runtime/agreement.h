@@ -16,16 +16,18 @@ struct cs_agreement {
     struct cs_descriptor file; /* its `fd` is -1 if the rank could not announce itself */
 
     /* private */
-    struct cs_path folder;
+    struct cs_path path;
+    struct cs_descriptor folder; /* it may be renamed while the ranks wait */
     uint64_t key, ready_sum;
     uint32_t rank;
     bool first, ready, late;
 };
 
 /* Announces this rank, and makes the folder if need be. `key` is the same for ranks whose appends
- * to one file are atomic. A failure shows later, as CS_SOME_MISSING on all ranks. */
+ * to one file are atomic. With `reused`, a killed launch may have left files in the folder. A
+ * failure leaves errno set, and shows later as CS_SOME_MISSING on all ranks. */
 void cs_agreement_announce(struct cs_agreement *agreement, const char *folder, uint64_t key,
-                           uint32_t rank);
+                           uint32_t rank, bool reused);
 
 struct cs_waiting {
     uint32_t ranks;      /* of the job, which must have announced 0 to ranks - 1, each once */
@@ -36,7 +38,7 @@ struct cs_waiting {
     void *data;
 };
 
-/* Waits for the verdict, and releases the descriptor. */
+/* Waits for the verdict. Afterwards call one of the next two. */
 enum cs_verdict cs_agreement_decide(struct cs_agreement *agreement,
                                     const struct cs_waiting *waiting);
 
@@ -44,7 +46,8 @@ enum cs_verdict cs_agreement_decide(struct cs_agreement *agreement,
  * so removes the folder. */
 void cs_agreement_withdraw(struct cs_agreement *agreement);
 
-/* Removes what is left after CS_ALL_PRESENT. Call it on one rank, once all have decided. */
-void cs_agreement_remove(const struct cs_agreement *agreement);
+/* Releases the descriptors. After CS_ALL_PRESENT, one rank passes `remove` once all have decided.
+ */
+void cs_agreement_close(struct cs_agreement *agreement, bool remove);
 
 #endif

@@ -9,7 +9,7 @@ from decimal import Decimal
 import pytest
 
 from support.foreign import Archive
-from support.harness import ANY_MPI, BUILD, collscope, query, run, shared
+from support.harness import ANY_MPI, BUILD, collscope, needs_open_mpi, query, run, shared
 
 RANKS, STEPS = 3, 6
 
@@ -137,6 +137,16 @@ def test_a_filter_may_leave_analyzer_ranks_idle(trace, tmp_path):
     assert {event["pid"] for event in parse((tmp_path / "t.json").read_bytes())} == {2}
 
 
+def test_a_damaged_index_is_rebuilt_before_anything_is_written(trace, tmp_path):
+    copy = shutil.copytree(trace, tmp_path / "copy")
+    right = collscope("export", copy, "-o", "-").stdout
+    part, = (copy / "traces.index").glob("part-*")
+    part.write_bytes(bytes(part.stat().st_size))
+    assert collscope("export", copy, "-o", "-").stdout == right
+    assert any(next((copy / "traces.index").glob("part-*")).read_bytes())
+
+
+@needs_open_mpi
 def test_failures(trace, tmp_path):
     assert "chrome" in collscope("export", trace, "--format", "x", "-o", "x", status=2).stderr
     missing = tmp_path / "no/t.json"
