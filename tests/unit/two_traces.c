@@ -98,7 +98,7 @@ static int write_reports(const struct cs_query *query, struct cs_out *out, struc
     const bool failed = cs_summary_analyze(query, &summary, err) < 0 ||
                         cs_listing_analyze(query, &listing, err) < 0 ||
                         cs_timing_analyze(query, CALLS, &timing, err) < 0 ||
-                        cs_sites_analyze(query, &sites, err) < 0 ||
+                        cs_sites_analyze(query, CS_SITES_BY_TIME, &sites, err) < 0 ||
                         cs_patterns_analyze(query, &patterns, err) < 0 ||
                         cs_check_analyze(query->index, &check, err) < 0 ||
                         cs_check_fail(&check, query->index->anchor.text, err) < 0;
@@ -106,7 +106,7 @@ static int write_reports(const struct cs_query *query, struct cs_out *out, struc
         cs_summary_report(out, query, &summary);
         cs_listing_report(out, query, &listing, 0);
         cs_timing_report(out, query, &timing);
-        cs_sites_report(out, query, &sites);
+        cs_sites_report(out, query, &sites, UINT64_MAX);
         cs_patterns_report(out, query, &patterns, 0);
         cs_check_report(out, query->defs, &check);
     }
