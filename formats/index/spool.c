@@ -54,6 +54,15 @@ const uint8_t *cs_spool_view(struct cs_spool *spool, uint64_t offset, size_t siz
     return window->at + (offset - spool->window_offset);
 }
 
+bool cs_spool_patch(struct cs_spool *spool, uint64_t offset, const void *bytes, size_t size)
+{
+    spool->window.count = 0;
+    if (offset < spool->written)
+        return cs_write_at(fileno(spool->file), bytes, size, offset);
+    memcpy(spool->tail.at + (offset - spool->written), bytes, size);
+    return true;
+}
+
 void cs_spool_free(struct cs_spool *spool)
 {
     if (spool->file)

@@ -31,6 +31,9 @@ int cs_spool_read(struct cs_spool *spool, uint64_t offset, size_t size, void *to
 const uint8_t *cs_spool_view(struct cs_spool *spool, uint64_t offset, size_t size,
                              struct cs_error *err);
 
+/* Overwrites bytes that were appended at one time. Returns false, with errno set, on failure. */
+bool cs_spool_patch(struct cs_spool *spool, uint64_t offset, const void *bytes, size_t size);
+
 void cs_spool_free(struct cs_spool *spool);
 
 #endif
