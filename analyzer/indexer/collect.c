@@ -17,6 +17,7 @@ struct pending {
 struct collector {
     struct cs_segment_writer writer;
     struct cs_reader *reader;
+    struct cs_recorder *recorder;
     uint64_t origin;
     const struct cs_descriptions *descriptions;
     CS_ARRAY(uint32_t) description_places; /* by the location's description */
@@ -214,6 +215,8 @@ static int checkpoint(struct collector *c, struct cs_error *err)
 static int on_call_event(void *data, const struct cs_call_event *event, struct cs_error *err)
 {
     struct collector *c = data;
+    if (CS_UNLIKELY(cs_recorder_add(c->recorder, event, err) < 0))
+        return -1;
     if (CS_UNLIKELY(event->region >= CS_REGION_SEAM)) {
         const uint64_t length = event->leave - event->enter;
         c->excused = event->region == CS_REGION_TOOL ? c->excused + length : 0;
@@ -252,6 +255,7 @@ static int collect_location(struct collector *c, const struct cs_location *locat
         if (cs_spool_settle(&c->writer.out->descriptions, err) < 0)
             return -1;
     }
+    cs_recorder_begin_thread(c->recorder, c->descriptions);
     if (cs_reader_events(c->reader, on_call_event, c, err) < 0 || checkpoint(c, err) < 0)
         return -1;
     c->events_done += location->events;
@@ -287,6 +291,7 @@ static int collect_rank(struct collector *c, struct cs_location_range rank,
     const struct cs_location *locations = c->writer.defs->locations.at;
     cs_segment_writer_begin_rank(&c->writer, locations[rank.first].rank,
                                  locations[queue->left.end - 1].rank + 1);
+    cs_recorder_begin_rank(c->recorder, c->writer.rank, (uint32_t)(rank.end - rank.first));
     c->progress.total = queue->events;
     for (uint64_t i = rank.first; i < rank.end; i++) {
         c->writer.thread = (uint32_t)(i - rank.first);
@@ -294,7 +299,7 @@ static int collect_rank(struct collector *c, struct cs_location_range rank,
             return -1;
     }
     end_rank(c);
-    return 0;
+    return cs_recorder_end_rank(c->recorder, err);
 }
 
 int cs_collect(const struct cs_team *team, struct cs_reader *reader, const struct cs_defs *defs,
@@ -303,6 +308,7 @@ int cs_collect(const struct cs_team *team, struct cs_reader *reader, const struc
     const char *what = team->size > 1 ? "reading rank 0's share of the events" : "reading events";
     struct collector c = {.writer = {.defs = defs, .out = out},
                           .reader = reader,
+                          .recorder = cs_recorder_create(defs, &out->recording),
                           .origin = defs->start,
                           .first_leave = UINT64_MAX,
                           .tests_messages = defs->hosts.count > 1 && !defs->foreign &&
@@ -321,6 +327,7 @@ int cs_collect(const struct cs_team *team, struct cs_reader *reader, const struc
     cs_work_queue_end(&queue);
     cs_progress_end(&c.progress);
     cs_segment_writer_free(&c.writer);
+    cs_recorder_free(c.recorder);
     struct cs_map *maps[] = {&c.descriptions_by_hash, &c.started, &c.completed_early, &c.others};
     for (size_t i = 0; i < CS_COUNT(maps); i++)
         cs_map_free(maps[i]);
@@ -335,6 +342,7 @@ int cs_collect(const struct cs_team *team, struct cs_reader *reader, const struc
 void cs_collection_free(struct cs_collection *collection)
 {
     cs_spool_free(&collection->segments);
+    cs_recording_free(&collection->recording);
     cs_spool_free(&collection->descriptions);
     cs_buf_free(&collection->unstarted);
     cs_message_samples_free(&collection->messages);

@@ -5,6 +5,7 @@
 
 #include "analyzer/indexer/message_samples.h"
 #include "analyzer/indexer/orders.h"
+#include "analyzer/replay/recorder.h"
 #include "formats/index/records.h"
 #include "formats/index/spool.h"
 #include "formats/otf2/reader.h"
@@ -34,6 +35,7 @@ struct cs_collection {
     CS_ARRAY(struct cs_rank_span) spans; /* by rank; zeros for those of other processes */
     CS_ARRAY(struct cs_other) others;
     struct cs_orders orders;
+    struct cs_recording recording;
     struct cs_message_samples messages;
     struct cs_buf unstarted; /* as numbers: the ranks that complete a collective without a start */
 };

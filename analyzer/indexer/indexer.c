@@ -2,6 +2,7 @@
 
 #include "analyzer/base/xalloc.h"
 #include "analyzer/indexer/shuffle.h"
+#include "analyzer/replay/replay.h"
 #include "analyzer/trace/crash.h"
 #include "analyzer/trace/find.h"
 #include "formats/folder/claim.h"
@@ -122,13 +123,16 @@ int cs_index_build(const struct cs_team *team, const char *anchor, const char *f
 {
     struct cs_index_head head = {.stamp = stamp, .generation = cs_fresh_id()};
     cs_team_copy(team, &head.generation, sizeof head.generation);
-    struct cs_collection collection = {.segments.folder = folder, .descriptions.folder = folder};
+    struct cs_collection collection = {
+        .segments.folder = folder, .descriptions.folder = folder, .recording.spool.folder = folder};
     cs_trace_guard(anchor);
     struct cs_reader *reader = cs_reader_open(team, anchor, strict, &head.defs, err);
     int status = reader ? cs_collect(team, reader, &head.defs, &collection, err) : -1;
     cs_reader_close(reader);
     if (status == 0)
         status = analyze(team, folder, &collection, &head, err);
+    if (status == 0)
+        status = cs_replay_run(team, &head.defs, &collection.recording, NULL, &head.replay, err);
     if (status == 0 && team->rank == 0) /* for sites that the archive has no names for */
         cs_symbols_look_up(&head.defs);
     if (status == 0 && team->rank == 0)

@@ -98,7 +98,8 @@ static void group_activities(struct grouper *g)
     CS_SORT(g->members, compare_times);
     for (size_t first = 0, end = 0; first < g->members.count; first = end) {
         size_t costly = 0;
-        for (; end < g->members.count && g->members.at[end].activity == g->members.at[first].activity;
+        for (;
+             end < g->members.count && g->members.at[end].activity == g->members.at[first].activity;
              end++)
             if (g->members.at[end].cost > 0)
                 g->by_cost[costly++] = g->members.at[end];
@@ -116,11 +117,13 @@ static uint64_t rounded(double cost, uint64_t most)
     return cost + 0.5 < (double)most ? (uint64_t)(cost + 0.5) : most;
 }
 
-static void add_cause(const struct grouper *g, const struct group *group, struct cs_blame *blame,
-                      struct cs_replay_results *results, struct cs_changes *changes)
+static void add_cause(const struct grouper *g, const struct group *group,
+                      struct cs_explainer *explainer, struct cs_replay_results *results,
+                      struct cs_changes *changes)
 {
-    const struct cs_slot *slots = blame->scripts->slots.at;
-    struct cs_cause cause = {.activity = blame->scripts->activities.at[slots[group->id].activity],
+    const struct cs_slot *slots = explainer->scripts->slots.at;
+    struct cs_cause cause = {.activity =
+                                 explainer->scripts->activities.at[slots[group->id].activity],
                              .rank = slots[group->id].rank,
                              .first_rank = results->cause_ranks.count,
                              .first_hop = results->hops.count,
@@ -141,17 +144,17 @@ static void add_cause(const struct grouper *g, const struct group *group, struct
     if (cause.rank_count > 1)
         qsort(results->cause_ranks.at + cause.first_rank, cause.rank_count, sizeof(uint64_t),
               cs_compare_u64);
-    cs_chains_spell(&blame->chains, group->id, results);
+    cs_chains_spell(&explainer->chains, group->id, results);
     cause.hop_count = results->hops.count - cause.first_hop;
     CS_ADD(results->causes, cause);
 }
 
-void cs_causes_name(struct cs_blame *blame, const struct cs_cost *costs,
+void cs_causes_name(struct cs_explainer *explainer, const struct cs_cost *costs,
                     struct cs_replay_results *results, struct cs_changes *changes)
 {
-    const struct cs_scripts *scripts = blame->scripts;
+    const struct cs_scripts *scripts = explainer->scripts;
     struct cs_replay_totals *totals = &results->totals;
-    struct grouper g = {.totals = blame->slots,
+    struct grouper g = {.totals = explainer->slots,
                         .costs = costs,
                         .by_cost = CS_NEW(struct member, scripts->slots.count),
                         .group_of = CS_NEW(uint32_t, scripts->slots.count)};
@@ -161,13 +164,14 @@ void cs_causes_name(struct cs_blame *blame, const struct cs_cost *costs,
     for (uint32_t i = 0; i < scripts->slots.count; i++) {
         const struct cs_slot *slot = &scripts->slots.at[i];
         results->ranks.at[slot->rank].cost += rounded(costs[i].all, totals->wait);
-        if (blame->slots[i].runs)
-            CS_ADD(g.members, (struct member){slot->activity, i, blame->slots[i].time, costs[i].all});
+        if (explainer->slots[i].runs)
+            CS_ADD(g.members,
+                   (struct member){slot->activity, i, explainer->slots[i].time, costs[i].all});
     }
     group_activities(&g);
     totals->unexplained = totals->wait;
     CS_EACH (group, g.named)
-        add_cause(&g, group, blame, results, changes);
+        add_cause(&g, group, explainer, results, changes);
     totals->minor = rounded(g.minor, totals->unexplained);
     totals->unexplained -= totals->minor;
     free(g.members.at);

@@ -44,8 +44,9 @@ uint32_t cs_chains_extend(struct cs_chains *chains, uint32_t chain, uint32_t slo
     } else if (chains->nodes.count < MOST_NODES || !hops) {
         chain = (uint32_t)chains->nodes.count;
         cs_xalloc(cs_map_add(&chains->by_key, key, chain));
-        CS_ADD(chains->nodes, (struct cs_chain_node){parent, CS_NONE, slot, comm,
-                                                     (uint8_t)(hops + 1), in_collective, skipped, 0});
+        CS_ADD(chains->nodes,
+               (struct cs_chain_node){parent, CS_NONE, slot, comm, (uint8_t)(hops + 1),
+                                      in_collective, skipped, 0});
     }
     chains->nodes.at[chain].weight += weight;
     return chain;

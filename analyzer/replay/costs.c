@@ -8,7 +8,8 @@
 struct passed {
     uint64_t position;
     double rate;
-    struct cs_heap changes; /* the bits of a change of the rate, by the complement of its position */
+    struct cs_heap
+        changes; /* the bits of a change of the rate, by the complement of its position */
 };
 
 static void add_change(struct passed *passed, uint64_t position, double change)
@@ -44,7 +45,8 @@ static void share_out(struct cs_logged_wait *wait, struct passed *threads, struc
         add_change(&threads[wait->awaited], wait->waited, rate);
         add_change(&threads[wait->awaited], wait->waited - wait->passed, -rate);
     }
-    const double part = wait->excess > wait->length ? (double)wait->length / (double)wait->excess : 1;
+    const double part =
+        wait->excess > wait->length ? (double)wait->length / (double)wait->excess : 1;
     while (cs_left(&wait->shares)) {
         struct cs_cost *cost = &costs[cs_get(&wait->shares)];
         const double direct = part * (double)cs_get(&wait->shares);
@@ -53,16 +55,16 @@ static void share_out(struct cs_logged_wait *wait, struct passed *threads, struc
     }
 }
 
-int cs_costs_find(struct cs_blame *blame, struct cs_cost *costs, struct cs_path_finder *path,
-                  struct cs_error *err)
+int cs_costs_find(struct cs_explainer *explainer, struct cs_cost *costs,
+                  struct cs_path_finder *path, struct cs_error *err)
 {
-    const size_t count = blame->scripts->threads.count;
+    const size_t count = explainer->scripts->threads.count;
     struct passed *threads = CS_NEW(struct passed, count);
     for (size_t i = 0; i < count; i++)
-        threads[i].position = blame->histories[i].waited;
+        threads[i].position = explainer->histories[i].waited;
     struct cs_cursor record;
     int status;
-    while ((status = cs_log_previous(&blame->waits, &record, err)) > 0) {
+    while ((status = cs_log_previous(&explainer->waits, &record, err)) > 0) {
         struct cs_logged_wait wait = cs_logged_wait_get(record);
         cs_path_finder_add(path, &wait);
         share_out(&wait, threads, costs);

@@ -2,7 +2,7 @@
 #ifndef CS_COSTS_H
 #define CS_COSTS_H
 
-#include "analyzer/replay/blame.h"
+#include "analyzer/replay/explainer.h"
 #include "analyzer/replay/path.h"
 
 /* The waiting that one slot causes, in ns. */
@@ -10,9 +10,9 @@ struct cs_cost {
     double all, direct;
 };
 
-/* Reads blame->waits, and adds to `costs`, which has one for each slot. It shows each wait to
+/* Reads explainer->waits, and adds to `costs`, which has one for each slot. It shows each wait to
  * `path` on the way. */
-int cs_costs_find(struct cs_blame *blame, struct cs_cost *costs, struct cs_path_finder *path,
-                  struct cs_error *err);
+int cs_costs_find(struct cs_explainer *explainer, struct cs_cost *costs,
+                  struct cs_path_finder *path, struct cs_error *err);
 
 #endif

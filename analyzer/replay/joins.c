@@ -81,7 +81,8 @@ static void visit_list(const struct cs_joins *joins, struct cs_cursor *in, uint3
                        enum role role, struct cs_join_query *query)
 {
     const size_t first_peer = query->member < joins->split ? joins->split : 0;
-    const size_t peers_end = query->member >= joins->split && joins->split ? joins->split : joins->size;
+    const size_t peers_end =
+        query->member >= joins->split && joins->split ? joins->split : joins->size;
     for (uint64_t runs = cs_get(in); runs; runs--) {
         const size_t first = first_peer + cs_get(in), count = cs_get(in);
         const size_t end = count == CS_ALL_PEERS ? peers_end : CS_MIN(first + count, peers_end);
@@ -103,7 +104,8 @@ void cs_joins_query(const struct cs_joins *joins, struct cs_cursor needs,
     query->all = false;
     query->missing = CS_NONE;
     query->beyond = 0;
-    if (flags & CS_NEED_TOGETHER && !(joins->complete.at[1] && joins->nodes.at[1].time <= query->exit))
+    if (flags & CS_NEED_TOGETHER &&
+        !(joins->complete.at[1] && joins->nodes.at[1].time <= query->exit))
         return;
     visit_list(joins, &needs, flags & CS_NEED_EARLIER ? query->member : joins->size,
                flags & CS_NEED_CERTAIN ? CERTAIN_SOURCE : SOURCE, query);

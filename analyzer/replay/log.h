@@ -9,8 +9,8 @@ struct cs_log {
     struct cs_spool spool;
 
     /* private */
-    uint64_t unread;       /* the size of the records that have not been read back */
-    struct cs_buf window;  /* the last bytes of those */
+    uint64_t unread;      /* the size of the records that have not been read back */
+    struct cs_buf window; /* the last bytes of those */
     int status;
     struct cs_error err;
 };

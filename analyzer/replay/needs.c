@@ -60,8 +60,8 @@ static void put_by_rule(struct cs_buf *buf, const struct cs_head *head, bool is_
     const bool receives = !rooted || is_root != (op->flow == CS_FLOW_FROM_ROOT);
     const bool with_all = !rooted || is_root;
     const bool with_any = with_all || head->root >= 0;
-    const struct cs_span peers =
-        with_all ? (struct cs_span){0, CS_ALL_PEERS, 0} : (struct cs_span){(uint32_t)head->root, 1, 0};
+    const struct cs_span peers = with_all ? (struct cs_span){0, CS_ALL_PEERS, 0}
+                                          : (struct cs_span){(uint32_t)head->root, 1, 0};
     cs_put(buf, (certain ? CS_NEED_CERTAIN : 0) | (scans ? CS_NEED_EARLIER : 0));
     put_runs(buf, &peers, with_any && receives);
     put_runs(buf, &peers, with_any && !receives);
@@ -71,7 +71,8 @@ void cs_needs_put(struct cs_buf *buf, const struct cs_defs *defs, uint32_t rank,
                   const struct cs_head *head, struct cs_cursor body, struct cs_spans *spans)
 {
     const bool counted = cs_op_has_matrix(head->op) && !(head->flags & CS_NO_COUNTS);
-    if (!counted || !put_by_counts(buf, cs_comm_size(defs, &defs->comms.at[head->comm]), body, spans))
+    if (!counted ||
+        !put_by_counts(buf, cs_comm_size(defs, &defs->comms.at[head->comm]), body, spans))
         put_by_rule(buf, head, cs_root_rank(defs, rank, head) == rank);
 }
 

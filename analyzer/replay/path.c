@@ -2,7 +2,8 @@
 
 #include "analyzer/base/xalloc.h"
 
-/* The path stays on one thread from the end of a wait, or from the start, to the entry of a call. */
+/* The path stays on one thread from the end of a wait, or from the start, to the entry of a call.
+ */
 struct leg {
     uint64_t first_call; /* the first whose stretch is on the path */
     uint64_t own_time;   /* of the call before that */

@@ -2,7 +2,7 @@
 #ifndef CS_PATH_H
 #define CS_PATH_H
 
-#include "analyzer/replay/blame.h"
+#include "analyzer/replay/explainer.h"
 
 struct cs_path_finder {
     const struct cs_scripts *scripts;

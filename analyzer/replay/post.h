@@ -22,7 +22,8 @@ static inline bool cs_post_merge(struct cs_post *latest, const struct cs_post *o
 {
     for (size_t i = 0; i < lanes; i++)
         latest->lanes[i] = CS_MAX(latest->lanes[i], other->lanes[i]);
-    if (other->time < latest->time || (other->time == latest->time && other->member <= latest->member))
+    if (other->time < latest->time ||
+        (other->time == latest->time && other->member <= latest->member))
         return false;
     latest->time = other->time;
     latest->call = other->call;

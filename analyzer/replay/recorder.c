@@ -120,9 +120,9 @@ static int add_call(struct cs_recorder *r, uint32_t index, const struct cs_call_
     thread->last = (uint32_t)stretch->before;
 
     const enum cs_kind kind = r->activities.at[thread->last].kind;
-    call.flags = event->polling == CS_POLL_UNKNOWN             ? CS_KIND_OTHER | CS_CALL_NO_WAIT
+    call.flags = event->polling == CS_POLL_UNKNOWN            ? CS_KIND_OTHER | CS_CALL_NO_WAIT
                  : kind == CS_KIND_OTHER && event->mark_count ? cs_event_kind(r->defs, event)
-                                                               : kind;
+                                                              : kind;
     call.flags |= op == CS_OP_finalize ? CS_CALL_FINALIZES : 0;
 
     struct cs_buf *bytes = &thread->script.bytes;
@@ -209,7 +209,8 @@ static void put_directory(struct cs_recorder *r, struct cs_chunk tallies)
     CS_EACH (activity, r->activities)
         cs_put_numbers(&entry, &activity->stored, sizeof activity->stored);
     cs_put(&entry, since_start(r, r->first_exit));
-    for (const struct thread *thread = r->threads; thread < r->threads + r->thread_count; thread++) {
+    for (const struct thread *thread = r->threads; thread < r->threads + r->thread_count;
+         thread++) {
         if (!thread->started)
             continue;
         cs_put(&entry, since_start(r, thread->start));

@@ -4,11 +4,12 @@
 #include "analyzer/replay/causes.h"
 
 /* Reads the delayed runs of the causes that have a lane. */
-static int find_cuts(struct cs_blame *blame, struct cs_changes *changes, struct cs_error *err)
+static int find_cuts(struct cs_explainer *explainer, struct cs_changes *changes,
+                     struct cs_error *err)
 {
     struct cs_cursor in;
     int status;
-    while ((status = cs_log_previous(&blame->delays, &in, err)) > 0) {
+    while ((status = cs_log_previous(&explainer->delays, &in, err)) > 0) {
         const size_t lane = changes->lane_of[cs_get(&in)];
         if (!lane)
             continue;
@@ -21,34 +22,34 @@ static int find_cuts(struct cs_blame *blame, struct cs_changes *changes, struct 
     return status;
 }
 
-static int find_savings(struct cs_blame *blame, struct cs_changes *changes,
+static int find_savings(struct cs_explainer *explainer, struct cs_changes *changes,
                         struct cs_replay_results *results, struct cs_error *err)
 {
     struct cs_run_end end;
-    if (find_cuts(blame, changes, err) < 0 ||
-        cs_sweep_changes(blame->scripts, changes, &end, err) < 0)
+    if (find_cuts(explainer, changes, err) < 0 ||
+        cs_sweep_changes(explainer->scripts, changes, &end, err) < 0)
         return -1;
     for (size_t i = 0; i < changes->lanes; i++)
         results->causes.at[i].saving = end.length - CS_MIN(end.lanes[i], end.length);
     return 0;
 }
 
-static int find_causes(struct cs_blame *blame, const struct cs_run_end *end,
+static int find_causes(struct cs_explainer *explainer, const struct cs_run_end *end,
                        struct cs_replay_results *results, struct cs_error *err)
 {
-    const struct cs_scripts *scripts = blame->scripts;
+    const struct cs_scripts *scripts = explainer->scripts;
     struct cs_cost *costs = CS_NEW(struct cs_cost, scripts->slots.count);
     struct cs_changes changes = {.lane_of = CS_NEW(uint8_t, scripts->slots.count)};
     struct cs_path_finder path;
     cs_path_finder_start(&path, scripts, end->thread, end->call);
-    int status = cs_costs_find(blame, costs, &path, err);
+    int status = cs_costs_find(explainer, costs, &path, err);
     if (status == 0)
         status = cs_path_finder_finish(&path, results, err);
     cs_path_finder_free(&path);
     if (status == 0)
-        cs_causes_name(blame, costs, results, &changes);
+        cs_causes_name(explainer, costs, results, &changes);
     if (changes.lanes)
-        status = find_savings(blame, &changes, results, err);
+        status = find_savings(explainer, &changes, results, err);
     for (size_t i = 0; i < CS_LANES; i++)
         free(changes.cuts[i].at);
     free(changes.lane_of);
@@ -59,17 +60,17 @@ static int find_causes(struct cs_blame *blame, const struct cs_run_end *end,
 static int replay(const struct cs_scripts *scripts, const struct cs_message_sink *sink,
                   struct cs_replay_results *results, struct cs_error *err)
 {
-    struct cs_blame blame;
+    struct cs_explainer explainer;
     struct cs_run_end end;
-    cs_blame_start(&blame, scripts);
-    int status = cs_sweep_waits(scripts, &blame, sink, results, &end, err);
-    cs_blame_finish(&blame);
+    cs_explainer_start(&explainer, scripts);
+    int status = cs_sweep_waits(scripts, &explainer, sink, results, &end, err);
+    cs_explainer_finish(&explainer);
     results->totals.known = true;
     results->totals.run = end.length;
     results->totals.ideal = end.lanes[0];
     if (status == 0)
-        status = find_causes(&blame, &end, results, err);
-    cs_blame_free(&blame);
+        status = find_causes(&explainer, &end, results, err);
+    cs_explainer_free(&explainer);
     return status;
 }
 

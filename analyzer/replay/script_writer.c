@@ -22,7 +22,8 @@ void cs_script_patch_flushed(struct cs_step_address step, size_t skip, const voi
     size_t chunk = 0;
     for (size_t left = script->starts.count; left > 1; left -= left / 2)
         chunk += script->starts.at[chunk + left / 2] <= step.offset ? left / 2 : 0;
-    const uint64_t offset = script->chunks.at[chunk].offset + step.offset - script->starts.at[chunk];
+    const uint64_t offset =
+        script->chunks.at[chunk].offset + step.offset - script->starts.at[chunk];
     if (!cs_spool_patch(script->spool, offset + skip, bytes, size))
         script->patch_errno = errno;
 }

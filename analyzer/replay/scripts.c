@@ -77,10 +77,12 @@ static void count_channel(struct loader *l, uint64_t hash, enum cs_tally_kind ki
 static void count_series(struct cs_scripts *scripts, uint64_t hash, uint64_t calls)
 {
     uint64_t *known = cs_xalloc(cs_map_at(&scripts->series, hash, UINT32_MAX));
-    *known = ((*known >> SERIES_CALL_BITS) + 1) << SERIES_CALL_BITS | CS_MIN((uint32_t)*known, calls);
+    *known =
+        ((*known >> SERIES_CALL_BITS) + 1) << SERIES_CALL_BITS | CS_MIN((uint32_t)*known, calls);
 }
 
-static int load_tallies(struct loader *l, uint32_t rank, struct cs_chunk chunk, struct cs_error *err)
+static int load_tallies(struct loader *l, uint32_t rank, struct cs_chunk chunk,
+                        struct cs_error *err)
 {
     const int64_t ending = l->scripts->defs->ranks.at[rank].number[CS_RANK_ENDING];
     cs_xalloc_check(CS_RESERVE(l->tallies, chunk.size));
@@ -107,12 +109,12 @@ static void add_slot(struct loader *l, uint32_t rank, size_t first_slot,
     const struct cs_activity activity = {.in_call = own->before == CS_NONE,
                                          .after = {after->region, after->site},
                                          .before = {own->region, own->site}};
-    const uint64_t index = *(uint64_t *)cs_xalloc(
-        cs_map_at(&l->activities, cs_hash(&activity, sizeof activity, 0), scripts->activities.count));
+    const uint64_t index = *(uint64_t *)cs_xalloc(cs_map_at(
+        &l->activities, cs_hash(&activity, sizeof activity, 0), scripts->activities.count));
     if (index == scripts->activities.count)
         CS_ADD(scripts->activities, activity);
-    CS_ADD(scripts->slots, (struct cs_slot){rank, (uint32_t)index,
-                                            (uint32_t)(first_slot + own->before)});
+    CS_ADD(scripts->slots,
+           (struct cs_slot){rank, (uint32_t)index, (uint32_t)(first_slot + own->before)});
     if (own->runs && own->after != CS_NONE)
         CS_ADD(l->means, (struct mean){index, own->time / own->runs});
 }
@@ -130,8 +132,10 @@ static int load_rank(struct loader *l, uint32_t rank, struct rank_entry entry, s
     cs_get_numbers(in, l->own.at, l->own.count * sizeof *l->own.at);
     CS_EACH (own, l->own)
         add_slot(l, rank, first_slot, own);
-    struct cs_script script = {
-        .rank = rank, .first_slot = (uint32_t)first_slot, .is_main = true, .rank_start = cs_get(in)};
+    struct cs_script script = {.rank = rank,
+                               .first_slot = (uint32_t)first_slot,
+                               .is_main = true,
+                               .rank_start = cs_get(in)};
     for (; cs_left(in); script.is_main = false) {
         script.start = cs_get(in);
         script.first_chunk = scripts->chunks.count;
@@ -227,9 +231,10 @@ void cs_scripts_free(struct cs_scripts *scripts)
 
 bool cs_scripts_match(const struct cs_scripts *scripts, struct cs_step_key message)
 {
-    const uint64_t *uneven = scripts->uneven_channels.count
-                                 ? cs_map_find(&scripts->uneven_channels, message.id - message.number)
-                                 : NULL;
+    const uint64_t *uneven =
+        scripts->uneven_channels.count
+            ? cs_map_find(&scripts->uneven_channels, message.id - message.number)
+            : NULL;
     return !uneven || (*uneven & BOTH_SEEN && message.number < *uneven >> CHANNEL_FLAG_BITS);
 }
 

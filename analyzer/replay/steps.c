@@ -15,9 +15,9 @@ struct operation {
     struct cs_step_address start, end;
     struct cs_step_key key;
     struct cs_message_mark message;
-    uint64_t posted;   /* how many receives the rank had posted before */
-    uint32_t needs;    /* of a collective, in cs_step_maker.needs */
-    uint32_t next;     /* in the list of free ones, or in the ring of a channel's probes */
+    uint64_t posted;    /* how many receives the rank had posted before */
+    uint32_t needs;     /* of a collective, in cs_step_maker.needs */
+    uint32_t next;      /* in the list of free ones, or in the ring of a channel's probes */
     bool takes_message; /* a probe after which no other can find the same message */
 };
 
@@ -47,8 +47,8 @@ struct cs_step_maker {
     struct cs_step_key sent; /* of the send that the matcher has just numbered */
     CS_ARRAY(struct tally) channels, series;
     struct cs_map series_by_key;
-    CS_ARRAY(struct needs) needs;     /* by description, for one thread after the other */
-    CS_ARRAY(size_t) first_needs;     /* by thread */
+    CS_ARRAY(struct needs) needs; /* by description, for one thread after the other */
+    CS_ARRAY(size_t) first_needs; /* by thread */
     struct cs_buf need_bytes, scratch;
     struct cs_spans spans;
 };
@@ -99,7 +99,8 @@ static uint32_t close_request(struct cs_step_maker *m, const struct cs_mark *mar
 static void match(struct cs_step_maker *m, struct cs_matcher *matcher, const struct cs_mark *mark,
                   uint64_t label)
 {
-    cs_matcher_add(matcher, m->rank, &(struct cs_call_event){.mark_count = 1, .marks = mark}, label);
+    cs_matcher_add(matcher, m->rank, &(struct cs_call_event){.mark_count = 1, .marks = mark},
+                   label);
 }
 
 static void set_key(struct cs_step_address step, struct cs_step_key key)
@@ -149,9 +150,9 @@ static void number_message(void *data, const struct cs_message_end *end)
 {
     struct cs_step_maker *m = data;
     if (end->channel_index == m->channels.count)
-        CS_ADD(m->channels,
-               (struct tally){.hash = cs_message_id(end) - end->number,
-                              .kind = end->direction == CS_SEND ? CS_TALLY_SENDS : CS_TALLY_RECEIVES});
+        CS_ADD(m->channels, (struct tally){.hash = cs_message_id(end) - end->number,
+                                           .kind = end->direction == CS_SEND ? CS_TALLY_SENDS
+                                                                             : CS_TALLY_RECEIVES});
     struct tally *channel = &m->channels.at[end->channel_index];
     const struct cs_step_key key = {channel->hash + end->number, (uint32_t)end->number};
     channel->count++;
@@ -233,7 +234,8 @@ static uint32_t find_series(struct cs_step_maker *m, uint32_t comm, uint32_t op,
     if (comm != CS_NONE && cs_comm_size(m->defs, &m->defs->comms.at[comm]) < 2)
         return CS_NONE;
     const uint64_t key = cs_series_key(comm, op, instance);
-    const uint64_t index = *(uint64_t *)cs_xalloc(cs_map_at(&m->series_by_key, key, m->series.count));
+    const uint64_t index =
+        *(uint64_t *)cs_xalloc(cs_map_at(&m->series_by_key, key, m->series.count));
     if (index == m->series.count)
         CS_ADD(m->series, (struct tally){.hash = cs_hash_number(key, 0), .kind = CS_TALLY_SERIES});
     return (uint32_t)index;
@@ -289,8 +291,9 @@ static void leave_described(struct cs_step_maker *m, struct cs_script_writer *sc
     add_leave(script, key, m->need_bytes.at + needs->offset, needs->size);
 }
 
-static struct cs_step_address leave_foreign(struct cs_step_maker *m, struct cs_script_writer *script,
-                                            struct cs_step_key key, const struct cs_head *head)
+static struct cs_step_address leave_foreign(struct cs_step_maker *m,
+                                            struct cs_script_writer *script, struct cs_step_key key,
+                                            const struct cs_head *head)
 {
     m->scratch.count = 0;
     cs_needs_put(&m->scratch, m->defs, m->rank, head, cs_cursor_over(NULL, 0), &m->spans);
@@ -318,7 +321,8 @@ static void start_collective(struct cs_step_maker *m, struct cs_script_writer *s
                              uint32_t thread, const struct cs_mark *mark)
 {
     if (mark->collective.description == CS_NONE) {
-        open_request(m, mark, COLLECTING, add_join(script, CS_STEP_JOIN, (struct cs_step_key){0}, 0))
+        open_request(m, mark, COLLECTING,
+                     add_join(script, CS_STEP_JOIN, (struct cs_step_key){0}, 0))
             ->needs = CS_NONE;
         match(m, &m->collectives,
               &(struct cs_mark){.kind = CS_MARK_IRECV_POSTED, .request = mark->request}, 0);

@@ -14,7 +14,8 @@ void cs_step_maker_free(struct cs_step_maker *maker);
 void cs_step_maker_begin_rank(struct cs_step_maker *maker, uint32_t rank);
 
 /* Takes note of the descriptions of the rank's next thread. Call it for the threads in order. */
-void cs_step_maker_describe(struct cs_step_maker *maker, const struct cs_descriptions *descriptions);
+void cs_step_maker_describe(struct cs_step_maker *maker,
+                            const struct cs_descriptions *descriptions);
 
 /* Appends the steps of the rank's next call, which that thread made. The script must stay in place
  * until the rank ends, because keys are filled in later. */

@@ -19,8 +19,8 @@ struct thread {
     uint32_t slot;              /* of that call's own time */
     bool joined;                /* it entered a collective in that call */
     bool ended;
-    struct cs_post now; /* its entry, or between two calls its last exit */
-    uint64_t shift;     /* by which its clock has been put forward */
+    struct cs_post now;  /* its entry, or between two calls its last exit */
+    uint64_t shift;      /* by which its clock has been put forward */
     uint64_t correction; /* the part of that which the call has added */
     uint64_t seams;
 };
@@ -28,14 +28,14 @@ struct thread {
 /* What the exit of a call needs. */
 struct needs {
     struct cs_post latest;
-    uint64_t entry, exit; /* entries after `exit` do not count */
-    uint32_t comm;        /* of the latest */
-    uint32_t message;     /* the same, or CS_NONE for a collective */
+    uint64_t entry, exit;   /* entries after `exit` do not count */
+    uint32_t comm;          /* of the latest */
+    uint32_t message;       /* the same, or CS_NONE for a collective */
     enum cs_direction side; /* of that message: this thread's */
-    bool meets;           /* the call is a blocking collective that needs all its members */
-    bool lacks;           /* an entry that it cannot have ended without has not come yet */
-    uint64_t lacking;     /* the key of that entry in the agenda */
-    uint64_t beyond;      /* the latest such entry that has come, if it is after `exit` */
+    bool meets;             /* the call is a blocking collective that needs all its members */
+    bool lacks;             /* an entry that it cannot have ended without has not come yet */
+    uint64_t lacking;       /* the key of that entry in the agenda */
+    uint64_t beyond;        /* the latest such entry that has come, if it is after `exit` */
 };
 
 struct exit_step {
@@ -46,7 +46,7 @@ struct exit_step {
 struct sweep {
     const struct cs_scripts *scripts;
     /* One sweep has these three, and the other `changes` and `runs`. */
-    struct cs_blame *blame;
+    struct cs_explainer *explainer;
     const struct cs_message_sink *sink;
     struct cs_replay_results *results;
     const struct cs_changes *changes;
@@ -91,12 +91,13 @@ static inline uint64_t count_time(struct sweep *s, const struct thread *t, enum 
 }
 
 /* Moves the thread through an activity. */
-CS_INLINE void spend(struct sweep *s, struct thread *t, uint32_t slot, uint64_t length, bool in_call)
+CS_INLINE void spend(struct sweep *s, struct thread *t, uint32_t slot, uint64_t length,
+                     bool in_call)
 {
     t->now.time += length;
-    if (s->blame) {
+    if (s->explainer) {
         t->now.lanes[0] += in_call ? 0 : length;
-        cs_blame_spend(s->blame, t->now.thread, slot, t->now.time, length);
+        cs_explainer_spend(s->explainer, t->now.thread, slot, t->now.time, length);
         return;
     }
     for (size_t i = 0; i < s->lanes; i++)
@@ -116,8 +117,8 @@ static void pass_pause(struct sweep *s, struct thread *t)
     t->seams += t->call.seam;
     for (size_t i = 0; i < s->lanes; i++)
         t->now.lanes[i] += length;
-    if (s->blame) {
-        cs_blame_pause(s->blame, t->now.thread, t->now.time, length);
+    if (s->explainer) {
+        cs_explainer_pause(s->explainer, t->now.thread, t->now.time, length);
         count_time(s, t, CS_TIME_OTHER, t->call.pause);
     }
 }
@@ -206,7 +207,8 @@ static inline uint32_t post_message(struct sweep *s, const struct thread *t, str
     return index;
 }
 
-static void join(struct sweep *s, struct thread *t, struct cs_step_key key, uint32_t comm, bool whole)
+static void join(struct sweep *s, struct thread *t, struct cs_step_key key, uint32_t comm,
+                 bool whole)
 {
     const uint32_t member = cs_pending_member(&s->pending, comm, t->script->rank);
     if (member == CS_NONE)
@@ -259,8 +261,8 @@ static inline void enter_call(struct sweep *s, struct thread *t)
     if (CS_UNLIKELY(t->call.flags & CS_CALL_PAUSED))
         pass_pause(s, t);
     spend(s, t, stretch, t->call.gap, false);
-    if (s->blame) {
-        t->now.position = cs_blame_position(s->blame, t->now.thread);
+    if (s->explainer) {
+        t->now.position = cs_explainer_position(s->explainer, t->now.thread);
         if (t->script->is_main)
             count_time(s, t, CS_TIME_COMPUTATION, t->call.gap);
     }
@@ -275,7 +277,7 @@ static inline void leave_call(struct sweep *s, struct thread *t, uint64_t wait)
 {
     spend(s, t, t->slot, t->call.duration - wait, true);
     t->now.call++;
-    if (!s->blame)
+    if (!s->explainer)
         return;
     const enum cs_time_kind kind = CS_TIME_COLLECTIVES + (t->call.flags & CS_CALL_KIND);
     const uint64_t counted = count_time(s, t, kind, t->call.duration);
@@ -393,9 +395,9 @@ static void apply_correction(struct sweep *s, struct thread *t)
 {
     t->now.time += t->correction;
     t->shift += t->correction;
-    if (s->blame) {
+    if (s->explainer) {
         struct cs_replay_totals *totals = &s->results->totals;
-        cs_blame_pause(s->blame, t->now.thread, t->now.time, t->correction);
+        cs_explainer_pause(s->explainer, t->now.thread, t->now.time, t->correction);
         totals->corrections++;
         totals->correction = CS_MAX(totals->correction, t->shift);
     }
@@ -426,7 +428,7 @@ static void report_wait(struct sweep *s, const struct thread *t, const struct ne
         side->wait += length;
         wait.comm = facts->comm;
     }
-    cs_blame_wait(s->blame, &wait);
+    cs_explainer_wait(s->explainer, &wait);
 }
 
 /* Leaves the call that the thread is in, unless it goes back to the agenda. */
@@ -445,10 +447,10 @@ static bool try_leaving(struct sweep *s, struct thread *t, bool patient)
     if (CS_UNLIKELY(t->correction))
         apply_correction(s, t);
     const uint64_t wait = needs.latest.time - CS_MIN(t->now.time, needs.latest.time);
-    if (s->blame && wait)
+    if (s->explainer && wait)
         report_wait(s, t, &needs, wait);
-    if (s->blame && needs.meets)
-        cs_blame_meet(s->blame, t->now.thread, needs.comm, needs.latest.time);
+    if (s->explainer && needs.meets)
+        cs_explainer_meet(s->explainer, t->now.thread, needs.comm, needs.latest.time);
     t->now.time += wait;
     for (size_t i = 0; i < s->lanes; i++)
         t->now.lanes[i] = CS_MAX(t->now.lanes[i], needs.latest.lanes[i]);
@@ -502,12 +504,16 @@ static int sweep(struct sweep *s, struct cs_error *err)
     return status;
 }
 
-int cs_sweep_waits(const struct cs_scripts *scripts, struct cs_blame *blame,
+int cs_sweep_waits(const struct cs_scripts *scripts, struct cs_explainer *explainer,
                    const struct cs_message_sink *sink, struct cs_replay_results *results,
                    struct cs_run_end *end, struct cs_error *err)
 {
-    struct sweep s = {
-        .scripts = scripts, .blame = blame, .sink = sink, .results = results, .lanes = 1, .end = end};
+    struct sweep s = {.scripts = scripts,
+                      .explainer = explainer,
+                      .sink = sink,
+                      .results = results,
+                      .lanes = 1,
+                      .end = end};
     return sweep(&s, err);
 }
 

@@ -3,7 +3,7 @@
 #ifndef CS_SWEEP_H
 #define CS_SWEEP_H
 
-#include "analyzer/replay/blame.h"
+#include "analyzer/replay/explainer.h"
 #include "analyzer/replay/message.h"
 
 /* One activity made shorter: by the number of its run on a rank, the most that it may take. */
@@ -27,9 +27,10 @@ struct cs_run_end {
     uint64_t lanes[CS_LANES];
 };
 
-/* Sweeps the run as it was. Adds to `blame` and to the ranks' times and the totals of `results`,
- * and hands the messages to `sink` unless that is NULL. Lane 0 is the run without own times. */
-int cs_sweep_waits(const struct cs_scripts *scripts, struct cs_blame *blame,
+/* Sweeps the run as it was. Adds to `explainer` and to the ranks' times and the totals of
+ * `results`, and hands the messages to `sink` unless that is NULL. Lane 0 is the run without own
+ * times. */
+int cs_sweep_waits(const struct cs_scripts *scripts, struct cs_explainer *explainer,
                    const struct cs_message_sink *sink, struct cs_replay_results *results,
                    struct cs_run_end *end, struct cs_error *err);
 

@@ -116,7 +116,8 @@ static void say_cause(struct cs_out *out, const struct cs_index_head *head, size
 #define ACTIVITY_VALUES(defs, activity)                                                            \
     cs_flag((activity).in_call != 0), cs_text(place_text(defs, (activity).after).text),            \
         cs_text(place_text(defs, (activity).before).text),                                         \
-        cs_text(function_of(defs, (activity).after)), cs_text(function_of(defs, (activity).before))
+        cs_text(function_of(defs, (activity).after)),                                              \
+        cs_text(function_of(defs, (activity).before))
 
 static void write_causes(struct cs_out *out, const struct cs_index_head *head, uint64_t limit)
 {
@@ -203,7 +204,8 @@ static void write_notes(struct cs_out *out, const struct cs_index_head *head)
     cs_out_field(out, "may_hide_causes", NULL, cs_flag(lacks_calls));
     cs_out_gap(out);
     if (!totals->known) {
-        cs_out_say(out, "The trace was imported, and does not say when the ranks made their calls.");
+        cs_out_say(out,
+                   "The trace was imported, and does not say when the ranks made their calls.");
         return;
     }
     if (lacks_calls)
@@ -211,14 +213,16 @@ static void write_notes(struct cs_out *out, const struct cs_index_head *head)
                          "Not all MPI calls were recorded, so causes may be hidden: a rank that "
                          "waits in such a call seems to compute.");
     if (!cs_defs_complete(defs))
-        cs_out_paragraph(out, "Note: ",
-                         "The trace is incomplete. Calls that never returned do not count as waiting.");
+        cs_out_paragraph(
+            out, "Note: ",
+            "The trace is incomplete. Calls that never returned do not count as waiting.");
     if (totals->unmatched)
         cs_out_say(out, "Note: the other end of %s was not recorded.",
                    cs_counted(totals->unmatched, "message").text);
     if (totals->corrections)
-        cs_out_say(out, "Note: clocks were put forward by up to %s, so that no effect precedes its cause.",
-                   CS_WORD(cs_ns(totals->correction)));
+        cs_out_say(
+            out, "Note: clocks were put forward by up to %s, so that no effect precedes its cause.",
+            CS_WORD(cs_ns(totals->correction)));
 }
 
 void cs_causes_report(struct cs_out *out, const struct cs_index_head *head, uint64_t limit)

@@ -1,4 +1,4 @@
-#include "analyzer/replay/blame.h"
+#include "analyzer/replay/explainer.h"
 
 #include "analyzer/base/xalloc.h"
 
@@ -9,10 +9,10 @@ enum { MARKED_SHARE = 4, WAIT_NUMBERS = 9 };
 
 /* One activity in the comparison of two threads. It is all zero between comparisons. */
 struct cs_share {
-    uint32_t slot;     /* on the awaited thread */
-    uint64_t time;     /* on the awaited thread */
-    uint64_t surplus;  /* what is left of that after the waiter's time and `given` */
-    uint64_t unusual;  /* what is left of it after the usual lengths */
+    uint32_t slot;    /* on the awaited thread */
+    uint64_t time;    /* on the awaited thread */
+    uint64_t surplus; /* what is left of that after the waiter's time and `given` */
+    uint64_t unusual; /* what is left of it after the usual lengths */
     uint64_t given;
 };
 
@@ -23,15 +23,16 @@ struct window {
     uint64_t busy, waiting;
 };
 
-void cs_blame_start(struct cs_blame *blame, const struct cs_scripts *scripts)
+void cs_explainer_start(struct cs_explainer *explainer, const struct cs_scripts *scripts)
 {
     const size_t threads = scripts->threads.count;
     size_t intervals = MOST_INTERVALS;
     while (intervals > LEAST_INTERVALS && intervals * threads > ALL_INTERVALS)
         intervals /= 2;
-    /* The gap keeps the rings, which fill in step, out of the same sets of the processor's cache. */
+    /* The gap keeps the rings, which fill in step, out of the same sets of the processor's cache.
+     */
     const size_t stride = intervals + 2;
-    *blame = (struct cs_blame){
+    *explainer = (struct cs_explainer){
         .scripts = scripts,
         .histories = CS_NEW(struct cs_history, threads),
         .slots = CS_NEW(struct cs_slot_totals, scripts->slots.count),
@@ -43,47 +44,49 @@ void cs_blame_start(struct cs_blame *blame, const struct cs_scripts *scripts)
         .shares = CS_NEW(struct cs_share, scripts->activities.count),
     };
     for (size_t i = 0; i < threads; i++)
-        blame->histories[i].ring = blame->rings + i * stride;
+        explainer->histories[i].ring = explainer->rings + i * stride;
 }
 
-void cs_blame_free(struct cs_blame *blame)
+void cs_explainer_free(struct cs_explainer *explainer)
 {
-    free(blame->histories);
-    free(blame->slots);
-    cs_chains_free(&blame->chains);
-    cs_log_free(&blame->waits);
-    cs_log_free(&blame->delays);
-    free(blame->rings);
-    cs_map_free(&blame->meetings);
-    free(blame->shares);
-    free(blame->sharing.at);
+    free(explainer->histories);
+    free(explainer->slots);
+    cs_chains_free(&explainer->chains);
+    cs_log_free(&explainer->waits);
+    cs_log_free(&explainer->delays);
+    free(explainer->rings);
+    cs_map_free(&explainer->meetings);
+    free(explainer->shares);
+    free(explainer->sharing.at);
 }
 
-void cs_blame_retire(struct cs_blame *blame, const struct cs_interval *interval)
+void cs_explainer_retire(struct cs_explainer *explainer, const struct cs_interval *interval)
 {
-    struct cs_slot_totals *totals = &blame->slots[interval->slot];
+    struct cs_slot_totals *totals = &explainer->slots[interval->slot];
     totals->delay += interval->delay;
-    totals->marked_delay += interval->delay >= interval->length / MARKED_SHARE ? interval->delay : 0;
-    uint8_t *to = cs_log_reserve(&blame->delays, 3 * CS_NUMBER_MAX);
+    totals->marked_delay +=
+        interval->delay >= interval->length / MARKED_SHARE ? interval->delay : 0;
+    uint8_t *to = cs_log_reserve(&explainer->delays, 3 * CS_NUMBER_MAX);
     to = cs_number_store(to, interval->slot);
     to = cs_number_store(to, interval->run);
-    cs_log_commit(&blame->delays, cs_number_store(to, interval->length - interval->delay));
+    cs_log_commit(&explainer->delays, cs_number_store(to, interval->length - interval->delay));
 }
 
-void cs_blame_finish(struct cs_blame *blame)
+void cs_explainer_finish(struct cs_explainer *explainer)
 {
-    for (size_t i = 0; i < blame->scripts->threads.count; i++) {
-        const struct cs_history *history = &blame->histories[i];
-        for (uint64_t k = 0; k < CS_MIN(history->count, blame->mask + 1); k++)
+    for (size_t i = 0; i < explainer->scripts->threads.count; i++) {
+        const struct cs_history *history = &explainer->histories[i];
+        for (uint64_t k = 0; k < CS_MIN(history->count, explainer->mask + 1); k++)
             if (history->ring[k].delay && history->ring[k].slot < CS_SLOT_PAUSE)
-                cs_blame_retire(blame, &history->ring[k]);
+                cs_explainer_retire(explainer, &history->ring[k]);
     }
-    cs_chains_finish(&blame->chains);
+    cs_chains_finish(&explainer->chains);
 }
 
-void cs_blame_meet(struct cs_blame *blame, uint32_t thread, uint32_t comm, uint64_t time)
+void cs_explainer_meet(struct cs_explainer *explainer, uint32_t thread, uint32_t comm,
+                       uint64_t time)
 {
-    struct cs_history *history = &blame->histories[thread];
+    struct cs_history *history = &explainer->histories[thread];
     uint32_t place = 0;
     while (place < history->meeting_count && history->meetings[place].comm != comm)
         place++;
@@ -103,26 +106,26 @@ static uint64_t last_common_collective(const struct cs_history *a, const struct 
 }
 
 /* The time before which the thread's history is forgotten. */
-static uint64_t horizon(const struct cs_blame *blame, const struct cs_history *history)
+static uint64_t horizon(const struct cs_explainer *explainer, const struct cs_history *history)
 {
-    const struct cs_interval *oldest = &history->ring[history->count & blame->mask];
-    return history->count > blame->mask + 1 ? oldest->end - oldest->length : 0;
+    const struct cs_interval *oldest = &history->ring[history->count & explainer->mask];
+    return history->count > explainer->mask + 1 ? oldest->end - oldest->length : 0;
 }
 
 /* Returns from when the two threads are compared, and notes that they meet in this wait. */
-static uint64_t meet(struct cs_blame *blame, const struct cs_wait *wait)
+static uint64_t meet(struct cs_explainer *explainer, const struct cs_wait *wait)
 {
     const uint32_t a = wait->waiter->thread, b = wait->awaited->thread;
     const uint64_t pair = (uint64_t)CS_MIN(a, b) << 32 | CS_MAX(a, b);
-    uint64_t *known = wait->all_meet ? cs_map_find(&blame->meetings, pair)
-                                     : cs_xalloc(cs_map_at(&blame->meetings, pair, 0));
-    uint64_t since = last_common_collective(&blame->histories[a], &blame->histories[b]);
+    uint64_t *known = wait->all_meet ? cs_map_find(&explainer->meetings, pair)
+                                     : cs_xalloc(cs_map_at(&explainer->meetings, pair, 0));
+    uint64_t since = last_common_collective(&explainer->histories[a], &explainer->histories[b]);
     if (known) {
         since = CS_MAX(since, *known);
         *known = CS_MAX(*known, wait->awaited->time);
     }
-    const uint64_t waiters = horizon(blame, &blame->histories[a]);
-    const uint64_t awaiteds = horizon(blame, &blame->histories[b]);
+    const uint64_t waiters = horizon(explainer, &explainer->histories[a]);
+    const uint64_t awaiteds = horizon(explainer, &explainer->histories[b]);
     return CS_MAX(CS_MIN(since, wait->waiter->time), CS_MAX(waiters, awaiteds));
 }
 
@@ -136,12 +139,12 @@ static inline uint64_t length_in(const struct window *window, const struct cs_in
     return CS_MIN(interval->length, interval->end - window->since);
 }
 
-CS_INLINE struct window open_window(const struct cs_blame *blame, uint32_t thread, uint64_t end,
-                                    uint64_t since)
+CS_INLINE struct window open_window(const struct cs_explainer *explainer, uint32_t thread,
+                                    uint64_t end, uint64_t since)
 {
-    const struct cs_history *history = &blame->histories[thread];
-    const uint64_t oldest = history->count - CS_MIN(history->count, blame->mask + 1);
-    struct window window = {history->ring, blame->mask, end, end, since, 0, 0};
+    const struct cs_history *history = &explainer->histories[thread];
+    const uint64_t oldest = history->count - CS_MIN(history->count, explainer->mask + 1);
+    struct window window = {history->ring, explainer->mask, end, end, since, 0, 0};
     for (; window.first > oldest; window.first--) {
         const struct cs_interval *interval = interval_at(&window, window.first - 1);
         if (interval->end <= since)
@@ -155,28 +158,29 @@ CS_INLINE struct window open_window(const struct cs_blame *blame, uint32_t threa
 }
 
 /* Pauses share the entry behind the last activity. */
-static inline uint32_t activity_of(const struct cs_blame *blame, const struct cs_interval *interval)
+static inline uint32_t activity_of(const struct cs_explainer *explainer,
+                                   const struct cs_interval *interval)
 {
-    return interval->slot == CS_SLOT_PAUSE ? (uint32_t)blame->scripts->activities.count
-                                           : blame->scripts->slots.at[interval->slot].activity;
+    return interval->slot == CS_SLOT_PAUSE ? (uint32_t)explainer->scripts->activities.count
+                                           : explainer->scripts->slots.at[interval->slot].activity;
 }
 
 /* Fills the shares of the awaited thread's activities, the latest first, except for `given`. */
-static void compare_activities(struct cs_blame *blame, const struct window *late,
+static void compare_activities(struct cs_explainer *explainer, const struct window *late,
                                const struct window *early)
 {
-    cs_xalloc_check(CS_RESERVE(blame->sharing, late->end - late->first));
-    blame->sharing.count = 0;
+    cs_xalloc_check(CS_RESERVE(explainer->sharing, late->end - late->first));
+    explainer->sharing.count = 0;
     for (uint64_t i = late->end; i-- > late->first;) {
         const struct cs_interval *interval = interval_at(late, i);
         if (interval->slot == CS_SLOT_WAIT)
             continue;
-        const uint32_t activity = activity_of(blame, interval);
-        struct cs_share *share = &blame->shares[activity];
+        const uint32_t activity = activity_of(explainer, interval);
+        struct cs_share *share = &explainer->shares[activity];
         const uint64_t length = length_in(late, interval);
-        const uint64_t usual = blame->scripts->usual[activity];
+        const uint64_t usual = explainer->scripts->usual[activity];
         if (!share->time)
-            blame->sharing.at[blame->sharing.count++] = activity;
+            explainer->sharing.at[explainer->sharing.count++] = activity;
         share->slot = interval->slot;
         share->surplus = share->time += length;
         share->unusual += CS_MIN(usual, UINT64_MAX / MOST_INTERVALS);
@@ -185,23 +189,23 @@ static void compare_activities(struct cs_blame *blame, const struct window *late
         const struct cs_interval *interval = interval_at(early, i);
         if (interval->slot == CS_SLOT_WAIT)
             continue;
-        struct cs_share *share = &blame->shares[activity_of(blame, interval)];
+        struct cs_share *share = &explainer->shares[activity_of(explainer, interval)];
         share->surplus -= CS_MIN(share->surplus, length_in(early, interval));
     }
-    CS_EACH (activity, blame->sharing) {
-        struct cs_share *share = &blame->shares[*activity];
+    CS_EACH (activity, explainer->sharing) {
+        struct cs_share *share = &explainer->shares[*activity];
         share->unusual = CS_MIN(share->surplus, share->time - CS_MIN(share->time, share->unusual));
     }
 }
 
 /* Serves the activity that can get most, again and again. Returns what is left of `excess`. */
-CS_INLINE uint64_t give_out(struct cs_blame *blame, uint64_t excess, bool first_round)
+CS_INLINE uint64_t give_out(struct cs_explainer *explainer, uint64_t excess, bool first_round)
 {
     while (excess) {
         struct cs_share *best = NULL;
         uint64_t most = 0;
-        for (size_t i = 0; i < blame->sharing.count; i++) {
-            struct cs_share *share = &blame->shares[blame->sharing.at[i]];
+        for (size_t i = 0; i < explainer->sharing.count; i++) {
+            struct cs_share *share = &explainer->shares[explainer->sharing.at[i]];
             const uint64_t limit = first_round ? share->unusual : share->surplus;
             best = limit > most ? share : best;
             most = CS_MAX(most, limit);
@@ -217,18 +221,18 @@ CS_INLINE uint64_t give_out(struct cs_blame *blame, uint64_t excess, bool first_
     return excess;
 }
 
-static void mark_delays(struct cs_blame *blame, const struct window *late)
+static void mark_delays(struct cs_explainer *explainer, const struct window *late)
 {
     for (uint64_t i = late->first; i < late->end; i++) {
         struct cs_interval *interval = interval_at(late, i);
         if (interval->slot >= CS_SLOT_PAUSE)
             continue;
-        const struct cs_share *share = &blame->shares[activity_of(blame, interval)];
+        const struct cs_share *share = &explainer->shares[activity_of(explainer, interval)];
         if (!share->given)
             continue;
         const uint64_t length = length_in(late, interval);
         const double part = (double)share->given * (double)length / (double)share->time;
-        const uint64_t delay = length == share->time  ? share->given
+        const uint64_t delay = length == share->time   ? share->given
                                : part < (double)length ? (uint64_t)part
                                                        : length;
         interval->delay = CS_MAX(interval->delay, delay);
@@ -242,10 +246,10 @@ struct main_part {
 };
 
 /* Stores the shares at `to`, returns their end, and clears them. */
-static uint8_t *put_shares(struct cs_blame *blame, uint8_t *to, struct main_part *largest)
+static uint8_t *put_shares(struct cs_explainer *explainer, uint8_t *to, struct main_part *largest)
 {
-    CS_EACH (activity, blame->sharing) {
-        struct cs_share *share = &blame->shares[*activity];
+    CS_EACH (activity, explainer->sharing) {
+        struct cs_share *share = &explainer->shares[*activity];
         if (share->given && share->slot != CS_SLOT_PAUSE) {
             to = cs_number_store(cs_number_store(to, share->slot), share->given);
             if (share->given > largest->length)
@@ -273,28 +277,29 @@ static uint64_t find_passed(const struct window *late, uint64_t passed, struct m
     return waited;
 }
 
-static uint32_t extend_chain(struct cs_blame *blame, const struct cs_wait *wait,
+static uint32_t extend_chain(struct cs_explainer *explainer, const struct cs_wait *wait,
                              struct main_part part)
 {
-    const uint32_t from = part.slot == CS_NONE ? part.chain : cs_chains_root(&blame->chains, part.slot);
+    const uint32_t from =
+        part.slot == CS_NONE ? part.chain : cs_chains_root(&explainer->chains, part.slot);
     return from == CS_NONE ? CS_NONE
-                           : cs_chains_extend(&blame->chains, from, wait->slot, wait->comm,
+                           : cs_chains_extend(&explainer->chains, from, wait->slot, wait->comm,
                                               wait->in_collective, part.length);
 }
 
-void cs_blame_wait(struct cs_blame *blame, const struct cs_wait *wait)
+void cs_explainer_wait(struct cs_explainer *explainer, const struct cs_wait *wait)
 {
     const struct cs_post *waiter = wait->waiter, *awaited = wait->awaited;
-    struct cs_history *history = &blame->histories[waiter->thread];
-    const uint64_t length = awaited->time - waiter->time, since = meet(blame, wait);
-    const struct window early = open_window(blame, waiter->thread, history->count, since);
-    const struct window late = open_window(blame, awaited->thread, awaited->position, since);
+    struct cs_history *history = &explainer->histories[waiter->thread];
+    const uint64_t length = awaited->time - waiter->time, since = meet(explainer, wait);
+    const struct window early = open_window(explainer, waiter->thread, history->count, since);
+    const struct window late = open_window(explainer, awaited->thread, awaited->position, since);
     const uint64_t excess = late.busy - CS_MIN(early.busy, late.busy);
     const uint64_t direct = CS_MIN(excess, length), passed = CS_MIN(length - direct, late.waiting);
 
     struct main_part own = {0, CS_NONE, CS_NONE}, inherited = own;
-    uint8_t *to =
-        cs_log_reserve(&blame->waits, (WAIT_NUMBERS + 2 * (late.end - late.first)) * CS_NUMBER_MAX);
+    uint8_t *to = cs_log_reserve(&explainer->waits,
+                                 (WAIT_NUMBERS + 2 * (late.end - late.first)) * CS_NUMBER_MAX);
     const uint64_t numbers[] = {waiter->thread, awaited->thread, waiter->call, awaited->call,
                                 length,         wait->own_time,  passed};
     for (size_t i = 0; i < CS_COUNT(numbers); i++)
@@ -303,19 +308,19 @@ void cs_blame_wait(struct cs_blame *blame, const struct cs_wait *wait)
         to = cs_number_store(to, find_passed(&late, passed, &inherited));
     to = cs_number_store(to, excess);
     if (excess) {
-        compare_activities(blame, &late, &early);
-        give_out(blame, give_out(blame, excess, true), false);
-        mark_delays(blame, &late);
-        to = put_shares(blame, to, &own);
+        compare_activities(explainer, &late, &early);
+        give_out(explainer, give_out(explainer, excess, true), false);
+        mark_delays(explainer, &late);
+        to = put_shares(explainer, to, &own);
     }
-    cs_log_commit(&blame->waits, to);
+    cs_log_commit(&explainer->waits, to);
 
     own.length = CS_MIN(own.length, direct);
-    const uint32_t own_chain = extend_chain(blame, wait, own);
-    const uint32_t inherited_chain = extend_chain(blame, wait, inherited);
+    const uint32_t own_chain = extend_chain(explainer, wait, own);
+    const uint32_t inherited_chain = extend_chain(explainer, wait, inherited);
     history->waited += length;
-    cs_blame_append(
-        blame, waiter->thread,
+    cs_explainer_append(
+        explainer, waiter->thread,
         (struct cs_interval){awaited->time, length, CS_SLOT_WAIT,
                              .chain = own.length > inherited.length ? own_chain : inherited_chain,
                              .waited = history->waited});

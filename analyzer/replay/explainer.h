@@ -1,7 +1,7 @@
 /* Explains each wait by what the two threads did since they last met. It keeps a bounded history
  * of each thread, and logs the explanations, from which costs.h works out the costs. */
-#ifndef CS_BLAME_H
-#define CS_BLAME_H
+#ifndef CS_EXPLAINER_H
+#define CS_EXPLAINER_H
 
 #include "analyzer/replay/chains.h"
 #include "analyzer/replay/log.h"
@@ -45,7 +45,7 @@ struct cs_slot_totals {
     uint64_t marked_delay; /* the part of it in runs that it makes much longer */
 };
 
-struct cs_blame {
+struct cs_explainer {
     const struct cs_scripts *scripts;
     struct cs_history *histories; /* by thread */
     struct cs_slot_totals *slots;
@@ -56,69 +56,71 @@ struct cs_blame {
     /* private */
     uint64_t mask; /* of a position in a ring */
     struct cs_interval *rings;
-    struct cs_map meetings; /* by pair of threads: when one last waited for the other */
-    struct cs_share *shares; /* by activity */
+    struct cs_map meetings;     /* by pair of threads: when one last waited for the other */
+    struct cs_share *shares;    /* by activity */
     CS_ARRAY(uint32_t) sharing; /* the activities that the awaited thread had */
 };
 
 /* `scripts` must outlive it. Its scratch files go where those of the scripts do. */
-void cs_blame_start(struct cs_blame *blame, const struct cs_scripts *scripts);
-void cs_blame_free(struct cs_blame *blame);
+void cs_explainer_start(struct cs_explainer *explainer, const struct cs_scripts *scripts);
+void cs_explainer_free(struct cs_explainer *explainer);
 
 /* Counts and logs the delay of an interval that leaves its ring. */
-void cs_blame_retire(struct cs_blame *blame, const struct cs_interval *interval);
+void cs_explainer_retire(struct cs_explainer *explainer, const struct cs_interval *interval);
 
-static inline void cs_blame_append(struct cs_blame *blame, uint32_t thread,
-                                   struct cs_interval interval)
+static inline void cs_explainer_append(struct cs_explainer *explainer, uint32_t thread,
+                                       struct cs_interval interval)
 {
-    struct cs_history *history = &blame->histories[thread];
-    struct cs_interval *oldest = &history->ring[history->count & blame->mask];
-    if (history->count++ > blame->mask && oldest->delay && oldest->slot < CS_SLOT_PAUSE)
-        cs_blame_retire(blame, oldest);
+    struct cs_history *history = &explainer->histories[thread];
+    struct cs_interval *oldest = &history->ring[history->count & explainer->mask];
+    if (history->count++ > explainer->mask && oldest->delay && oldest->slot < CS_SLOT_PAUSE)
+        cs_explainer_retire(explainer, oldest);
     *oldest = interval;
 }
 
 /* Adds one run of an activity to the thread's history. */
-static inline void cs_blame_spend(struct cs_blame *blame, uint32_t thread, uint32_t slot,
-                                  uint64_t end, uint64_t length)
+static inline void cs_explainer_spend(struct cs_explainer *explainer, uint32_t thread,
+                                      uint32_t slot, uint64_t end, uint64_t length)
 {
-    struct cs_slot_totals *totals = &blame->slots[slot];
+    struct cs_slot_totals *totals = &explainer->slots[slot];
     const uint32_t run = (uint32_t)totals->runs++;
     totals->time += length;
     if (length)
-        cs_blame_append(blame, thread, (struct cs_interval){end, length, slot, .run = run});
+        cs_explainer_append(explainer, thread, (struct cs_interval){end, length, slot, .run = run});
 }
 
 /* Adds time for which nobody is to blame. */
-static inline void cs_blame_pause(struct cs_blame *blame, uint32_t thread, uint64_t end,
-                                  uint64_t length)
+static inline void cs_explainer_pause(struct cs_explainer *explainer, uint32_t thread, uint64_t end,
+                                      uint64_t length)
 {
-    cs_blame_append(blame, thread,
-                    (struct cs_interval){.end = end, .length = length, .slot = CS_SLOT_PAUSE});
+    cs_explainer_append(explainer, thread,
+                        (struct cs_interval){.end = end, .length = length, .slot = CS_SLOT_PAUSE});
 }
 
-static inline uint64_t cs_blame_position(const struct cs_blame *blame, uint32_t thread)
+static inline uint64_t cs_explainer_position(const struct cs_explainer *explainer, uint32_t thread)
 {
-    return blame->histories[thread].count;
+    return explainer->histories[thread].count;
 }
 
 /* Notes that the thread met all members of a communicator at that time. */
-void cs_blame_meet(struct cs_blame *blame, uint32_t thread, uint32_t comm, uint64_t time);
+void cs_explainer_meet(struct cs_explainer *explainer, uint32_t thread, uint32_t comm,
+                       uint64_t time);
 
-/* It lasts from the entry of `waiter`, at which that thread's history ends, to that of `awaited`. */
+/* It lasts from the entry of `waiter`, at which that thread's history ends, to that of `awaited`.
+ */
 struct cs_wait {
     const struct cs_post *waiter, *awaited;
     uint64_t own_time; /* of the call that waits */
     uint32_t slot;     /* of that own time */
     uint32_t comm;
     bool in_collective;
-    bool all_meet; /* cs_blame_meet() is called for both threads */
+    bool all_meet; /* cs_explainer_meet() is called for both threads */
 };
 
-void cs_blame_wait(struct cs_blame *blame, const struct cs_wait *wait);
+void cs_explainer_wait(struct cs_explainer *explainer, const struct cs_wait *wait);
 
 /* Retires all intervals. Call it once, after the sweep. */
-void cs_blame_finish(struct cs_blame *blame);
+void cs_explainer_finish(struct cs_explainer *explainer);
 
 /* An explained wait. */
 struct cs_logged_wait {
