@@ -81,10 +81,10 @@ static void write_totals(struct cs_out *out, const struct cs_replay_totals *tota
 {
     const bool known = totals->known;
     cs_out_field(out, "run_s", "Run", cs_if(known, cs_ns(totals->run)));
-    cs_out_field(out, "wait_s", "Waiting, over all ranks", cs_if(known, cs_ns(totals->wait)));
-    cs_out_field(out, "named_s", "  with a named cause",
+    cs_out_field(out, "wait_s", "Waiting, summed", cs_if(known, cs_ns(totals->wait)));
+    cs_out_field(out, "named_s", "  named causes",
                  cs_if(known, cs_ns(totals->wait - totals->minor - totals->unexplained)));
-    cs_out_field(out, "minor_s", "  from small or even delays", cs_if(known, cs_ns(totals->minor)));
+    cs_out_field(out, "minor_s", "  minor delays", cs_if(known, cs_ns(totals->minor)));
     cs_out_field(out, "unexplained_s", "  unexplained", cs_if(known, cs_ns(totals->unexplained)));
     cs_out_field(out, "late_sender_s", NULL, cs_if(known, cs_ns(totals->late_sender)));
     cs_out_field(out, "late_receiver_s", NULL, cs_if(known, cs_ns(totals->late_receiver)));
