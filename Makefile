@@ -204,7 +204,7 @@ COMPLETION = share/bash-completion/completions/collscope
 all: lib $(addprefix $(BUILD)/,bin/collscope $(MAN_PAGE) $(COMPLETION))
 
 # Benchmark programs, and test tools, that use our code.
-TOOLS = $(patsubst %.c,$(BUILD)/%,$(filter-out bench/loop.c bench/no_exchange.c,$(wildcard bench/*.c tests/tools/*.c)))
+TOOLS = $(patsubst %.c,$(BUILD)/%,$(filter-out bench/loop.c bench/no_exchange.c bench/timers.c,$(wildcard bench/*.c tests/tools/*.c)))
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 
 $(BUILD)/bin/collscope: $(call objects,analyzer/main.c)
@@ -430,7 +430,7 @@ lint-web:
 SCRATCH ?= $(BUILD)/bench/scratch
 
 .PHONY: bench
-bench: test-programs $(BUILD)/bench/loop $(BUILD)/bench/loop_f $(BUILD)/bench/no_exchange.so
+bench: test-programs $(BUILD)/bench/loop $(BUILD)/bench/loop_f $(BUILD)/bench/no_exchange.so $(BUILD)/bench/timers.so
 	$(PYTHON) bench/main.py --build $(BUILD) --scratch $(SCRATCH) $(ONLY)
 
 $(BUILD)/bench/loop_f: bench/loop.f90 $(BUILD)/obj/flags

@@ -10,12 +10,12 @@ def timed(scratch: Path, *command: Word, warm: int = 0) -> Callable[[], list[flo
     def once() -> list[float]:
         warm_memory(scratch, warm)
         outcome = run(*command)
-        return [outcome.seconds, outcome.peak_mib]
+        return [outcome.seconds, outcome.peak_mib, outcome.cpu_seconds]
     return once
 
 
-def against_bare(build: Path, scratch: Path, title: str, trace: Path,
-                 repeats: int) -> tuple[list[Row], float]:
+def against_bare(build: Path, scratch: Path, title: str, trace: Path, repeats: int,
+                 speed_up_goal: str = "") -> tuple[list[Row], float]:
     """MPI's start-up is what the same launch takes on a trace of one call."""
     tiny = generated(build, scratch, "few", 2, 1)
     contenders = {}
@@ -26,14 +26,15 @@ def against_bare(build: Path, scratch: Path, title: str, trace: Path,
         contenders[f"{name} 1"] = timed(scratch, *command, anchor, warm=300)
         contenders[f"{name} 2"] = timed(scratch, *launcher(2), *command, anchor, warm=300)
         contenders[f"{name} start"] = timed(scratch, *launcher(2), *command, tiny / "traces.otf2")
-    seconds = {name: figures[0] for name, figures in interleave(contenders, repeats).items()}
+    medians = interleave(contenders, repeats)
+    seconds = {name: figures[0] for name, figures in medians.items()}
     for name in "ours", "bare":
         seconds[f"{name} 2"] -= seconds[f"{name} start"]
-    rows = [(f"{title}, {n} process{'es' * (n - 1)}: analyze {seconds[f'ours {n}']:.2f} s / bare "
-             f"{seconds[f'bare {n}']:.2f} s", seconds[f"ours {n}"] / seconds[f"bare {n}"], "<= 2")
-            for n in (1, 2)]
+    ours, bare = (medians[f"{name} 1"][2] for name in commands)
+    rows = [(f"{title}: CPU time, analyze {ours:.2f} s / bare {bare:.2f} s", ours / bare, "<= 2.5")]
     ours, bare = (seconds[f"{name} 1"] / seconds[f"{name} 2"] for name in commands)
-    rows.append((f"{title}: speed-up of 2 ranks (the bare pass has {bare:.2f})", ours, ">= 1.7"))
+    rows.append((f"{title}: speed-up of 2 ranks (the bare pass has {bare:.2f})", ours,
+                 speed_up_goal))
     return rows, seconds["ours 1"]
 
 
@@ -52,7 +53,7 @@ def timeline(build: Path, scratch: Path, steps: int) -> list[Row]:
     trace = generated(build, scratch, "p2p", 8, steps)
     medians = interleave({"ours": timed(scratch, build / "bin/collscope", "timeline", trace),
                           "print": timed(scratch, "otf2-print", trace / "traces.otf2")}, 3)
-    (ours, peak), (theirs, _) = medians["ours"], medians["print"]
+    (ours, peak, _), (theirs, _, _) = medians["ours"], medians["print"]
     return [(f"otf2-print {theirs:.2f} s / timeline {ours:.2f} s", theirs / ours, ">= 3"),
             ("timeline: peak MB", peak * 1.048576, "<= 100")]
 
@@ -63,8 +64,8 @@ def measure(build: Path, scratch: Path, quick: bool) -> list[Row]:
     shutil.rmtree(loop, ignore_errors=True)
     run(*launcher(2), build / "bin/collscope", "run", "-o", loop, build / "bench/loop", "alltoallv",
         2_000_000 // shrink)
-    rows, _ = against_bare(build, scratch, "2 x 2,000,000", loop, repeats)
+    rows, _ = against_bare(build, scratch, "2 x 2,000,000", loop, repeats, ">= 1.7")
     wide = generated(build, scratch, "few", 1024, 10_000 // shrink)
-    more, analyze = against_bare(build, scratch, "1,024 x 10,000", wide, repeats)
+    more, analyze = against_bare(build, scratch, "1,024 x 10,000", wide, repeats, ">= 1.7")
     return (rows + more + queries(build, scratch, wide, analyze)
             + timeline(build, scratch, 30_000 // shrink))

@@ -10,6 +10,12 @@ HERE = Path(__file__).resolve().parent
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 
 
+def hpcc_input_of(order: int) -> str:
+    """HPCC's sample input, for two ranks and a matrix of this order."""
+    text = re.sub(r"(?m)^\d+( +Ns)$", rf"{order}\1", HPCC_INPUT.read_text())
+    return re.sub(r"(?m)^\d+( +Ps)$", r"1\1", text)
+
+
 def timed(folder: Path, tool: list[Word], command: list[Word],
           hpcc_input: str) -> tuple[float, int]:
     """The job's seconds, and the bytes in the folders that it left."""
@@ -24,8 +30,7 @@ def timed(folder: Path, tool: list[Word], command: list[Word],
 
 def measure(build: Path, scratch: Path, quick: bool) -> list[Row]:
     steps, order, repeats = (10, 200, 2) if quick else (2000, 2500, 7)
-    hpcc_input = re.sub(r"(?m)^\d+( +Ns)$", rf"{order}\1", HPCC_INPUT.read_text())
-    hpcc_input = re.sub(r"(?m)^\d+( +Ps)$", r"1\1", hpcc_input)
+    hpcc_input = hpcc_input_of(order)
     programs: dict[str, list[Word]] = {
         "LAMMPS": ["lmp", "-log", "none", "-var", "steps", steps, "-in", HERE / "salt.lammps"],
         "HPCC": ["hpcc"]}

@@ -19,6 +19,7 @@ class Outcome:
     seconds: float
     peak_mib: float
     output: str
+    cpu_seconds: float
 
 
 def run(*command: Word, cwd: Path | None = None, keep: bool = False) -> Outcome:
@@ -32,7 +33,8 @@ def run(*command: Word, cwd: Path | None = None, keep: bool = False) -> Outcome:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise RuntimeError(f"{command} failed: {output}")
-    return Outcome(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+    return Outcome(time.perf_counter() - start, usage.ru_maxrss / 1024, output,
+                   usage.ru_utime + usage.ru_stime)
 
 
 def launcher(ranks: int) -> list[Word]:

@@ -6,19 +6,24 @@
  *   halo    one such matrix, and ranks that wait only for their neighbours
  *   comms   one call on each of CALLS communicators
  *   p2p     CALLS steps of 4 MPI_Irecv, 4 MPI_Isend, MPI_Waitall and MPI_Allreduce
+ *   ring    the same without MPI_Allreduce
+ *   chain   CALLS rounds of a token, so that each wait is caused by the one before it
  *   mixed   nine operations in turn, a few microseconds each; one is among the ranks of a host
- *   threads the same on four threads a rank, each with a communicator of its own */
+ *   threads the same on four threads a rank, each with a communicator of its own
+ *
+ * No call ends before the calls that it receives data from have begun. */
 #include "analyzer/base/xalloc.h"
 #include "formats/base/file.h"
 #include "formats/base/text.h"
 #include "formats/otf2/writer.h"
 
-enum shape { FEW, DENSE, SPARSE, HALO, COMMS, P2P, MIXED, THREADS, SHAPES };
+enum shape { FEW, DENSE, SPARSE, HALO, COMMS, P2P, RING, CHAIN, MIXED, THREADS, SHAPES };
 enum { RANKS_PER_HOST = 32, STEP_NS = 2000000, NEIGHBORS = 6, MESSAGES = 4, FEW_MATRICES = 4 };
 enum { SHORT_STEP_NS = 10000, SPREAD_NS = 4000, THREADS_PER_RANK = 4 };
+enum { DELAY_NS = 600000, DELAY_EVERY = 3, POST_NS = 700, HOP_NS = 5000 };
 
-static const char *const shape_names[SHAPES] = {"few",   "dense", "sparse", "halo",
-                                                "comms", "p2p",   "mixed",  "threads"};
+static const char *const shape_names[SHAPES] = {"few", "dense", "sparse", "halo",  "comms",
+                                                "p2p", "ring",  "chain",  "mixed", "threads"};
 
 static enum shape shape;
 static uint64_t ranks, calls;
@@ -99,7 +104,7 @@ static void event(uint32_t op, uint32_t description, uint64_t enter, uint64_t le
 
 static uint64_t entry_of(uint64_t call, uint64_t rank)
 {
-    const uint64_t late = rank == ranks / 2 && call % 3 == 0 ? 600000 : 0;
+    const uint64_t late = rank == ranks / 2 && call % DELAY_EVERY == 0 ? DELAY_NS : 0;
     return (call + 1) * STEP_NS + random_of(call, rank, 1) % 200000 + late;
 }
 
@@ -115,12 +120,13 @@ static void write_exchanges(uint32_t rank)
                 rank, shape == COMMS ? (uint32_t)call + 1 : 0, call, &mark->collective.head);
         }
         const uint64_t entry = entry_of(call, rank);
-        uint64_t ready = (call + 1) * STEP_NS + 200000;
-        if (shape == HALO || shape == SPARSE)
-            ready = CS_MAX(entry_of(call, (rank + 1) % ranks),
-                           entry_of(call, (rank + ranks - 1) % ranks));
-        else
-            ready = CS_MAX(ready, entry_of(call, ranks / 2));
+        uint64_t ready = 0;
+        if (shape == HALO || shape == SPARSE) {
+            for (size_t k = 0; k < NEIGHBORS; k++)
+                ready = CS_MAX(ready, entry_of(call, neighbor(rank, k)));
+        } else {
+            ready = CS_MAX((call + 1) * STEP_NS + 200000, entry_of(call, ranks / 2));
+        }
         event(CS_OP_alltoallv, mark->collective.description, entry,
               CS_MAX(ready, entry) + 20000 + random_of(call, rank, 2) % 40000, mark, 1);
     }
@@ -191,11 +197,14 @@ static void write_mixture(uint32_t rank, uint32_t thread)
         const struct cs_mark *mark = &marks[call % CS_COUNT(marks)];
         const uint32_t op = mark->collective.head.op;
         const uint64_t start = (call + 1) * SHORT_STEP_NS;
-        /* Ranks come to a scan in their order, and leave a rooted call without waiting. */
+        /* Ranks come to a scan in their order. In a rooted call only the receivers wait. */
         const uint64_t entry =
             start + (op == CS_OP_scan ? SPREAD_NS * (uint64_t)rank / ranks
                                       : random_of(call, rank, thread + 3) % SPREAD_NS);
-        const uint64_t ready = cs_op_has_root(op) ? entry : start + SPREAD_NS;
+        const uint64_t root_entry = start + random_of(call, 0, thread + 3) % SPREAD_NS;
+        const uint64_t ready = op == CS_OP_bcast            ? CS_MAX(entry, root_entry)
+                               : op == CS_OP_gather && rank ? entry
+                                                            : start + SPREAD_NS;
         event(op, mark->collective.description, entry,
               ready + 200 + random_of(call, rank, 2) % 2000, mark, 1);
     }
@@ -208,8 +217,8 @@ static void write_messages(uint32_t rank)
     const struct cs_mark sum = describe_regular(rank, CS_OP_allreduce, 0, 8);
     for (uint64_t step = 0; step < calls; step++) {
         struct cs_mark ends[2 * MESSAGES];
-        uint64_t now = entry_of(step, rank);
-        for (uint32_t k = 0; k < 2 * MESSAGES; k++, now += 700) {
+        uint64_t now = entry_of(step, rank), latest = now;
+        for (uint32_t k = 0; k < 2 * MESSAGES; k++, now += POST_NS) {
             const bool sends = k >= MESSAGES;
             const uint64_t distance = (k % MESSAGES + 1) % ranks;
             struct cs_mark mark = {
@@ -223,11 +232,41 @@ static void write_messages(uint32_t rank)
                   1);
             mark.kind = sends ? CS_MARK_ISEND_DONE : CS_MARK_IRECV;
             ends[k] = mark;
+            if (!sends)
+                latest = CS_MAX(latest, entry_of(step, mark.message.peer));
         }
-        const uint64_t done = (step + 1) * STEP_NS + 900000 + random_of(step, rank, 2) % 40000;
+        const uint64_t done = latest + CS_COUNT(ends) * POST_NS + random_of(step, rank, 2) % 40000;
         event(CS_OP_waitall, waitall, now, done, ends, CS_COUNT(ends));
-        event(CS_OP_allreduce, sum.collective.description, done + 500,
-              (step + 1) * STEP_NS + 990000, &sum, 1);
+        if (shape == P2P)
+            event(CS_OP_allreduce, sum.collective.description, done + 500,
+                  (step + 1) * STEP_NS + 990000, &sum, 1);
+    }
+}
+
+/* Returns when the token is sent for the n-th time. The middle rank holds it longer in some rounds.
+ */
+static uint64_t token_sent(uint64_t n)
+{
+    const uint64_t passes = (n + ranks - ranks / 2) / ranks;
+    return STEP_NS + n * HOP_NS + (passes + DELAY_EVERY - 1) / DELAY_EVERY * DELAY_NS +
+           random_of(n, 0, 1) % (HOP_NS / 10);
+}
+
+static void write_chain(uint32_t rank)
+{
+    const uint32_t recv = describe_plain(CS_OP_recv), send = describe_plain(CS_OP_send);
+    const struct cs_mark in = {
+        .kind = CS_MARK_RECV,
+        .message = {.peer = (uint32_t)((rank + ranks - 1) % ranks), .bytes = 64}};
+    const struct cs_mark out = {.kind = CS_MARK_SEND,
+                                .message = {.peer = (uint32_t)((rank + 1) % ranks), .bytes = 64}};
+    uint64_t now = STEP_NS - HOP_NS;
+    for (uint64_t n = rank; n <= calls * ranks; n += ranks) {
+        if (n)
+            event(CS_OP_recv, recv, now, token_sent(n - 1) + 2 * (uint64_t)POST_NS, &in, 1);
+        if (n < calls * ranks)
+            event(CS_OP_send, send, token_sent(n), token_sent(n) + POST_NS / 2, &out, 1);
+        now = token_sent(n) + POST_NS;
     }
 }
 
@@ -271,8 +310,10 @@ static int write_location(uint32_t rank, uint32_t thread)
         return -1;
     if (shape >= MIXED)
         write_mixture(rank, thread);
+    else if (shape == CHAIN)
+        write_chain(rank);
     else
-        (shape == P2P ? write_messages : write_exchanges)(rank);
+        (shape == P2P || shape == RING ? write_messages : write_exchanges)(rank);
     return cs_writer_end(writer, &err);
 }
 
@@ -282,7 +323,8 @@ int main(int argc, char **argv)
         shape++;
     if (argc != 5 || shape == SHAPES || !cs_parse_number(argv[3], &ranks) || !ranks ||
         !cs_parse_number(argv[4], &calls)) {
-        cs_note("usage: generate FOLDER few|dense|sparse|halo|comms|p2p|mixed|threads RANKS CALLS");
+        cs_note("usage: generate FOLDER few|dense|sparse|halo|comms|p2p|ring|chain|mixed|threads "
+                "RANKS CALLS");
         return 2;
     }
     struct cs_defs defs = {0};
