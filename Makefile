@@ -305,10 +305,11 @@ dist:
 TEST_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 TESTBED = $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/testbed/*.c))
 BINDINGS = $(addprefix $(BUILD)/tests/programs/bindings_,mpif mpi f08)
+HANDLES = $(addprefix $(BUILD)/tests/programs/handles_,mpif mpi f08)
 
 .PHONY: test-programs c-programs capture-programs
 c-programs: all $(TOOLS) $(UNIT_TESTS) $(TEST_PROGRAMS) $(TESTBED) $(BUILD)/doc/demo
-test-programs: c-programs $(BINDINGS) \
+test-programs: c-programs $(BINDINGS) $(HANDLES) \
 	$(addprefix $(BUILD)/tests/,programs/bindings.so programs/solver testbed/other_tool_without_init.so)
 capture-programs: all $(filter $(BUILD)/tests/programs/capture_%,$(TEST_PROGRAMS))
 
@@ -333,6 +334,10 @@ FORTRAN = $(MPIFC) -O0 -g -w -fallow-argument-mismatch $(LINK_FLAGS) \
 	$$($(MPICC) -dM -E -include mpi.h -xc /dev/null | grep -qw 'OMPI_MAJOR_VERSION 4' && echo -DMPIX)
 
 $(BINDINGS): $(BUILD)/tests/programs/bindings_%: tests/programs/bindings.F90 $(BUILD)/obj/flags
+	@mkdir -p $(@D)
+	$(FORTRAN) -DBINDING_$* $< -o $@
+
+$(HANDLES): $(BUILD)/tests/programs/handles_%: tests/programs/handles.F90 $(BUILD)/obj/flags
 	@mkdir -p $(@D)
 	$(FORTRAN) -DBINDING_$* $< -o $@
 

@@ -4,7 +4,7 @@
 #ifndef CS_CALL_H
 #define CS_CALL_H
 
-#include "formats/model/ops.h"
+#include "formats/model/event.h"
 
 #include <mpi.h>
 #include <stdatomic.h>
@@ -27,23 +27,32 @@ struct cs_buffer {
 struct cs_call {
     uint16_t op;
     uint8_t binding, count_width, displ_width;
-    bool many_statuses;
+    bool many_statuses, polls;
     void *caller;
 
     struct cs_buffer send, recv;
     MPI_Comm comm;
     MPI_Op reduction;
     int root, dest, source, send_tag, recv_tag;
-    int count; /* of requests; or MPI_Pcontrol's level */
+    int count; /* of requests or partitions; or MPI_Pcontrol's level */
     void *requests, *statuses;
-    void *made; /* a communicator or message handle */
+    void *made; /* a handle that the call makes or frees: a communicator, message, window or file */
     const int *flag, *done, *indices;
+    MPI_Request partitioned;
+    MPI_Win window;
+    MPI_File file;
+    MPI_Group group;
+    int mode; /* of a lock, or of opening a file */
+    const char *path;
+    uint32_t path_length; /* only in Fortran */
 
     /* Kept from before the call to after it. */
     struct cs_thread *thread;
     struct cs_communicator *communicator;
     struct cs_counter *counter;
     struct cs_checked *checked;
+    struct cs_request *handle;   /* of a window or file */
+    struct cs_message_mark sent; /* by its last partition */
     uint64_t entered, number;
     uint32_t site;
     uint32_t slot; /* of a collective's description, or CS_NONE until it is known */
@@ -51,13 +60,14 @@ struct cs_call {
 };
 
 /* Clears only what the role tests: clearing all would cost as much as reading the clock. */
-static inline void cs_call_clear(struct cs_call *c, enum cs_op op, enum cs_role role,
+static inline void cs_call_clear(struct cs_call *c, enum cs_op op, enum cs_role role, bool polls,
                                  enum cs_binding binding, void *caller)
 {
     c->op = op;
     c->binding = binding;
     c->caller = caller;
     c->many_statuses = false;
+    c->polls = polls;
     if (role == CS_ROLE_COLLECTIVE) {
         c->send = c->recv = (struct cs_buffer){0};
         c->reduction = MPI_OP_NULL;
@@ -94,5 +104,10 @@ CS_ROLE(naming);
 CS_ROLE(start);
 CS_ROLE(complete);
 CS_ROLE(p2p);
+CS_ROLE(probe);
+CS_ROLE(partition);
+CS_ROLE(window);
+CS_ROLE(transfer);
+CS_ROLE(file);
 
 #endif

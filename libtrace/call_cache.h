@@ -66,8 +66,9 @@ CS_INLINE bool cs_call_cache_has(const struct cs_cached_call *cached, const stru
 CS_INLINE struct cs_call *cs_call_cache_repeat(const struct cs_call *c, unsigned traits)
 {
     struct cs_thread *thread = cs_this_thread;
-    struct cs_cached_call *cached =
-        CS_LIKELY(thread && !thread->busy) ? *cs_call_cache_of(thread, c) : NULL;
+    struct cs_cached_call *cached = CS_LIKELY(thread && !thread->busy && !thread->loop.polls)
+                                        ? *cs_call_cache_of(thread, c)
+                                        : NULL;
     if (CS_UNLIKELY(!cached || !cs_call_cache_has(cached, c, traits) ||
                     !cs_number_is_wanted(cached->call.counter->next)))
         return NULL;

@@ -19,7 +19,8 @@ static void watch_nothing(void)
 
 static bool follows_requests(const struct cs_op_info *op)
 {
-    return op->role == CS_ROLE_START || op->role == CS_ROLE_COMPLETE || op->role == CS_ROLE_RELEASE;
+    return op->role == CS_ROLE_START || op->role == CS_ROLE_COMPLETE ||
+           op->role == CS_ROLE_RELEASE || op->role == CS_ROLE_PARTITION;
 }
 
 int cs_capture_open(const struct cs_identity *identity, struct cs_error *err)
@@ -34,9 +35,11 @@ int cs_capture_open(const struct cs_identity *identity, struct cs_error *err)
     for (size_t op = 0; op < CS_OPS; op++) {
         const struct cs_op_info *info = &cs_ops[op];
         /* Communicators are followed even where their making is not recorded, and so are the
-         * probes that tell a matched receive its communicator. */
+         * probes that tell a matched receive its communicator. So are windows and files, inside
+         * whose calls MPI may make others. */
         cs_watched[op] =
             info->role == CS_ROLE_DERIVE || info->role == CS_ROLE_ASSEMBLE ||
+            info->role == CS_ROLE_WINDOW || info->role == CS_ROLE_FILE ||
             ((op == CS_OP_mprobe || op == CS_OP_improbe) &&
              (cs_capture.settings.ops[CS_OP_mrecv] || cs_capture.settings.ops[CS_OP_imrecv])) ||
             (cs_capture.settings.ops[op] && !follows_requests(info));

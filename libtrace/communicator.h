@@ -22,7 +22,8 @@ struct cs_communicator {
      * attribute's delete callback; nothing would tell of its end, so its handle is never cached. */
     bool adopted;
     struct cs_comm_fact fact;
-    _Atomic uint64_t children;
+    _Atomic uint64_t children,
+        handles; /* the communicators, and the windows and files, made on it */
 
     /* MPI lets only one thread at a time call collectives on a communicator. */
     int *neighbors[2]; /* by direction; found on first use */

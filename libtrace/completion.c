@@ -1,6 +1,7 @@
-/* Starting, completing and freeing requests. Such a call is recorded only if it starts or ends a
- * request that is being recorded, so a polling loop leaves nothing behind. */
+/* Starting, completing and freeing requests. Such a call is recorded only if it concerns a request
+ * that is being recorded. */
 #include "libtrace/fortran.h"
+#include "libtrace/poll.h"
 #include "libtrace/request.h"
 #include "libtrace/site.h"
 
@@ -15,7 +16,7 @@ static inline bool save_handles(struct cs_call *c)
         return false;
     }
     /* A polling loop has looked already, and looking in vain later does no harm. */
-    bool followed = thread->polling && cs_ops[c->op].traits & CS_POLLS;
+    bool followed = thread->loop.polls;
     for (int i = 0; i < c->count; i++) {
         thread->handles.at[i] = CS_HANDLE_AT(c, Request, c->requests, i);
         followed = followed || cs_request_exists(cs_request_key(thread->handles.at[i]));
@@ -30,7 +31,9 @@ static struct cs_request *saved_request(const struct cs_call *c, int i, bool kee
 
 static void finish(struct cs_call *c, bool marked, uint64_t left)
 {
-    if (marked)
+    if (marked && c->polls)
+        cs_poll_record(c, left);
+    else if (marked)
         cs_thread_record(c, cs_thread_plain_slot(c), left);
     else
         cs_journal_forget_entry(&c->thread->journal);
@@ -95,15 +98,14 @@ bool cs_complete_before(struct cs_call *c)
     struct cs_thread *thread = c->thread;
     if (!(c->recorded = save_handles(c)))
         return true;
-    if (cs_capture.settings.p2p && c->op != CS_OP_request_free && cs_statuses_ignored(c)) {
+    if (c->op != CS_OP_request_free && cs_statuses_ignored(c)) {
         if (CS_RESERVE(thread->statuses, (size_t)c->count))
             c->statuses = thread->statuses.at;
         else
             cs_capture_give_up("out of memory");
     }
-    /* Most tests find nothing, so their site waits until one does. */
-    if (cs_ops[c->op].traits & CS_POLLS)
-        c->entered = cs_thread_poll_ticks(thread);
+    if (c->polls)
+        cs_poll_enter(c);
     else
         cs_call_enter(c, CS_NONE, 0);
     return true;
@@ -117,18 +119,27 @@ static bool complete(const struct cs_call *c, int i, int status)
     if (!request)
         return false;
     /* What a freed receive gets, nobody learns. */
-    const bool marked = request->active && !(freed && request->kind != CS_REQUEST_SEND);
+    const bool marked =
+        request->active &&
+        !(freed && (request->kind == CS_REQUEST_RECV || request->kind == CS_REQUEST_COLLECTIVE));
     MPI_Status copy;
+    const MPI_Status *given =
+        !marked || request->kind == CS_REQUEST_COLLECTIVE || status < 0 || cs_statuses_ignored(c)
+            ? NULL
+            : cs_status_at(c, (size_t)status, &copy);
     if (request->kind == CS_REQUEST_IDUP)
         cs_communicator_attach(request->idup.communicator, request->idup.handle);
     else if (request->kind == CS_REQUEST_COLLECTIVE && marked)
         cs_collective_complete(c->thread, request);
     else if (request->kind == CS_REQUEST_COLLECTIVE && request->active)
         cs_capture_note_gaps();
+    else if (marked && request->kind == CS_REQUEST_TRANSFER)
+        cs_journal_handle(&c->thread->journal, CS_MARK_TRANSFER_DONE, request->id,
+                          request->access.handle, CS_NONE, 0, 0);
+    else if (marked && request->kind == CS_REQUEST_FILE)
+        cs_file_complete(c->thread, request->id, request->access, given);
     else if (marked)
-        cs_message_complete(
-            c->thread, request,
-            status < 0 || cs_statuses_ignored(c) ? NULL : cs_status_at(c, (size_t)status, &copy));
+        cs_message_complete(c->thread, request, given);
     request->active = false;
     if (freed || !request->persistent)
         cs_request_recycle(c->thread, request);
@@ -169,15 +180,34 @@ static bool complete_all(const struct cs_call *c, int result)
     return marked;
 }
 
+static bool has_only_null_requests(const struct cs_call *c)
+{
+    for (int i = 0; i < c->count; i++)
+        if (c->thread->handles.at[i] != MPI_REQUEST_NULL)
+            return false;
+    return true;
+}
+
+static __attribute__((noinline)) void record_completion(struct cs_call *c, int result)
+{
+    /* Many loops go on testing the requests that have ended, which always succeeds. */
+    if (c->polls && has_only_null_requests(c)) {
+        cs_poll_failed(c);
+        return;
+    }
+    const uint64_t left = cs_ticks();
+    const bool marked = complete_all(c, result);
+    if (marked || !c->polls)
+        finish(c, marked, left);
+    else if (c->thread->loop.polls)
+        cs_poll_failed(c);
+}
+
 void cs_complete_after(struct cs_call *c, int result)
 {
-    const bool polls = cs_ops[c->op].traits & CS_POLLS;
-    if (c->recorded && !(polls && result == MPI_SUCCESS && !*(c->flag ? c->flag : c->done))) {
-        const uint64_t left = cs_ticks();
-        const bool marked = complete_all(c, result);
-        if (marked && polls)
-            c->site = cs_site(c);
-        finish(c, marked, left);
-    }
+    if (c->recorded && c->polls && result == MPI_SUCCESS && !*(c->flag ? c->flag : c->done))
+        cs_poll_failed(c);
+    else if (c->recorded)
+        record_completion(c, result);
     c->thread->busy = false;
 }

@@ -14,6 +14,9 @@
 #define PMPI_Type_f2c PMPI_Type_fromint
 #define PMPI_Request_f2c PMPI_Request_fromint
 #define PMPI_Message_f2c PMPI_Message_fromint
+#define PMPI_Win_f2c PMPI_Win_fromint
+#define PMPI_File_f2c PMPI_File_fromint
+#define PMPI_Group_f2c PMPI_Group_fromint
 #define PMPI_Status_f2c(from, to) memcpy(to, from, sizeof(MPI_Status))
 #endif
 
@@ -74,6 +77,17 @@ static inline MPI_Datatype cs_type_at(const struct cs_call *c, const void *types
 {
     return c->binding == CS_C ? ((const MPI_Datatype *)types)[i]
                               : PMPI_Type_f2c(((const MPI_Fint *)types)[i]);
+}
+
+/* Reads an MPI_COUNT_KIND argument, which MPICH 4.0 takes as a plain INTEGER outside mpi_f08. */
+static inline int64_t cs_fortran_long_count(CS_UNUSED const struct cs_call *c,
+                                            const MPI_Count *count)
+{
+#if defined MPICH_NUMVERSION && MPICH_NUMVERSION < 40100000
+    if (c->binding == CS_FORTRAN)
+        return *(const MPI_Fint *)count;
+#endif
+    return *count;
 }
 
 static inline bool cs_statuses_ignored(const struct cs_call *c)

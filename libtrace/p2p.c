@@ -1,5 +1,6 @@
 /* Point-to-point calls. */
 #include "libtrace/fortran.h"
+#include "libtrace/poll.h"
 #include "libtrace/request.h"
 #include "libtrace/site.h"
 
@@ -35,9 +36,7 @@ bool cs_p2p_before(struct cs_call *c)
         return false;
     c->number = find_comm(c);
     c->recorded = cs_call_is_wanted(c);
-    if (c->op == CS_OP_improbe)
-        c->entered = cs_thread_poll_ticks(c->thread);
-    else if (c->recorded)
+    if (c->recorded)
         cs_call_enter(c, CS_NONE, 0);
     const bool blocking = !(cs_ops[c->op].traits & (CS_NONBLOCKING | CS_PERSISTENT));
     if (blocking && cs_ops[c->op].traits & CS_RECEIVES && cs_statuses_ignored(c))
@@ -48,12 +47,10 @@ bool cs_p2p_before(struct cs_call *c)
 static void mark_received(struct cs_thread *thread, enum cs_mark_kind kind, uint64_t request,
                           uint32_t comm, const MPI_Status *status)
 {
-    MPI_Count bytes = 0;
     if (status->MPI_SOURCE < 0) /* MPI_PROC_NULL */
         return;
-    PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
     cs_journal_message(&thread->journal, kind, request, comm, status->MPI_SOURCE, status->MPI_TAG,
-                       (uint64_t)CS_MAX(bytes, 0));
+                       cs_status_bytes(status));
 }
 
 static void mark_request(struct cs_thread *thread, enum cs_mark_kind kind, uint64_t request)
@@ -68,7 +65,7 @@ void cs_message_start(struct cs_thread *thread, struct cs_request *request)
     request->active = true;
     if (request->kind == CS_REQUEST_RECV)
         mark_request(thread, CS_MARK_IRECV_POSTED, request->id);
-    else
+    else if (!(request->message.unready = m->partitions))
         cs_journal_message(&thread->journal, CS_MARK_ISEND, request->id, m->comm, m->peer, m->tag,
                            m->bytes);
 }
@@ -91,12 +88,6 @@ void cs_message_complete(struct cs_thread *thread, const struct cs_request *requ
         mark_received(thread, CS_MARK_IRECV, request->id, m->comm, status);
 }
 
-static uint64_t bytes_of(const struct cs_call *c, const struct cs_buffer *buffer)
-{
-    return buffer->count ? (uint64_t)buffer->count * (uint64_t)cs_type_size(c->thread, buffer->type)
-                         : 0;
-}
-
 static void follow(const struct cs_call *c, enum cs_request_kind kind, struct cs_message message)
 {
     struct cs_request *request = cs_request_create(c, kind);
@@ -114,7 +105,8 @@ static void mark_transfers(const struct cs_call *c, uint32_t comm)
     const bool blocking = !(traits & (CS_NONBLOCKING | CS_PERSISTENT));
     const bool both = traits & CS_SENDS && traits & CS_RECEIVES;
     if (traits & CS_SENDS && c->dest != MPI_PROC_NULL) {
-        const struct cs_message sent = {comm, c->dest, c->send_tag, bytes_of(c, &c->send), false};
+        const struct cs_message sent = {
+            comm, c->dest, c->send_tag, cs_buffer_bytes(c, &c->send), false, 0, 0};
         if (blocking || both)
             cs_journal_message(&c->thread->journal, CS_MARK_SEND, 0, comm, sent.peer, sent.tag,
                                sent.bytes);
@@ -130,7 +122,22 @@ static void mark_transfers(const struct cs_call *c, uint32_t comm)
         follow(c, CS_REQUEST_RECV, (struct cs_message){.comm = comm});
     else if (c->source >= 0 && c->recv_tag >= 0) /* MPICH leaves MPI_Isendrecv's status unset */
         follow(c, CS_REQUEST_RECV,
-               (struct cs_message){comm, c->source, c->recv_tag, bytes_of(c, &c->recv), true});
+               (struct cs_message){comm, c->source, c->recv_tag, cs_buffer_bytes(c, &c->recv), true,
+                                   0, 0});
+}
+
+static void follow_partitioned(const struct cs_call *c, uint32_t comm)
+{
+    const bool sends = cs_ops[c->op].traits & CS_SENDS;
+    const struct cs_message message = {
+        .comm = comm,
+        .peer = sends ? c->dest : c->source,
+        .tag = (int)((uint32_t)(sends ? c->send_tag : c->recv_tag) | CS_PARTITIONED_TAG),
+        .bytes = (uint64_t)c->count * cs_buffer_bytes(c, &c->send),
+        .guessed = true,
+        .partitions = c->count};
+    if (message.peer >= 0)
+        follow(c, sends ? CS_REQUEST_SEND : CS_REQUEST_RECV, message);
 }
 
 static void follow_message(const struct cs_call *c, uint32_t comm)
@@ -150,17 +157,54 @@ static void follow_message(const struct cs_call *c, uint32_t comm)
 void cs_p2p_after(struct cs_call *c, int result)
 {
     const uint32_t comm = (uint32_t)c->number;
-    const bool idle = c->op == CS_OP_improbe && (result != MPI_SUCCESS || !*c->flag);
-    const uint64_t left = c->recorded && !idle ? cs_ticks() : 0;
-    if (result == MPI_SUCCESS && comm != CS_NONE && !idle) {
-        if (c->made && !receives_message(c))
-            follow_message(c, comm);
-        else if (c->recorded || cs_ops[c->op].traits & CS_PERSISTENT)
+    const unsigned traits = cs_ops[c->op].traits;
+    const uint64_t left = c->recorded ? cs_ticks() : 0;
+    if (result == MPI_SUCCESS && comm != CS_NONE) {
+        if (CS_UNLIKELY(traits & CS_PARTITIONED))
+            follow_partitioned(c, comm);
+        else if (c->recorded || traits & CS_PERSISTENT)
             mark_transfers(c, comm);
     }
-    if (left) {
-        c->site = c->op == CS_OP_improbe ? cs_site(c) : c->site;
+    if (c->recorded)
         cs_thread_record(c, cs_thread_plain_slot(c), left);
-    }
+    c->thread->busy = false;
+}
+
+bool cs_probe_before(struct cs_call *c)
+{
+    if (!cs_thread_claim(c))
+        return false;
+    if (!(c->recorded = cs_call_is_wanted(c)))
+        return true;
+    if (cs_statuses_ignored(c))
+        c->statuses = &c->thread->status;
+    if (c->polls)
+        cs_poll_enter(c);
+    else
+        cs_call_enter(c, CS_NONE, 0);
+    return true;
+}
+
+static __attribute__((noinline)) void record_probe(struct cs_call *c, int result)
+{
+    const uint64_t left = c->recorded ? cs_ticks() : 0;
+    const uint32_t comm = result == MPI_SUCCESS ? find_comm(c) : CS_NONE;
+    MPI_Status copy;
+    if (comm != CS_NONE && c->made)
+        follow_message(c, comm);
+    if (comm != CS_NONE && c->recorded)
+        mark_received(c->thread, CS_MARK_PROBED, 0, comm, cs_status_at(c, 0, &copy));
+    if (c->recorded && c->polls)
+        cs_poll_record(c, left);
+    else if (c->recorded)
+        cs_thread_record(c, cs_thread_plain_slot(c), left);
+}
+
+void cs_probe_after(struct cs_call *c, int result)
+{
+    if (!c->polls || result != MPI_SUCCESS || *c->flag)
+        record_probe(c, result);
+    else if (c->recorded)
+        cs_poll_failed(c);
     c->thread->busy = false;
 }

@@ -29,7 +29,7 @@ static inline void leave(struct shard *shard)
 struct cs_request *cs_request_create(const struct cs_call *c, enum cs_request_kind kind)
 {
     struct cs_thread *thread = c->thread;
-    if (CS_UNLIKELY(!cs_is_watched(CS_OP_request_free)))
+    if (CS_UNLIKELY(!cs_is_watched(CS_OP_request_free)) && kind != CS_REQUEST_HANDLE)
         cs_capture_watch_requests();
     struct cs_request *request = thread->spare_requests;
     if (request) {
@@ -46,11 +46,8 @@ struct cs_request *cs_request_create(const struct cs_call *c, enum cs_request_ki
     return request;
 }
 
-void cs_request_follow(const struct cs_call *c, struct cs_request *request)
+bool cs_request_follow_as(struct cs_thread *thread, struct cs_request *request, uint64_t key)
 {
-    const uint64_t key = request->kind == CS_REQUEST_MESSAGE
-                             ? cs_message_key(CS_HANDLE_AT(c, Message, c->made, 0))
-                             : cs_request_key(CS_HANDLE_AT(c, Request, c->requests, 0));
     struct shard *shard = enter(key);
     uint64_t *queue = cs_map_at(&shard->queues, key, 0);
     if (queue) {
@@ -62,9 +59,28 @@ void cs_request_follow(const struct cs_call *c, struct cs_request *request)
     }
     leave(shard);
     if (!queue) {
-        cs_request_recycle(c->thread, request);
+        cs_request_recycle(thread, request);
         cs_capture_give_up("out of memory");
     }
+    return queue;
+}
+
+void cs_request_follow(const struct cs_call *c, struct cs_request *request)
+{
+    const uint64_t key = request->kind == CS_REQUEST_MESSAGE
+                             ? cs_message_key(CS_HANDLE_AT(c, Message, c->made, 0))
+                             : cs_request_key(CS_HANDLE_AT(c, Request, c->requests, 0));
+    cs_request_follow_as(c->thread, request, key);
+}
+
+struct cs_request *cs_request_find_persistent(uint64_t key)
+{
+    struct shard *shard = enter(key);
+    const uint64_t *queue = cs_map_find(&shard->queues, key);
+    struct cs_request *last = queue ? (struct cs_request *)(uintptr_t)*queue : NULL;
+    last = last && last->persistent ? last : NULL;
+    leave(shard);
+    return last;
 }
 
 bool cs_request_exists(uint64_t key)
@@ -103,6 +119,10 @@ void cs_request_recycle(struct cs_thread *thread, struct cs_request *request)
         cs_checked_free(request->collective.checked);
     if (request->kind == CS_REQUEST_COLLECTIVE && request->persistent)
         cs_buf_free(&request->collective.bytes);
+    if (request->kind == CS_REQUEST_HANDLE) {
+        free(request->opened.targets.at);
+        free(request->opened.origins.at);
+    }
     /* A thread that only completes what others start must not hoard. */
     if (thread->spare_count == MOST_SPARE) {
         free(request);

@@ -11,12 +11,21 @@ enum cs_request_kind {
     CS_REQUEST_RECV,
     CS_REQUEST_IDUP,
     CS_REQUEST_MESSAGE, /* an MPI_Message */
+    CS_REQUEST_TRANSFER,
+    CS_REQUEST_FILE,
+    CS_REQUEST_HANDLE, /* an MPI_Win or MPI_File; its `id` is its number in this process */
 };
 
 /* A description, and where one thread's journal has it. */
 struct cs_described {
     struct cs_head head;
     uint32_t thread, era, slot;
+};
+
+/* Ranks of a window. */
+struct cs_epoch_peers {
+    int *at;
+    size_t count, room;
 };
 
 struct cs_request {
@@ -39,8 +48,18 @@ struct cs_request {
             uint32_t comm;
             int peer, tag;
             uint64_t bytes;
-            bool guessed; /* the status will not tell: these are from the arguments */
+            bool guessed;            /* the status will not tell: these are from the arguments */
+            int partitions, unready; /* of a partitioned send */
         } message;
+        struct cs_access {
+            uint32_t handle;
+            uint64_t bytes; /* asked for */
+        } access;
+        struct cs_opened {
+            uint64_t syncs;                         /* its collective calls so far */
+            struct cs_epoch_peers targets, origins; /* of MPI_Win_start and MPI_Win_post */
+            uint64_t split_id, split_bytes; /* of the split collective that has begun, or 0 */
+        } opened;
         struct cs_idup {
             struct cs_communicator *communicator;
             MPI_Comm handle;
@@ -53,6 +72,9 @@ struct cs_request {
 struct cs_request *cs_request_create(const struct cs_call *c, enum cs_request_kind kind);
 void cs_request_follow(const struct cs_call *c, struct cs_request *request);
 
+/* Follows it under a key of the caller's. After a failure it is recycled, and false is returned. */
+bool cs_request_follow_as(struct cs_thread *thread, struct cs_request *request, uint64_t key);
+
 static inline uint64_t cs_request_key(MPI_Request handle)
 {
     return (uintptr_t)handle;
@@ -64,6 +86,9 @@ static inline uint64_t cs_message_key(MPI_Message handle)
 }
 
 bool cs_request_exists(uint64_t key);
+
+/* Returns the persistent request with this key, which stays in the table, or NULL. */
+struct cs_request *cs_request_find_persistent(uint64_t key);
 
 /* The thread's oldest request with this key, or else anyone's; NULL if there is none. Unless it is
  * persistent and `keep_persistent`, it is taken out of the table, to be recycled. */
@@ -81,6 +106,10 @@ void cs_message_start(struct cs_thread *thread, struct cs_request *request);
 /* Without a status, a receive counts as cancelled. */
 void cs_message_complete(struct cs_thread *thread, const struct cs_request *request,
                          const MPI_Status *status);
+
+/* Journals the end of a read or write. Without a status, all bytes count as moved. */
+void cs_file_complete(struct cs_thread *thread, uint64_t id, struct cs_access access,
+                      const MPI_Status *status);
 
 /* Whether a collective with this number is to be recorded. */
 static inline bool cs_number_is_wanted(uint64_t number)

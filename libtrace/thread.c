@@ -63,6 +63,8 @@ static void adopt(CS_UNUSED void *data)
         return;
     }
     pthread_setspecific(exit_key, thread);
+    if (thread->loop.polls) /* that of the thread that has ended */
+        cs_thread_end_loop(thread);
     if (thread->index)
         cs_journal_tool(&thread->journal, start, cs_ticks());
     cs_this_thread = thread;
@@ -81,6 +83,8 @@ void cs_threads_close(void)
         struct cs_stream *stream = &thread->journal.stream;
         const bool inside = thread->busy; /* as when an error handler calls MPI_Finalize */
         thread->busy = true;
+        if (thread->loop.polls && !inside)
+            cs_thread_end_loop(thread);
         cs_stream_sync(stream);
         if (stream->error)
             cs_capture_give_up_for(stream->error);

@@ -29,10 +29,27 @@ struct cs_cached_call {
     uint8_t bytes[];
 };
 
+struct cs_thread_usage {
+    uint64_t ticks, ns, ran_ns;
+    long sleeps;
+};
+
+/* The polling loop that a thread is in; see poll.h. Times are in ticks. */
+struct cs_loop {
+    uint64_t polls;                 /* so far, without the untimed ones at hand; 0 for no loop */
+    uint32_t untimed_left, untimed; /* of the polls that follow the last timed run */
+    uint32_t run_polls, run_length;
+    uint16_t op; /* this and `site` are the first poll's */
+    uint32_t site;
+    uint64_t entered, last; /* the start of the first poll, and the end of the last timed one */
+    uint64_t spent[CS_POLLINGS], run_spent[CS_POLLINGS], stalled;
+    struct cs_thread_usage usage; /* when the loop became a long one; zeroed before */
+};
+
 struct cs_thread {
     struct cs_journal journal;
-    bool busy;    /* inside a wrapper: what MPI calls on its own is not the application's */
-    bool polling; /* its last MPI call was a test that found nothing */
+    bool busy; /* inside a wrapper: what MPI calls on its own is not the application's */
+    struct cs_loop loop;
     uint32_t index;
     uint64_t spills_seen, next_reading, requests;
     struct cs_map sites;
@@ -76,6 +93,9 @@ void cs_threads_close(void);
 /* How much they have written. */
 uint64_t cs_threads_bytes(void);
 
+/* Records the thread's polling loop, which must exist, as ended by its last poll. */
+void cs_thread_end_loop(struct cs_thread *thread);
+
 /* Starts handling a call; false if it is nested in another. Ends with thread->busy = false. */
 static inline bool cs_thread_claim(struct cs_call *c)
 {
@@ -86,6 +106,8 @@ static inline bool cs_thread_claim(struct cs_call *c)
         return false;
     thread->busy = true;
     c->thread = thread;
+    if (thread->loop.polls && !c->polls)
+        cs_thread_end_loop(thread);
     return true;
 }
 
@@ -125,20 +147,10 @@ void cs_thread_attend(struct cs_thread *thread);
 static inline void cs_thread_record(const struct cs_call *c, uint32_t slot, uint64_t left)
 {
     struct cs_thread *thread = c->thread;
-    cs_journal_call(&thread->journal, slot, c->entered ? c->entered : left, left);
-    thread->polling = false;
+    cs_journal_call(&thread->journal, slot, c->entered, left);
     if (CS_UNLIKELY(thread->journal.stream.spills != thread->spills_seen ||
                     thread->journal.stream.error || left > thread->next_reading))
         cs_thread_attend(thread);
-}
-
-/* The entry time of a test. In a polling loop the clock would cost more than the test, so only the
- * first is timed; a later one that succeeds is recorded as an instant. */
-static inline uint64_t cs_thread_poll_ticks(struct cs_thread *thread)
-{
-    const bool again = thread->polling;
-    thread->polling = true;
-    return again ? 0 : cs_ticks();
 }
 
 static inline uint64_t cs_thread_request_id(struct cs_thread *thread)
@@ -168,6 +180,19 @@ static inline int64_t cs_type_size(struct cs_thread *thread, MPI_Datatype type)
     if (CS_LIKELY(cs_type_is_cached(thread, type)))
         return thread->types[place].size - 1;
     return cs_type_size_slowly(thread, place, type);
+}
+
+static inline uint64_t cs_buffer_bytes(const struct cs_call *c, const struct cs_buffer *buffer)
+{
+    return buffer->count ? (uint64_t)buffer->count * (uint64_t)cs_type_size(c->thread, buffer->type)
+                         : 0;
+}
+
+static inline uint64_t cs_status_bytes(const MPI_Status *status)
+{
+    MPI_Count bytes = 0;
+    PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
+    return (uint64_t)CS_MAX(bytes, 0);
 }
 
 bool cs_type_is_named(MPI_Datatype type);

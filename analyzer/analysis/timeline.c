@@ -67,8 +67,12 @@ static void add_bytes(struct cs_timeline *t, const struct cs_mark *mark, struct 
 {
     const struct cs_collective_mark *collective = &mark->collective;
     uint64_t bytes[2] = {0};
-    if (cs_mark_has_message(mark)) {
-        bytes[cs_mark_sends(mark) ? CS_SEND : CS_RECV] = mark->message.bytes;
+    if (!cs_mark_has_collective(mark)) {
+        enum cs_direction direction;
+        uint64_t moved;
+        if (!cs_mark_bytes(mark, &direction, &moved))
+            return;
+        bytes[direction] = moved;
     } else if (collective->description == CS_NONE) {
         bytes[CS_SEND] = collective->head.sent;
         bytes[CS_RECV] = collective->head.received;
@@ -91,8 +95,8 @@ static void add_marks(struct cs_timeline *t, const struct cs_call_event *call, u
         if (cs_mark_comm(mark) == CS_NONE || mark->kind == CS_MARK_COMPLETED)
             continue;
         const uint32_t peer =
-            1 + (cs_mark_has_message(mark) ? cs_peer_rank(&t->source->defs, rank, &mark->message)
-                                           : cs_root_rank(&t->source->defs, rank, head));
+            1 + (cs_mark_has_collective(mark) ? cs_root_rank(&t->source->defs, rank, head)
+                                              : cs_mark_peer_rank(&t->source->defs, rank, mark));
         stored->peer = !peers++ || stored->peer == peer ? peer : 0;
         add_bytes(t, mark, stored);
         if (cs_mark_begins_collective(mark)) {

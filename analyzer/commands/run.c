@@ -21,13 +21,15 @@ __attribute__((constructor)) static void list_options(void)
 
 static int export_options(const struct cs_args *args, struct cs_error *err)
 {
+    if (cs_args_text(args, "p2p") && cs_args_text(args, "no-p2p"))
+        return cs_fail_usage(err, "--p2p and --no-p2p contradict each other");
     for (const struct cs_setting *s = cs_setting_table; s < cs_setting_table + CS_SETTING_COUNT;
          s++) {
         const char *value = cs_args_text(args, s->option);
         if (value && s->argument && !*value)
             return cs_fail_usage(err, "--%s needs a value", s->option);
         if (value)
-            setenv(s->variable, s->argument ? value : "1", 1);
+            setenv(s->variable, s->argument ? value : cs_setting_switched(s), 1);
     }
     return 0;
 }
@@ -152,7 +154,7 @@ static int run(const struct cs_job *job, struct cs_error *err)
 const struct cs_command cs_command_run = {
     .name = "run",
     .usage = "PROGRAM [ARGUMENTS]",
-    .summary = "run an MPI program and record its collectives",
+    .summary = "run an MPI program and record its MPI calls",
     .details = "Put it behind the launcher:\n"
                "  srun collscope run -o T ./app\n"
                "Each option has a variable, such as COLLSCOPE_OUTPUT for --output.",

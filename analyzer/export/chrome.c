@@ -57,10 +57,10 @@ static const char *name_of(struct exporter *e, enum name_kind kind, uint64_t key
 /* What one event did, over all its marks. */
 struct totals {
     const struct cs_collective_mark *collective; /* the last one */
-    const struct cs_message_mark *message;       /* the last one */
+    const struct cs_mark *message;               /* the last one that may have a peer */
     size_t collectives, messages;
     struct cs_part part; /* of the last collective, with the sums of all marks */
-    bool sends, receives, completes;
+    bool sends, receives;
 };
 
 static int add_collective(struct exporter *e, const struct cs_mark *mark, struct totals *totals,
@@ -88,12 +88,15 @@ static int sum_up(struct exporter *e, const struct cs_call_event *event, struct 
 {
     for (size_t i = 0; i < event->mark_count; i++) {
         const struct cs_mark *mark = &event->marks[i];
-        const bool sends = cs_mark_sends(mark);
-        totals->completes |= mark->kind == CS_MARK_COMPLETED;
-        if (cs_mark_has_message(mark)) {
-            *(sends ? &totals->part.sent : &totals->part.received) += mark->message.bytes;
-            *(sends ? &totals->sends : &totals->receives) = true;
-            totals->message = &mark->message;
+        enum cs_direction direction;
+        uint64_t bytes;
+        if (cs_mark_bytes(mark, &direction, &bytes)) {
+            *(direction == CS_SEND ? &totals->part.sent : &totals->part.received) += bytes;
+            *(direction == CS_SEND ? &totals->sends : &totals->receives) = true;
+        }
+        if (cs_mark_has_message(mark) || mark->kind == CS_MARK_PROBED || cs_mark_has_epoch(mark) ||
+            (cs_mark_has_transfer(mark) && mark->kind != CS_MARK_FETCH)) {
+            totals->message = mark;
             totals->messages++;
         } else if (cs_mark_begins_collective(mark) && mark->collective.head.comm != CS_NONE &&
                    add_collective(e, mark, totals, err) < 0) {
@@ -130,11 +133,8 @@ static int put_slice(struct exporter *e, const struct cs_call_event *event, uint
     struct totals totals = {0};
     if (sum_up(e, event, &totals, err) < 0)
         return -1;
-    const uint16_t op = e->source.defs.regions.at[event->region].op;
-    const bool p2p = totals.message || (op < CS_OPS && cs_ops[op].role == CS_ROLE_P2P);
-    const char *category = totals.collective || totals.completes ? "collective"
-                           : p2p                                 ? "p2p"
-                                                                 : "mpi";
+    static const char *const categories[CS_KINDS] = {"collective", "p2p", "one-sided", "io", "mpi"};
+    const char *category = categories[cs_event_kind(&e->source.defs, event)];
     cs_chrome_begin(chrome, name_of(e, REGION, event->region), category, start, end);
     if (totals.collective)
         put_collective(e, &totals);
@@ -144,12 +144,16 @@ static int put_slice(struct exporter *e, const struct cs_call_event *event, uint
         cs_chrome_number(chrome, "bytes_received", totals.part.received);
     const uint32_t peer =
         totals.messages == 1
-            ? cs_peer_rank(&e->source.defs, (uint32_t)chrome->process, totals.message)
+            ? cs_mark_peer_rank(&e->source.defs, (uint32_t)chrome->process, totals.message)
             : CS_NONE;
-    if (peer != CS_NONE) {
+    if (peer != CS_NONE)
         cs_chrome_number(chrome, "peer", peer);
-        cs_chrome_number(chrome, "tag", totals.message->tag);
-    }
+    if (peer != CS_NONE && totals.message->kind <= CS_MARK_PROBED)
+        cs_chrome_number(chrome, "tag", totals.message->message.tag & ~CS_PARTITIONED_TAG);
+    static const char *const pollings[CS_POLLINGS] = {NULL, "\"spinning\"", "\"working\"",
+                                                      "\"unknown\""};
+    if (event->polling)
+        cs_chrome_json(chrome, "polling", pollings[event->polling]);
     const uint32_t site = cs_event_site(e->source.descriptions, event);
     if (site != CS_NONE)
         cs_chrome_json(chrome, "site", name_of(e, SITE, site));

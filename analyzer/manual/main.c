@@ -103,7 +103,7 @@ static void put_settings(const struct cs_markup *m)
     for (const struct cs_setting *s = cs_setting_table; s < cs_setting_table + CS_SETTING_COUNT;
          s++) {
         struct cs_buf term = {0}, meaning = {0};
-        cs_buf_printf(&term, "%s=%s", s->variable, s->argument ?: "1");
+        cs_buf_printf(&term, "%s=%s", s->variable, s->argument ?: cs_setting_switched(s));
         cs_buf_printf(&meaning, "--%s: %s. %s", s->option, s->help, s->details);
         m->item(cs_buf_text(&term), cs_buf_text(&meaning));
         cs_buf_free(&term);

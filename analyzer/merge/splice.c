@@ -140,8 +140,10 @@ static bool keeps_unmarked(const struct splice *s, const struct cs_call_event *e
 
 static inline void rename_mark(struct splice *s, struct cs_mark *mark)
 {
-    mark->request = request_of(s, mark);
-    if (cs_mark_has_message(mark) && mark->message.comm != CS_NONE)
+    if (mark->request || !cs_mark_has_transfer(mark))
+        mark->request = request_of(s, mark);
+    /* Windows and files keep their numbers, because all of them come from one chunk. */
+    if (!cs_mark_has_collective(mark) && cs_mark_comm(mark) != CS_NONE)
         mark->message.comm = s->pass->chunk->comms[mark->message.comm];
     if (!cs_mark_has_collective(mark))
         return;
@@ -258,6 +260,10 @@ int cs_merge_write(struct cs_merge *merge, const struct cs_team *team, struct cs
     struct splice s = {.merge = merge, .writer = cs_writer_open(team, folder, own.count, err)};
     if (!s.writer)
         return -1;
+    uint32_t windows = 0;
+    CS_EACH (handle, merge->defs.handles)
+        windows += !handle->is_file;
+    cs_writer_set_windows(s.writer, windows);
     struct cs_progress progress = cs_progress_start("merging threads", own.count, team->rank == 0);
     int status = 0;
     for (size_t i = 0; i < own.count && status == 0; i++) {

@@ -170,6 +170,20 @@ static void start_from(struct cs_merge *merge, const struct cs_defs *first)
                         cs_defs_property(&pass->chunk->defs, CS_PROPERTY_P2P));
 }
 
+/* Windows and files are those of the chunk that gives the calls on them. */
+static void add_handles(struct cs_merge *merge)
+{
+    CS_EACH (pass, merge->passes) {
+        if (!pass->others)
+            continue;
+        CS_EACH (handle, pass->chunk->defs.handles)
+            CS_ADD(merge->defs.handles,
+                   (struct cs_handle){handle->name, pass->chunk->comms[handle->comm],
+                                      handle->is_file});
+        return;
+    }
+}
+
 int cs_merge_unite(struct cs_merge *merge, struct cs_error *err)
 {
     const struct cs_chunk *first = merge->passes.at->chunk;
@@ -185,6 +199,8 @@ int cs_merge_unite(struct cs_merge *merge, struct cs_error *err)
             add_ranks(&u, chunk);
         merge->arguments_differ |= strcmp(command_of(chunk), command_of(first)) != 0;
     }
+    if (status == 0)
+        add_handles(merge);
     CS_SORT(merge->defs.locations, cs_location_compare);
     cs_xalloc_check(!merge->defs.failed);
     cs_map_free(&u.comms);

@@ -81,6 +81,13 @@ static bool mark_passes(const struct cs_event_source *s, const struct cs_mark *m
             (place && cs_ranges_have(&s->numbers.at[*place], mark->collective.number)));
 }
 
+static bool ends_request(const struct cs_mark *mark)
+{
+    return mark->kind == CS_MARK_COMPLETED || mark->kind == CS_MARK_IRECV ||
+           mark->kind == CS_MARK_ISEND_DONE || mark->kind == CS_MARK_CANCELLED ||
+           mark->kind == CS_MARK_TRANSFER_DONE || mark->kind == CS_MARK_IO_END;
+}
+
 static bool call_passes(struct cs_event_source *s, const struct cs_call_event *event)
 {
     const struct cs_filter *filter = &s->filter;
@@ -97,11 +104,10 @@ static bool call_passes(struct cs_event_source *s, const struct cs_call_event *e
                        filter->ops[mark->collective.head.op])) &&
             mark_passes(s, mark);
         const bool starts = mark->kind == CS_MARK_STARTED || mark->kind == CS_MARK_ISEND ||
-                            mark->kind == CS_MARK_IRECV_POSTED;
-        const uint64_t *started = starts || mark->kind == CS_MARK_COLLECTIVE ||
-                                          mark->kind == CS_MARK_SEND || mark->kind == CS_MARK_RECV
-                                      ? NULL
-                                      : cs_map_find(&s->requests, mark->request);
+                            mark->kind == CS_MARK_IRECV_POSTED || mark->kind == CS_MARK_IO_BEGIN ||
+                            (cs_mark_has_transfer(mark) && mark->request);
+        const uint64_t *started =
+            ends_request(mark) ? cs_map_find(&s->requests, mark->request) : NULL;
         if (starts && own)
             cs_xalloc(cs_map_at(&s->requests, mark->request, 0));
         if (started)

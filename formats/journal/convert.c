@@ -23,6 +23,7 @@ struct conversion {
     /* The process at hand. */
     struct cs_process process;
     CS_ARRAY(uint32_t) comms, sites;
+    CS_ARRAY(struct cs_replay_handle) handles;
     CS_ARRAY(uint64_t) keys_by_id; /* of the communicators, by the numbers that events carry */
     struct cs_map series;
     CS_ARRAY(struct finished_calls) finished;
@@ -84,7 +85,8 @@ static int prepare_replay(struct conversion *c, bool unified, struct cs_replay *
 {
     const struct cs_process *process = &c->process;
     const struct cs_unifier *u = &c->unifier;
-    if (!CS_RESERVE(c->comms, process->comms.count) ||
+    if (!CS_RESERVE(c->handles, process->handles.count) ||
+        !CS_RESERVE(c->comms, process->comms.count) ||
         !CS_RESERVE(c->sites, process->sites.count) ||
         !CS_RESERVE(c->keys_by_id, CS_MAX(process->comms.count, c->uneven ? u->comms.count : 0)))
         return cs_fail_memory(err);
@@ -96,9 +98,18 @@ static int prepare_replay(struct conversion *c, bool unified, struct cs_replay *
     }
     for (uint32_t i = 0; i < process->sites.count; i++)
         c->sites.at[i] = unified ? id_of(&u->sites, cs_unifier_site_key(process->sites.at[i])) : i;
+    for (uint32_t i = 0; i < process->handles.count; i++) {
+        const struct cs_handle_fact *handle = &process->handles.at[i];
+        const uint32_t index =
+            unified ? id_of(&u->handles, cs_unifier_handle_key(process, handle)) : i;
+        c->handles.at[i] = (struct cs_replay_handle){
+            index, index == CS_NONE ? CS_NONE : c->comms.at[handle->comm]};
+    }
     const uint32_t clock = id_of(&u->clocks, process->identity.clock_key);
     *replay = (struct cs_replay){.comms = c->comms.at,
                                  .sites = c->sites.at,
+                                 .handles = c->handles.at,
+                                 .handle_count = (uint32_t)process->handles.count,
                                  .comm_count = (uint32_t)process->comms.count,
                                  .site_count = (uint32_t)process->sites.count,
                                  .data = c};
@@ -208,6 +219,7 @@ static int convert(struct conversion *c, const struct cs_conversion *how, struct
     if (for_each_process(c, offer, (struct progress){0}, err) == 0 &&
         cs_unifier_run(&c->unifier, &defs, err) == 0 &&
         (c->writer = cs_writer_open(team, how->folder, c->locations, err))) {
+        cs_writer_set_windows(c->writer, c->unifier.windows);
         if (how->final)
             cs_writer_make_final(c->writer);
         status =
@@ -237,6 +249,7 @@ int cs_convert(const struct cs_team *team, struct cs_journals *journals,
         cs_map_free(&c.series);
         free(c.comms.at);
         free(c.sites.at);
+        free(c.handles.at);
         free(c.keys_by_id.at);
         free(c.finished.at);
     }

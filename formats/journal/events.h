@@ -30,6 +30,9 @@ enum { CS_SLOTS = 1 << CS_SLOT_BITS, CS_REST_SHIFT = CS_KIND_BITS + CS_SLOT_BITS
 /* A request id is its thread, above a counter. */
 enum { CS_REQUEST_COUNTER_BITS = 34, CS_MAX_THREADS = 1 << 12 };
 
+/* In a REQUEST record, this stands in place of the kind, and an enum cs_polling of the request. */
+enum { CS_POLLING_NOTE = CS_SLOTS - 1 };
+
 struct cs_journal {
     struct cs_stream stream;
     uint64_t last_leave;
@@ -102,6 +105,16 @@ static inline void cs_journal_message(struct cs_journal *journal, enum cs_mark_k
     cs_stream_put(&journal->stream, cs_record_word(CS_RECORD_MESSAGE, kind, request));
     cs_stream_put(&journal->stream, (uint64_t)comm << 32 | (uint32_t)peer);
     cs_stream_put(&journal->stream, (uint64_t)(uint32_t)tag << 32 | (uint32_t)bytes);
+}
+
+/* Adds a mark of a window or a file. It is a MESSAGE record, with the process's number for the
+ * handle in place of the communicator, and the flags of I/O in place of the tag. `amount` is bytes,
+ * or the number of a CS_MARK_SYNC. */
+static inline void cs_journal_handle(struct cs_journal *journal, enum cs_mark_kind kind,
+                                     uint64_t request, uint32_t handle, uint32_t peer,
+                                     uint32_t flags, uint64_t amount)
+{
+    cs_journal_message(journal, kind, request, handle, (int)peer, (int)flags, amount);
 }
 
 #endif

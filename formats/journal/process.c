@@ -16,7 +16,8 @@ enum fact {
     ENDING,
     GAPS,
     TOPOLOGY,
-    ORIGIN
+    ORIGIN,
+    HANDLE
 };
 
 int cs_process_create(struct cs_stream *stream, struct cs_host_journal *host, uint32_t *row,
@@ -157,6 +158,25 @@ void cs_tell_origin(struct cs_stream *stream, uint32_t comm, uint32_t op, uint32
     tell_numbers(stream, ORIGIN, (uint64_t[]){comm, op, site}, 3);
 }
 
+void cs_tell_handle(struct cs_stream *stream, const struct cs_handle_fact *handle)
+{
+    struct cs_buf buf = start(HANDLE);
+    cs_put(&buf, handle->comm);
+    cs_put(&buf, handle->instance);
+    cs_put(&buf, handle->is_file);
+    cs_put_text(&buf, handle->name);
+    tell(stream, buf);
+}
+
+static bool learn_handle(struct cs_process *p, struct cs_cursor in)
+{
+    struct cs_handle_fact handle = {.comm = cs_get_below(&in, p->comms.count)};
+    handle.instance = cs_get(&in);
+    handle.is_file = cs_get(&in);
+    handle.name = cs_get_text(&in);
+    return !in.failed && CS_PUSH(p->handles, handle);
+}
+
 void cs_tell_site(struct cs_stream *stream, const struct cs_frame *frames, uint32_t depth)
 {
     struct cs_buf buf = start(SITE);
@@ -243,6 +263,8 @@ static bool learn(struct cs_process *p, struct cs_cursor in)
             p->names.at[comm] = cs_get_text(&in);
     } else if (fact == ORIGIN) {
         get_origin(p, &in);
+    } else if (fact == HANDLE) {
+        return learn_handle(p, in);
     } else if (fact == SITE) {
         return CS_PUSH(p->sites, in);
     } else if (fact == READING || fact == SYNC) {
@@ -296,6 +318,7 @@ void cs_process_free(struct cs_process *p)
 {
     free(p->comms.at);
     free(p->sites.at);
+    free(p->handles.at);
     free(p->names.at);
     free(p->origins.at);
     free(p->properties.at);

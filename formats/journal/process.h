@@ -60,17 +60,26 @@ struct cs_member_run {
 struct cs_member_run cs_member_run_get(struct cs_cursor *in, const struct cs_comm_fact *comm,
                                        uint32_t ranks);
 
+/* A window or a file. Its members agree on the first three. */
+struct cs_handle_fact {
+    uint32_t comm;     /* the process's number for it */
+    uint64_t instance; /* how many windows and files were made on the communicator before */
+    bool is_file;
+    const char *name;
+};
+
 /* Creates the stream, and enters it in the host's table at *row. */
 int cs_process_create(struct cs_stream *stream, struct cs_host_journal *host, uint32_t *row,
                       struct cs_error *err);
 
-/* Each of these commits one fact. Communicators, sites and threads are numbered from 0 in the
- * order in which they are told. A failure shows in stream->error. */
+/* Each of these commits one fact. Communicators, handles, sites and threads are numbered from 0 in
+ * the order in which they are told. A failure shows in stream->error. */
 void cs_tell_identity(struct cs_stream *stream, const struct cs_identity *identity);
 void cs_tell_thread(struct cs_stream *stream);
 void cs_tell_comm(struct cs_stream *stream, const struct cs_comm_fact *comm);
 void cs_tell_name(struct cs_stream *stream, uint32_t comm, const char *name);
 void cs_tell_origin(struct cs_stream *stream, uint32_t comm, uint32_t op, uint32_t site);
+void cs_tell_handle(struct cs_stream *stream, const struct cs_handle_fact *handle);
 void cs_tell_site(struct cs_stream *stream, const struct cs_frame *frames, uint32_t depth);
 void cs_tell_reading(struct cs_stream *stream, struct cs_clock_reading reading);
 void cs_tell_sync(struct cs_stream *stream, struct cs_sync sync);
@@ -93,6 +102,7 @@ struct cs_process {
     CS_ARRAY(struct cs_cursor) comms, sites; /* as cs_comm_fact_put() and cs_site_put() write */
     CS_ARRAY(const char *) names;            /* one per communicator */
     CS_ARRAY(struct cs_comm_origin) origins; /* the same, with the process's numbers of sites */
+    CS_ARRAY(struct cs_handle_fact) handles;
     CS_ARRAY(struct cs_property) properties;
     struct cs_cursor topology; /* empty but for one process of a host */
     struct cs_buf bytes;

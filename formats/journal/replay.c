@@ -24,6 +24,7 @@ struct player {
     struct cs_call_event event;
     struct cs_mark own; /* of a blocking collective */
     uint64_t number;    /* from a NUMBER record, plus one; else 0 */
+    uint8_t polling;    /* of the next call */
     uint64_t last_enter, last_leave, now;
     struct cs_error *err;
     int status;
@@ -128,6 +129,8 @@ static inline bool play_call_event(struct player *p, const struct slot *slot, ui
     event->mark_count = slot->blocking ? 1 : p->marks.count;
     event->region = slot->collective.head.op;
     event->description = slot->collective.description;
+    event->polling = p->polling;
+    p->polling = CS_POLL_NONE;
     event->enter = time_of(p, enter);
     event->leave = time_of(p, leave);
     p->last_enter = enter;
@@ -144,12 +147,43 @@ static bool play_tool(struct player *p, uint64_t start, uint64_t end)
     return deliver(p, &event);
 }
 
+static inline uint64_t amount_of(const struct player *p, const uint64_t *words)
+{
+    return (p->number ? p->number - 1 : 0) << 32 | (uint32_t)words[1];
+}
+
+static bool add_handle_mark(struct player *p, uint32_t kind, uint64_t request,
+                            const uint64_t *words)
+{
+    if (kind >= CS_MARK_KINDS || words[0] >> 32 >= p->how.handle_count)
+        return false;
+    const struct cs_replay_handle handle = p->how.handles[words[0] >> 32];
+    const uint32_t peer = (uint32_t)words[0], flags = (uint32_t)(words[1] >> 32) % CS_IO_FLAGS;
+    const uint64_t amount = amount_of(p, words);
+    struct cs_mark *mark = handle.comm == CS_NONE ? NULL : add_mark(p);
+    p->number = 0;
+    if (!mark)
+        return p->status == 0;
+    mark->kind = (uint8_t)kind;
+    mark->request = request;
+    if (kind == CS_MARK_SYNC)
+        mark->sync = (struct cs_sync_mark){handle.comm, handle.index, amount};
+    else if (cs_mark_has_transfer(mark))
+        mark->message = (struct cs_message_mark){handle.comm, peer, handle.index, amount};
+    else if (cs_mark_has_epoch(mark))
+        mark->epoch = (struct cs_epoch_mark){handle.comm, peer, handle.index};
+    else
+        mark->io = (struct cs_io_mark){handle.comm, flags, handle.index, amount};
+    return peer != CS_NONE || !cs_mark_has_transfer(mark);
+}
+
 /* `words` is NULL for a mark that has only a request. */
 static inline bool add_message(struct player *p, uint32_t kind, uint64_t request,
                                const uint64_t *words)
 {
-    if (kind > CS_MARK_CANCELLED || kind == CS_MARK_STARTED || kind == CS_MARK_COLLECTIVE ||
-        kind == CS_MARK_COMPLETED || (words && words[0] >> 32 >= p->how.comm_count))
+    if (kind > (words ? CS_MARK_PROBED : CS_MARK_CANCELLED) || kind == CS_MARK_STARTED ||
+        kind == CS_MARK_COLLECTIVE || kind == CS_MARK_COMPLETED ||
+        (words && words[0] >> 32 >= p->how.comm_count))
         return false;
     const uint32_t comm = words ? p->how.comms[words[0] >> 32] : 0;
     struct cs_mark *mark = comm == CS_NONE ? NULL : add_mark(p);
@@ -159,8 +193,7 @@ static inline bool add_message(struct player *p, uint32_t kind, uint64_t request
         mark->message.comm = comm;
         mark->message.peer = words ? (uint32_t)words[0] : 0;
         mark->message.tag = words ? (uint32_t)(words[1] >> 32) : 0;
-        mark->message.bytes =
-            words ? (p->number ? p->number - 1 : 0) << 32 | (uint32_t)words[1] : 0;
+        mark->message.bytes = words ? amount_of(p, words) : 0;
     }
     p->number = 0;
     return p->status == 0;
@@ -228,9 +261,13 @@ static inline bool play_record(struct player *p, const uint64_t *words)
         p->number = words[1] + 1;
         return slot && add_collective(p, CS_MARK_COMPLETED, slot, rest);
     case CS_RECORD_REQUEST:
-        return add_message(p, index, rest, NULL);
+        if (index != CS_POLLING_NOTE)
+            return add_message(p, index, rest, NULL);
+        p->polling = (uint8_t)rest;
+        return rest < CS_POLLINGS;
     case CS_RECORD_MESSAGE:
-        return add_message(p, index, rest, words + 1);
+        return index < CS_MARK_SYNC ? add_message(p, index, rest, words + 1)
+                                    : add_handle_mark(p, index, rest, words + 1);
     case CS_RECORD_DESCRIPTION:
         return add_description(p, cs_cursor_over(words + 1, rest));
     case CS_RECORD_FORGET:
@@ -268,6 +305,7 @@ static void play_open_call(struct player *p, const struct cs_open_call *call)
     head.flags = CS_NO_COUNTS;
     struct slot slot;
     p->marks.count = 0;
+    p->polling = CS_POLL_NONE;
     p->event.unfinished = true;
     p->number = call->number + 1;
     if (make_slot(p, head, cs_cursor_over(NULL, 0), &slot))

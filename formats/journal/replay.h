@@ -7,11 +7,17 @@
 #include "formats/journal/clocks.h"
 #include "formats/otf2/writer.h"
 
+/* What a process's number for a window or a file stands for. Both are CS_NONE if it is unknown. */
+struct cs_replay_handle {
+    uint32_t index, comm;
+};
+
 struct cs_replay {
     /* What the process's own numbers for communicators and sites stand for. A communicator that is
      * CS_NONE is unknown, and its calls become plain events. */
     const uint32_t *comms, *sites;
-    uint32_t comm_count, site_count;
+    const struct cs_replay_handle *handles;
+    uint32_t comm_count, site_count, handle_count;
     struct cs_clock_line clock;
 
     /* Optional: the calls of a series that all members recorded. The others are marked plain. */

@@ -14,7 +14,8 @@ void cs_unifier_free(struct cs_unifier *u)
         cs_buf_free(&u->items[i]);
     CS_EACH (calls, u->whole)
         cs_ranges_free(calls);
-    struct cs_map *maps[] = {&u->sites_offered, &u->comms, &u->sites, &u->clocks, &u->series};
+    struct cs_map *maps[] = {&u->sites_offered, &u->comms,  &u->sites,
+                             &u->clocks,        &u->series, &u->handles};
     for (size_t i = 0; i < CS_COUNT(maps); i++)
         cs_map_free(maps[i]);
     cs_buf_free(&u->processes);
@@ -116,6 +117,29 @@ static void add_comm(struct cs_unifier *u, struct cs_cursor fact, struct cs_comm
     cs_item_put(owner(u, comm.key), CS_ITEM_COMM, comm.key, comm.depth, &bytes);
 }
 
+static uint64_t comm_key(const struct cs_process *process, uint32_t comm)
+{
+    struct cs_cursor in = process->comms.at[comm];
+    return cs_comm_fact_get(&in).key;
+}
+
+uint64_t cs_unifier_handle_key(const struct cs_process *process,
+                               const struct cs_handle_fact *handle)
+{
+    return cs_hash_number(2 * handle->instance + handle->is_file, comm_key(process, handle->comm));
+}
+
+/* The depth puts the windows before the files. */
+static void add_handle(struct cs_unifier *u, const struct cs_process *process,
+                       const struct cs_handle_fact *handle)
+{
+    const uint64_t key = cs_unifier_handle_key(process, handle);
+    struct cs_buf bytes = {0};
+    cs_put(&bytes, comm_key(process, handle->comm));
+    cs_put_text(&bytes, handle->name);
+    cs_item_put(owner(u, key), CS_ITEM_HANDLE, key, handle->is_file, &bytes);
+}
+
 void cs_unifier_add(struct cs_unifier *u, uint32_t rank, const struct cs_process *process,
                     bool named)
 {
@@ -138,6 +162,8 @@ void cs_unifier_add(struct cs_unifier *u, uint32_t rank, const struct cs_process
     }
     for (size_t i = 0; i < process->comms.count; i++)
         add_comm(u, process->comms.at[i], label_of(process, i), named);
+    CS_EACH (handle, process->handles)
+        add_handle(u, process, handle);
     CS_EACH (site, process->sites) {
         const uint64_t key = cs_unifier_site_key(*site);
         if (cs_map_find(&u->sites_offered, key))
@@ -251,7 +277,7 @@ static void merge_items(struct cs_unifier *u, const struct cs_items *items)
                items->at[end].kind == item->kind)
             end++;
         struct cs_buf bytes = {0};
-        if (item->kind == CS_ITEM_SITE)
+        if (item->kind == CS_ITEM_SITE || item->kind == CS_ITEM_HANDLE)
             cs_put_bytes(&bytes, item->bytes.at, cs_left(&item->bytes));
         if (item->kind == CS_ITEM_SERIES)
             merge_series(item, end - first, &bytes);
@@ -265,6 +291,11 @@ static bool learn_result(struct cs_unifier *u, struct cs_item item)
     if (item.kind == CS_ITEM_COMM || item.kind == CS_ITEM_SITE)
         return cs_map_at(item.kind == CS_ITEM_COMM ? &u->comms : &u->sites, item.key,
                          cs_get(&item.bytes));
+    if (item.kind == CS_ITEM_HANDLE) {
+        const uint64_t index = cs_get(&item.bytes);
+        u->windows += !item.depth;
+        return cs_map_at(&u->handles, item.key, index);
+    }
     if (item.kind == CS_ITEM_CLOCK) {
         struct cs_clock_line line;
         memcpy(&line, item.bytes.at, sizeof line);

@@ -17,7 +17,8 @@ struct cs_unifier {
     struct cs_map sites_offered;
 
     /* Results, on all: each by key. */
-    struct cs_map comms, sites, clocks, series;
+    struct cs_map comms, sites, clocks, series, handles;
+    uint32_t windows; /* how many of the handles are windows */
     CS_ARRAY(struct cs_clock_line) lines;
     CS_ARRAY(struct cs_ranges) whole;
     struct cs_buf merged; /* holds strings of the definitions */
@@ -45,5 +46,9 @@ int cs_unifier_run(struct cs_unifier *unifier, struct cs_defs *defs, struct cs_e
 
 /* A site's key among the results. */
 uint64_t cs_unifier_site_key(struct cs_cursor site);
+
+/* Returns the key of one of a process's handles among the results. */
+uint64_t cs_unifier_handle_key(const struct cs_process *process,
+                               const struct cs_handle_fact *handle);
 
 #endif

@@ -180,6 +180,19 @@ static void define_comm(struct cs_unifier *u, struct cs_defs *defs, struct cs_cu
     CS_DEFINE(defs, comms, comm);
 }
 
+static void define_handle(const struct cs_unifier *u, struct cs_defs *defs, struct cs_item item,
+                          struct cs_buf *results)
+{
+    const uint64_t *comm = cs_map_find(&u->comms, cs_get(&item.bytes));
+    if (!comm)
+        return;
+    struct cs_buf index = {0};
+    cs_put(&index, defs->handles.count);
+    cs_item_put(results, CS_ITEM_HANDLE, item.key, item.depth, &index);
+    CS_DEFINE(defs, handles,
+              (struct cs_handle){cs_get_text(&item.bytes), (uint32_t)*comm, item.depth});
+}
+
 void cs_unifier_define(struct cs_unifier *u, const struct cs_items *items, struct cs_defs *defs,
                        struct cs_buf *results)
 {
@@ -190,6 +203,8 @@ void cs_unifier_define(struct cs_unifier *u, const struct cs_items *items, struc
         struct cs_item item = items->at[i];
         if (item.kind == CS_ITEM_COMM) {
             define_comm(u, defs, item.bytes, &ids, results);
+        } else if (item.kind == CS_ITEM_HANDLE) {
+            define_handle(u, defs, item, results);
         } else if (item.kind == CS_ITEM_SITE) {
             put_number(results, CS_ITEM_SITE, item.key,
                        place_of(defs, &u->sites, item.key, defs->sites.count));

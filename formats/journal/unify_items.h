@@ -5,7 +5,7 @@
 #include "formats/journal/unify.h"
 
 /* Items are defined in this order: a communicator refers to the site that made it. */
-enum cs_item_kind { CS_ITEM_SITE, CS_ITEM_COMM, CS_ITEM_SERIES, CS_ITEM_CLOCK };
+enum cs_item_kind { CS_ITEM_SITE, CS_ITEM_COMM, CS_ITEM_SERIES, CS_ITEM_CLOCK, CS_ITEM_HANDLE };
 
 struct cs_item {
     uint64_t key;

@@ -2,6 +2,20 @@
 
 #include <strings.h>
 
+bool cs_mark_bytes(const struct cs_mark *mark, enum cs_direction *direction, uint64_t *bytes)
+{
+    if (mark->kind == CS_MARK_IO_BEGIN) {
+        *direction = mark->io.flags & CS_IO_WRITES ? CS_SEND : CS_RECV;
+        *bytes = mark->io.bytes;
+        return true;
+    }
+    if (!cs_mark_has_message(mark) && !cs_mark_has_transfer(mark))
+        return false;
+    *direction = cs_mark_sends(mark) || cs_mark_puts(mark) ? CS_SEND : CS_RECV;
+    *bytes = mark->message.bytes;
+    return true;
+}
+
 enum cs_kind cs_region_kind(const struct cs_defs *defs, uint32_t region)
 {
     if (region >= defs->regions.count || !defs->regions.at[region].mpi)
@@ -20,7 +34,7 @@ static enum cs_kind kind_of_mark(const struct cs_mark *mark)
         return CS_KIND_COLLECTIVE;
     if (cs_mark_has_transfer(mark) || cs_mark_has_epoch(mark))
         return CS_KIND_ONE_SIDED;
-    if (cs_mark_has_io(mark))
+    if (cs_mark_has_io(mark) || mark->kind == CS_MARK_FILE_OPENED)
         return CS_KIND_IO;
     return mark->kind == CS_MARK_SYNC ? CS_KIND_OTHER : CS_KIND_POINT_TO_POINT;
 }

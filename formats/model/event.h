@@ -39,8 +39,9 @@ enum cs_mark_kind {
     CS_MARK_NOTIFIED,       /* epoch: one for each peer of MPI_Win_start and MPI_Win_wait */
 
     /* A blocking read or write has both. Any other ends in a later call, with the same request. */
-    CS_MARK_IO_BEGIN, /* io: the bytes asked for */
-    CS_MARK_IO_END,   /* io: the bytes moved */
+    CS_MARK_IO_BEGIN,    /* io: the bytes asked for */
+    CS_MARK_IO_END,      /* io: the bytes moved */
+    CS_MARK_FILE_OPENED, /* io: the flags say whether it may be read and written */
     CS_MARK_KINDS,
 };
 
@@ -91,7 +92,8 @@ enum cs_io_flag {
     CS_IO_WRITES = 1,
     CS_IO_COLLECTIVE = 2,
     CS_IO_NONBLOCKING = 4, /* also a split collective */
-    CS_IO_FLAGS = 8,
+    CS_IO_READS = 8,
+    CS_IO_FLAGS = 16,
 };
 
 /* A read or a write. */
@@ -168,6 +170,13 @@ static inline bool cs_mark_has_io(const struct cs_mark *mark)
     return mark->kind == CS_MARK_IO_BEGIN || mark->kind == CS_MARK_IO_END;
 }
 
+/* True if the mark happens when its call is entered, and false if when it is left. */
+static inline bool cs_mark_is_at_entry(const struct cs_mark *mark)
+{
+    return mark->kind <= CS_MARK_IRECV_POSTED || cs_mark_has_transfer(mark) ||
+           mark->kind == CS_MARK_IO_BEGIN;
+}
+
 /* Returns the mark's communicator, or CS_NONE if the mark has only a request. */
 static inline uint32_t cs_mark_comm(const struct cs_mark *mark)
 {
@@ -176,6 +185,11 @@ static inline uint32_t cs_mark_comm(const struct cs_mark *mark)
     /* All the other members of the union start with the communicator. */
     return cs_mark_has_message(mark) || mark->kind >= CS_MARK_PROBED ? mark->message.comm : CS_NONE;
 }
+
+/* For a mark that is no collective's: returns whether it moves data, and if so sets their amount
+ * and direction. A write counts as sent and a read as received, with the bytes that were asked for.
+ */
+bool cs_mark_bytes(const struct cs_mark *mark, enum cs_direction *direction, uint64_t *bytes);
 
 /* The regions of events that are no MPI call. */
 #define CS_REGION_TOOL (UINT32_MAX - 1) /* collscope was busy, such as writing its journal */

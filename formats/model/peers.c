@@ -47,3 +47,13 @@ uint32_t cs_root_rank(const struct cs_defs *defs, uint32_t rank, const struct cs
         return world_rank(defs, rank, head->comm, (uint32_t)head->root);
     return head->comm != CS_NONE && head->root == CS_ROOT_SELF ? rank : CS_NONE;
 }
+
+uint32_t cs_mark_peer_rank(const struct cs_defs *defs, uint32_t rank, const struct cs_mark *mark)
+{
+    if (cs_mark_has_message(mark) || cs_mark_has_transfer(mark) || mark->kind == CS_MARK_PROBED)
+        return cs_peer_rank(defs, rank, &mark->message);
+    if (!cs_mark_has_epoch(mark) || mark->epoch.peer == CS_NONE)
+        return CS_NONE;
+    return cs_peer_rank(
+        defs, rank, &(struct cs_message_mark){.comm = mark->epoch.comm, .peer = mark->epoch.peer});
+}

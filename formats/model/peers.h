@@ -14,4 +14,7 @@ uint32_t cs_peer_rank(const struct cs_defs *defs, uint32_t rank,
  * there is no root or the call does not name it. */
 uint32_t cs_root_rank(const struct cs_defs *defs, uint32_t rank, const struct cs_head *head);
 
+/* Returns the world rank of the one peer of a mark that is no collective's, or CS_NONE. */
+uint32_t cs_mark_peer_rank(const struct cs_defs *defs, uint32_t rank, const struct cs_mark *mark);
+
 #endif

@@ -19,14 +19,28 @@ enum cs_attribute {
     CS_ATTRIBUTE_UNFINISHED,
     CS_ATTRIBUTE_COUNTS,
     CS_ATTRIBUTE_SOURCE,
+    CS_ATTRIBUTE_POLLING,
+    CS_ATTRIBUTE_HANDLE,
+    CS_ATTRIBUTE_COMM,
+    CS_ATTRIBUTE_SENDER,
+    CS_ATTRIBUTE_TAG,
     CS_ATTRIBUTES,
 };
 
-enum cs_parameter { CS_PARAMETER_STARTED, CS_PARAMETER_COMPLETED };
+enum cs_parameter {
+    CS_PARAMETER_STARTED,
+    CS_PARAMETER_COMPLETED,
+    CS_PARAMETER_PROBED,
+    CS_PARAMETER_SYNC,
+    CS_PARAMETERS
+};
 
 /* A location's descriptions are cut into pieces, each a String of its local definitions. */
 #define CS_FIRST_PIECE 0x80000000U
 enum { CS_PIECE_BYTES = 1 << 17 };
+
+/* The identification that OTF2 prescribes for MPI's IoParadigm. */
+#define CS_IO_PARADIGM "MPI-IO"
 
 /* Property names. */
 extern const char *const cs_seal_names[2][2]; /* [file][size, hash] */
@@ -88,6 +102,8 @@ enum cs_table {
     CS_SELF_COMMS,     /* a Comm like MPI_COMM_SELF -> the index of rank 0's; the others follow */
     CS_GLOBAL_GROUPS,  /* a communicator's index << 1 | side -> its Group, if GLOBAL_MEMBERS */
     CS_GLOBAL_MEMBERS, /* such a Group << 32 | a rank as events name it -> its rank in the group */
+    CS_WINDOWS,        /* an RmaWin of MPI's -> its index in cs_defs.handles << 32 | its Comm */
+    CS_FILES,          /* the same for an IoHandle; these two serve our own archives too */
     CS_TABLES,
 };
 

@@ -4,9 +4,19 @@
 #include "formats/base/text.h"
 #include "formats/otf2/records.h"
 
-static const char *const kind_names[CS_DEF_KINDS] = {
-    "system tree node", "location group",       "location",       "region", "group", "group",
-    "communicator",     "source code location", "calling context"};
+static const char *const kind_names[CS_DEF_KINDS] = {"system tree node",
+                                                     "location group",
+                                                     "location",
+                                                     "region",
+                                                     "group",
+                                                     "group",
+                                                     "communicator",
+                                                     "source code location",
+                                                     "calling context",
+                                                     "window",
+                                                     "I/O paradigm",
+                                                     "file",
+                                                     "I/O handle"};
 
 static OTF2_CallbackCode outcome(struct cs_records *r, bool allocated)
 {
@@ -119,6 +129,35 @@ static OTF2_CallbackCode on_context(void *data, uint32_t id, uint32_t region, ui
     return add(data, CS_DEF_CONTEXT, (struct cs_record){.id = id, .ref = {region, source, parent}});
 }
 
+static OTF2_CallbackCode on_window(void *data, uint32_t id, uint32_t name, uint32_t comm,
+                                   CS_UNUSED OTF2_RmaWinFlag flags)
+{
+    return add(data, CS_DEF_WINDOW, (struct cs_record){.id = id, .name = name, .ref = {comm}});
+}
+
+static OTF2_CallbackCode
+on_io_paradigm(void *data, OTF2_IoParadigmRef id, uint32_t identification, CS_UNUSED uint32_t name,
+               CS_UNUSED OTF2_IoParadigmClass class, CS_UNUSED OTF2_IoParadigmFlag flags,
+               CS_UNUSED uint8_t count, CS_UNUSED const OTF2_IoParadigmProperty *properties,
+               CS_UNUSED const OTF2_Type *types, CS_UNUSED const OTF2_AttributeValue *values)
+{
+    return add(data, CS_DEF_IO_PARADIGM, (struct cs_record){.id = id, .name = identification});
+}
+
+static OTF2_CallbackCode on_file(void *data, uint32_t id, uint32_t name, CS_UNUSED uint32_t scope)
+{
+    return add(data, CS_DEF_FILE, (struct cs_record){.id = id, .name = name});
+}
+
+static OTF2_CallbackCode on_io_handle(void *data, uint32_t id, uint32_t name, uint32_t file,
+                                      OTF2_IoParadigmRef paradigm,
+                                      CS_UNUSED OTF2_IoHandleFlag flags, uint32_t comm,
+                                      CS_UNUSED uint32_t parent)
+{
+    return add(data, CS_DEF_IO_HANDLE,
+               (struct cs_record){.id = id, .name = name, .ref = {comm, file, paradigm}});
+}
+
 #define ON_PROPERTY(function, kind, owner_type)                                                    \
     static OTF2_CallbackCode function(void *data, owner_type owner, uint32_t name, OTF2_Type type, \
                                       OTF2_AttributeValue value)                                   \
@@ -147,6 +186,10 @@ static OTF2_ErrorCode collect(OTF2_Reader *from, struct cs_records *r)
         OTF2_GlobalDefReaderCallbacks_SetGroupCallback(on, on_group);
         OTF2_GlobalDefReaderCallbacks_SetCommCallback(on, on_comm);
         OTF2_GlobalDefReaderCallbacks_SetInterCommCallback(on, on_intercomm);
+        OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(on, on_window);
+        OTF2_GlobalDefReaderCallbacks_SetIoParadigmCallback(on, on_io_paradigm);
+        OTF2_GlobalDefReaderCallbacks_SetIoRegularFileCallback(on, on_file);
+        OTF2_GlobalDefReaderCallbacks_SetIoHandleCallback(on, on_io_handle);
         OTF2_GlobalDefReaderCallbacks_SetSourceCodeLocationCallback(on, on_source);
         OTF2_GlobalDefReaderCallbacks_SetCallingContextCallback(on, on_context);
         OTF2_GlobalDefReaderCallbacks_SetLocationGroupPropertyCallback(on, on_process_property);
@@ -222,6 +265,32 @@ static bool resolve_regions(struct cs_records *r)
     for (uint16_t op = 0; r->defs->foreign && op < CS_OPS; op++)
         CS_DEFINE(r->defs, regions, (struct cs_region){cs_ops[op].function, CS_NONE, op, true});
     return any;
+}
+
+/* Passes over a window or file whose communicator is not one of MPI's. */
+static void resolve_handle(struct cs_records *r, const struct cs_record *record,
+                           enum cs_table table, const char *name)
+{
+    const struct cs_record *comm = cs_record_find(r, CS_DEF_COMM, record->ref[0]);
+    const uint64_t *self = cs_map_find(&r->tables[CS_SELF_COMMS], record->ref[0]);
+    const uint32_t index = self ? (uint32_t)*self : comm ? comm->index : CS_NONE;
+    if (index == CS_NONE)
+        return;
+    cs_record_tabulate(r, table, record->id,
+                       (uint64_t)r->defs->handles.count << 32 | record->ref[0]);
+    CS_DEFINE(r->defs, handles, (struct cs_handle){name, index, table == CS_FILES});
+}
+
+static void resolve_handles(struct cs_records *r)
+{
+    CS_EACH (window, r->records[CS_DEF_WINDOW])
+        resolve_handle(r, window, CS_WINDOWS, "");
+    CS_EACH (handle, r->records[CS_DEF_IO_HANDLE]) {
+        const struct cs_record *file = cs_record_find(r, CS_DEF_FILE, handle->ref[1]);
+        const struct cs_record *paradigm = cs_record_find(r, CS_DEF_IO_PARADIGM, handle->ref[2]);
+        if (paradigm && strcmp(cs_record_text(r, paradigm->name), CS_IO_PARADIGM) == 0)
+            resolve_handle(r, handle, CS_FILES, file ? cs_record_text(r, file->name) : "");
+    }
 }
 
 static void tabulate_contexts(struct cs_records *r)
@@ -340,6 +409,7 @@ int cs_read_definitions(OTF2_Reader *from, const char *path, struct cs_defs *def
         CS_FAULT(r, "it defines no clock");
     cs_resolve_ranks(r, resolve_regions(r));
     cs_resolve_comms(r);
+    resolve_handles(r);
     if (defs->foreign)
         tabulate_contexts(r);
     resolve_properties(r);

@@ -6,8 +6,7 @@
     CS_UNUSED OTF2_LocationRef location, OTF2_TimeStamp time, uint64_t position, void *data,       \
         CS_UNUSED OTF2_AttributeList *attributes
 
-static CS_PRINTF(3, 4) __attribute__((cold)) OTF2_CallbackCode
-    fault(struct cs_reader *r, uint64_t position, const char *format, ...)
+OTF2_CallbackCode cs_reader_fault(struct cs_reader *r, uint64_t position, const char *format, ...)
 {
     char cause[256];
     va_list list;
@@ -21,7 +20,7 @@ static CS_PRINTF(3, 4) __attribute__((cold)) OTF2_CallbackCode
 }
 
 /* A flaw that other tools' archives are forgiven, unless they are being checked. */
-#define FLAW(r, ...) ((r)->strict ? fault(r, __VA_ARGS__) : OTF2_CALLBACK_SUCCESS)
+#define FLAW(r, ...) ((r)->strict ? cs_reader_fault(r, __VA_ARGS__) : OTF2_CALLBACK_SUCCESS)
 
 /* Moves r->time on to the event's. False after a fault. */
 static inline bool advance(struct cs_reader *r, uint64_t position, uint64_t time)
@@ -46,7 +45,7 @@ static inline uint32_t region_index(const struct cs_reader *r, uint32_t ref)
     return index ? (uint32_t)*index : CS_NONE;
 }
 
-static uint32_t comm_index(const struct cs_reader *r, uint32_t ref)
+uint32_t cs_reader_comm(const struct cs_reader *r, uint32_t ref)
 {
     const uint64_t *self = cs_map_find(&r->tables[CS_SELF_COMMS], ref);
     if (self)
@@ -57,9 +56,7 @@ static uint32_t comm_index(const struct cs_reader *r, uint32_t ref)
     return index ? (uint32_t)*index : CS_NONE;
 }
 
-/* The rank in the communicator, or in its remote group, of the peer or root that an event names.
- * CS_NONE if a group with GLOBAL_MEMBERS lacks it. */
-static uint32_t local_rank(const struct cs_reader *r, uint32_t index, uint32_t named)
+uint32_t cs_reader_member(const struct cs_reader *r, uint32_t index, uint32_t named)
 {
     const struct cs_map *global = &r->tables[CS_GLOBAL_GROUPS];
     const uint64_t *first = cs_map_find(global, (uint64_t)index << 1),
@@ -152,7 +149,7 @@ static inline struct cs_mark *add_mark(struct cs_reader *r, uint64_t position, u
                                        uint64_t request)
 {
     if (!CS_RESERVE(r->marks, r->marks.count + 1)) {
-        fault(r, position, "out of memory");
+        cs_reader_fault(r, position, "out of memory");
         return NULL;
     }
     struct cs_mark *mark = &r->marks.at[r->marks.count++];
@@ -172,6 +169,7 @@ static inline struct cs_mark *add_mark(struct cs_reader *r, uint64_t position, u
 struct attached {
     uint32_t description;
     bool numbered, unfinished;
+    uint8_t polling;
     uint64_t number;
 };
 
@@ -187,6 +185,8 @@ static inline struct attached read_attached(OTF2_AttributeList *attributes, uint
             found.description = value.uint32;
         if (id == CS_ATTRIBUTE_NUMBER)
             found.number = value.uint64, found.numbered = true;
+        if (id == CS_ATTRIBUTE_POLLING)
+            found.polling = CS_MIN(value.uint8, CS_POLL_UNKNOWN);
         found.unfinished = found.unfinished || id == CS_ATTRIBUTE_UNFINISHED;
     }
     return found;
@@ -199,7 +199,7 @@ static inline OTF2_CallbackCode add_described(struct cs_reader *r, uint64_t posi
     const struct cs_description *description = &r->descriptions.at[attached->description];
     uint64_t *next = &r->next_numbers.at[description->series];
     if (attached->numbered && (attached->number < *next || attached->number >> 62))
-        return fault(r, position, "the call numbers do not rise");
+        return cs_reader_fault(r, position, "the call numbers do not rise");
     struct cs_mark *mark = add_mark(r, position, kind, request);
     if (!mark)
         return OTF2_CALLBACK_INTERRUPT;
@@ -219,9 +219,9 @@ static inline OTF2_CallbackCode enter(EVENT, OTF2_RegionRef ref, uint32_t caller
     if (!advance(r, position, time))
         return OTF2_CALLBACK_INTERRUPT;
     if (region == CS_NONE)
-        return fault(r, position, "region %" PRIu32 " is not defined", ref);
+        return cs_reader_fault(r, position, "region %" PRIu32 " is not defined", ref);
     if (!CS_PUSH(r->stack, region))
-        return fault(r, position, "out of memory");
+        return cs_reader_fault(r, position, "out of memory");
     if (r->call_depth || !r->defs->regions.at[region].mpi)
         return OTF2_CALLBACK_SUCCESS;
     r->call_depth = r->stack.count;
@@ -230,16 +230,18 @@ static inline OTF2_CallbackCode enter(EVENT, OTF2_RegionRef ref, uint32_t caller
         return OTF2_CALLBACK_SUCCESS;
 
     if (region >= CS_OPS)
-        return fault(r, position, "region %" PRIu32 " is no operation", ref);
+        return cs_reader_fault(r, position, "region %" PRIu32 " is no operation", ref);
     const struct attached attached = read_attached(attributes, r->last_descriptions[region]);
     r->last_descriptions[region] = r->event.description = attached.description;
     r->event.unfinished = attached.unfinished;
+    r->event.polling = attached.polling;
     if (attached.description == CS_NONE)
         return OTF2_CALLBACK_SUCCESS;
     if (attached.description >= r->descriptions.count ||
         r->descriptions.at[attached.description].head.op != region)
-        return fault(r, position, "description %" PRIu32 " is missing or of another operation",
-                     attached.description);
+        return cs_reader_fault(r, position,
+                               "description %" PRIu32 " is missing or of another operation",
+                               attached.description);
     if (r->descriptions.at[attached.description].series == CS_NONE ||
         cs_ops[region].blocking != region)
         return OTF2_CALLBACK_SUCCESS;
@@ -277,7 +279,7 @@ static OTF2_CallbackCode on_context_enter(EVENT, OTF2_CallingContextRef context,
     struct cs_reader *r = data;
     const uint64_t *regions = cs_map_find(&r->tables[CS_CONTEXTS], context);
     if (!regions)
-        return fault(r, position, "calling context %" PRIu32 " is not defined", context);
+        return cs_reader_fault(r, position, "calling context %" PRIu32 " is not defined", context);
     return enter(location, time, position, data, attributes, (uint32_t)(*regions >> 32),
                  region_index(r, (uint32_t)*regions));
 }
@@ -315,13 +317,14 @@ static OTF2_CallbackCode add_recorded(struct cs_reader *r, uint64_t position, ui
                                       uint64_t request, struct cs_head head)
 {
     const uint32_t ref = head.comm;
-    if ((head.comm = comm_index(r, ref)) == CS_NONE)
+    if ((head.comm = cs_reader_comm(r, ref)) == CS_NONE)
         return FLAW(r, position, "communicator %" PRIu32 " is not defined", ref);
     if (head.op == CS_OPS || !(r->call_depth || r->defs->foreign))
         return OTF2_CALLBACK_SUCCESS;
     head.op += kind == CS_MARK_COMPLETED;
-    head.root = cs_op_has_root(head.op) ? (int32_t)local_rank(r, head.comm, (uint32_t)head.root)
-                                        : CS_ROOT_NONE;
+    head.root = cs_op_has_root(head.op)
+                    ? (int32_t)cs_reader_member(r, head.comm, (uint32_t)head.root)
+                    : CS_ROOT_NONE;
     struct cs_mark *mark = !r->defs->foreign || ensure_open_event(r, position, kind, head.op)
                                ? add_mark(r, position, kind, request)
                                : NULL;
@@ -331,7 +334,7 @@ static OTF2_CallbackCode add_recorded(struct cs_reader *r, uint64_t position, ui
     if (kind == CS_MARK_COLLECTIVE) {
         const uint32_t series = cs_reader_series(r, &head);
         if (series == CS_NONE)
-            return fault(r, position, "out of memory");
+            return cs_reader_fault(r, position, "out of memory");
         mark->collective.number = r->next_numbers.at[series]++;
     }
     return finish_mark(r, position, mark);
@@ -360,7 +363,8 @@ static OTF2_CallbackCode on_end(EVENT, COLLECTIVE)
         cs_otf2_ops[mark->collective.head.op] != op || mark->collective.head.comm != comm ||
         (uint32_t)mark->collective.head.root != root || mark->collective.head.sent != sent ||
         mark->collective.head.received != received)
-        return fault(r, position, "the collective record contradicts the call's description");
+        return cs_reader_fault(r, position,
+                               "the collective record contradicts the call's description");
     mark->collective.plain = false;
     return OTF2_CALLBACK_SUCCESS;
 }
@@ -373,7 +377,8 @@ static OTF2_CallbackCode add_checksums(struct cs_reader *r, uint64_t position,
     if (id == CS_NONE)
         return OTF2_CALLBACK_SUCCESS;
     if (id >= r->descriptions.count || r->descriptions.at[id].series == CS_NONE || !r->marks.count)
-        return fault(r, position, "description %" PRIu32 " is missing or of no collective", id);
+        return cs_reader_fault(r, position,
+                               "description %" PRIu32 " is missing or of no collective", id);
     r->marks.at[r->marks.count - 1].collective.description = id;
     r->marks.at[r->marks.count - 1].collective.head = r->descriptions.at[id].head;
     return OTF2_CALLBACK_SUCCESS;
@@ -387,9 +392,8 @@ static OTF2_CallbackCode on_complete(EVENT, COLLECTIVE, uint64_t request)
     return add_checksums(data, position, attributes);
 }
 
-/* Adds a mark that has nothing but a request yet. NULL after a fault. */
-static struct cs_mark *open_mark(struct cs_reader *r, uint64_t position, uint64_t time,
-                                 uint8_t kind, uint64_t request)
+struct cs_mark *cs_reader_mark(struct cs_reader *r, uint64_t position, uint64_t time, uint8_t kind,
+                               uint64_t request)
 {
     if (!advance(r, position, time) ||
         (!r->call_depth && FLAW(r, position, "an MPI record stands outside any MPI call")) ||
@@ -404,7 +408,7 @@ static struct cs_mark *open_mark(struct cs_reader *r, uint64_t position, uint64_
 static OTF2_CallbackCode add_request(struct cs_reader *r, uint64_t position, uint64_t time,
                                      uint8_t kind, uint64_t request)
 {
-    return finish_mark(r, position, open_mark(r, position, time, kind, request));
+    return finish_mark(r, position, cs_reader_mark(r, position, time, kind, request));
 }
 
 static OTF2_CallbackCode add_started(EVENT, uint64_t request, bool plain)
@@ -416,7 +420,7 @@ static OTF2_CallbackCode add_started(EVENT, uint64_t request, bool plain)
     if (!r->call_depth || attached.description >= r->descriptions.count ||
         r->descriptions.at[attached.description].series == CS_NONE ||
         cs_op_is_blocking_collective(r->descriptions.at[attached.description].head.op))
-        return fault(r, position, "a collective starts without a fitting description");
+        return cs_reader_fault(r, position, "a collective starts without a fitting description");
     if (!advance(r, position, time) ||
         add_described(r, position, CS_MARK_STARTED, request, &attached))
         return OTF2_CALLBACK_INTERRUPT;
@@ -429,32 +433,47 @@ static OTF2_CallbackCode on_started(EVENT, uint64_t request)
     return add_started(location, time, position, data, attributes, request, false);
 }
 
-static OTF2_CallbackCode on_parameter(EVENT, OTF2_ParameterRef parameter, uint64_t request)
-{
-    if (((const struct cs_reader *)data)->defs->foreign)
-        return OTF2_CALLBACK_SUCCESS;
-    if (parameter == CS_PARAMETER_STARTED)
-        return add_started(location, time, position, data, attributes, request, true);
-    if (add_request(data, position, time, CS_MARK_COMPLETED, request))
-        return OTF2_CALLBACK_INTERRUPT;
-    return add_checksums(data, position, attributes);
-}
-
 #define MESSAGE uint32_t peer, OTF2_CommRef ref, uint32_t tag, uint64_t bytes
 
 static OTF2_CallbackCode add_message(struct cs_reader *r, uint64_t position, uint64_t time,
                                      uint8_t kind, uint64_t request, MESSAGE)
 {
-    const uint32_t index = comm_index(r, ref);
+    const uint32_t index = cs_reader_comm(r, ref);
     if (index == CS_NONE)
         return FLAW(r, position, "communicator %" PRIu32 " is not defined", ref);
-    const uint32_t member = local_rank(r, index, peer);
+    const uint32_t member = cs_reader_member(r, index, peer);
     if (member >= CS_MAX(cs_comm_size(r->defs, &r->defs->comms.at[index]), 1))
         return FLAW(r, position, "the communicator has no rank %" PRIu32, peer);
-    struct cs_mark *mark = open_mark(r, position, time, kind, request);
+    struct cs_mark *mark = cs_reader_mark(r, position, time, kind, request);
     if (mark)
         mark->message = (struct cs_message_mark){index, member, tag, bytes};
     return finish_mark(r, position, mark);
+}
+
+static OTF2_CallbackCode add_probed(struct cs_reader *r, uint64_t position, uint64_t time,
+                                    const OTF2_AttributeList *attributes, uint64_t bytes)
+{
+    uint32_t comm, peer, tag;
+    if (OTF2_AttributeList_GetCommRef(attributes, CS_ATTRIBUTE_COMM, &comm) ||
+        OTF2_AttributeList_GetUint32(attributes, CS_ATTRIBUTE_SENDER, &peer) ||
+        OTF2_AttributeList_GetUint32(attributes, CS_ATTRIBUTE_TAG, &tag))
+        return cs_reader_fault(r, position, "a probe does not name its message");
+    return add_message(r, position, time, CS_MARK_PROBED, 0, peer, comm, tag, bytes);
+}
+
+static OTF2_CallbackCode on_parameter(EVENT, OTF2_ParameterRef parameter, uint64_t value)
+{
+    if (((const struct cs_reader *)data)->defs->foreign)
+        return OTF2_CALLBACK_SUCCESS;
+    if (parameter == CS_PARAMETER_PROBED)
+        return add_probed(data, position, time, attributes, value);
+    if (parameter == CS_PARAMETER_SYNC)
+        return cs_reader_sync(data, position, time, attributes, value);
+    if (parameter == CS_PARAMETER_STARTED)
+        return add_started(location, time, position, data, attributes, value, true);
+    if (add_request(data, position, time, CS_MARK_COMPLETED, value))
+        return OTF2_CALLBACK_INTERRUPT;
+    return add_checksums(data, position, attributes);
 }
 
 static OTF2_CallbackCode on_send(EVENT, MESSAGE)
@@ -505,7 +524,7 @@ static OTF2_CallbackCode on_probe(EVENT, uint32_t peer, OTF2_CommRef ref, uint32
     const struct cs_probe probe = {peer, ref, tag};
     const uint64_t *index = cs_map_at(&r->probes_by_message, message, r->probes.count);
     if (!index || (*index == r->probes.count && !CS_PUSH(r->probes, probe)))
-        return fault(r, position, "out of memory");
+        return cs_reader_fault(r, position, "out of memory");
     r->probes.at[*index] = probe;
     return OTF2_CALLBACK_SUCCESS;
 }
@@ -533,7 +552,7 @@ static OTF2_CallbackCode on_imrecv_posted(EVENT, uint64_t message, uint64_t requ
     struct cs_reader *r = data;
     uint64_t *known = cs_map_at(&r->messages_by_request, request, message);
     if (!known)
-        return fault(r, position, "out of memory");
+        return cs_reader_fault(r, position, "out of memory");
     *known = message;
     return add_request(r, position, time, CS_MARK_IRECV_POSTED, request);
 }
@@ -611,6 +630,7 @@ void cs_reader_set_callbacks(OTF2_EvtReaderCallbacks *callbacks)
     OTF2_EvtReaderCallbacks_SetBufferFlushCallback(callbacks, on_flush);
     OTF2_EvtReaderCallbacks_SetMeasurementOnOffCallback(callbacks, on_switch);
     set_matched_callbacks(callbacks);
+    cs_reader_set_handle_callbacks(callbacks);
 }
 
 uint64_t cs_reader_position(const struct cs_reader *r)

@@ -76,6 +76,29 @@ uint32_t cs_reader_series(struct cs_reader *reader, const struct cs_head *head);
 
 void cs_reader_set_callbacks(OTF2_EvtReaderCallbacks *callbacks);
 
+/* Sets those of the records of windows and files. */
+void cs_reader_set_handle_callbacks(OTF2_EvtReaderCallbacks *callbacks);
+
+/* Sets the error for the record at `position`, and returns the code that stops libotf2. */
+CS_PRINTF(3, 4)
+__attribute__((cold)) OTF2_CallbackCode cs_reader_fault(struct cs_reader *reader, uint64_t position,
+                                                        const char *format, ...);
+
+/* Returns the index of the communicator that a record names, or CS_NONE. */
+uint32_t cs_reader_comm(const struct cs_reader *reader, uint32_t ref);
+
+/* Returns the rank in the communicator, or in its remote group, of the peer or root that a record
+ * names, or CS_NONE if a group with GLOBAL_MEMBERS lacks it. */
+uint32_t cs_reader_member(const struct cs_reader *reader, uint32_t index, uint32_t named);
+
+/* Adds a mark that has nothing but a request yet to the open call. Returns NULL after a fault. */
+struct cs_mark *cs_reader_mark(struct cs_reader *reader, uint64_t position, uint64_t time,
+                               uint8_t kind, uint64_t request);
+
+/* Adds the mark for a CS_PARAMETER_SYNC record. */
+OTF2_CallbackCode cs_reader_sync(struct cs_reader *reader, uint64_t position, uint64_t time,
+                                 const OTF2_AttributeList *attributes, uint64_t number);
+
 /* Makes the next location open in a new handle: libotf2 takes a location's definitions only once.
  */
 static inline void cs_reader_rewind(struct cs_reader *reader)

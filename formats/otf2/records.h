@@ -17,7 +17,11 @@ enum cs_record_kind {
     CS_DEF_RANK_LIST, /* type; a group of MPI's locations or processes, in the order of ranks */
     CS_DEF_COMM,      /* group, second group, parent */
     CS_DEF_SOURCE,
-    CS_DEF_CONTEXT, /* region, source, parent */
+    CS_DEF_CONTEXT,     /* region, source, parent */
+    CS_DEF_WINDOW,      /* communicator */
+    CS_DEF_IO_PARADIGM, /* its `name` is the identification */
+    CS_DEF_FILE,
+    CS_DEF_IO_HANDLE, /* communicator, file, paradigm */
     CS_DEF_KINDS,
 };
 

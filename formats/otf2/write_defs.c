@@ -9,7 +9,7 @@ enum { LONGEST_STRING = 8192 };
 struct writing {
     OTF2_GlobalDefWriter *to;
     const struct cs_defs *defs;
-    struct cs_map strings, functions;
+    struct cs_map strings, functions, files;
     uint32_t string_count, region_count;
     bool failed;
 };
@@ -50,14 +50,23 @@ static void write_attributes(struct writing *w)
         {"collscope::counts", "Element counts by peer; N*C stands for N peers with count C",
          OTF2_TYPE_STRING},
         {"SOURCE_CODE_LOCATION", "Source code location", OTF2_TYPE_SOURCE_CODE_LOCATION},
+        {"collscope::polling",
+         "A polling loop that spun (1), computed (2), or may have done either (3)",
+         OTF2_TYPE_UINT8},
+        {"collscope::handle", "The window, or the file counted on from the windows",
+         OTF2_TYPE_UINT32},
+        {"collscope::communicator", "The communicator of the probed message", OTF2_TYPE_COMM},
+        {"collscope::sender", "The rank that sent the probed message", OTF2_TYPE_UINT32},
+        {"collscope::tag", "The tag of the probed message", OTF2_TYPE_UINT32},
     };
     for (uint32_t i = 0; i < CS_ATTRIBUTES; i++)
         WRITE(w, Attribute, i, string(w, attributes[i].name), string(w, attributes[i].meaning),
               attributes[i].type);
-    WRITE(w, Parameter, CS_PARAMETER_STARTED, string(w, "collscope::started"),
-          OTF2_PARAMETER_TYPE_UINT64);
-    WRITE(w, Parameter, CS_PARAMETER_COMPLETED, string(w, "collscope::completed"),
-          OTF2_PARAMETER_TYPE_UINT64);
+    static const char *const parameters[CS_PARAMETERS] = {
+        "collscope::started", "collscope::completed", "collscope::probed_bytes",
+        "collscope::sync_number"};
+    for (uint32_t i = 0; i < CS_PARAMETERS; i++)
+        WRITE(w, Parameter, i, string(w, parameters[i]), OTF2_PARAMETER_TYPE_UINT64);
 }
 
 static void write_hosts(struct writing *w)
@@ -103,6 +112,21 @@ static void write_location(struct writing *w, const struct cs_location *location
     }
 }
 
+static OTF2_RegionRole role_without_flow(const struct cs_op_info *op)
+{
+    switch (cs_op_kind((uint32_t)(op - cs_ops))) {
+    case CS_KIND_POINT_TO_POINT:
+        return OTF2_REGION_ROLE_POINT2POINT;
+    case CS_KIND_ONE_SIDED:
+        return OTF2_REGION_ROLE_RMA;
+    case CS_KIND_IO:
+        return op->traits & (CS_SENDS | CS_RECEIVES | CS_SPLIT) ? OTF2_REGION_ROLE_FILE_IO
+                                                                : OTF2_REGION_ROLE_FILE_IO_METADATA;
+    default:
+        return OTF2_REGION_ROLE_FUNCTION;
+    }
+}
+
 static OTF2_RegionRole role_of(const struct cs_op_info *op)
 {
     switch (op->flow) {
@@ -117,7 +141,7 @@ static OTF2_RegionRole role_of(const struct cs_op_info *op)
     case CS_FLOW_EXSCAN:
         return OTF2_REGION_ROLE_COLL_OTHER;
     case CS_FLOW_NONE:
-        return op->role == CS_ROLE_P2P ? OTF2_REGION_ROLE_POINT2POINT : OTF2_REGION_ROLE_FUNCTION;
+        return role_without_flow(op);
     default:
         return OTF2_REGION_ROLE_COLL_ALL2ALL;
     }
@@ -160,6 +184,35 @@ static void write_comm(struct writing *w, uint32_t id)
     else
         WRITE(w, InterComm, id, name, comm->group + 1, comm->second + 1, comm->parent,
               OTF2_COMM_FLAG_NONE);
+}
+
+/* The handles of one path share its IoRegularFile. */
+static void write_file(struct writing *w, uint32_t id, const struct cs_handle *handle)
+{
+    if (!id)
+        WRITE(w, IoParadigm, 0, string(w, CS_IO_PARADIGM), string(w, "MPI I/O"),
+              OTF2_IO_PARADIGM_CLASS_PARALLEL, OTF2_IO_PARADIGM_FLAG_NONE, 0, NULL, NULL, NULL);
+    const OTF2_StringRef name = string(w, handle->name);
+    const size_t known = w->files.count;
+    const uint64_t *file = cs_map_at(&w->files, name, known);
+    w->failed = w->failed || !file;
+    if (file && *file == known)
+        WRITE(w, IoRegularFile, (uint32_t)known, name, 0);
+    if (file)
+        WRITE(w, IoHandle, id, name, (uint32_t)*file, 0, OTF2_IO_HANDLE_FLAG_NONE, handle->comm,
+              OTF2_UNDEFINED_IO_HANDLE);
+}
+
+static void write_handles(struct writing *w)
+{
+    uint32_t windows = 0, files = 0;
+    CS_EACH (handle, w->defs->handles) {
+        if (handle->is_file)
+            write_file(w, files++, handle);
+        else
+            WRITE(w, RmaWin, windows++, string(w, "MPI window"), handle->comm,
+                  OTF2_RMA_WIN_FLAG_CREATE_DESTROY_EVENTS);
+    }
 }
 
 static OTF2_RegionRef function_region(struct writing *w, const struct cs_frame *frame)
@@ -250,8 +303,10 @@ bool cs_write_definitions(OTF2_GlobalDefWriter *to, const struct cs_defs *defs,
     write_groups(w);
     for (uint32_t i = 0; i < defs->comms.count; i++)
         write_comm(w, i);
+    write_handles(w);
     write_sites(w);
     write_origins(w);
+    cs_map_free(&w->files);
     cs_map_free(&w->strings);
     cs_map_free(&w->functions);
     return !w->failed;

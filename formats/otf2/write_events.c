@@ -18,6 +18,8 @@ int cs_writer_begin(struct cs_writer *w, uint32_t rank, uint32_t thread, struct 
     w->pending.count = w->readable.count = 0;
     w->strings_left = w->strings_each;
     w->calls = 0;
+    cs_map_clear(&w->transfers.lists);
+    w->transfers.links.count = w->transfers.unused = w->transfers.count = 0;
     memset(w->last_descriptions, 0xff, sizeof w->last_descriptions);
     if (!cs_writer_prepare_local(w))
         return fail_location(w, err);
@@ -172,6 +174,12 @@ static inline OTF2_ErrorCode write_mark(struct cs_writer *w, const struct cs_cal
         return OTF2_EvtWriter_MpiIrecvRequest(to, NULL, time, mark->request);
     case CS_MARK_ISEND_DONE:
         return OTF2_EvtWriter_MpiIsendComplete(to, NULL, time, mark->request);
+    case CS_MARK_PROBED: /* OTF2 3.0 has no record for it */
+        OTF2_AttributeList_AddCommRef(w->attributes, CS_ATTRIBUTE_COMM, message->comm);
+        OTF2_AttributeList_AddUint32(w->attributes, CS_ATTRIBUTE_SENDER, message->peer);
+        OTF2_AttributeList_AddUint32(w->attributes, CS_ATTRIBUTE_TAG, message->tag);
+        return OTF2_EvtWriter_ParameterUnsignedInt(to, w->attributes, time, CS_PARAMETER_PROBED,
+                                                   message->bytes);
     default:
         return OTF2_EvtWriter_MpiRequestCancelled(to, NULL, time, mark->request);
     }
@@ -180,9 +188,14 @@ static inline OTF2_ErrorCode write_mark(struct cs_writer *w, const struct cs_cal
 static __attribute__((noinline)) bool write_marks(struct cs_writer *w,
                                                   const struct cs_call_event *event)
 {
-    for (size_t i = 0; i < event->mark_count; i++)
-        if (write_mark(w, event, &event->marks[i]))
+    uint64_t earliest = event->enter;
+    for (size_t i = 0; i < event->mark_count; i++) {
+        const struct cs_mark *mark = &event->marks[i];
+        if (mark->kind < CS_MARK_SYNC ? write_mark(w, event, mark) != OTF2_SUCCESS
+                                      : !cs_writer_handle_mark(w, event, mark, earliest))
             return false;
+        earliest = cs_mark_is_at_entry(mark) ? earliest : event->leave;
+    }
     return true;
 }
 
@@ -211,12 +224,15 @@ static inline bool write_call(struct cs_writer *w, const struct cs_call_event *e
     OTF2_AttributeList *attributes = w->attributes;
     if (!is_implied(w, event))
         attach_description(w, event->description);
-    else if (CS_LIKELY(!event->unfinished && (!blocking || event->marks->collective.follows)))
+    else if (CS_LIKELY(!event->unfinished && !event->polling &&
+                       (!blocking || event->marks->collective.follows)))
         attributes = NULL;
     if (attributes && blocking)
         attach_number(w, &event->marks->collective);
     if (attributes && event->unfinished)
         OTF2_AttributeList_AddUint8(attributes, CS_ATTRIBUTE_UNFINISHED, 1);
+    if (attributes && event->polling)
+        OTF2_AttributeList_AddUint8(attributes, CS_ATTRIBUTE_POLLING, event->polling);
     return !OTF2_EvtWriter_Enter(w->events, attributes, event->enter, event->region) &&
            (blocking
                 ? write_collective(w->events, &event->marks->collective, event->enter, event->leave)

@@ -165,6 +165,11 @@ void cs_writer_make_final(struct cs_writer *w)
     w->final = true;
 }
 
+void cs_writer_set_windows(struct cs_writer *w, uint32_t windows)
+{
+    w->windows = windows;
+}
+
 static bool write_definitions(struct cs_writer *w, const struct cs_defs *defs)
 {
     CS_ARRAY(const char *) readable = {0};
@@ -264,6 +269,8 @@ int cs_writer_close(struct cs_writer *w, struct cs_defs *defs, int status, struc
     cs_buf_free(&w->pending);
     cs_buf_free(&w->scratch);
     cs_map_free(&w->strings_by_hash);
+    cs_map_free(&w->transfers.lists);
+    free(w->transfers.links.at);
     free(w->readable.at);
     free(w);
     return cs_team_agree(&team, status, err);

@@ -19,6 +19,10 @@ struct cs_writer *cs_writer_open(const struct cs_team *team, const char *folder,
  * processes. */
 void cs_writer_make_final(struct cs_writer *writer);
 
+/* Says how many of the definitions' handles are windows; the default is 0. OTF2 numbers files apart
+ * from windows, so every process must call this before it writes a mark of a file. */
+void cs_writer_set_windows(struct cs_writer *writer, uint32_t windows);
+
 /* Opens a location. Its descriptions and events follow, and then cs_writer_end(). */
 int cs_writer_begin(struct cs_writer *writer, uint32_t rank, uint32_t thread, struct cs_error *err);
 

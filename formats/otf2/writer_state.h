@@ -10,7 +10,20 @@ struct cs_readable {
     uint32_t counts, site; /* or CS_NONE */
 };
 
+/* The one-sided transfers of a location that no synchronisation has completed yet. Each window and
+ * peer has a list of their ids, and each window, under the peer CS_NONE, a list of those peers. */
+struct cs_transfer_link {
+    uint64_t value, next; /* links are counted from 1, and 0 ends a list */
+};
+struct cs_open_transfers {
+    struct cs_map lists; /* window << 32 | peer -> the first link */
+    CS_ARRAY(struct cs_transfer_link) links;
+    uint64_t unused; /* the list of links to reuse */
+    uint64_t count;  /* of the ids given out */
+};
+
 struct cs_writer {
+    uint32_t windows; /* see cs_writer_set_windows() */
     struct cs_team team;
     struct cs_path folder, side, stem;
     OTF2_Archive *root;  /* on rank 0, for the anchor and the global definitions */
@@ -35,6 +48,7 @@ struct cs_writer {
     uint32_t descriptions, pieces;
     CS_ARRAY(struct cs_readable) readable;
     uint64_t strings_left, calls;
+    struct cs_open_transfers transfers;
     uint32_t last_descriptions[CS_OPS];
     bool last_flush;
     bool broken; /* libotf2 failed */
@@ -48,5 +62,10 @@ int cs_writer_verify_locations(const struct cs_writer *w, struct cs_error *err);
 
 /* On rank 0: moves the whole archive from the side folder to its place. */
 int cs_writer_publish(const struct cs_writer *w, const struct cs_defs *defs, struct cs_error *err);
+
+/* Writes the records of a mark from CS_MARK_SYNC on, none of them before `earliest`. Returns false
+ * if libotf2 failed or memory is out. */
+bool cs_writer_handle_mark(struct cs_writer *w, const struct cs_call_event *event,
+                           const struct cs_mark *mark, uint64_t earliest);
 
 #endif

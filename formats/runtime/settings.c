@@ -51,6 +51,7 @@ static int parse_ops(struct cs_settings *s, const char *value, struct cs_error *
 
 static int parse_p2p(struct cs_settings *s, const char *value, struct cs_error *err)
 {
+    s->p2p_given = true;
     return parse_switch(&s->p2p, value, err);
 }
 
@@ -145,12 +146,17 @@ const struct cs_setting cs_setting_table[CS_SETTING_COUNT] = {
      "An earlier trace there is moved aside. Hosts should share its file system.", parse_output,
      other_output},
     {"calls", 0, PREFIX "CALLS", "RANGES", "record only collectives with these numbers, as 0-999",
-     "The number is the N of a call's id. Point-to-point calls are not cut.", parse_calls,
-     other_calls},
+     "The number is the N of a call's id. Point-to-point calls cannot be cut, so they are left out "
+     "unless --p2p is given.",
+     parse_calls, other_calls},
     {"ops", 0, PREFIX "OPS", "LIST", "record only these operations, as alltoallv,isend",
      "Names come in any letter case, with or without MPI_.", parse_ops, NULL},
-    {"p2p", 0, PREFIX "P2P", NULL, "record point-to-point calls too",
-     "Those that --ops names are recorded without it.", parse_p2p, NULL},
+    {"p2p", 0, PREFIX "P2P", NULL, "record point-to-point calls even with --calls or --ops",
+     "Without those two options they are recorded anyway.", parse_p2p, NULL},
+    {"no-p2p", 0, PREFIX "P2P", NULL, "leave point-to-point calls out",
+     "The trace gets smaller, but causes of waiting may stay hidden. Those that --ops names are "
+     "still recorded.",
+     parse_p2p, NULL},
     {"stack", 0, PREFIX "STACK", "N", "record N frames of each call's stack (default 1)",
      "The first frame is the caller. libunwind makes deep stacks fast.", parse_stack, NULL},
     {"checksums", 0, PREFIX "CHECKSUMS", NULL, "hash every block sent and received, for check",
@@ -165,16 +171,24 @@ const struct cs_setting cs_setting_table[CS_SETTING_COUNT] = {
      "It sends messages, so --no-messages forbids it.", parse_connectivity, NULL},
 };
 
+const char *cs_setting_switched(const struct cs_setting *setting)
+{
+    return strcmp(setting->option, "no-p2p") == 0 ? "0" : "1";
+}
+
 static void choose_ops(struct cs_settings *s)
 {
     bool p2p_named = false;
+    if (!s->p2p_given)
+        s->p2p = !s->ops_given && !s->calls.count;
     for (size_t op = 0; op < CS_OPS; op++)
         p2p_named = p2p_named || (cs_ops[op].role == CS_ROLE_P2P && s->ops[op]);
     for (size_t op = 0; op < CS_OPS; op++) {
         const uint8_t role = cs_ops[op].role;
         if (role == CS_ROLE_P2P)
             s->ops[op] = s->ops[op] || (s->p2p && !p2p_named);
-        else if (role == CS_ROLE_COLLECTIVE || role == CS_ROLE_DERIVE || role == CS_ROLE_ASSEMBLE)
+        else if (role == CS_ROLE_COLLECTIVE || role == CS_ROLE_DERIVE || role == CS_ROLE_ASSEMBLE ||
+                 role == CS_ROLE_WINDOW || role == CS_ROLE_TRANSFER || role == CS_ROLE_FILE)
             s->ops[op] = s->ops[op] || !s->ops_given;
         else /* a wait or start is recorded whenever it concerns a recorded request */
             s->ops[op] = true;

@@ -11,7 +11,7 @@ struct cs_settings {
     const char *output;     /* NULL: a name from the job */
     struct cs_ranges calls; /* empty: all */
     bool ops[CS_OPS];       /* which calls are recorded */
-    bool ops_given, p2p, checksums, no_messages;
+    bool ops_given, p2p_given, p2p, checksums, no_messages;
     uint32_t stack; /* frames, at least 1 */
     enum cs_moment connectivity;
 };
@@ -29,8 +29,11 @@ struct cs_setting {
     int (*other_names)(struct cs_settings *settings, struct cs_error *err);
 };
 
-enum { CS_SETTING_COUNT = 8 };
+enum { CS_SETTING_COUNT = 9 };
 extern const struct cs_setting cs_setting_table[CS_SETTING_COUNT];
+
+/* Returns the value that a switch gives its variable. */
+const char *cs_setting_switched(const struct cs_setting *setting);
 
 #define CS_OUTPUT_VARIABLE "COLLSCOPE_OUTPUT"
 

@@ -31,6 +31,10 @@ static const char *const roles[] = {
     [CS_ROLE_COMPLETE] = "complete",
     [CS_ROLE_RELEASE] = "complete",
     [CS_ROLE_P2P] = "p2p",
+    [CS_ROLE_PARTITION] = "partition",
+    [CS_ROLE_WINDOW] = "window",
+    [CS_ROLE_TRANSFER] = "transfer",
+    [CS_ROLE_FILE] = "file",
 };
 
 enum binding {
@@ -96,7 +100,7 @@ static void add_entry(enum cs_op op, enum binding binding, const char *name, con
         *c = (char)tolower((unsigned char)*c);
     char word[32];
     for (const char *at = cs_ops[op].parameters; cs_scan_item(&at, word, sizeof word);) {
-        entry->hidden += fortran && strcmp(word, "text") == 0;
+        entry->hidden += fortran && (strcmp(word, "text") == 0 || strcmp(word, "path") == 0);
         if (!fortran || strncmp(word, "arg", 3) != 0)
             entry->params[entry->count++] = find_kind(word);
     }
@@ -114,13 +118,19 @@ static void add_bindings(enum cs_op op, const char *name)
     const bool present = library_has(name, ""), large = library_has(name, "_c");
     const bool has_buffer = strstr(cs_ops[op].parameters, "buf");
     add_entry(op, C, name, "", present);
-    if (has_buffer)
+    const bool allocates = strstr(cs_ops[op].parameters, "base");
+    if (has_buffer || allocates)
         add_entry(op, C, name, "_c", large);
     if (!HAS_FORTRAN)
         return;
     add_entry(op, FORTRAN, name, "_", present);
     if (!has_buffer || !ARRAYS_REACH_C)
         add_entry(op, F08, name, "_f08_", present);
+    if (allocates) { /* Open MPI's form for a TYPE(C_PTR), and MPICH's for a large unit */
+        add_entry(op, FORTRAN, name, "_cptr_", present && !ARRAYS_REACH_C);
+        add_entry(op, F08, name, "_c_f08_", large);
+        add_entry(op, F08, name, "_f08_large_", large && ARRAYS_REACH_C);
+    }
     if (!has_buffer)
         return;
     add_entry(op, F08_ARRAYS, name, "_f08ts_", present && HAS_ARRAYS);
@@ -132,7 +142,8 @@ static void add_bindings(enum cs_op op, const char *name)
 static void print_type(const struct entry *entry, size_t i)
 {
     const struct kind *kind = i < entry->count ? entry->params[i] : NULL;
-    const char *large = kind && entry->large ? kind->large_type : NULL;
+    const bool wide = kind && (entry->large || strcmp(kind->name, "long_count") == 0);
+    const char *large = wide ? kind->large_type : NULL;
     if (large)
         printf("%s%s", large, entry->binding != C && !strchr(large, '*') ? " *" : "");
     else
@@ -176,6 +187,8 @@ static void print_assignments(const struct entry *entry)
             printf("%s", at == code ? "    " : "");
             if (*at == '$')
                 printf("p%zu", i);
+            else if (*at == '#')
+                printf("p%zu", entry->count + 1);
             else if (*at == '@')
                 printf("cs_fortran_%s", entry->binding == F08_ARRAYS ? "array" : "buffer");
             else
@@ -224,8 +237,8 @@ static void print_gathering(const struct entry *entry)
     static const char *const bindings[] = {"CS_C", "CS_FORTRAN", "CS_F08", "CS_F08"};
     printf("    if (!cs_is_watched(CS_OP_%s))", op->name);
     print_pass(entry, false);
-    printf("    struct cs_call c;\n    cs_call_clear(&c, CS_OP_%s, %d, %s, caller);\n", op->name,
-           op->role, bindings[entry->binding]);
+    printf("    struct cs_call c;\n    cs_call_clear(&c, CS_OP_%s, %d, %d, %s, caller);\n",
+           op->name, op->role, !!(op->traits & CS_POLLS), bindings[entry->binding]);
     print_assignments(entry);
 }
 
@@ -255,7 +268,9 @@ static void print_closing(const struct entry *entry)
 
 static void print_wrapper(const struct entry *entry)
 {
-    const char *role = roles[cs_ops[entry->op].role];
+    const struct cs_op_info *op = &cs_ops[entry->op];
+    const bool probes = op->role == CS_ROLE_P2P && !(op->traits & (CS_SENDS | CS_RECEIVES));
+    const char *role = probes ? "probe" : roles[op->role];
     print_gathering(entry);
     printf("    if (!cs_%s_before(&c))", role);
     print_pass(entry, false);
@@ -347,8 +362,6 @@ int main(int argc, char **argv)
     PMPI_Get_version(&major, &minor);
     for (enum cs_op op = 0; op < CS_OPS; op++) {
         char extension[80];
-        if (op >= CS_OP_iprobe)
-            break;
         snprintf(extension, sizeof extension, "MPIX_%s", cs_ops[op].function + strlen("MPI_"));
         add_bindings(op, cs_ops[op].function);
         if (library_has(extension, ""))

@@ -364,10 +364,10 @@ def test_threads(mpi, tmp_path, options):
 # Choosing what is recorded
 
 @pytest.mark.parametrize("options, calls", [
-    (["--p2p"], None),
+    ([], None),
     (["--ops", "MPI_ISEND, irecv,Allreduce"], {"isend", "irecv"}),
     (["--ops", "mrecv,allreduce"], {"mrecv"}),
-    ([], set()),
+    (["--no-p2p"], set()),
 ], ids=["all", "some", "matched", "none"])
 def test_point_to_point(mpi, tmp_path, options, calls):
     run = Capture(mpi, tmp_path, 2, "p2p messages", *options)
