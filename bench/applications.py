@@ -47,7 +47,7 @@ def measure(build: Path, scratch: Path, quick: bool) -> list[Row]:
         rows.append((f"{name}, {usual:.1f} s, runs differ by {noise:.1f}%: % added",
                      100 * (statistics.median(traced) / usual - 1), f"<= {max(noise, 1):.1f}"))
         rows.append((f"{name}: our trace, MB", turns[0][1][1] / 1e6, ""))
-        others: dict[str, list[Word]] = {"ours with --p2p": [*ours, "--p2p"],
+        others: dict[str, list[Word]] = {"ours with --no-p2p": [*ours, "--no-p2p"],
                                          "EZTrace's": ["eztrace", "-t", "openmpi"]}
         for title, tool in others.items():
             seconds, size = timed(folder, tool, command, hpcc_input)

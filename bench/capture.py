@@ -88,8 +88,9 @@ def measure(build: Path, scratch: Path, quick: bool) -> list[Row]:
     rows += loops.against_eztrace("Alltoallv, 2 ranks", 2, "paired")
     rows += loops.against_eztrace("Fortran", 1, "alltoallv", program="loop_f", repeats=5)
     rows += loops.against_eztrace("Ialltoallv and Wait", 1, "nonblocking", repeats=5)
-    rows += loops.against_eztrace("--p2p", 1, "p2p", "--p2p", repeats=5)
-    polls: dict[str, list[Word]] = {"idle MPI_Test": [], "idle MPI_Test, --p2p": ["--p2p"]}
+    rows += loops.against_eztrace("Irecv, Isend and Waitall", 1, "p2p", repeats=5)
+    polls: dict[str, list[Word]] = {"idle MPI_Test": [],
+                                    "idle MPI_Test, --no-p2p": ["--no-p2p"]}
     for title, options in polls.items():
         rows += loops.against_eztrace(title, 1, "poll", *options, goals=(">= 10", ""),
                                       repeats=5)[:1]

@@ -41,7 +41,7 @@ def records_of(trace, rank):
 def slices_of(trace, rank):
     collscope("export", trace, "--format", "chrome", "-o", trace.parent / "chrome.json")
     return [event for event in json.loads((trace.parent / "chrome.json").read_text())["traceEvents"]
-            if event["ph"] == "X" and event["pid"] == rank]
+            if event["ph"] == "X" and event["pid"] == rank and event["cat"] != "arrow"]
 
 
 def assert_valid(trace):
@@ -68,8 +68,7 @@ def assert_standard_records(trace, rank):
     counts = Counter(name for name, _ in records)
     assert [counts[name] for name in ("RmaWinCreate", "RmaWinDestroy", "RmaCollectiveEnd",
                                       "IoDestroyHandle", "IoOperationIssued")] == [2, 2, 6, 2, 3]
-    assert [(handle.file.name, handle.comm.group.size if hasattr(handle.comm.group, "size")
-             else len(handle.comm.group.members), mode)
+    assert [(handle.file.name, len(handle.comm.group.members), mode)
             for handle, mode in values("IoCreateHandle", "handle", "mode")] == \
         [("shared.dat", 2, otf2.IoAccessMode.READ_WRITE),
          ("shared.dat", 1, otf2.IoAccessMode.READ_ONLY)]
@@ -93,9 +92,9 @@ def test_windows_and_files(mpi, tmp_path):
 
 
 def test_calls_inside_unrecorded_file_calls_do_not_show(mpi, tmp_path):
-    trace = capture(mpi, tmp_path, "--ops", "put,allreduce,allgather,alltoall,bcast", "--p2p",
-                    "handles", env={"OMPI_MCA_io": "^ompio"})
-    assert calls_of(trace, 0) == [call for call in truth_of(tmp_path, 0) if call[0] == "MPI_Put"]
+    trace = capture(mpi, tmp_path, "--ops", "put,allreduce,allgather,alltoall,bcast,barrier", "-",
+                    program="handles_mpi", env={"OMPI_MCA_io": "^ompio"})
+    assert calls_of(trace, 0) == [["MPI_Put", 1, 12, 0]]
 
 
 def test_merge_keeps_windows_and_files(tmp_path):
