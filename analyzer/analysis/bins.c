@@ -165,7 +165,7 @@ static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t call
             add_type_sizes(binning, row, calls);
         if (cs_row_reduces(matrix, row))
             bin_for(b, row->sides[CS_SEND].bytes)->reductions += calls;
-        e.messages += cs_op_has_matrix(matrix->op) ? cs_matrix_peers(matrix, member).count : 0;
+        e.messages += cs_matrix_messages(matrix, member);
         const struct cs_row_spans spans = cs_matrix_row(matrix, member, CS_SEND);
         CS_EACH (span, spans) {
             add_messages(b, span->bytes, calls * span->count, calls * span->count * span->bytes);

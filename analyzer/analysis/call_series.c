@@ -32,7 +32,7 @@ int cs_call_series_analyze(struct cs_call_ref ref, bool with_matrix, struct cs_c
              s < CS_SERIES_COUNT && !totals.calls; s++)
             result->values[s][i] = CS_SERIES_UNKNOWN;
     }
-    const bool decode = with_matrix && shape->facts.class != CS_CLASS_NONE && shape->facts.cells;
+    const bool decode = with_matrix && shape->facts.class != CS_CLASS_NONE && shape->facts.rows;
     result->matrix = decode ? cs_page_matrix(ref.index, ref.page, shape, err) : NULL;
     return decode && !result->matrix ? -1 : 0;
 }

@@ -42,7 +42,7 @@ static int fill_from_page(struct cs_matrix_window *w, struct cs_index *index,
                           struct cs_error *err)
 {
     const struct cs_call_shape *shape = &page->shapes.at[page->calls.at->shape];
-    if (!shape->facts.cells)
+    if (!shape->facts.rows)
         return 0;
     const struct cs_matrix *matrix = cs_page_sends(index, page, shape, err);
     if (!matrix)

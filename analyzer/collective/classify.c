@@ -134,12 +134,14 @@ static void add_sends(struct cs_classification *s, uint32_t member)
     const uint64_t own = cs_matrix_cell(s->matrix, member, CS_SEND, member);
     const uint32_t links = (uint32_t)degree - (own > 0),
                    peers = cs_matrix_peers(s->matrix, member).count;
-    if (degree < peers)
-        add_sizes(s, 0, peers - degree);
+    const uint32_t messages = cs_matrix_messages(s->matrix, member);
+    if (degree < messages)
+        add_sizes(s, 0, messages - degree);
     facts->content += content * weight(s, CS_SEND, member, 1);
     facts->structure += structure * weight(s, CS_SEND, member, 1);
     facts->bytes += bytes;
-    facts->cells += peers;
+    facts->rows++;
+    facts->cells += messages;
     facts->nonzero += degree;
     facts->away += bytes - own;
     facts->links += links;

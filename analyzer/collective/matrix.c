@@ -75,6 +75,53 @@ uint64_t cs_matrix_cell(const struct cs_matrix *matrix, uint32_t member,
     return span ? span->bytes : 0;
 }
 
+static int compare_peers(const void *a, const void *b)
+{
+    return CS_ORDER(((const struct cs_block *)a)->peer, ((const struct cs_block *)b)->peer);
+}
+
+/* A neighbour may be listed twice, and then has one cell. MPI_PROC_NULL has none. */
+static uint32_t count_destinations(const struct cs_row *row, uint32_t peers)
+{
+    struct cs_blocks blocks = {0};
+    uint32_t count = 0;
+    if (cs_side_blocks(cs_body_side(row->body, CS_SEND), &blocks)) {
+        CS_SORT(blocks, compare_peers);
+        CS_EACH (block, blocks)
+            count += (uint64_t)block->peer < peers &&
+                     (block == blocks.at || block->peer != block[-1].peer);
+    }
+    free(blocks.at);
+    return count;
+}
+
+uint32_t cs_matrix_messages(const struct cs_matrix *matrix, uint32_t member)
+{
+    const struct cs_row *row = &matrix->rows.at[member];
+    const uint32_t peers = cs_matrix_peers(matrix, member).count;
+    uint32_t usable = 0, used = 0;
+    switch (cs_ops[matrix->op].flow) {
+    case CS_FLOW_ALL:
+        return peers;
+    case CS_FLOW_FROM_ROOT:
+        usable = cs_matrix_root(matrix, member) == member ? peers : 0;
+        break;
+    case CS_FLOW_TO_ROOT:
+        usable = row->head.root >= 0;
+        break;
+    case CS_FLOW_NEIGHBORS:
+        usable = count_destinations(row, peers);
+        break;
+    default:
+        return 0;
+    }
+    /* In a damaged archive, a row may have cells that its operation cannot use. */
+    const struct cs_row_spans spans = cs_matrix_row(matrix, member, CS_SEND);
+    CS_EACH (span, spans)
+        used += span->count;
+    return CS_MAX(usable, used);
+}
+
 uint32_t cs_matrix_root(const struct cs_matrix *matrix, uint32_t member)
 {
     const struct cs_row *row = &matrix->rows.at[member];

@@ -72,6 +72,10 @@ static inline struct cs_peers cs_matrix_peers(const struct cs_matrix *matrix, ui
                                   : (struct cs_peers){0, matrix->split};
 }
 
+/* Returns how many messages a member with counts sends: the cells of its row that the operation can
+ * use, empty or not. It is never less than the row's non-zero cells. */
+uint32_t cs_matrix_messages(const struct cs_matrix *matrix, uint32_t member);
+
 /* Whether the member puts data into a reduction; its size is that of its send side. */
 static inline bool cs_row_reduces(const struct cs_matrix *matrix, const struct cs_row *row)
 {

@@ -65,7 +65,7 @@ static struct cs_bars *add_panel(struct figure *f, const char *name, enum cs_qua
 /* What the trace does not hold gets no panel. */
 static void choose_panels(struct figure *f, const struct cs_totals *totals)
 {
-    const bool moves = f->facts->class != CS_CLASS_NONE && (f->facts->cells || f->facts->bytes);
+    const bool moves = f->facts->class != CS_CLASS_NONE && (f->facts->rows || f->facts->bytes);
     if (moves) {
         add_panel(f, "Sent", CS_SIZE, CS_SERIES_SENT, CS_BLUE);
         add_panel(f, "Received", CS_SIZE, CS_SERIES_RECEIVED, CS_SKY);
@@ -127,7 +127,7 @@ static struct cs_box draw_heading(const struct figure *f, struct cs_call_ref ref
     if (facts->bytes || facts->payload)
         cs_buf_printf(&more, ", %s",
                       cs_amount(CS_SIZE, (double)(facts->bytes ?: facts->payload)).text);
-    if (facts->class == CS_CLASS_UNKNOWN && !facts->cells)
+    if (facts->class == CS_CLASS_UNKNOWN && !facts->rows)
         cs_buf_printf(&more, ", no counts by peer in the trace");
     if (facts->flags & CS_UNPLACED)
         cs_buf_printf(&more, ", no %stimes in the trace",

@@ -15,7 +15,7 @@ enum block_field { COUNTS, TYPE_SIZES, DISPLS, BLOCK_FIELDS };
 static void json_matrix(struct cs_out *out, const struct cs_show *show, const char *key,
                         enum cs_direction direction)
 {
-    if (!show->facts->cells) {
+    if (!show->facts->rows) {
         cs_out_field(out, key, NULL, cs_unknown());
         return;
     }
@@ -126,9 +126,9 @@ static void text_displacements(struct cs_out *out, const struct cs_show *show,
 static void write_text(struct cs_out *out, const struct cs_show *show)
 {
     const uint32_t size = show->matrix->size;
-    if (show->facts->cells && size > TEXT_MATRIX)
+    if (show->facts->rows && size > TEXT_MATRIX)
         text_largest(out, show);
-    else if (show->facts->cells)
+    else if (show->facts->rows)
         text_matrix(out, show->matrix);
     for (enum cs_direction d = CS_SEND; d <= CS_RECV && size <= TEXT_DISPLS; d++)
         text_displacements(out, show, d);

@@ -81,7 +81,8 @@ struct cs_facts {
     uint64_t present, inside; /* members that entered, and those of them that never came back */
     uint64_t bytes;           /* the sum of the matrix */
     uint64_t payload;         /* what the members put into a reduction */
-    uint64_t cells, nonzero, least_nonzero, most; /* of the known rows */
+    uint64_t rows;            /* of the matrix that are known */
+    uint64_t cells, nonzero, least_nonzero, most; /* of the messages in those rows */
     uint64_t away, links;                         /* bytes and non-zero cells off the diagonal */
     uint64_t least_size, most_size;               /* of the datatypes; 0 when there are none */
     uint64_t top_sender, top_sent, top_receiver, top_received; /* world ranks, off the diagonal */

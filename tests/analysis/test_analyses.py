@@ -429,3 +429,27 @@ def test_an_overlapped_call_does_not_inflate_bandwidth(tmp_path):
           [{"bandwidth": None, "recv_bandwidth": None}] * 2)
     assert "per rank" in collscope("analyze", tmp_path).stdout
     assert "per rank" not in collscope("analyze", tmp_path, "--op", "ialltoallv").stdout
+
+
+@pytest.mark.parametrize("op, cell, count, empty", [
+    ("bcast", lambda i, j: 8 * (i == 1), 4, 0),
+    ("gatherv", lambda i, j: 8 * (j == 1 and i > 0), 4, 1),
+    ("neighbor_alltoallv", lambda i, j: 8 * (j == (i + 1) % 4), 5, 1),
+    ("alltoallv", lambda i, j: 8 * (i == 1), 16, 12)])
+def test_messages_are_the_cells_that_the_operation_can_use(tmp_path, op, cell, count, empty):
+    truth = Run(4)
+    for _ in range(10):
+        truth.step(square(4, cell), op, root=1 if op in ("bcast", "gatherv") else None,
+                   idle_edges=[(0, 1), (0, 2)] if op == "neighbor_alltoallv" else ())
+    sizes = {"mean_bytes": 8 * (count - empty) / count, "min_bytes": 0 if empty else 8}
+    agree(query("analyze", truth.write(tmp_path))["messages"], {"count": 10 * count, **sizes})
+    for words in [], ["--rank", "0-3"]:  # from the stored bins, and from the matrices
+        agree(query("bins", tmp_path, *words),
+              {"messages": 10 * count, "sparsity": empty / count, **sizes})
+
+
+def test_a_call_without_messages_still_has_a_matrix(tmp_path):
+    truth = Run(2)
+    call = truth.step(square(2, lambda i, j: 0), "neighbor_alltoallv")
+    assert query("bins", truth.write(tmp_path))["messages"] == 0
+    assert query("show", tmp_path, call.id)["send_bytes"] == call.matrix

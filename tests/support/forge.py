@@ -60,6 +60,7 @@ class Call:
     exit: list
     matrix: list = None  # bytes
     expected: list = None  # what the receivers ask for, where that is not `matrix`
+    idle_edges: tuple = ()  # (sender, receiver) of neighbours that exchange nothing
     payload: int = 0  # of each member of a reduction
     root: int = None
     roots: list = None  # where the members disagree
@@ -89,6 +90,14 @@ class Call:
     def contributes(self, member):
         return self.payload > 0 and self.root_named_by(member) >= NO_ROOT
 
+    def can_use(self, sender, receiver):
+        """Whether the operation has a message for this cell of a sender and one of its peers."""
+        if self.blocking in NEIGHBORS:
+            return self.matrix[sender][receiver] > 0 or (sender, receiver) in self.idle_edges
+        root = self.roots[sender] if self.roots else self.root
+        return self.blocking in AMONG_ALL or \
+            root == (sender if self.blocking in FROM_ROOT else receiver)
+
     def sides(self, member):
         """The blocks that it sends and receives, each as peer and bytes."""
         if self.matrix is None:
@@ -100,7 +109,9 @@ class Call:
                  [(p - peers[0], incoming[p][member]) for p in peers])
         if self.blocking in AMONG_ALL:
             return sides
-        return [[block for block in side if block[1]] for side in sides]
+        idle = [[(p - peers[0], 0) for p in peers if (member, p)[::way] in self.idle_edges]
+                for way in (1, -1)]
+        return [[block for block in side if block[1]] + more for side, more in zip(sides, idle)]
 
 
 @dataclass(eq=False)
@@ -319,7 +330,8 @@ def _random_request(rng, comm, op):
         return each[j] if op == "scatterv" else each[i] if op.endswith("v") else same
 
     return {"root": root, "type_size": unit,
-            "matrix": square(size, lambda i, j: unit * count(i, j))}
+            "matrix": square(size, lambda i, j: unit * count(i, j)),
+            "idle_edges": [(i, (i + 1) % size) for i in range(0, size, 2) if op in NEIGHBORS]}
 
 
 def _random_step(rng, truth, comm, requests):

@@ -13,7 +13,8 @@ def members(call):
 
 def row(call, member):
     """A member's messages."""
-    return [call.matrix[member][peer] for peer in call.comm.peers(member)] if call.matrix else []
+    return [call.matrix[member][peer] for peer in call.comm.peers(member)
+            if call.can_use(member, peer)] if call.matrix else []
 
 
 @cache
