@@ -179,6 +179,14 @@ static void add_other(struct collector *c, const struct cs_call_event *event, ui
     out->others.at[place].bytes += bytes;
 }
 
+static void add_transfer(struct collector *c, const struct cs_call_event *event,
+                         const struct cs_mark *mark)
+{
+    const struct cs_message_call call = {event->region, cs_event_site(c->descriptions, event)};
+    cs_message_writer_add_transfer(c->writer.out->transfers, c->writer.rank, call,
+                                   event->enter - c->origin, mark);
+}
+
 static __attribute__((noinline)) int
 add_marks(struct collector *c, const struct cs_call_event *event, struct cs_error *err)
 {
@@ -194,6 +202,8 @@ add_marks(struct collector *c, const struct cs_call_event *event, struct cs_erro
             add_start(c, event, mark);
         if (mark->kind == CS_MARK_COMPLETED)
             add_completion(c, event, mark, completions);
+        if (cs_mark_has_transfer(mark))
+            add_transfer(c, event, mark);
         bytes += cs_mark_sends(mark) ? mark->message.bytes : 0;
     }
     if (c->tests_messages)

@@ -4,6 +4,7 @@
 #define CS_COLLECT_H
 
 #include "analyzer/indexer/message_samples.h"
+#include "analyzer/indexer/message_writer.h"
 #include "analyzer/indexer/orders.h"
 #include "analyzer/replay/recorder.h"
 #include "formats/index/records.h"
@@ -37,11 +38,13 @@ struct cs_collection {
     struct cs_orders orders;
     struct cs_recording recording;
     struct cs_message_samples messages;
+    struct cs_message_writer *transfers; /* borrowed; it gets the one-sided transfers */
     struct cs_buf unstarted; /* as numbers: the ranks that complete a collective without a start */
 };
 
-/* Collective. `collection` must be zeroed but for its spools' folders; the caller frees it, also
- * after a failure. All ranks fail with the error of the first location that has one. */
+/* Collective. `collection` must be zeroed but for its spools' folders and `transfers`; the caller
+ * frees it, also after a failure. All ranks fail with the error of the first location that has one.
+ */
 int cs_collect(const struct cs_team *team, struct cs_reader *reader, const struct cs_defs *defs,
                struct cs_collection *collection, struct cs_error *err);
 void cs_collection_free(struct cs_collection *collection);

@@ -97,19 +97,14 @@ static int assemble(const struct cs_team *team, struct cs_collection *collection
     return status;
 }
 
-static int analyze(const struct cs_team *team, const char *folder, struct cs_collection *collection,
-                   struct cs_index_head *head, struct cs_error *err)
+static int analyze(const struct cs_team *team, struct cs_part_writer *part,
+                   struct cs_collection *collection, struct cs_index_head *head,
+                   struct cs_error *err)
 {
-    struct cs_part_writer part = {0};
     struct cs_rank_stats stats = cs_rank_stats_create((uint32_t)head->defs.ranks.count);
-    struct cs_page_builder builder = {.defs = &head->defs, .part = &part, .stats = &stats};
+    struct cs_page_builder builder = {.defs = &head->defs, .part = part, .stats = &stats};
     struct cs_buf directory = {0};
-    int status =
-        cs_team_agree(team, cs_part_open(&part, folder, head->generation, team->rank, err), err);
-    if (status == 0)
-        status = cs_shuffle(team, collection, &builder, &directory, err);
-    if (part.draft.file)
-        status = cs_draft_close(&part.draft, status, err);
+    int status = cs_shuffle(team, collection, &builder, &directory, err);
     cs_page_builder_free(&builder);
     if ((status = cs_team_agree(team, status, err)) == 0)
         status = assemble(team, collection, &stats, &directory, head, err);
@@ -118,21 +113,45 @@ static int analyze(const struct cs_team *team, const char *folder, struct cs_col
     return status;
 }
 
+/* Collective. Reads the archive, writes this process's part, and completes rank 0's head. */
+static int write_part(const struct cs_team *team, const char *anchor, const char *folder,
+                      bool strict, struct cs_index_head *head, struct cs_error *err)
+{
+    struct cs_reader *reader = cs_reader_open(team, anchor, strict, &head->defs, err);
+    if (!reader)
+        return -1;
+    struct cs_part_writer part = {0};
+    struct cs_message_writer messages = cs_message_writer_create(&head->defs, &part, team->rank);
+    const struct cs_message_sink sink = cs_message_writer_sink(&messages);
+    struct cs_collection collection = {.segments.folder = folder,
+                                       .descriptions.folder = folder,
+                                       .recording.spool.folder = folder,
+                                       .transfers = &messages};
+    int status =
+        cs_team_agree(team, cs_part_open(&part, folder, head->generation, team->rank, err), err);
+    if (status == 0)
+        status = cs_collect(team, reader, &head->defs, &collection, err);
+    cs_reader_close(reader);
+    if (status == 0)
+        status = analyze(team, &part, &collection, head, err);
+    if (status == 0)
+        status = cs_replay_run(team, &head->defs, &collection.recording, &sink, &head->replay, err);
+    if ((status = cs_team_agree(team, status, err)) == 0)
+        status = cs_message_writer_finish(&messages, team, head, err);
+    if (part.draft.file)
+        status = cs_draft_close(&part.draft, status, err);
+    cs_message_writer_free(&messages);
+    cs_collection_free(&collection);
+    return cs_team_agree(team, status, err);
+}
+
 int cs_index_build(const struct cs_team *team, const char *anchor, const char *folder,
                    uint64_t stamp, bool strict, struct cs_error *err)
 {
     struct cs_index_head head = {.stamp = stamp, .generation = cs_fresh_id()};
     cs_team_copy(team, &head.generation, sizeof head.generation);
-    struct cs_collection collection = {
-        .segments.folder = folder, .descriptions.folder = folder, .recording.spool.folder = folder};
     cs_trace_guard(anchor);
-    struct cs_reader *reader = cs_reader_open(team, anchor, strict, &head.defs, err);
-    int status = reader ? cs_collect(team, reader, &head.defs, &collection, err) : -1;
-    cs_reader_close(reader);
-    if (status == 0)
-        status = analyze(team, folder, &collection, &head, err);
-    if (status == 0)
-        status = cs_replay_run(team, &head.defs, &collection.recording, NULL, &head.replay, err);
+    int status = write_part(team, anchor, folder, strict, &head, err);
     if (status == 0 && team->rank == 0) /* for sites that the archive has no names for */
         cs_symbols_look_up(&head.defs);
     if (status == 0 && team->rank == 0)
@@ -141,7 +160,6 @@ int cs_index_build(const struct cs_team *team, const char *anchor, const char *f
         cs_error_prefix(err, "%s", anchor);
     status = cs_team_agree(team, status, err);
     cs_part_settle(folder, head.generation, team->rank, status);
-    cs_collection_free(&collection);
     cs_index_head_free(&head);
     cs_trace_guard(NULL);
     return status;

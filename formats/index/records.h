@@ -8,6 +8,7 @@
 #define CS_INDEX_RECORDS_H
 
 #include "formats/index/causes.h"
+#include "formats/index/messages.h"
 #include "formats/model/defs.h"
 #include "formats/model/description.h"
 
@@ -246,6 +247,15 @@ static inline uint64_t cs_entry_series(const struct cs_page_entry *entry)
     return cs_series_key((uint32_t)entry->comm, (uint32_t)entry->op, (uint32_t)entry->instance);
 }
 
+/* The head's record of one page of messages; formats/index/messages.h has its sections. */
+struct cs_message_page {
+    uint64_t part;
+    uint64_t start, end;    /* the first and the last time at which one was sent */
+    uint64_t messages;      /* those that are point-to-point, matched or not */
+    uint64_t lone_receives; /* those of them that have no send */
+    struct cs_extent groups, records;
+};
+
 /* One rank's sums over collectives. */
 struct cs_rank_totals {
     struct cs_totals totals;
@@ -288,6 +298,7 @@ struct cs_index_head {
     CS_ARRAY(struct cs_percentiles) percentiles; /* by rank, then one for all */
     CS_ARRAY(struct cs_rank_span) spans;
     CS_ARRAY(struct cs_other) others;
+    CS_ARRAY(struct cs_message_page) message_pages;
     struct cs_replay_results replay;
     struct cs_buf flaws; /* texts, for `check` */
 };
