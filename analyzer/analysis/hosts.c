@@ -2,14 +2,17 @@
 
 #include "analyzer/analysis/tally.h"
 #include "analyzer/base/xalloc.h"
+#include "analyzer/query/messages.h"
 
-/* Another tool's archive has no matrices, but it has each rank's totals over the whole run. */
+/* Another tool's archive has no matrices, but it has each rank's totals over the whole run.
+ * Its traffic is only that of messages and transfers. */
 static struct cs_exchanged rank_bytes(const struct cs_query *q, const struct cs_traffic *traffic,
                                       uint32_t rank)
 {
     const struct cs_rank_totals *totals = &q->index->head->ranks.at[rank];
-    if (q->defs->foreign)
-        return (struct cs_exchanged){!q->filter->narrows, totals->sent, totals->received};
+    if (q->defs->foreign && !traffic->known)
+        return (struct cs_exchanged){!q->filter->narrows, totals->sent + traffic->sent[rank],
+                                     totals->received + traffic->received[rank]};
     return (struct cs_exchanged){traffic->known && cs_rank_is_recorded(q->defs, rank),
                                  traffic->sent[rank], traffic->received[rank]};
 }
@@ -52,7 +55,9 @@ int cs_hosts_analyze(const struct cs_query *q, struct cs_hosts *result, struct c
     list_ranks(q, result);
     list_hosts(q->defs, result);
     const bool placed = cs_hosts_known(q->defs);
-    result->matrix_known = result->traffic.between && !q->defs->foreign && placed;
+    result->matrix_known =
+        result->traffic.between && (!q->defs->foreign || result->traffic.known) && placed;
+    result->has_messages = cs_messages_recorded(q->index);
     for (size_t i = 0; i < CS_DISTANCES; i++)
         result->distance_known[i] = result->traffic.known && (i == CS_SAME_RANK || placed);
     const char *stored = cs_defs_property(q->defs, CS_PROPERTY_CONNECTIVITY);

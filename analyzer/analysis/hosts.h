@@ -30,6 +30,7 @@ struct cs_hosts {
     struct cs_traffic traffic;
     struct cs_clocks clocks;
     bool matrix_known; /* whether traffic.between means anything */
+    bool has_messages; /* whether the trace tells of point-to-point messages */
     bool distance_known[CS_DISTANCES];
     struct cs_links links; /* its host_count is 0 unless the run probed its links */
 };

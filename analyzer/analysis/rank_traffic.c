@@ -2,6 +2,7 @@
 
 #include "analyzer/analysis/matrices.h"
 #include "analyzer/analysis/tally.h"
+#include "analyzer/query/messages.h"
 
 struct summing {
     const struct cs_filter *filter;
@@ -25,13 +26,24 @@ static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t call
             cs_matrix_sum_add_member(&s->result->sum, matrix, member, calls);
 }
 
+static void add_messages(void *data, const struct cs_message_batch *batch)
+{
+    struct summing *s = data;
+    const uint32_t *ranks = batch->key->ranks;
+    if (!batch->repeated && cs_filter_takes_rank(s->filter, ranks[CS_SEND]))
+        cs_matrix_sum_add(&s->result->sum, ranks[CS_SEND],
+                          (struct cs_span){ranks[CS_RECV], 1, batch->sums.bytes});
+}
+
 int cs_rank_traffic_analyze(const struct cs_query *query, struct cs_rank_traffic *result,
                             struct cs_error *err)
 {
     *result =
         (struct cs_rank_traffic){.sum = cs_matrix_sum_create((uint32_t)query->defs->ranks.count)};
     struct summing summing = {query->filter, result};
-    return cs_scan_matrices(query, (struct cs_matrix_scan){has_cells, add_matrix, &summing}, err);
+    if (cs_scan_matrices(query, (struct cs_matrix_scan){has_cells, add_matrix, &summing}, err) < 0)
+        return -1;
+    return cs_scan_messages(query, CS_SHAPES_ONLY, add_messages, &summing, err);
 }
 
 void cs_rank_traffic_free(struct cs_rank_traffic *result)

@@ -1,4 +1,4 @@
-/* The bytes between each pair of world ranks, summed over calls. */
+/* The bytes between each pair of world ranks, summed over collectives, messages and transfers. */
 #ifndef CS_ANALYSIS_RANK_TRAFFIC_H
 #define CS_ANALYSIS_RANK_TRAFFIC_H
 

@@ -1,5 +1,7 @@
 #include "analyzer/analysis/size_histogram.h"
 
+#include "analyzer/query/messages.h"
+
 static int add_sizes(void *data, struct cs_page *page, CS_UNUSED struct cs_error *err)
 {
     struct cs_size_histogram *h = data;
@@ -16,12 +18,22 @@ static int add_sizes(void *data, struct cs_page *page, CS_UNUSED struct cs_error
     return 0;
 }
 
+static void add_messages(void *data, const struct cs_message_batch *batch)
+{
+    struct cs_size_histogram *h = data;
+    for (size_t group = CS_SIZES_OF_MESSAGES; group < CS_SIZE_GROUPS && !batch->repeated; group++) {
+        h->counts[group][batch->key->bin] += (double)batch->sums.count;
+        h->bytes[group][batch->key->bin] += (double)batch->sums.bytes;
+    }
+}
+
 int cs_size_histogram_analyze(const struct cs_query *query, struct cs_size_histogram *result,
                               struct cs_error *err)
 {
     *result = (struct cs_size_histogram){.used_bins = CS_BINS};
-    const int status =
-        cs_index_scan(query->index, query->filter, CS_SHAPES_ONLY, add_sizes, result, err);
+    int status = cs_index_scan(query->index, query->filter, CS_SHAPES_ONLY, add_sizes, result, err);
+    if (status == 0)
+        status = cs_scan_messages(query, CS_SHAPES_ONLY, add_messages, result, err);
     while (result->used_bins && result->counts[CS_SIZES_OF_ALL][result->used_bins - 1] <= 0)
         result->used_bins--;
     return status;

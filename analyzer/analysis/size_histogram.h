@@ -1,13 +1,15 @@
 /* Messages and their bytes by size, from the powers of two that the index stores. Unlike
- * analysis/bins.h, it decodes no matrix, so a filter on ranks only chooses the calls. */
+ * analysis/bins.h, it decodes no matrix, so a filter on ranks only chooses the calls and messages.
+ */
 #ifndef CS_ANALYSIS_SIZE_HISTOGRAM_H
 #define CS_ANALYSIS_SIZE_HISTOGRAM_H
 
 #include "analyzer/query/index.h"
 
 enum cs_size_group {
-    CS_SIZES_OF_PAIRS, /* the cells of matrices */
-    CS_SIZES_OF_ALL,   /* those, and the inputs of reductions */
+    CS_SIZES_OF_PAIRS,    /* the cells of matrices */
+    CS_SIZES_OF_MESSAGES, /* those, and point-to-point messages and one-sided transfers */
+    CS_SIZES_OF_ALL,      /* those, and the inputs of reductions */
     CS_SIZE_GROUPS
 };
 

@@ -3,6 +3,7 @@
 #include "analyzer/analysis/matrices.h"
 #include "analyzer/analysis/tally.h"
 #include "analyzer/base/xalloc.h"
+#include "analyzer/query/messages.h"
 #include "formats/base/text.h"
 
 /* The members of the matrix at hand that are on one host. */
@@ -156,6 +157,27 @@ static void add_matrix(void *data, const struct cs_matrix *matrix, uint64_t call
     }
 }
 
+static void add_messages(void *data, const struct cs_message_batch *batch)
+{
+    struct summing *s = data;
+    const struct cs_defs *defs = s->query->defs;
+    const uint32_t from = batch->key->ranks[CS_SEND], to = batch->key->ranks[CS_RECV];
+    const uint32_t from_host = defs->ranks.at[from].host, to_host = defs->ranks.at[to].host;
+    const uint64_t bytes = batch->repeated ? 0 : batch->sums.bytes;
+    s->traffic->messages += batch->sums.count;
+    s->traffic->received[to] += cs_filter_takes_rank(s->query->filter, to) ? bytes : 0;
+    if (!cs_filter_takes_rank(s->query->filter, from))
+        return;
+    const bool same_node = s->nodes[from] != CS_NONE && s->nodes[from] == s->nodes[to];
+    s->traffic->by_distance[from == to             ? CS_SAME_RANK
+                            : same_node            ? CS_SAME_NUMA
+                            : from_host == to_host ? CS_SAME_HOST
+                                                   : CS_NETWORK] += bytes;
+    s->traffic->sent[from] += bytes;
+    if (s->traffic->between)
+        s->traffic->between[from_host * defs->hosts.count + to_host] += bytes;
+}
+
 static void find_nodes(struct summing *s)
 {
     const struct cs_defs *defs = s->query->defs;
@@ -176,8 +198,11 @@ static void sum_up(const struct cs_query *q, struct cs_traffic *traffic)
 {
     for (size_t i = 0; i < CS_DISTANCES; i++)
         traffic->total += traffic->by_distance[i];
-    traffic->known = !q->defs->foreign && (traffic->calls || !q->filter->narrows) &&
-                     (traffic->total || !traffic->uncounted);
+    /* Another tool's archive says of no collective where its bytes went. */
+    traffic->known = q->defs->foreign
+                         ? traffic->messages && !traffic->uncounted
+                         : (traffic->calls || traffic->messages || !q->filter->narrows) &&
+                               (traffic->total || !traffic->uncounted);
     traffic->covered_hosts = CS_NEW(bool, q->defs->hosts.count);
     for (uint32_t rank = 0; rank < q->defs->ranks.count; rank++)
         if (cs_query_covers_rank(q, rank))
@@ -196,8 +221,9 @@ int cs_traffic_analyze(const struct cs_query *q, struct cs_traffic *traffic, str
                         .on_host = CS_NEW(struct host_members, hosts),
                         .on_node = CS_NEW(uint32_t, ranks)};
     find_nodes(&s);
-    const int status =
-        cs_scan_matrices(q, (struct cs_matrix_scan){wants_matrix, add_matrix, &s}, err);
+    int status = cs_scan_matrices(q, (struct cs_matrix_scan){wants_matrix, add_matrix, &s}, err);
+    if (status == 0)
+        status = cs_scan_messages(q, CS_SHAPES_ONLY, add_messages, &s, err);
     void *const blocks[] = {s.nodes, s.places.at, s.columns.at, s.on_host, s.on_node, s.hosts.at};
     for (size_t i = 0; i < CS_COUNT(blocks); i++)
         free(blocks[i]);

@@ -1,6 +1,7 @@
 #include "analyzer/analysis/wait_map.h"
 
 #include "analyzer/base/xalloc.h"
+#include "analyzer/query/messages.h"
 
 #include <math.h>
 
@@ -14,6 +15,21 @@ static int widen_period(void *data, struct cs_page *page, CS_UNUSED struct cs_er
         }
     }
     return 0;
+}
+
+/* A wait for a message ends when the other rank starts its call. */
+static uint64_t wait_begin(const struct cs_message_record *message, enum cs_direction end)
+{
+    const uint64_t over = end == CS_RECV ? message->sent : message->posted;
+    return over - CS_MIN(over, message->waits[end]);
+}
+
+static void widen_for_message(void *data, const struct cs_message_batch *batch)
+{
+    struct cs_wait_map *w = data;
+    const struct cs_message_record *message = batch->record;
+    w->from = CS_MIN(w->from, wait_begin(message, CS_RECV));
+    w->to = CS_MAX(w->to, CS_MAX(message->sent, message->posted));
 }
 
 static void add_wait(struct cs_wait_map *w, uint32_t rank, uint64_t begin, uint64_t length)
@@ -50,17 +66,30 @@ static int add_waits(void *data, struct cs_page *page, struct cs_error *err)
     return 0;
 }
 
+static void add_message_waits(void *data, const struct cs_message_batch *batch)
+{
+    const struct mapping *mapping = data;
+    for (enum cs_direction end = CS_SEND; end <= CS_RECV; end++)
+        if (batch->sums.waits[end] &&
+            cs_filter_takes_rank(mapping->query->filter, batch->key->ranks[end]))
+            add_wait(mapping->result, batch->key->ranks[end], wait_begin(batch->record, end),
+                     batch->sums.waits[end]);
+}
+
 int cs_wait_map_analyze(const struct cs_query *query, struct cs_wait_map *result,
                         struct cs_error *err)
 {
     const size_t cells = query->defs->ranks.count * CS_WAIT_SLICES;
     *result = (struct cs_wait_map){.from = UINT64_MAX, .shares = CS_NEW(float, cells)};
-    const int status =
-        cs_index_scan(query->index, query->filter, CS_WITH_CALLS, widen_period, result, err);
-    if (status < 0 || result->from >= result->to)
-        return status;
+    if (cs_index_scan(query->index, query->filter, CS_WITH_CALLS, widen_period, result, err) < 0 ||
+        cs_scan_messages(query, CS_WITH_CALLS, widen_for_message, result, err) < 0)
+        return -1;
+    if (result->from >= result->to)
+        return 0;
     struct mapping mapping = {query, result};
-    return cs_index_scan(query->index, query->filter, CS_WITH_CALLS, add_waits, &mapping, err);
+    if (cs_index_scan(query->index, query->filter, CS_WITH_CALLS, add_waits, &mapping, err) < 0)
+        return -1;
+    return cs_scan_messages(query, CS_WITH_CALLS, add_message_waits, &mapping, err);
 }
 
 void cs_wait_map_free(struct cs_wait_map *result)

@@ -1,5 +1,5 @@
-/* When each rank waited: the time of the calls is cut into equal slices, and each gets the share
- * of it that the rank spent waiting. */
+/* When each rank waited, in collectives and for messages: the time of the calls is cut into equal
+ * slices, and each gets the share of it that the rank spent waiting. */
 #ifndef CS_ANALYSIS_WAIT_MAP_H
 #define CS_ANALYSIS_WAIT_MAP_H
 

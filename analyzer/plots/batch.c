@@ -4,6 +4,7 @@
 #include "analyzer/base/team_progress.h"
 #include "analyzer/base/xalloc.h"
 #include "analyzer/plots/overview.h"
+#include "analyzer/query/messages.h"
 #include "analyzer/report/names.h"
 #include "formats/base/hash.h"
 #include "formats/base/text.h"
@@ -272,10 +273,16 @@ static struct cs_path describe_run(const struct cs_request *q)
     return command ? cs_path("%s: %s", line.text, command) : line;
 }
 
+static void count_messages(void *count, const struct cs_message_batch *batch)
+{
+    *(uint64_t *)count += batch->sums.count;
+}
+
 static int expect_calls(const struct cs_request *q, struct cs_error *err)
 {
     uint64_t calls;
-    if (cs_count_calls(q->query->index, q->query->filter, &calls, err) < 0)
+    if (cs_count_calls(q->query->index, q->query->filter, &calls, err) < 0 ||
+        (!calls && cs_scan_messages(q->query, CS_SHAPES_ONLY, count_messages, &calls, err) < 0))
         return -1;
     return calls ? 0 : fail_no_call(q, err);
 }

@@ -117,7 +117,7 @@ int cs_draw_durations(const struct cs_overview *o, struct cs_error *err)
         if (d.count)
             status = draw_dots(o, box, &d, err);
         else
-            cs_chart_empty(o->canvas, space, "The trace holds no times of these calls.");
+            cs_chart_empty(o->canvas, space, "The trace holds no times of such collectives.");
         draw_pattern_key(o->canvas, (struct cs_point){box.x + box.width + 24, box.y + 6},
                          &d.patterns);
     }

@@ -96,12 +96,13 @@ int cs_draw_sizes(const struct cs_overview *o, struct cs_error *err)
     for (size_t i = 0; bins && i < 2; i++) {
         const struct cs_box box = cs_inset(cs_band(space, i, 2), 100, 36, 20, 50);
         double(*tops)[CS_BINS] = i ? h.bytes : h.counts;
-        cs_chart_bars(o->canvas, box,
-                      &(struct cs_bars){
-                          i ? "Bytes in them" : "Messages", i ? CS_SIZE : CS_NUMBER, 0,
-                          (uint32_t)axis.high,
-                          .layers = {{"pairs of a matrix", CS_BLUE, tops[CS_SIZES_OF_PAIRS]},
-                                     {"inputs of reductions", CS_ORANGE, tops[CS_SIZES_OF_ALL]}}});
+        cs_chart_bars(
+            o->canvas, box,
+            &(struct cs_bars){
+                i ? "Bytes in them" : "Messages", i ? CS_SIZE : CS_NUMBER, 0, (uint32_t)axis.high,
+                .layers = {{"pairs of a matrix", CS_BLUE, tops[CS_SIZES_OF_PAIRS]},
+                           {"point-to-point, one-sided", CS_GREEN, tops[CS_SIZES_OF_MESSAGES]},
+                           {"inputs of reductions", CS_ORANGE, tops[CS_SIZES_OF_ALL]}}});
         cs_chart_x_axis(o->canvas, box, &axis, "Message size");
     }
     return 0;

@@ -164,7 +164,7 @@ static void write_distances(struct cs_out *out, const struct cs_defs *defs,
     static const char *const names[CS_DISTANCES] = {"same_rank", "same_numa_node", "same_host",
                                                     "network"};
     const struct cs_traffic *traffic = &result->traffic;
-    cs_out_keyed_table(out, "traffic", defs->foreign ? NULL : "",
+    cs_out_keyed_table(out, "traffic", defs->foreign && !traffic->known ? NULL : "",
                        "distance:traffic|bytes:bytes|share:share");
     for (size_t i = 0; i < CS_DISTANCES; i++) {
         const bool known = result->distance_known[i];
@@ -180,8 +180,13 @@ static void write_distances(struct cs_out *out, const struct cs_defs *defs,
 void cs_hosts_report(struct cs_out *out, const struct cs_query *query,
                      const struct cs_hosts *result)
 {
-    if (!cs_no_match_note(out, query->filter, result->traffic.calls) && query->filter->ranks.count)
+    if (!cs_no_match_note(out, query->filter, result->traffic.calls + result->traffic.messages) &&
+        query->filter->ranks.count)
         cs_out_say(out, "The bytes are only those of the ranks that --rank names.");
+    cs_out_field(out, "messages_recorded", NULL, cs_flag(result->has_messages));
+    if (!result->has_messages)
+        cs_out_say(out,
+                   "The trace has no record of point-to-point messages, so the bytes lack them.");
     cs_counts_note(out, query->defs);
     cs_clocks_report(out, query->defs, &result->clocks);
     write_ranks(out, query, result);

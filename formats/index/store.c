@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* Seeds the head's hash, so that an index of another layout or analysis counts as stale. */
-#define LAYOUT "collscope index 5 of " CS_VERSION
+#define LAYOUT "collscope index 6 of " CS_VERSION
 
 struct cs_path cs_part_path(const char *folder, uint64_t generation, uint64_t number)
 {

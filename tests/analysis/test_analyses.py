@@ -71,6 +71,8 @@ def view(request, forged):
     assert calls
     return SimpleNamespace(
         truth=truth, calls=calls, ranks=ranks, filter=request.param,
+        messages=[message for message in truth.messages if request.param in ("none", "rank")
+                  or request.param == "time" and start <= message[3] <= end],
         ask=lambda command, *more: query(command, trace, *more, *words),
         members=lambda call: [m for m in ref.members(call) if call.comm.ranks[m] in ranks])
 
@@ -322,6 +324,12 @@ def test_hosts(view):
                 sent[sender] += size
                 between[truth.ranks[sender].host, truth.ranks[receiver].host] += size
                 distances[ref.distance(truth, sender, receiver)] += size
+    for sender, receiver, size, _ in view.messages:
+        received[receiver] += size * (receiver in view.ranks)
+        if sender in view.ranks:
+            sent[sender] += size
+            between[truth.ranks[sender].host, truth.ranks[receiver].host] += size
+            distances[ref.distance(truth, sender, receiver)] += size
     matrix = square(len(truth.hosts), lambda i, j: between[i, j])
     chosen = {truth.ranks[rank].host for rank in view.ranks}
     agree(view.ask("hosts"), {

@@ -121,7 +121,9 @@ def test_counts_are_said_to_be_absent(foreign):
         assert "per-peer counts are absent" in collscope(command, foreign.anchor, *words).stdout
         got = query(command, foreign.anchor, *words)
         assert got["per_peer_counts"] is False
-        assert [got.get(key) for key in ("send_bytes", "matrix", "total_bytes")] == [None] * 3
+        assert [got.get(key) for key in ("send_bytes", "total_bytes")] == [None] * 2
+        only_messages = set(foreign.operations) <= {"barrier"}
+        assert (got.get("matrix") is not None) == (command == "hosts" and only_messages)
 
 
 def test_three_analyzer_ranks_give_the_same(foreign):

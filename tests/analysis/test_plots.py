@@ -13,11 +13,11 @@ from xml.etree import ElementTree
 import numpy
 import pytest
 
-from support.forge import Run, square
+from support.forge import RECV, SEND, Mark, Run, square
 from support.harness import OPENMPI, collscope, generate, query, run, start
 
 WHITE, DARKEST, OVER = (255, 255, 255), (0x44, 0x01, 0x54), (0xd5, 0x5e, 0x00)
-GREY = (0xaa, 0xaa, 0xaa)
+GREY, GREEN = (0xaa, 0xaa, 0xaa), (0x00, 0x9e, 0x73)
 PURPLE, BLUE, ORANGE = (0xcc, 0x79, 0xa7), (0x00, 0x72, 0xb2), (0xe6, 0x9f, 0x00)
 RUN = ["durations", "hosts", "ranks", "sizes", "waits"]
 NAME = "</script><img src=x>"
@@ -138,6 +138,25 @@ def test_the_late_rank_does_not_wait(dense, tmp_path):
     picture = Picture(tmp_path / "waits.png")
     waiting = [picture.at(700, 108 + 634 * (rank + 0.5) / 8) != WHITE for rank in range(8)]
     assert waiting == [rank != 4 for rank in range(8)]
+
+
+def test_pictures_of_a_run_with_nothing_but_messages(tmp_path):
+    """In the first half rank 0 waits for a late sender, and in the second rank 1 for a late
+    receiver."""
+    truth = Run(4, per_host=2)
+    for rank, op, enter, leave, kind, peer in [
+            (0, "recv", 1000, 51_100, RECV, 3), (3, "send", 51_000, 51_100, SEND, 0),
+            (1, "ssend", 51_000, 101_100, SEND, 0), (0, "recv", 101_000, 101_100, RECV, 1)]:
+        truth.event(rank, op, enter, leave, Mark(kind, peer=peer, bytes=100))
+    collscope("plot", truth.write(tmp_path / "trace"), "-o", tmp_path)
+    waits, ranks, hosts, sizes = (Picture(tmp_path / f"{name}.png")
+                                  for name in ("waits", "ranks", "hosts", "sizes"))
+    assert [[waits.at(x, 108 + 634 * (rank + 0.5) / 4) != WHITE for x in (300, 900)]
+            for rank in range(4)] == [[True, False], [False, True], [False] * 2, [False] * 2]
+    for picture, size, cells in (ranks, 4, {(3, 0), (1, 0)}), (hosts, 2, {(1, 0), (0, 0)}):
+        colours = picture.cells(size, left=342, side=596)
+        assert {(i, j) for i in range(size) for j in range(size) if colours[i][j] != WHITE} == cells
+    assert sizes.rows.count(sizes.palette.index(GREEN)) > 10_000
 
 
 def test_rows_that_are_left_out_do_not_look_like_zeros(tmp_path):

@@ -11,7 +11,8 @@ def test_any_number_of_analyzer_ranks_gives_the_same(tmp_path):
 
     def indexed():
         return [collscope(command, trace, "--json").stdout
-                for command in ("calls", "patterns", "timing", "bins", "hosts", "sites")]
+                for command in ("calls", "patterns", "timing", "bins", "hosts", "sites",
+                                "messages")]
 
     alone = collscope("analyze", trace, "--json").stdout, indexed()
     for ranks in 1, 2, 3, 7:

@@ -12,7 +12,7 @@ from support.harness import collscope, query
 HOSTILE = '=1+1,"a"\n</script>\x1b[31m %s%n \u00e9\\'
 COMMANDS = {"analyze": [], "calls": [], "show": ["world:alltoallv:0"], "patterns": [], "bins": [],
             "compare": ["world:alltoallv:0"], "timing": [], "sites": [], "hosts": [],
-            "timeline": []}
+            "messages": [], "timeline": []}
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +22,8 @@ def hostile(tmp_path_factory):
     truth.sites[0] = (HOSTILE, "a.c", 1)
     for _ in range(3):
         truth.step(square(4, lambda i, j: 100 * i + j), late={0: 10 ** 6})
+    truth.messages.append((0, 1, 8, truth.now + 5))
+    truth.now += 100
     return truth.write(tmp_path_factory.mktemp("hostile"))
 
 
@@ -56,7 +58,8 @@ def test_json_keeps_names_whole(hostile):
     ("analyze", [], r"\d+ more operations"), ("analyze", [], "2 more communicators"),
     ("analyze", [], "37 more late ranks"), ("calls", [], r"\d+ more calls"),
     ("patterns", [], r"\d+ more patterns"), ("timing", [], "30 more ranks"),
-    ("hosts", [], "8 more ranks"), ("sites", [], r"\d+ more sites")])
+    ("hosts", [], "8 more ranks"), ("messages", ["-n", 1], r"\d+ more pairs"),
+    ("sites", [], r"\d+ more sites")])
 def test_text_says_what_it_leaves_out(tmp_path_factory, command, words, note):
     trace = tmp_path_factory.getbasetemp() / "long-tables"
     if not trace.exists():
