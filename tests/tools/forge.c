@@ -144,6 +144,10 @@ static int add_property(void)
 
 static int begin(void)
 {
+    uint32_t windows = 0;
+    for (size_t i = 0; i < defs.handles.count; i++)
+        windows += !defs.handles.at[i].is_file;
+    cs_writer_set_windows(writer, windows);
     heads.count = 0;
     return cs_writer_begin(writer, (uint32_t)number(), 0, &err);
 }
