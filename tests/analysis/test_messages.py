@@ -1,7 +1,10 @@
 """`messages`, and the messages and one-sided transfers in `hosts`, against modelled runs."""
+import base64
 import csv
+import json
 import random
 import re
+import zlib
 from collections import Counter
 from dataclasses import dataclass
 
@@ -10,7 +13,7 @@ import pytest
 from support import forge, reference as ref
 from support.agree import agree, agree_by
 from support.foreign import Archive
-from support.forge import Comm, Mark, Run
+from support.forge import Comm, Handle, Mark, Run, square
 from support.harness import OPENMPI, collscope, message, query, run, shared
 
 SEND_SITE, RECV_SITE, WAIT_SITE = 0, 1, 2
@@ -204,9 +207,36 @@ def test_messages_of_several_pages_on_several_processes(tmp_path):
               {"count": len(some), "bytes": sum(size for _, _, size, _ in some)})
 
 
+def test_hosts_count_collectives_messages_and_transfers(tmp_path):
+    truth = Run(8)
+    truth.comms.append(Comm("c1", [7, 0, 2]))
+    truth.handles.append(window := Handle(truth.comms[1]))
+    truth.step(square(8, lambda i, j: (i, j) == (0, 4)))
+    for members, size in ((0, 1), 10), ((0, 2), 200), ((5, 0), 3000):
+        exchange(truth, truth.world, members, size, 100)
+    for rank, op, kind, peer, size in [(0, "put", forge.PUT, 0, 40_000),
+                                       (2, "get", forge.GET, 0, 500_000),
+                                       (2, "accumulate", forge.ACCUMULATE, 2, 6_000_000)]:
+        truth.event(rank, op, truth.now + 10, truth.now + 20,
+                    Mark(kind, peer=peer, bytes=size, handle=window))
+    got = query("hosts", truth.write(tmp_path))
+    assert got["matrix"] == [[6_000_210, 40_001], [503_000, 0]]
+    assert [row["bytes"] for row in got["traffic"].values()] == [6_000_000, 10, 200, 543_001]
+    assert [(row["sent_bytes"], row["received_bytes"]) for row in got["ranks"]] == [
+        (40_211, 3000), (0, 10), (6_000_000, 6_500_200), (0, 0), (0, 1), (3000, 0), (0, 0),
+        (500_000, 40_000)]
+    for words, network in [(["--op", "get,recv"], 503_000), (["--calls", "0"], 1),
+                           (["--rank", "0"], 40_001), (["--comm", "c1"], 540_000)]:
+        assert query("hosts", tmp_path, *words)["traffic"]["network"]["bytes"] == network
+    assert query("messages", tmp_path)["bytes"] == 3210
+    collscope("report", tmp_path, "-o", tmp_path / "report.html")
+    [packed] = re.findall(r'\["hosts", {}, "(.*?)"', (tmp_path / "report.html").read_text())
+    assert json.loads(zlib.decompress(base64.b64decode(packed))) == got
+
+
 def test_a_real_halo_exchange_on_two_hosts(tmp_path):
     steps, size = 5, 100_000
-    OPENMPI.run_on_hosts(2, 2, OPENMPI.collscope, "run", "--p2p", "-o", tmp_path / "T",
+    OPENMPI.run_on_hosts(2, 2, OPENMPI.collscope, "run", "-o", tmp_path / "T",
                          OPENMPI.program("ring_halo"), steps, size)
     agree_by(lambda row: (row["from"], row["to"]), query("messages", tmp_path / "T")["pairs"], {
         (rank, (rank + way) % 4): {"count": steps, "bytes": steps * size, "unmatched_sends": 0}
