@@ -115,8 +115,8 @@ static int add_call(struct cs_recorder *r, uint32_t index, const struct cs_call_
     struct cs_script_call call = {.stretch = find_stretch(r, thread->last, event->region, site)};
     time_call(r, thread, event, op, &call);
     struct cs_rank_activity *stretch = &r->activities.at[call.stretch].stored;
+    stretch->shortest = stretch->runs ? CS_MIN(stretch->shortest, call.gap) : call.gap;
     stretch->runs++;
-    stretch->time += call.gap;
     thread->last = (uint32_t)stretch->before;
 
     const enum cs_kind kind = r->activities.at[thread->last].kind;

@@ -62,7 +62,7 @@ struct cs_rank_activity {
     /* For a stretch, the own times of its two calls, as activities; `after` is CS_NONE before a
      * thread's first call. Both are CS_NONE in a call's own time. */
     uint64_t after, before;
-    uint64_t runs, time; /* of a stretch */
+    uint64_t runs, shortest; /* of a stretch: their number, and the length of the shortest */
 };
 
 #endif

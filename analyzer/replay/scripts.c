@@ -17,8 +17,8 @@ struct rank_entry {
     uint64_t base; /* where its process's spool starts in the joined one */
 };
 
-/* The mean length of one stretch on one rank. */
-struct mean {
+/* The shortest run of one stretch on one rank. */
+struct shortest_run {
     uint64_t activity, length;
 };
 
@@ -26,7 +26,7 @@ struct loader {
     struct cs_scripts *scripts;
     struct cs_map activities;
     CS_ARRAY(struct cs_rank_activity) own; /* of the rank */
-    CS_ARRAY(struct mean) means;
+    CS_ARRAY(struct shortest_run) shortest;
     struct cs_buf tallies;
     bool cut_by_ops;
 };
@@ -116,7 +116,7 @@ static void add_slot(struct loader *l, uint32_t rank, size_t first_slot,
     CS_ADD(scripts->slots,
            (struct cs_slot){rank, (uint32_t)index, (uint32_t)(first_slot + own->before)});
     if (own->runs && own->after != CS_NONE)
-        CS_ADD(l->means, (struct mean){index, own->time / own->runs});
+        CS_ADD(l->shortest, (struct shortest_run){index, own->shortest});
 }
 
 static int load_rank(struct loader *l, uint32_t rank, struct rank_entry entry, struct cs_error *err)
@@ -149,9 +149,9 @@ static int load_rank(struct loader *l, uint32_t rank, struct rank_entry entry, s
     return load_tallies(l, rank, tallies, err);
 }
 
-static int compare_means(const void *a, const void *b)
+static int compare_runs(const void *a, const void *b)
 {
-    const struct mean *x = a, *y = b;
+    const struct shortest_run *x = a, *y = b;
     return x->activity != y->activity ? CS_ORDER(x->activity, y->activity)
                                       : CS_ORDER(x->length, y->length);
 }
@@ -161,11 +161,13 @@ static void find_usual_lengths(struct loader *l)
     l->scripts->usual = CS_NEW(uint64_t, l->scripts->activities.count);
     for (size_t i = 0; i < l->scripts->activities.count; i++)
         l->scripts->usual[i] = UINT64_MAX;
-    CS_SORT(l->means, compare_means);
-    for (size_t first = 0, end = 0; first < l->means.count; first = end) {
-        while (end < l->means.count && l->means.at[end].activity == l->means.at[first].activity)
+    CS_SORT(l->shortest, compare_runs);
+    for (size_t first = 0, end = 0; first < l->shortest.count; first = end) {
+        while (end < l->shortest.count &&
+               l->shortest.at[end].activity == l->shortest.at[first].activity)
             end++;
-        l->scripts->usual[l->means.at[first].activity] = l->means.at[(first + end - 1) / 2].length;
+        l->scripts->usual[l->shortest.at[first].activity] =
+            l->shortest.at[(first + end - 1) / 2].length;
     }
 }
 
@@ -191,7 +193,7 @@ static int load(struct cs_scripts *scripts, struct cs_cursor in, const uint64_t 
     cs_map_free(&l.activities);
     cs_buf_free(&l.tallies);
     free(l.own.at);
-    free(l.means.at);
+    free(l.shortest.at);
     free(entries);
     return status;
 }
