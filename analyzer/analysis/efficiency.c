@@ -18,6 +18,8 @@ struct cs_efficiency cs_efficiency_of(const struct cs_replay_results *replay)
             result.wait[kind] += rank->wait[kind];
             all += rank->time[kind];
         }
+        if (rank->time[CS_TIME_COMPUTATION] > most)
+            result.busiest = (uint32_t)(rank - replay->ranks.at);
         most = CS_MAX(most, rank->time[CS_TIME_COMPUTATION]);
         recorded += all > 0;
     }

@@ -7,6 +7,7 @@
 struct cs_efficiency {
     bool known;                                        /* false if the trace has no true times */
     uint64_t time[CS_TIME_KINDS], wait[CS_TIME_KINDS]; /* ns, summed over ranks */
+    uint32_t busiest; /* the first of the ranks that compute longest */
     /* From 0 to 1, or NAN where the divisor is 0. The first is the product of the others. */
     double parallel, load_balance, serialization, transfer;
 };

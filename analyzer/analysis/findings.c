@@ -1,6 +1,7 @@
 #include "analyzer/analysis/findings.h"
 
 #include "analyzer/analysis/placement.h"
+#include "analyzer/analysis/wait_findings.h"
 #include "analyzer/base/xalloc.h"
 #include "formats/base/hash.h"
 
@@ -11,12 +12,10 @@ enum {
     FIXED_CALLS = 20,   /* per communicator */
     SETUP_NS = 500,     /* what a rank is taken to spend on setting a call up, */
     SETUP_PEER_NS = 20, /* and more for each member */
-    STAKE_PERCENT = 2,  /* of all ranks' time, below which nothing is worth telling */
-    WAIT_PERCENT = 5,   /* the same for waiting, which no run is free of */
 };
 
 /* A key of cs_evidence_sums.by_kind has the kind in its lowest bits. */
-enum { KIND_BITS = 4 };
+enum { KIND_BITS = 5 };
 
 const char *const cs_finding_names[] = {
     [CS_FINDING_HOT_RECEIVER] = "hot-receiver",
@@ -26,12 +25,23 @@ const char *const cs_finding_names[] = {
     [CS_FINDING_SPARSE] = "sparse",
     [CS_FINDING_TINY_MESSAGES] = "tiny-messages",
     [CS_FINDING_FIXED_COUNTS] = "fixed",
-    [CS_FINDING_STRAGGLER] = "straggler",
-    [CS_FINDING_SLOW_HOST] = "slow-host",
-    [CS_FINDING_IMBALANCE] = "imbalance",
     [CS_FINDING_SHARED_CORES] = "binding",
     [CS_FINDING_UNBOUND] = "binding",
     [CS_FINDING_ODD_LINK] = "odd-link",
+    [CS_FINDING_STRAGGLER] = "straggler",
+    [CS_FINDING_LATE_SENDER] = "late-sender",
+    [CS_FINDING_SLOW_HOST] = "slow-host",
+    [CS_FINDING_IMBALANCE] = "imbalance",
+    [CS_FINDING_TURNS] = "imbalance",
+    [CS_FINDING_SLOW_TRANSFER] = "slow-transfer",
+    [CS_FINDING_RANK_IO] = "slow-io",
+    [CS_FINDING_SERIAL_CHAIN] = "serial-chain",
+    [CS_FINDING_SLOW_IO] = "slow-io",
+    [CS_FINDING_LATE_SENDERS] = "late-sender",
+    [CS_FINDING_SCATTERED] = "imbalance",
+    [CS_FINDING_LAST_RANK] = "straggler",
+    [CS_FINDING_LAST_HOST] = "slow-host",
+    [CS_FINDING_LAST_RANKS] = "imbalance",
 };
 _Static_assert(CS_COUNT(cs_finding_names) <= 1 << KIND_BITS, "a kind must fit into a key");
 
@@ -109,14 +119,14 @@ void cs_evidence_free(struct cs_evidence_sums *evidence)
     cs_map_free(&evidence->fixed);
 }
 
-/* Returns the new finding, or NULL if its stake is below `percent` of the ranks' time. */
-static struct cs_finding *add(struct cs_findings *f, enum cs_finding_kind kind, uint64_t stake,
-                              unsigned percent, const struct cs_tally *where)
+struct cs_finding *cs_finding_add(struct cs_findings *f, enum cs_finding_kind kind, uint64_t stake,
+                                  unsigned percent, const struct cs_tally *where)
 {
     if (100 * (double)stake < percent * (double)f->rank_time || (percent && !stake))
         return NULL;
     CS_ADD(f->list, (struct cs_finding){.kind = kind,
                                         .stake = stake,
+                                        .saving = CS_NO_SAVING,
                                         .op = where ? where->op : CS_NONE,
                                         .site = where ? where->site : CS_NONE,
                                         .rank = CS_NONE,
@@ -129,10 +139,19 @@ static void judge_suspect(struct cs_findings *f, const struct cs_evidence_sums *
 {
     const enum cs_finding_kind kind = t->key % (1 << KIND_BITS);
     const uint64_t busy = t->totals.time - t->totals.wait - t->totals.tool;
-    struct cs_finding *found =
-        add(f, kind, kind == CS_FINDING_EMPTY ? busy : cs_transfer(&t->totals), STAKE_PERCENT, t);
+    const uint64_t site_calls = evidence->by_site.at[t->key >> 32].totals.calls;
+    /* No rank can tell by itself which calls are uniform, so the site can only change as a whole.
+     */
+    const uint64_t *empty =
+        cs_map_find(&evidence->by_kind.by_key, t->key - kind + CS_FINDING_EMPTY);
+    if (kind == CS_FINDING_UNIFORM &&
+        t->totals.calls + (empty ? evidence->by_kind.at[*empty].totals.calls : 0) < site_calls)
+        return;
+    struct cs_finding *found = cs_finding_add(
+        f, kind, kind == CS_FINDING_EMPTY ? busy : cs_transfer(&t->totals), CS_STAKE_PERCENT, t);
     if (!found)
         return;
+    found->site_calls = site_calls;
     if (kind == CS_FINDING_HOT_RECEIVER || kind == CS_FINDING_HOT_SENDER) {
         found->rank = (uint32_t)t->key >> KIND_BITS;
         found->hot.bytes = *cs_map_find(&evidence->hot_bytes, t->key);
@@ -155,75 +174,31 @@ static void find_fixed(struct cs_findings *f, const struct cs_evidence_sums *evi
         return;
     /* A persistent request moves the same bytes: it saves only the set-up, which no trace times. */
     const uint64_t setup = t->totals.calls * t->size * SETUP_NS + t->messages * SETUP_PEER_NS;
-    struct cs_finding *found =
-        add(f, CS_FINDING_FIXED_COUNTS, CS_MIN(setup, cs_transfer(&t->totals)), STAKE_PERCENT, t);
+    struct cs_finding *found = cs_finding_add(
+        f, CS_FINDING_FIXED_COUNTS, CS_MIN(setup, cs_transfer(&t->totals)), CS_STAKE_PERCENT, t);
     if (found)
         found->setup_ns = SETUP_NS + SETUP_PEER_NS * (uint64_t)t->size;
 }
 
-/* The culprits are the fewest ranks that cause two thirds of the waiting. */
-static void find_culprits(struct cs_finding *found, const struct cs_blame *blame, size_t ranks)
-{
-    size_t count = 0;
-    for (uint64_t caused = 0; 3 * (double)caused < 2 * (double)blame->wait; count++)
-        caused += blame->ranks[blame->order[count]].caused;
-    found->late.take_turns = 2 * count > ranks;
-    for (size_t i = 0; i < (found->late.take_turns ? 1 : count); i++) {
-        const uint32_t rank = blame->order[i];
-        found->late.caused += blame->ranks[rank].caused;
-        cs_xalloc_check(cs_ranges_add(&found->ranks, rank, rank));
-    }
-    cs_ranges_sort(&found->ranks);
-}
-
-static void find_waiting(struct cs_findings *f, const struct cs_defs *defs,
-                         const struct cs_evidence_sums *evidence, const struct cs_blame *blame)
+static const struct cs_tally *most_waiting(const struct cs_evidence_sums *evidence)
 {
     const struct cs_tally *worst = NULL;
     CS_EACH (tally, evidence->by_site)
         worst = !worst || tally->totals.wait > worst->totals.wait ? tally : worst;
-    if (!worst || blame->culprit == CS_BLAME_NONE)
-        return;
-    struct cs_finding *found =
-        blame->culprit == CS_BLAME_RANK
-            ? add(f, CS_FINDING_STRAGGLER, blame->by_rank, WAIT_PERCENT, worst)
-        : blame->culprit == CS_BLAME_HOST
-            ? add(f, CS_FINDING_SLOW_HOST, blame->by_host, WAIT_PERCENT, worst)
-            : add(f, CS_FINDING_IMBALANCE, blame->wait, WAIT_PERCENT, worst);
-    if (!found)
-        return;
-    found->late = (struct cs_late_figures){.site_time = worst->totals.time,
-                                           .site_wait = worst->totals.wait,
-                                           .all_wait = blame->wait,
-                                           .host = CS_NONE};
-    if (found->kind == CS_FINDING_STRAGGLER) {
-        found->rank = blame->rank;
-        found->late.host = defs->ranks.at[blame->rank].host;
-        found->late.caused = blame->by_rank;
-        found->late.times_last = blame->ranks[blame->rank].last;
-    } else if (found->kind == CS_FINDING_SLOW_HOST) {
-        found->late.host = blame->host;
-        found->late.caused = blame->by_host;
-    } else {
-        find_culprits(found, blame, defs->ranks.count);
-    }
+    return worst;
 }
 
 static void find_binding(struct cs_findings *f, const struct cs_defs *defs,
-                         const struct cs_blame *blame, enum cs_binding_state state)
+                         enum cs_binding_state state)
 {
     uint8_t *states = cs_find_bindings(defs);
     struct cs_ranges affected = {0};
-    uint64_t caused = 0;
-    for (uint32_t i = 0; i < defs->ranks.count; i++) {
+    for (uint32_t i = 0; i < defs->ranks.count; i++)
         cs_xalloc_check(states[i] != state || cs_ranges_add(&affected, i, i));
-        caused += states[i] == state ? blame->ranks[i].caused : 0;
-    }
-    /* Binding explains part of a wait at most, so it ranks below the wait itself. */
     const enum cs_finding_kind kind =
         state == CS_SHARING ? CS_FINDING_SHARED_CORES : CS_FINDING_UNBOUND;
     struct cs_finding *found =
-        affected.count && defs->ranks.count > 1 ? add(f, kind, caused / 2, 0, NULL) : NULL;
+        affected.count && defs->ranks.count > 1 ? cs_finding_add(f, kind, 0, 0, NULL) : NULL;
     if (found)
         found->ranks = affected;
     else
@@ -231,27 +206,35 @@ static void find_binding(struct cs_findings *f, const struct cs_defs *defs,
     free(states);
 }
 
-static void find_odd_link(struct cs_findings *f, const struct cs_defs *defs,
-                          const struct cs_tally *all)
+static void find_odd_link(struct cs_findings *f, const struct cs_defs *defs)
 {
     const char *stored = cs_defs_property(defs, CS_PROPERTY_CONNECTIVITY);
     struct cs_links map = {0};
     struct cs_error ignored;
     if (!stored || cs_links_decode(stored, &map, &ignored) < 0)
         return;
-    const double share = (double)map.oddity_count / CS_MAX(map.link_count, map.oddity_count + 1.0);
     if (map.oddities.count)
-        add(f, CS_FINDING_ODD_LINK, (uint64_t)(share * (double)cs_transfer(&all->totals)), 0, NULL);
+        cs_finding_add(f, CS_FINDING_ODD_LINK, 0, 0, NULL);
     f->links = map;
 }
 
-static int compare_findings(const void *a, const void *b)
+/* Wall time. Without a predicted saving, it is the mean rank's part of the stake. */
+static uint64_t gain_of(const struct cs_finding *found, const size_t *ranks)
+{
+    return found->saving == CS_NO_SAVING ? found->stake / CS_MAX(*ranks, 1) : found->saving;
+}
+
+static int compare_findings(const void *a, const void *b, void *ranks)
 {
     const struct cs_finding *x = a, *y = b;
+    if (gain_of(x, ranks) != gain_of(y, ranks))
+        return CS_ORDER(gain_of(y, ranks), gain_of(x, ranks));
     if (x->stake != y->stake)
         return CS_ORDER(y->stake, x->stake);
     const int names = strcmp(cs_finding_names[y->kind], cs_finding_names[x->kind]);
-    return names ? names : CS_ORDER(site_key(x->op, x->site), site_key(y->op, y->site));
+    if (names || x->op != y->op || x->site != y->site)
+        return names ? names : CS_ORDER(site_key(x->op, x->site), site_key(y->op, y->site));
+    return x->rank != y->rank ? CS_ORDER(x->rank, y->rank) : CS_ORDER(x->kind, y->kind);
 }
 
 void cs_findings_analyze(const struct cs_query *query, const struct cs_evidence_sums *evidence,
@@ -259,17 +242,20 @@ void cs_findings_analyze(const struct cs_query *query, const struct cs_evidence_
                          uint64_t rank_time, struct cs_findings *findings)
 {
     *findings = (struct cs_findings){.rank_time = rank_time};
-    find_waiting(findings, query->defs, evidence, blame);
     CS_EACH (tally, evidence->by_kind)
         judge_suspect(findings, evidence, tally);
     CS_EACH (tally, evidence->by_site)
         find_fixed(findings, evidence, tally);
+    cs_wait_findings_add(query, most_waiting(evidence), blame, findings);
     if (all->totals.calls || !query->filter->narrows) {
-        find_binding(findings, query->defs, blame, CS_SHARING);
-        find_binding(findings, query->defs, blame, CS_UNBOUND);
-        find_odd_link(findings, query->defs, all);
+        find_binding(findings, query->defs, CS_SHARING);
+        find_binding(findings, query->defs, CS_UNBOUND);
+        find_odd_link(findings, query->defs);
     }
-    CS_SORT(findings->list, compare_findings);
+    size_t ranks = query->defs->ranks.count;
+    if (findings->list.count)
+        qsort_r(findings->list.at, findings->list.count, sizeof *findings->list.at,
+                compare_findings, &ranks);
 }
 
 void cs_findings_free(struct cs_findings *findings)

@@ -48,6 +48,38 @@ static void sum_others(const struct cs_index_head *head, struct cs_tallies *func
     cs_tallies_sort(functions);
 }
 
+static void find_recorded(const struct cs_defs *defs, struct cs_summary *s)
+{
+    const bool all_ops = !cs_defs_property(defs, CS_PROPERTY_OPS);
+    /* An archive from before one-sided calls and I/O were recorded does not define them. */
+    const bool defined =
+        CS_OP_file_open < defs->regions.count && defs->regions.at[CS_OP_file_open].mpi;
+    for (size_t kind = 0; kind < CS_TIME_KINDS; kind++) {
+        const bool wanted = kind == CS_TIME_POINT_TO_POINT
+                                ? all_ops && cs_defs_property(defs, CS_PROPERTY_P2P)
+                            : kind == CS_TIME_ONE_SIDED || kind == CS_TIME_IO ? all_ops && defined
+                                                                              : true;
+        s->recorded[kind] = wanted || defs->foreign || s->efficiency.time[kind];
+    }
+}
+
+static void find_costliest(const struct cs_replay_results *replay, uint32_t *top)
+{
+    for (size_t place = 0; place < CS_COSTLIEST_RANKS; place++)
+        top[place] = CS_NONE;
+    for (uint32_t rank = 0; rank < replay->ranks.count; rank++) {
+        uint32_t moving = replay->ranks.at[rank].cost ? rank : CS_NONE;
+        for (size_t place = 0; place < CS_COSTLIEST_RANKS && moving != CS_NONE; place++) {
+            const uint32_t there = top[place];
+            if (there == CS_NONE || moving != rank ||
+                replay->ranks.at[rank].cost > replay->ranks.at[there].cost) {
+                top[place] = moving;
+                moving = there;
+            }
+        }
+    }
+}
+
 static int summarize(const struct cs_query *query, struct summing *summing, struct cs_error *err)
 {
     struct cs_summary *s = summing->summary;
@@ -64,6 +96,9 @@ static int summarize(const struct cs_query *query, struct summing *summing, stru
     find_top_bin(summing->bin_bytes, s);
     if (!query->filter->narrows) /* the index has these only for the whole run */
         sum_others(query->index->head, &s->others);
+    s->efficiency = cs_efficiency_of(&query->index->head->replay);
+    find_recorded(query->defs, s);
+    find_costliest(&query->index->head->replay, s->costliest);
     cs_clocks_analyze(query->index, &s->clocks);
     cs_findings_analyze(query, &summing->evidence, &s->all, &s->blame, s->rank_time, &s->findings);
     return 0;

@@ -3,8 +3,11 @@
 #define CS_ANALYSIS_SUMMARY_H
 
 #include "analyzer/analysis/clocks.h"
+#include "analyzer/analysis/efficiency.h"
 #include "analyzer/analysis/endings.h"
 #include "analyzer/analysis/findings.h"
+
+enum { CS_COSTLIEST_RANKS = 3 };
 
 struct cs_summary {
     struct cs_tally all;
@@ -13,6 +16,9 @@ struct cs_summary {
     uint64_t rank_time;       /* the ns that all ranks together spent in the run */
     unsigned top_bin;         /* the bin of message sizes that carries the most bytes */
     uint64_t top_bin_bytes;
+    struct cs_efficiency efficiency;
+    bool recorded[CS_TIME_KINDS];           /* if not, such calls count as computation */
+    uint32_t costliest[CS_COSTLIEST_RANKS]; /* the root causes of the most waiting, then CS_NONE */
     struct cs_blame blame;
     struct cs_clocks clocks;
     struct cs_endings endings;

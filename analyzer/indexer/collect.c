@@ -198,6 +198,8 @@ add_marks(struct collector *c, const struct cs_call_event *event, struct cs_erro
         const struct cs_mark *mark = &event->marks[i];
         if (mark->kind == CS_MARK_COLLECTIVE)
             return add_blocking(c, event, mark, err);
+        if (mark->kind == CS_MARK_IO_BEGIN)
+            bytes += mark->io.bytes;
         if (mark->kind == CS_MARK_STARTED)
             add_start(c, event, mark);
         if (mark->kind == CS_MARK_COMPLETED)

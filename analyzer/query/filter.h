@@ -39,6 +39,12 @@ void cs_filter_free(struct cs_filter *filter);
 bool cs_filter_takes_page(const struct cs_filter *filter, const struct cs_page_entry *page);
 bool cs_filter_takes_shape(const struct cs_filter *filter, const struct cs_call_shape *shape);
 
+/* Whether it can take some calls of an operation, communicator and site, and leave others. */
+static inline bool cs_filter_picks_calls(const struct cs_filter *filter)
+{
+    return filter->calls.count || filter->by_time || filter->classes;
+}
+
 static inline bool cs_filter_takes_time(const struct cs_filter *filter, uint64_t start,
                                         uint64_t end)
 {

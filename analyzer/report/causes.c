@@ -6,7 +6,7 @@
 
 enum { MOST_RANGES = 4 };
 
-static const char *function_of(const struct cs_defs *defs, struct cs_place place)
+const char *cs_place_function(const struct cs_defs *defs, struct cs_place place)
 {
     return place.region < defs->regions.count ? defs->regions.at[place.region].name : "unknown";
 }
@@ -14,7 +14,7 @@ static const char *function_of(const struct cs_defs *defs, struct cs_place place
 /* The site, or the function where the site is not known. */
 static struct cs_name place_text(const struct cs_defs *defs, struct cs_place place)
 {
-    return place.site == CS_NONE ? cs_name_of("%s", function_of(defs, place))
+    return place.site == CS_NONE ? cs_name_of("%s", cs_place_function(defs, place))
                                  : cs_site_text(defs, (uint32_t)place.site);
 }
 
@@ -22,7 +22,8 @@ static struct cs_name place_text(const struct cs_defs *defs, struct cs_place pla
 static struct cs_name call_text(const struct cs_defs *defs, struct cs_place place, bool in_full)
 {
     return place.site != CS_NONE && (in_full || defs->foreign)
-               ? cs_name_of("%s in %s", function_of(defs, place), place_text(defs, place).text)
+               ? cs_name_of("%s in %s", cs_place_function(defs, place),
+                            place_text(defs, place).text)
                : place_text(defs, place);
 }
 
@@ -46,12 +47,12 @@ static void print_ranks(const struct cs_replay_results *replay, const struct cs_
     cs_ranges_free(&ranks);
 }
 
-static void print_hops(const struct cs_index_head *head, const struct cs_cause *cause,
-                       struct cs_buf *text)
+void cs_hops_print(const struct cs_index_head *head, const struct cs_cause *cause,
+                   struct cs_buf *text)
 {
     for (uint64_t i = 0; i < cause->hop_count; i++) {
         const struct cs_hop *hop = &head->replay.hops.at[cause->first_hop + i];
-        const char *function = function_of(&head->defs, hop->place);
+        const char *function = cs_place_function(&head->defs, hop->place);
         cs_buf_printf(text, "%s -> %s", hop->skipped ? " -> ..." : "",
                       function + (strncmp(function, "MPI_", 4) ? 0 : 4));
         if (hop->rank != CS_NONE)
@@ -69,7 +70,7 @@ void cs_chain_print(const struct cs_index_head *head, const struct cs_cause *cau
     print_ranks(&head->replay, cause, MOST_RANGES, text);
     cs_buf_printf(text, ", %s %s", in_call ? "inside" : "after",
                   call_text(&head->defs, cause->activity.after, in_call).text);
-    print_hops(head, cause, text);
+    cs_hops_print(head, cause, text);
 }
 
 static size_t rows(size_t count, uint64_t limit)
@@ -116,8 +117,8 @@ static void say_cause(struct cs_out *out, const struct cs_index_head *head, size
 #define ACTIVITY_VALUES(defs, activity)                                                            \
     cs_flag((activity).in_call != 0), cs_text(place_text(defs, (activity).after).text),            \
         cs_text(place_text(defs, (activity).before).text),                                         \
-        cs_text(function_of(defs, (activity).after)),                                              \
-        cs_text(function_of(defs, (activity).before))
+        cs_text(cs_place_function(defs, (activity).after)),                                        \
+        cs_text(cs_place_function(defs, (activity).before))
 
 static void write_causes(struct cs_out *out, const struct cs_index_head *head, uint64_t limit)
 {

@@ -8,6 +8,13 @@
 /* "after solve (a.c:10), before solve (a.c:20)", or "inside MPI_File_write in dump (io.c:5)". */
 struct cs_name cs_activity_text(const struct cs_defs *defs, const struct cs_activity *activity);
 
+/* "MPI_Recv", or "unknown". It lives as long as the definitions. */
+const char *cs_place_function(const struct cs_defs *defs, struct cs_place place);
+
+/* Appends " -> Recv on rank 1 -> Allreduce on world". */
+void cs_hops_print(const struct cs_index_head *head, const struct cs_cause *cause,
+                   struct cs_buf *text);
+
 /* Appends "rank 3, after solve (a.c:10) -> Recv on rank 1 -> Allreduce on world". */
 void cs_chain_print(const struct cs_index_head *head, const struct cs_cause *cause,
                     struct cs_buf *text);

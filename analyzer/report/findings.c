@@ -2,21 +2,32 @@
 
 #include "analyzer/report/names.h"
 #include "analyzer/report/tally.h"
+#include "analyzer/report/wait_findings.h"
 
 enum { TEXT_FINDINGS = 3 };
 
-struct sentences {
-    struct cs_buf evidence, next;
-};
+static bool is_partial(const struct cs_finding *found)
+{
+    return found->calls < found->site_calls;
+}
 
-/* "12 calls of MPI_Alltoallv" */
+/* "12 calls of MPI_Alltoallv", or "12 of the 60 calls of MPI_Alltoallv" */
 static struct cs_name calls_of(const struct cs_finding *found)
 {
+    if (is_partial(found))
+        return cs_name_of("%s of the %s of %s", CS_WORD(cs_count(found->calls)),
+                          cs_counted(found->site_calls, "call").text, cs_ops[found->op].function);
     return cs_name_of("%s of %s", cs_counted(found->calls, "call").text,
                       cs_ops[found->op].function);
 }
 
-static void spell_hot(const struct cs_finding *found, const char *verb, struct sentences *s)
+/* The function that is to `blocking` as the finding's is to its own blocking form. */
+static const char *form_of(enum cs_op blocking, const struct cs_finding *found)
+{
+    return cs_ops[blocking + found->op - cs_ops[found->op].blocking].function;
+}
+
+static void spell_hot(const struct cs_finding *found, const char *verb, struct cs_sentences *s)
 {
     cs_buf_printf(&s->evidence,
                   "Rank %" PRIu32 " %s %s of the bytes that the %" PRIu32 " ranks exchange in %s.",
@@ -26,13 +37,13 @@ static void spell_hot(const struct cs_finding *found, const char *verb, struct s
 }
 
 static void spell_counts(const struct cs_finding *found, const char *evidence, const char *next,
-                         struct sentences *s)
+                         struct cs_sentences *s)
 {
     cs_buf_printf(&s->evidence, "In %s, %s.", calls_of(found).text, evidence);
     cs_buf_printf(&s->next, "%s", next);
 }
 
-static void spell_fixed(const struct cs_finding *found, struct sentences *s)
+static void spell_fixed(const struct cs_finding *found, struct cs_sentences *s)
 {
     cs_buf_printf(&s->evidence,
                   "The counts never change in %s. Only the set-up can be saved, "
@@ -43,41 +54,7 @@ static void spell_fixed(const struct cs_finding *found, struct sentences *s)
                   cs_ops[cs_ops[found->op].blocking + 2].function);
 }
 
-static void spell_late(const struct cs_defs *defs, const struct cs_finding *found,
-                       struct sentences *s)
-{
-    const struct cs_late_figures *late = &found->late;
-    const struct cs_value share = cs_share(late->caused, late->all_wait);
-    cs_buf_printf(&s->evidence, "%s of the time in %s is waiting for late ranks, not moving data.",
-                  CS_WORD(cs_share(late->site_wait, late->site_time)), cs_ops[found->op].function);
-    if (found->kind == CS_FINDING_STRAGGLER) {
-        cs_buf_printf(&s->evidence,
-                      " Rank %" PRIu32 " on %s causes %s of all waiting, and is last in %s.",
-                      found->rank, defs->hosts.at[late->host], CS_WORD(share),
-                      cs_counted(late->times_last, "call").text);
-        cs_buf_printf(&s->next,
-                      "Find out what rank %" PRIu32 " does before the call, and share that work.",
-                      found->rank);
-    } else if (found->kind == CS_FINDING_SLOW_HOST) {
-        cs_buf_printf(&s->evidence, " The ranks on %s cause %s of all waiting.",
-                      defs->hosts.at[late->host], CS_WORD(share));
-        cs_buf_printf(
-            &s->next,
-            "Run without that host: if the delay stays with these ranks, it is their work.");
-    } else {
-        if (late->take_turns)
-            cs_buf_printf(&s->evidence,
-                          " They take turns; rank %" PRIu64 " causes the most, %s of all waiting.",
-                          found->ranks.at->first, CS_WORD(share));
-        else
-            cs_buf_printf(&s->evidence, " %s %s of all waiting.",
-                          cs_ranks_phrase(&found->ranks, "causes", "cause").text, CS_WORD(share));
-        cs_buf_printf(&s->next,
-                      "Balance the work before the call; 'timing' shows who is late, and when.");
-    }
-}
-
-static void spell_binding(const struct cs_finding *found, const char *what, struct sentences *s)
+static void spell_binding(const struct cs_finding *found, const char *what, struct cs_sentences *s)
 {
     cs_buf_printf(&s->evidence, "%s %s.", cs_ranks_phrase(&found->ranks, "has", "have").text, what);
     cs_buf_printf(&s->next,
@@ -85,8 +62,8 @@ static void spell_binding(const struct cs_finding *found, const char *what, stru
 }
 
 /* Replaces the sentences with those of the finding. */
-static void spell(const struct cs_defs *defs, const struct cs_findings *findings,
-                  const struct cs_finding *found, struct sentences *s)
+static void spell(const struct cs_query *query, const struct cs_findings *findings,
+                  const struct cs_finding *found, struct cs_sentences *s)
 {
     s->evidence.count = s->next.count = 0;
     switch (found->kind) {
@@ -102,14 +79,23 @@ static void spell(const struct cs_defs *defs, const struct cs_findings *findings
         break;
     case CS_FINDING_UNIFORM:
         spell_counts(found, "all messages have one size",
-                     "Use MPI_Alltoall, for which MPI has faster algorithms.", s);
+                     cs_name_of("Use %s, for which MPI has faster algorithms.",
+                                form_of(CS_OP_alltoall, found))
+                         .text,
+                     s);
         break;
     case CS_FINDING_SPARSE:
         spell_counts(found,
                      cs_name_of("only %s of the pairs exchange anything",
                                 CS_WORD(cs_share(found->sparse.used_pairs, found->sparse.pairs)))
                          .text,
-                     "Use MPI_Neighbor_alltoallv on a graph communicator.", s);
+                     cs_name_of("Use %s on a graph communicator.",
+                                form_of(cs_ops[found->op].blocking == CS_OP_alltoallw
+                                            ? CS_OP_neighbor_alltoallw
+                                            : CS_OP_neighbor_alltoallv,
+                                        found))
+                         .text,
+                     s);
         break;
     case CS_FINDING_TINY_MESSAGES:
         spell_counts(found,
@@ -121,16 +107,8 @@ static void spell(const struct cs_defs *defs, const struct cs_findings *findings
     case CS_FINDING_FIXED_COUNTS:
         spell_fixed(found, s);
         break;
-    case CS_FINDING_STRAGGLER:
-    case CS_FINDING_SLOW_HOST:
-    case CS_FINDING_IMBALANCE:
-        spell_late(defs, found, s);
-        break;
     case CS_FINDING_SHARED_CORES:
-        spell_binding(found,
-                      "to share cores: a rank that is not running holds up its partners, which "
-                      "counts as transfer too",
-                      s);
+        spell_binding(found, "to share cores, so any time here may include waiting for a core", s);
         break;
     case CS_FINDING_UNBOUND:
         spell_binding(found, "no binding to a core, and can be moved at any time", s);
@@ -140,47 +118,88 @@ static void spell(const struct cs_defs *defs, const struct cs_findings *findings
         cs_buf_printf(&s->next,
                       "'hosts' shows the map; check the MPI transport settings and those hosts.");
         break;
+    default:
+        cs_wait_finding_spell(query->index->head, found, s);
     }
+    if (found->site_calls && (is_partial(found) || cs_filter_picks_calls(query->filter)))
+        cs_buf_printf(&s->next, " That holds for those calls only.");
 }
 
-static void say_finding(struct cs_out *out, const struct cs_defs *defs,
-                        const struct cs_findings *findings, size_t place, struct sentences *s)
+static void put_title(struct cs_buf *title, const struct cs_query *query,
+                      const struct cs_findings *findings, const struct cs_finding *found)
 {
-    const struct cs_finding *found = &findings->list.at[place];
-    const bool sited = found->site != CS_NONE;
-    const struct cs_path title =
-        cs_path("%s: %s at stake (%s of the run)%s%s", cs_finding_names[found->kind],
-                CS_WORD(cs_ns(found->stake)), CS_WORD(cs_share(found->stake, findings->rank_time)),
-                sited ? ", at " : "", sited ? cs_site_text(defs, found->site).text : "");
-    spell(defs, findings, found, s);
-    cs_out_paragraph(out, cs_name_of("  %zu. ", place + 1).text, title.text);
-    cs_out_paragraph(out, "     ", cs_buf_text(&s->evidence));
-    cs_out_paragraph(out, "     Next: ", cs_buf_text(&s->next));
+    const struct cs_defs *defs = query->defs;
+    cs_buf_printf(title, "%s: ", cs_finding_names[found->kind]);
+    if (found->saving != CS_NO_SAVING)
+        cs_buf_printf(title, "a fix would save %s (%s of the run)", CS_WORD(cs_ns(found->saving)),
+                      CS_WORD(cs_share(found->saving, query->index->head->replay.totals.run)));
+    else
+        cs_buf_printf(title, "%s at stake (%s of the ranks' time)", CS_WORD(cs_ns(found->stake)),
+                      CS_WORD(cs_share(found->stake, findings->rank_time)));
+    if (found->site == CS_NONE)
+        return;
+    cs_buf_printf(title, ", at %s", cs_site_distinct_text(defs, found->site).text);
+    if (cs_site_distinct_level(defs, found->site))
+        cs_buf_printf(title, " via %s", cs_site_text(defs, found->site).text);
 }
 
-void cs_findings_report(struct cs_out *out, const struct cs_defs *defs,
+/* Numbers the first few that have a stake. The others are notes, which are always told. */
+static void say_findings(struct cs_out *out, const struct cs_query *query,
+                         const struct cs_findings *findings, struct cs_sentences *s)
+{
+    struct cs_buf text = {0};
+    const struct cs_frame *bare = NULL;
+    size_t ranked = 0;
+    CS_EACH (found, findings->list) {
+        if (!cs_finding_has_stake(found) || ++ranked > TEXT_FINDINGS)
+            continue;
+        const struct cs_frame *frame = cs_site_frame(
+            query->defs, found->site, cs_site_distinct_level(query->defs, found->site));
+        bare = !bare && cs_frame_is_bare(frame) ? frame : bare;
+        text.count = 0;
+        put_title(&text, query, findings, found);
+        spell(query, findings, found, s);
+        cs_out_paragraph(out, cs_name_of("  %zu. ", ranked).text, cs_buf_text(&text));
+        cs_out_paragraph(out, "     ", cs_buf_text(&s->evidence));
+        cs_out_paragraph(out, "     Next: ", cs_buf_text(&s->next));
+    }
+    cs_more_note(out, ranked, TEXT_FINDINGS, "finding", "--table findings");
+    CS_EACH (found, findings->list) {
+        if (cs_finding_has_stake(found))
+            continue;
+        spell(query, findings, found, s);
+        cs_buf_printf(&s->evidence, " %s", cs_buf_text(&s->next));
+        cs_out_paragraph(out, cs_name_of("  %s: ", cs_finding_names[found->kind]).text,
+                         cs_buf_text(&s->evidence));
+    }
+    cs_bare_frame_note(out, bare);
+    cs_buf_free(&text);
+}
+
+void cs_findings_report(struct cs_out *out, const struct cs_query *query,
                         const struct cs_findings *findings, const struct cs_tally *all)
 {
-    const size_t count = findings->list.count;
-    struct sentences s = {0};
+    struct cs_sentences s = {0};
     cs_out_gap(out);
-    cs_out_say(out, count                ? "Findings"
-                    : !all->totals.calls ? "No findings: there is no collective to judge."
-                    : all->flags & CS_NO_TIMES
+    cs_out_say(out, findings->list.count ? "Findings"
+                    : all->totals.calls && all->flags & CS_NO_TIMES
                         ? "No findings: they need times, and the trace has none."
                         : "No findings: nothing stands out.");
-    for (size_t i = 0; i < CS_MIN(count, TEXT_FINDINGS); i++)
-        say_finding(out, defs, findings, i, &s);
-    cs_more_note(out, count, TEXT_FINDINGS, "finding", "--table findings");
-    cs_out_table(out, "findings", NULL, "kind|stake_s|share|op|site|rank|evidence|next_step");
+    say_findings(out, query, findings, &s);
+    cs_out_table(out, "findings", NULL,
+                 "kind|stake_s|share|op|site|rank|evidence|next_step|saving_s|ranks");
     CS_EACH (found, findings->list) {
-        spell(defs, findings, found, &s);
-        CS_ROW(out, cs_text(cs_finding_names[found->kind]), cs_ns(found->stake),
-               cs_share(found->stake, findings->rank_time),
+        const bool staked = cs_finding_has_stake(found);
+        spell(query, findings, found, &s);
+        CS_ROW(out, cs_text(cs_finding_names[found->kind]), cs_if(staked, cs_ns(found->stake)),
+               cs_if(staked, cs_share(found->stake, findings->rank_time)),
                cs_text(found->op == CS_NONE ? NULL : cs_ops[found->op].name),
-               cs_if(found->site != CS_NONE, cs_text(cs_site_text(defs, found->site).text)),
+               cs_if(found->site != CS_NONE,
+                     cs_text(cs_site_distinct_text(query->defs, found->site).text)),
                cs_if(found->rank != CS_NONE, cs_id(found->rank)), cs_text(cs_buf_text(&s.evidence)),
-               cs_text(cs_buf_text(&s.next)));
+               cs_text(cs_buf_text(&s.next)),
+               cs_if(found->saving != CS_NO_SAVING, cs_ns(found->saving)),
+               cs_if(found->ranks.count, cs_text(cs_ranges_text(&found->ranks).text)));
     }
     cs_out_table_end(out);
     cs_buf_free(&s.evidence);

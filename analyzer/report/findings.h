@@ -6,7 +6,7 @@
 #include "analyzer/report/out.h"
 
 /* Writes the table "findings", and the first few as text. `all` sums the calls that were judged. */
-void cs_findings_report(struct cs_out *out, const struct cs_defs *defs,
+void cs_findings_report(struct cs_out *out, const struct cs_query *query,
                         const struct cs_findings *findings, const struct cs_tally *all);
 
 #endif

@@ -13,6 +13,12 @@ static void put(struct cs_out *out, const char *text)
     cs_put_bytes(&out->buf, text, strlen(text));
 }
 
+static void end_line(struct cs_out *out)
+{
+    put(out, "\n");
+    out->lines++;
+}
+
 static void drain(struct cs_out *out, size_t least)
 {
     cs_xalloc_check(!out->buf.failed && !out->held.failed && !out->closers.failed);
@@ -29,7 +35,7 @@ bool cs_out_restart(struct cs_out *out)
 {
     if (out->sent)
         return false;
-    out->buf.count = out->closers.count = out->tables.count = out->held.count = 0;
+    out->buf.count = out->closers.count = out->tables.count = out->held.count = out->lines = 0;
     out->started = out->comma = out->found = false;
     return true;
 }
@@ -84,7 +90,7 @@ void cs_out_say(struct cs_out *out, const char *format, ...)
     cs_buf_vprintf(&line, format, list);
     va_end(list);
     cs_value_put(&out->buf, CS_TEXT, cs_text(cs_buf_text(&line)));
-    put(out, "\n");
+    end_line(out);
     cs_buf_free(&line);
     drain(out, DRAIN_BYTES);
 }
@@ -104,7 +110,7 @@ void cs_out_paragraph(struct cs_out *out, const char *lead, const char *text)
 void cs_out_gap(struct cs_out *out)
 {
     if (out->format == CS_TEXT && out->started)
-        put(out, "\n");
+        end_line(out);
 }
 
 void cs_out_field(struct cs_out *out, const char *key, const char *label, struct cs_value value)
@@ -115,7 +121,7 @@ void cs_out_field(struct cs_out *out, const char *key, const char *label, struct
     } else if (out->format == CS_TEXT && label) {
         cs_buf_printf(&out->buf, "%-*s ", LABEL_WIDTH, label);
         cs_value_put(&out->buf, CS_TEXT, value);
-        put(out, "\n");
+        end_line(out);
     }
     drain(out, DRAIN_BYTES);
 }
@@ -180,7 +186,7 @@ static void text_line_end(struct cs_out *out)
 {
     while (out->buf.count && out->buf.at[out->buf.count - 1] == ' ')
         out->buf.count--;
-    put(out, "\n");
+    end_line(out);
 }
 
 static void text_header(struct cs_out *out)

@@ -25,6 +25,7 @@ struct cs_out {
     FILE *file;        /* NULL keeps the whole report in `buf` */
     const char *table; /* the key of the one table to write as CSV */
     struct cs_buf buf;
+    size_t lines; /* of text so far, without the rows of a table that has not ended */
 
     /* private */
     struct cs_buf closers, tables, held;

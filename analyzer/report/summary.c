@@ -4,13 +4,62 @@
 #include "analyzer/collective/classify.h"
 #include "analyzer/collective/ranks.h"
 #include "analyzer/report/clocks.h"
+#include "analyzer/report/efficiency.h"
 #include "analyzer/report/endings.h"
 #include "analyzer/report/findings.h"
 #include "analyzer/report/names.h"
 #include "analyzer/report/tally.h"
 
 enum { TEXT_OPS = 5, TEXT_COMMS = 3, TEXT_RANKS = 3, TEXT_CLASSES = 4, TEXT_OTHERS = 3 };
-enum { TEXT_COMMAND = 60 }; /* characters */
+enum { TEXT_COMMAND = 60 };     /* characters */
+enum { BALANCED_PERCENT = 90 }; /* a load balance at which no rank counts as overloaded */
+
+/* What follows the findings is left out of the text where the screen is full. */
+enum { SCREEN_LINES = 45 };
+
+static bool fits(const struct cs_out *out, size_t lines)
+{
+    return out->lines + lines <= SCREEN_LINES;
+}
+
+static void say_others(struct cs_out *out, const struct cs_defs *defs, const struct cs_summary *s)
+{
+    struct cs_buf line = {0};
+    size_t told = 0;
+    CS_EACH (t, s->others) {
+        const struct cs_region *region = &defs->regions.at[t->key];
+        if (told < TEXT_OTHERS && 100 * (double)t->totals.time >= (double)s->rank_time &&
+            t->totals.time && region->op != CS_OP_init && region->op != CS_OP_init_thread &&
+            region->op != CS_OP_finalize)
+            cs_buf_printf(&line, "%s%s %s", told++ ? ", " : "", region->name,
+                          CS_WORD(cs_share(t->totals.time, s->rank_time)));
+    }
+    if (told)
+        cs_out_paragraph(out, "Outside collectives, most time is in ",
+                         cs_path("%s.", cs_buf_text(&line)).text);
+    cs_buf_free(&line);
+}
+
+/* Says which ranks the waiting goes back to, and which is overloaded, where either matters. */
+static void say_culprits(struct cs_out *out, const struct cs_replay_results *replay,
+                         const struct cs_summary *s)
+{
+    if (100 * (double)replay->totals.wait < CS_WAIT_PERCENT * (double)s->rank_time)
+        return;
+    struct cs_buf line = {0};
+    if (100 * s->efficiency.load_balance < BALANCED_PERCENT)
+        cs_buf_printf(&line, "Rank %" PRIu32 " computes %.1f times the mean. ",
+                      s->efficiency.busiest, 1 / s->efficiency.load_balance);
+    for (size_t i = 0; i < CS_COSTLIEST_RANKS && s->costliest[i] != CS_NONE; i++) {
+        const uint64_t cost = replay->ranks.at[s->costliest[i]].cost;
+        const bool last = i + 1 == CS_COSTLIEST_RANKS || s->costliest[i + 1] == CS_NONE;
+        cs_buf_printf(&line, "%srank %" PRIu32 " %s%s",
+                      i ? "" : "Waiting by root cause: ", s->costliest[i],
+                      CS_WORD(cs_share(cost, replay->totals.wait)), last ? "." : ", ");
+    }
+    cs_out_paragraph(out, "", cs_buf_text(&line));
+    cs_buf_free(&line);
+}
 
 /* Where the time of the costliest operation went. */
 static void say_costliest(struct cs_out *out, const struct cs_summary *s)
@@ -35,9 +84,11 @@ static void say_costliest(struct cs_out *out, const struct cs_summary *s)
                    CS_WORD(cs_rate(cs_bandwidth(op->away, cs_transfer(t)))));
 }
 
-static void write_opening(struct cs_out *out, const struct cs_defs *defs,
-                          const struct cs_filter *filter, const struct cs_summary *s)
+static void write_opening(struct cs_out *out, const struct cs_query *query,
+                          const struct cs_summary *s)
 {
+    const struct cs_defs *defs = query->defs;
+    const struct cs_filter *filter = query->filter;
     const struct cs_totals *t = &s->all.totals;
     const char *command = cs_defs_property(defs, CS_PROPERTY_COMMAND);
     const bool timed = !(s->all.flags & CS_NO_TIMES), entered = !(s->all.flags & CS_NO_ENTRY);
@@ -48,6 +99,10 @@ static void write_opening(struct cs_out *out, const struct cs_defs *defs,
                cs_counted(defs->ranks.count, "rank").text,
                cs_hosts_known(defs) ? cs_counted(defs->hosts.count, "host").text : "unknown hosts",
                entered ? ", " : "", entered ? CS_WORD(cs_ns(defs->length)) : "");
+    cs_efficiency_report(out, query, s);
+    if (!filter->narrows)
+        say_culprits(out, &query->index->head->replay, s);
+    say_others(out, defs, s);
     if (entered && t->calls)
         cs_out_say(out, "%s took %s of the ranks' time (%s summed); %s of that is waiting.",
                    cs_counted(t->calls, "collective").text,
@@ -100,6 +155,8 @@ static bool knows_messages(const struct cs_defs *defs, const struct cs_tally *t)
 static void write_operations(struct cs_out *out, const struct cs_defs *defs,
                              const struct cs_summary *s)
 {
+    if (cs_out_for_people(out) && !fits(out, CS_MIN(s->ops.count, TEXT_OPS) + 3))
+        return;
     cs_out_keyed_table(
         out, "operations", "",
         "op:operation|calls:calls|time_s:time|time_share:share|wait_s:wait|transfer_s|"
@@ -125,6 +182,8 @@ static void write_operations(struct cs_out *out, const struct cs_defs *defs,
 static void write_communicators(struct cs_out *out, const struct cs_defs *defs,
                                 const struct cs_summary *s)
 {
+    if (cs_out_for_people(out) && !fits(out, 2 * CS_MIN(s->comms.count, TEXT_COMMS) + 3))
+        return;
     cs_out_table(
         out, "communicators", s->comms.count > 1 ? "" : NULL,
         "id:communicator|name:name|size|ranks:ranks|calls:calls|time_s:time|time_share:share|"
@@ -160,9 +219,14 @@ static void write_communicators(struct cs_out *out, const struct cs_defs *defs,
     cs_more_note(out, s->comms.count, TEXT_COMMS, "communicator", "--table communicators");
 }
 
-static void write_late_ranks(struct cs_out *out, const struct cs_defs *defs,
+/* A late rank may itself have waited, so text has the root causes instead where they apply. */
+static void write_late_ranks(struct cs_out *out, const struct cs_query *query,
                              const struct cs_summary *s)
 {
+    const struct cs_defs *defs = query->defs;
+    if (cs_out_for_people(out) &&
+        ((s->efficiency.known && !query->filter->narrows) || !fits(out, TEXT_RANKS + 3)))
+        return;
     const uint32_t *order = s->blame.order;
     size_t late = 0;
     while (late < defs->ranks.count && s->blame.ranks[order[late]].caused)
@@ -198,7 +262,7 @@ static void write_classes(struct cs_out *out, const struct cs_summary *s)
                                        : cs_bytes_value(t->flags, t->bytes)));
     }
     cs_out_table_end(out);
-    if (s->all.messages) {
+    if (s->all.messages && fits(out, 2)) {
         cs_out_gap(out);
         cs_out_say(out, "Classes by %s: %s%s", time ? "time" : "bytes", cs_buf_text(&line),
                    s->classes.count > TEXT_CLASSES ? ", ..." : "");
@@ -218,7 +282,7 @@ static void write_sizes(struct cs_out *out, const struct cs_defs *defs, const st
     cs_out_field(out, "min_bytes", NULL, cs_if(all->messages, cs_bytes(cs_tally_least(all))));
     cs_out_field(out, "max_bytes", NULL, cs_if(all->messages, cs_bytes(all->most)));
     cs_out_close(out);
-    if (!all->messages)
+    if (!all->messages || !fits(out, 2))
         return;
     cs_out_say(out, "%s, %s of them empty: %s in all, mean %s, min %s, max %s.",
                cs_counted(all->messages, "message").text,
@@ -235,38 +299,26 @@ static void write_sizes(struct cs_out *out, const struct cs_defs *defs, const st
 
 static void write_others(struct cs_out *out, const struct cs_defs *defs, const struct cs_summary *s)
 {
-    struct cs_buf line = {0};
-    size_t told = 0;
     cs_out_table(out, "other_calls", NULL, "function|calls|time_s|bytes");
-    CS_EACH (t, s->others) {
-        const struct cs_region *region = &defs->regions.at[t->key];
-        CS_ROW(out, cs_text(region->name), cs_count(t->totals.calls), cs_ns(t->totals.time),
-               cs_bytes_value(t->flags, t->bytes));
-        if (told < TEXT_OTHERS && 100 * (double)t->totals.time >= (double)s->rank_time &&
-            t->totals.time && region->op != CS_OP_init && region->op != CS_OP_init_thread &&
-            region->op != CS_OP_finalize)
-            cs_buf_printf(&line, "%s%s %s", told++ ? ", " : "", region->name,
-                          CS_WORD(cs_share(t->totals.time, s->rank_time)));
-    }
+    CS_EACH (t, s->others)
+        CS_ROW(out, cs_text(defs->regions.at[t->key].name), cs_count(t->totals.calls),
+               cs_ns(t->totals.time), cs_bytes_value(t->flags, t->bytes));
     cs_out_table_end(out);
-    if (told)
-        cs_out_paragraph(out, "Other MPI calls, by share of the ranks' time: ", cs_buf_text(&line));
-    cs_buf_free(&line);
 }
 
 void cs_summary_report(struct cs_out *out, const struct cs_query *query,
                        const struct cs_summary *summary)
 {
     const struct cs_defs *defs = query->defs;
-    write_opening(out, defs, query->filter, summary);
+    write_opening(out, query, summary);
     write_notes(out, defs, summary);
     cs_endings_report(out, defs, &summary->endings);
     if (!summary->all.totals.calls && query->filter->narrows && cs_out_for_people(out))
         return;
-    cs_findings_report(out, defs, &summary->findings, &summary->all);
+    cs_findings_report(out, query, &summary->findings, &summary->all);
     write_operations(out, defs, summary);
     write_communicators(out, defs, summary);
-    write_late_ranks(out, defs, summary);
+    write_late_ranks(out, query, summary);
     write_classes(out, summary);
     write_sizes(out, defs, summary);
     write_others(out, defs, summary);

@@ -1,4 +1,5 @@
 """Each finding is planted in an otherwise healthy run, and must be the only one raised."""
+import itertools
 import random
 
 import pytest
@@ -93,10 +94,25 @@ def test_bad_binding(cores, key, words, tmp_path):
         truth.ranks[rank].cores = own
     [found] = findings(truth, tmp_path)
     assert found["kind"] == "binding" and words in found["evidence"]
+    assert found["stake_s"] is found["share"] is found["saving_s"] is None
+    text = collscope("analyze", tmp_path).stdout
+    assert f"binding: {words}" in text and "at stake" not in text
     assert query("hosts", tmp_path)[key] == list(cores)
 
 
-def test_findings_are_ranked_by_their_stake(tmp_path):
+@pytest.mark.parametrize("kind", ["uniform", "sparse"])
+def test_advice_covers_only_the_calls_for_which_it_holds(kind, tmp_path):
+    matrices = itertools.cycle([PLANTED[kind][0]["matrix"], varied, varied])
+    told = findings(forged(lambda rng: next(matrices)(rng)), tmp_path)
+    if kind == "uniform":
+        assert told == []
+    else:
+        [found] = told
+        assert "In 10 of the 30 calls" in found["evidence"]
+        assert "those calls only" in found["next_step"]
+
+
+def test_findings_are_ranked_by_the_time_to_gain(tmp_path):
     hot = PLANTED["hot-receiver"][0]["matrix"]
     for delay, order in (10 ** 6, 1), (200_000, -1):
         assert kinds(forged(hot, lambda rng: {5: delay}), tmp_path / str(delay)) == \
@@ -114,10 +130,12 @@ def test_fixed_counts_do_not_claim_the_transfer(tmp_path):
         ["straggler"]
 
 
-def test_one_long_delay_makes_no_straggler(tmp_path):
+def test_one_long_delay_is_a_cause_but_makes_no_usual_culprit(tmp_path):
     truth = forged(late=lambda rng: {rng.randrange(4) * 4: 30_000})
     truth.step(varied(random.Random(2)), late={5: 10 ** 8})
-    assert kinds(truth, tmp_path) == ["imbalance"]
+    [found] = findings(truth, tmp_path)
+    assert (found["rank"], found["saving_s"]) == (5, pytest.approx(0.1, 0.01))
+    assert query("timing", tmp_path)["culprit"] == "changing"
 
 
 def test_the_tools_own_pauses_are_blamed_on_nobody(tmp_path):

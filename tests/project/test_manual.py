@@ -8,6 +8,7 @@ import socket
 import pytest
 
 from support.harness import BUILD, OPENMPI, ROOT, collscope, query, run
+from support.modelled import MS, Program
 from support.project import DEMO_BYTES, FRESH, commands, keeping
 
 MAN_PAGE = BUILD / "share/man/man1/collscope.1"
@@ -29,15 +30,35 @@ def shape(text):
     return " ".join(re.sub(r"\d[\d,.]*( ([mun]?s|[KMG]?i?B(/s)?)\b)?| - ", " # ", text).split())
 
 
+def model_demo(command, folder):
+    """A trace of doc/demo.c with the times of a quiet machine."""
+    program = Program()
+    program.truth.hosts, program.truth.command = ["vm"], command
+    send, recv, exchange, reduce = range(1, 5)
+    program.truth.sites = [(name, "demo.c", line) for line, name in
+                           enumerate(["main", "work", "work", "exchange", "main"])]
+    for step in range(60):
+        program.work(12 * MS * (step == 0 or "keep-table" not in command), 3)
+        program.message(3, 0, (send, recv))
+        program.work(MS, 0, 1, 2)
+        row = [2 * (60000 + step) * (19 if "spread-data" in command else 64 if j == 1 else 4)
+               for j in range(4)]
+        program.collective("alltoallv", exchange, MS, matrix=[row] * 4)
+        program.collective("allreduce", reduce, payload=8)
+    return program.truth.write(folder)
+
+
 def follow(page, folder, prelude="", env=None):
-    """Runs the page's commands. What it shows of their output, between "...", must be there."""
-    for command, shown in examples(page):
+    """Runs the page's commands. What it shows of their output, between "...", must be there.
+    Other load changes what stands out in a run, so verdicts are taken from a model of that run."""
+    for number, (command, shown) in enumerate(examples(page)):
         result = run(*FRESH, "bash", "-ec", f"{prelude}\n{command}", cwd=folder, env=env)
+        if verdict := re.match(r"collscope (analyze|causes) (\w+)", command):
+            traced = query("analyze", folder / verdict[2])["command"]
+            result = collscope(verdict[1], model_demo(traced, folder / f"model{number}"))
         printed = shape(result.stderr + result.stdout)
         for piece in re.split(r"^ *\.\.\.$", shown, flags=re.M):
-            # On a busy machine the other ranks can be as late as the demo's straggler.
-            if "straggler" not in piece or "imbalance:" not in printed:
-                assert shape(piece) in printed, f"{command}\n{result.stdout}"
+            assert shape(piece) in printed, f"{command}\n{result.stdout}"
 
 
 def test_the_readme(tmp_path):
@@ -61,6 +82,14 @@ def test_the_tutorial(tmp_path):
     before, after = (query("show", tmp_path / name, "world:alltoallv:0")["send_bytes"]
                      for name in ("first", "third"))
     assert before == [[480000, 7680000, 480000, 480000]] * 4 and after == [[2280000] * 4] * 4
+
+
+def test_the_next_run_of_the_modelled_demo_confirms_the_saving(tmp_path):
+    first, second = (query("analyze", model_demo(command, tmp_path / command))
+                     for command in ("demo", "demo keep-table"))
+    assert (first["findings"][0]["rank"], first["late_ranks"][0]["rank"]) == (3, 0)
+    assert first["findings"][0]["saving_s"] == \
+        pytest.approx(first["duration_s"] - second["duration_s"], 0.02)
 
 
 @pytest.mark.parametrize("page", ["commands", "settings"])

@@ -10,7 +10,7 @@ def test_the_demo_names_its_planted_faults(tmp_path):
     summary = query("analyze", tmp_path / "T")
     assert summary["operations"]["alltoallv"]["calls"] == 60
     assert summary["operations"]["alltoallv"]["bytes"] == DEMO_BYTES
-    assert summary["late_ranks"][0]["rank"] == 3
+    assert (3, "send") in [(found["rank"], found["op"]) for found in summary["findings"]]
     assert len(collscope("analyze", tmp_path / "T").stdout.splitlines()) <= 45
 
 

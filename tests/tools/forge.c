@@ -6,7 +6,7 @@
  *   host      NAME
  *   rank      HOST PID HOST_CORES CORES NUMA_NODES CLOCK_ERROR ENDING    an error of -1 is unknown
  *   comm      ID NAME RANKS SECOND_RANKS
- *   site      FUNCTION FILE LINE
+ *   site      FUNCTION FILE LINE...   the innermost frame first
  *   handle    NAME COMM IS_FILE    a window or a file; the windows come first
  *   property  NAME VALUE
  *   begin     RANK                 the lines up to `end` are this rank's
@@ -118,11 +118,15 @@ static int add_comm(void)
 
 static int add_site(void)
 {
-    struct cs_frame frame = {"forged", "", .function = name()};
-    frame.file = name();
-    frame.line = (uint32_t)number();
-    CS_DEFINE(&defs, sites, (struct cs_site){(uint32_t)defs.frames.count, 1});
-    CS_DEFINE(&defs, frames, frame);
+    struct cs_site site = {(uint32_t)defs.frames.count, 0};
+    do {
+        struct cs_frame frame = {"forged", "", .function = name()};
+        frame.file = name();
+        frame.line = (uint32_t)number();
+        CS_DEFINE(&defs, frames, frame);
+        site.depth++;
+    } while (rest && *rest);
+    CS_DEFINE(&defs, sites, site);
     return 0;
 }
 

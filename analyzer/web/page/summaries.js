@@ -38,16 +38,21 @@ export const clockNote = answer =>
 /** @param {Answer} answer */
 export const noMatchNote = answer => answer.no_call_matches && note('No call matches the filters.');
 
-/** @param {Answer} finding */
-const findingBox = finding =>
+/** @param {Answer} finding @param {Answer} run */
+const findingBox = (finding, run) =>
   html(
     'div',
     {class: 'finding'},
     html('p', {}, html('b', {}, finding.evidence)),
     html('p', {}, finding.next_step),
     note(
-      `At stake: ${seconds(finding.stake_s)}, ${share(finding.share)} of the ranks' time. `,
-      finding.op && !offline && callsLink('Show the calls', {op: finding.op, sort: 'time'}),
+      finding.site && `At ${finding.site}. `,
+      finding.saving_s !== null && `A fix would save ${seconds(finding.saving_s)}. `,
+      finding.stake_s !== null &&
+        `At stake: ${seconds(finding.stake_s)}, ${share(finding.share)} of the ranks' time. `,
+      finding.op in run.operations &&
+        !offline &&
+        callsLink('Show the calls', {op: finding.op, sort: 'time'}),
     ),
   );
 
@@ -107,7 +112,11 @@ export async function overview(state) {
     run.recorded_calls && note(`Only the calls numbered ${run.recorded_calls} were recorded.`),
     !run.per_peer_counts && note('Another tool wrote this trace, so it has no per-peer counts.'),
     run.endings.length > 0 && endingSection(run),
-    section('Findings', ...run.findings.map(findingBox), !run.findings.length && note('None.')),
+    section(
+      'Findings',
+      ...run.findings.map((/** @type {Answer} */ finding) => findingBox(finding, run)),
+      !run.findings.length && note('None.'),
+    ),
     columns(
       section(
         'Operations',
