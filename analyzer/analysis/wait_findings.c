@@ -126,7 +126,8 @@ static struct group choose_group(const struct judging *j, const struct cs_cause 
 {
     struct group own = gather(j, first, false), all = gather(j, first, true);
     const double dominant = first->rank_count == 1 ? 2.0 / 3 : 0.9;
-    const bool shared = !first->activity.in_call && (double)own.cost < dominant * (double)all.cost &&
+    const bool shared = !first->activity.in_call &&
+                        (double)own.cost < dominant * (double)all.cost &&
                         (2 * rank_count(&all) > j->defs->ranks.count || is_host(j, &all));
     cs_ranges_free(shared ? &own.ranks : &all.ranks);
     return shared ? all : own;

@@ -41,6 +41,7 @@ def model_demo(command, folder):
         program.work(12 * MS * (step == 0 or "keep-table" not in command), 3)
         program.message(3, 0, (send, recv))
         program.work(MS, 0, 1, 2)
+        program.work(15 * MS * (step == 30), 2)  # no machine is quite quiet
         row = [2 * (60000 + step) * (19 if "spread-data" in command else 64 if j == 1 else 4)
                for j in range(4)]
         program.collective("alltoallv", exchange, MS, matrix=[row] * 4)
