@@ -44,7 +44,7 @@ def test_the_readme(tmp_path):
     # make works on the build under test. `setup` would change the system, and `check` is this.
     prelude = f"""make() {{
         set -- "${{@/#setup/--silent}}"
-        [[ " $* " != *" check "* ]] || set -- --dry-run "$@"
+        [[ " $* " != *" check"* ]] || set -- --dry-run "$@"
         command make -C {shlex.join([str(ROOT), *keeping()])} "$@"
     }}"""
     shutil.copy(BUILD / "doc/demo", tmp_path / "app")
