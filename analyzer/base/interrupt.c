@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP};
+static bool ignored[CS_COUNT(fatal_signals)]; /* when the process started */
 static pthread_t worker;
 static const char *_Atomic message = "";
 static bool delays_exit;
@@ -35,6 +36,16 @@ static void end_process(int number)
     _exit(128 + number); /* process 1 of a container cannot be ended by its own signal */
 }
 
+/* This runs before the constructors of libraries. UCX's, for one, takes SIGHUP even under nohup. */
+static void note_ignored(void)
+{
+    struct sigaction before;
+    for (size_t i = 0; i < CS_COUNT(fatal_signals); i++)
+        ignored[i] =
+            sigaction(fatal_signals[i], NULL, &before) == 0 && before.sa_handler == SIG_IGN;
+}
+__attribute__((section(".preinit_array"), used)) static void (*const at_start)(void) = note_ignored;
+
 void cs_interrupt_catch(bool announce)
 {
     worker = pthread_self();
@@ -42,11 +53,12 @@ void cs_interrupt_catch(bool announce)
     if (announce) /* on a terminal, over the progress line */
         message =
             isatty(STDERR_FILENO) ? "\r\033[Kcollscope: interrupted\n" : "collscope: interrupted\n";
-    struct sigaction action = {.sa_handler = end_process, .sa_flags = SA_RESTART}, before;
+    struct sigaction action = {.sa_flags = SA_RESTART};
     sigfillset(&action.sa_mask);
-    for (size_t i = 0; i < CS_COUNT(fatal_signals); i++)
-        if (sigaction(fatal_signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
-            sigaction(fatal_signals[i], &action, NULL);
+    for (size_t i = 0; i < CS_COUNT(fatal_signals); i++) {
+        action.sa_handler = ignored[i] ? SIG_IGN : end_process;
+        sigaction(fatal_signals[i], &action, NULL);
+    }
 }
 
 void cs_interrupt_silence(void)

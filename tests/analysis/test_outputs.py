@@ -161,7 +161,6 @@ def test_an_interrupt_while_an_archive_gets_its_name_leaves_it_whole(indexed, tm
     collscope("check", tmp_path / "out")
 
 
-@pytest.mark.xfail(ANY_MPI.name == "mpich", reason="UCX takes over SIGHUP, which undoes nohup")
 def test_a_hangup_among_pictures_leaves_no_draft(indexed, tmp_path):
     words, env = writing("plot", indexed, tmp_path), signalled(signal.SIGHUP, "*")
     collscope(*words, env=env, status=-signal.SIGHUP)
