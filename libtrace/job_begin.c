@@ -235,7 +235,7 @@ static bool begin_together(struct cs_identity *identity)
 {
     struct cs_error err;
     struct cs_sync sync;
-    int status = cs_world_open(&team, &err);
+    int status = cs_world_open(CS_AT_INIT, &team, &err);
     if (announced) /* all ranks have the verdict by now */
         cs_agreement_close(&agreement, cs_capture.rank == 0);
     if (status == 0 && (status = cs_world_share_settings(&team, &err)) == 0)

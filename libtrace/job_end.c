@@ -145,7 +145,7 @@ static void end_together(void)
     struct cs_team team = {0};
     struct cs_error err;
     const bool met = cs_job.all_record && meet(&agreement);
-    int status = met ? cs_world_open(&team, &err) : -1;
+    int status = met ? cs_world_open(CS_AT_FINALIZE, &team, &err) : -1;
     cs_agreement_close(&agreement, met && cs_capture.rank == 0);
     cs_properties_map_links(status == 0 ? &team : NULL, CS_AT_FINALIZE);
     if (status == 0) {

@@ -3,7 +3,24 @@
 #include "formats/base/hash.h"
 #include "libtrace/capture.h"
 
-int cs_world_open(struct cs_team *team, struct cs_error *err)
+/* MPI_Comm_dup would call the copy callbacks of the application's attributes. At the start no
+ * collective may run on the world at all: Open MPI 4 would shift the tags of its later ones onto
+ * those of MPI_Dist_graph_create, which then hangs. At the end no message may be sent there, as
+ * MPI_Comm_create_group does, since the application may have left a wildcard receive. */
+static bool create(enum cs_moment now, MPI_Group all, MPI_Comm *comm)
+{
+    if (now == CS_AT_INIT)
+        return PMPI_Comm_create_group(MPI_COMM_WORLD, all, 0, comm) == MPI_SUCCESS;
+    const bool made = PMPI_Comm_create(MPI_COMM_WORLD, all, comm) == MPI_SUCCESS;
+    int everywhere = made;
+    if (PMPI_Allreduce(MPI_IN_PLACE, &everywhere, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD))
+        everywhere = false;
+    if (made && !everywhere)
+        PMPI_Comm_free(comm);
+    return everywhere;
+}
+
+int cs_world_open(enum cs_moment now, struct cs_team *team, struct cs_error *err)
 {
     MPI_Errhandler theirs;
     MPI_Group all;
@@ -11,18 +28,12 @@ int cs_world_open(struct cs_team *team, struct cs_error *err)
     PMPI_Comm_get_errhandler(MPI_COMM_WORLD, &theirs);
     PMPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     PMPI_Comm_group(MPI_COMM_WORLD, &all);
-    /* MPI_Comm_dup would call the copy callbacks of the application's attributes. */
-    const bool made = PMPI_Comm_create(MPI_COMM_WORLD, all, &comm) == MPI_SUCCESS;
-    int everywhere = made;
-    if (PMPI_Allreduce(MPI_IN_PLACE, &everywhere, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD))
-        everywhere = false;
-    if (made && !everywhere)
-        PMPI_Comm_free(&comm);
+    const bool made = create(now, all, &comm);
     PMPI_Group_free(&all);
     PMPI_Comm_set_errhandler(MPI_COMM_WORLD, theirs);
     PMPI_Errhandler_free(&theirs);
-    *team = everywhere ? cs_team_of(comm) : (struct cs_team){0};
-    return everywhere ? 0 : cs_fail(err, "MPI has no communicator left for collscope");
+    *team = made ? cs_team_of(comm) : (struct cs_team){0};
+    return made ? 0 : cs_fail(err, "MPI has no communicator left for collscope");
 }
 
 void cs_world_close(struct cs_team *team)

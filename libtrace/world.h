@@ -4,12 +4,13 @@
 #ifndef CS_WORLD_H
 #define CS_WORLD_H
 
+#include "formats/runtime/settings.h"
 #include "formats/runtime/team.h"
 #include "libtrace/clock.h"
 
 /* Makes a communicator of all ranks. The application's attribute callbacks and error handler do not
  * hear of it. Fails on all ranks alike, as when the application holds every communicator. */
-int cs_world_open(struct cs_team *team, struct cs_error *err);
+int cs_world_open(enum cs_moment now, struct cs_team *team, struct cs_error *err);
 void cs_world_close(struct cs_team *team);
 
 /* The ranks that read one clock and write to one journal file. */

@@ -228,10 +228,12 @@ class Runner:
         return self.options.timeout + 20 * self.seconds(test)
 
     def fails_bare_too(self, test, repeats):
-        """One good bare run does not show that a test always passes: some hang now and then."""
+        """One good bare run does not show that a test always passes. Some hang now and then, and
+        some read a variable that they have not set, which any preloaded library changes."""
+        idle = ["sh", "-c", 'LD_PRELOAD="libm.so.6 $LD_PRELOAD" exec "$@"', "sh"]
         with tempfile.TemporaryDirectory(dir=self.work) as folder:
-            return any(self.launch(test, folder, [], self.timeout(test))[0] != "passed"
-                       for _ in range(max(repeats, 5)))
+            return any(self.launch(test, folder, before, self.timeout(test))[0] != "passed"
+                       for before in [idle] + [[]] * max(repeats, 5))
 
     def trace_fault(self, test, trace):
         """What is wrong with the trace of a test that passed, or None."""

@@ -43,6 +43,14 @@ def test_many_nonblocking_duplicates_at_once(tmp_path):
     assert_unharmed(OPENMPI, tmp_path, state(OPENMPI, "idups", steps=30))
 
 
+def test_nothing_is_made_from_the_world_before_finalize(tmp_path):
+    """In Open MPI 4.1 that makes a later MPI_Dist_graph_create hang now and then. Each of the two
+    ranks does it once, at the end."""
+    logger = ["env", f"LD_PRELOAD={OPENMPI.build}/tests/testbed/log_constructors.so"]
+    done = OPENMPI.run(2, *logger, *capture(OPENMPI, tmp_path / "T"), *state(OPENMPI, "plain"))
+    assert done.stderr.count("made from the world") == 2
+
+
 @pytest.mark.parametrize("who", ["all", "last"])
 def test_every_communicator_is_the_applications_to_the_end(tmp_path, who):
     """MPICH has about 2,000."""
