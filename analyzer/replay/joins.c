@@ -110,4 +110,5 @@ void cs_joins_query(const struct cs_joins *joins, struct cs_cursor needs,
     visit_list(joins, &needs, flags & CS_NEED_EARLIER ? query->member : joins->size,
                flags & CS_NEED_CERTAIN ? CERTAIN_SOURCE : SOURCE, query);
     visit_list(joins, &needs, joins->size, DESTINATION, query);
+    query->all = query->all && !(flags & CS_NEED_ROOTED);
 }

@@ -30,7 +30,7 @@ struct cs_join_query {
     size_t lanes;
 
     struct cs_post latest; /* of the entries that count; all zero if none does */
-    bool all;              /* it needs all members, and they had all entered */
+    bool all;              /* it needs all members, not as a root, and they had all entered */
     /* These are about the sources that the call cannot have ended without. */
     uint32_t missing; /* one that has not entered yet, or CS_NONE */
     uint64_t beyond;  /* the latest entry after `exit`, or 0 */

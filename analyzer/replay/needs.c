@@ -30,7 +30,7 @@ static bool add_runs(struct cs_cursor side, uint32_t peers, struct cs_spans *spa
     return true;
 }
 
-static bool put_by_counts(struct cs_buf *buf, uint32_t peers, struct cs_cursor body,
+static bool put_by_counts(struct cs_buf *buf, uint32_t peers, bool rooted, struct cs_cursor body,
                           struct cs_spans *spans)
 {
     spans->count = 0;
@@ -43,7 +43,7 @@ static bool put_by_counts(struct cs_buf *buf, uint32_t peers, struct cs_cursor b
         return false;
     const bool same = spans->count == 2 * sources &&
                       !memcmp(spans->at, spans->at + sources, sources * sizeof *spans->at);
-    cs_put(buf, CS_NEED_CERTAIN);
+    cs_put(buf, CS_NEED_CERTAIN | (rooted ? CS_NEED_ROOTED : 0));
     put_runs(buf, spans->at, sources);
     put_runs(buf, spans->at + sources, same ? 0 : spans->count - sources);
     return true;
@@ -62,7 +62,8 @@ static void put_by_rule(struct cs_buf *buf, const struct cs_head *head, bool is_
     const bool with_any = with_all || head->root >= 0;
     const struct cs_span peers = with_all ? (struct cs_span){0, CS_ALL_PEERS, 0}
                                           : (struct cs_span){(uint32_t)head->root, 1, 0};
-    cs_put(buf, (certain ? CS_NEED_CERTAIN : 0) | (scans ? CS_NEED_EARLIER : 0));
+    cs_put(buf, (certain ? CS_NEED_CERTAIN : 0) | (scans ? CS_NEED_EARLIER : 0) |
+                    (rooted ? CS_NEED_ROOTED : 0));
     put_runs(buf, &peers, with_any && receives);
     put_runs(buf, &peers, with_any && !receives);
 }
@@ -71,8 +72,8 @@ void cs_needs_put(struct cs_buf *buf, const struct cs_defs *defs, uint32_t rank,
                   const struct cs_head *head, struct cs_cursor body, struct cs_spans *spans)
 {
     const bool counted = cs_op_has_matrix(head->op) && !(head->flags & CS_NO_COUNTS);
-    if (!counted ||
-        !put_by_counts(buf, cs_comm_size(defs, &defs->comms.at[head->comm]), body, spans))
+    if (!counted || !put_by_counts(buf, cs_comm_size(defs, &defs->comms.at[head->comm]),
+                                   cs_op_has_root(head->op), body, spans))
         put_by_rule(buf, head, cs_root_rank(defs, rank, head) == rank);
 }
 

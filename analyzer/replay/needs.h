@@ -12,6 +12,7 @@ enum cs_need_flag {
     CS_NEED_CERTAIN = 1,  /* the call cannot end before its sources have entered */
     CS_NEED_EARLIER = 2,  /* only the sources that stand before the member count */
     CS_NEED_TOGETHER = 4, /* the sources count only if all of them had entered */
+    CS_NEED_ROOTED = 8,   /* the other members need only the root, whatever the root needs */
 };
 
 /* The length of a run that has all peers. */

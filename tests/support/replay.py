@@ -119,7 +119,7 @@ class Replay:
         for call in {call for call, _ in starts}:
             members = set(range(len(call.comm.ranks)))
             if call.op == call.blocking and all(
-                    {member, *_collective_needs(call, member)[0]} == members for member in members):
+                    set(_collective_needs(call, member)[0]) == members for member in members):
                 self._meet([starts[call, rank] for rank in call.comm.ranks])
         groups = defaultdict(list)
         for event, mark in self._marks(forge.SYNC):
