@@ -167,6 +167,18 @@ static enum cs_verdict publish(struct cs_agreement *a, bool all)
     return a->published ? CS_SOME_MISSING : read_verdict(a);
 }
 
+/* Some file systems go on caching that a name is missing, although their listing has it. */
+static bool lists_verdict(const struct cs_agreement *a)
+{
+    DIR *listing = list(a);
+    bool listed = false;
+    for (const struct dirent *entry; listing && !listed && (entry = readdir(listing));)
+        listed = strcmp(entry->d_name, VERDICT_NAME) == 0;
+    if (listing)
+        closedir(listing);
+    return listed;
+}
+
 /* Only rank 0 counts, since only it knows that the links are of this launch. */
 static enum cs_verdict look(struct cs_agreement *a, uint32_t ranks, uint64_t *expected)
 {
@@ -191,7 +203,7 @@ static enum cs_verdict await_verdict(struct cs_agreement *a, const struct cs_wai
 {
     /* A rank that for this long can neither publish nor read a verdict has lost the folder. */
     const uint64_t hopeless = 5 * (uint64_t)CS_SECOND, start = cs_now_ns();
-    uint64_t expected = 0, next_look = 0, late_since = 0;
+    uint64_t expected = 0, next_look = 0, next_listing = 50 * (uint64_t)MILLISECOND, late_since = 0;
     for (size_t linked = 0;;) {
         const off_t size = lseek(a->file.fd, 0, SEEK_END);
         const size_t entries = (size_t)CS_MAX(size, 0) / sizeof(uint64_t);
@@ -206,6 +218,10 @@ static enum cs_verdict await_verdict(struct cs_agreement *a, const struct cs_wai
         late_since = a->late ? late_since : waited;
         if (!a->late && (a->late = waiting->gives_up(waiting->data, waited)))
             next_look = 0;
+        if (a->ready && !a->late && waited >= next_listing) {
+            a->late = lists_verdict(a); /* trying to publish then gets past the cache */
+            next_listing = waited + CS_MIN(waited / 4, 2 * (uint64_t)CS_SECOND);
+        }
         if ((a->late || a->rank == 0 || a->ready) && waited >= next_look) {
             const enum cs_verdict verdict = look(a, waiting->ranks, &expected);
             if (verdict || (a->late && waited - late_since > hopeless))

@@ -173,7 +173,7 @@ def finish(steps, *wrapper, before=()):
 
 
 @pytest.mark.parametrize("size, message", [
-    ("4k", "nothing is captured"), ("2m", "stops recording"), ("4m", "journals are kept")])
+    ("4k", "nothing is captured"), ("1500k", "stops recording"), ("4m", "journals are kept")])
 def test_a_full_disk(tmp_path, size, message):
     steps = Steps(tmp_path, 2, ballast=SPILLING)
     steps.trace.mkdir()
