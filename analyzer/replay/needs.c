@@ -1,6 +1,9 @@
 #include "analyzer/replay/needs.h"
 
+#include "analyzer/base/xalloc.h"
 #include "formats/model/peers.h"
+
+#include <errno.h>
 
 static void put_runs(struct cs_buf *buf, const struct cs_span *runs, size_t count)
 {
@@ -16,8 +19,11 @@ static bool add_runs(struct cs_cursor side, uint32_t peers, struct cs_spans *spa
 {
     struct cs_side_facts facts;
     const size_t first = spans->count;
-    if (!cs_side_spans(side, peers, 0, spans, &facts))
+    errno = 0;
+    if (!cs_side_spans(side, peers, 0, spans, &facts)) {
+        cs_xalloc_check(errno != ENOMEM); /* decoding does not say why it failed */
         return false;
+    }
     size_t end = first;
     for (size_t i = first; i < spans->count; i++) {
         struct cs_span *last = end > first ? &spans->at[end - 1] : NULL;
@@ -34,7 +40,8 @@ static bool put_by_counts(struct cs_buf *buf, uint32_t peers, bool rooted, struc
                           struct cs_spans *spans)
 {
     spans->count = 0;
-    if (!CS_RESERVE(*spans, 1) || !add_runs(cs_body_side(body, CS_RECV), peers, spans))
+    cs_xalloc_check(CS_RESERVE(*spans, 1));
+    if (!add_runs(cs_body_side(body, CS_RECV), peers, spans))
         return false;
     const size_t sources = spans->count;
     /* Destinations add nothing if they are all sources too. */

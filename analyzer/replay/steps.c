@@ -255,6 +255,7 @@ static struct cs_step_address add_join(struct cs_script_writer *script, enum cs_
 {
     const struct cs_step_address step = cs_script_add_step(script, kind, key);
     cs_put_bytes(&script->bytes, &comm, sizeof comm);
+    cs_xalloc_check(!script->bytes.failed); /* it may be overwritten */
     return step;
 }
 

@@ -110,6 +110,7 @@ static void say_cause(struct cs_out *out, const struct cs_index_head *head, size
     cs_out_gap(out);
     cs_out_paragraph(out, cs_name_of("%zu. ", index + 1).text, cs_buf_text(&text));
     cs_out_paragraph(out, "   ", chain);
+    cs_xalloc_check(!text.failed);
     cs_buf_free(&text);
 }
 
@@ -144,6 +145,7 @@ static void write_causes(struct cs_out *out, const struct cs_index_head *head, u
     }
     if (!in_prose)
         cs_out_table_end(out);
+    cs_xalloc_check(!ranks.failed && !chain.failed);
     cs_buf_free(&ranks);
     cs_buf_free(&chain);
 }
