@@ -70,9 +70,9 @@ struct cs_replay_totals {
     uint64_t minor; /* the cost of delays that are too small or too even to be named */
     uint64_t unexplained;
     uint64_t late_sender, late_receiver; /* the parts of `wait` that are waiting for messages */
-    uint64_t run;   /* from the first rank's start to the last one's end, on corrected clocks */
-    uint64_t ideal; /* the same if MPI took no time of its own */
-    uint64_t critical;                /* the length of the critical path */
+    uint64_t run;      /* from the first rank's start to the last one's end, on corrected clocks */
+    uint64_t ideal;    /* the same if MPI took no time of its own */
+    uint64_t critical; /* the length of the critical path */
     uint64_t messages, unmatched;     /* matched messages, and ends that have no other end */
     uint64_t corrections, correction; /* how often a clock was put forward, and the largest sum */
 };
