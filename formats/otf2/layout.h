@@ -48,7 +48,7 @@ extern const char *const cs_seal_names[2][2]; /* [file][size, hash] */
 #define CS_FRAME_BUILD_ID "collscope::build_id"
 #define CS_FRAME_OFFSET "collscope::offset"
 #define CS_FRAME_SITE "collscope::site"
-#define CS_FRAME_MADE_COMM "collscope::made_comm"
+#define CS_FRAME_MADE_COMM "collscope::made_comm_" /* and the Comm's id */
 
 /* Deflates at most CS_PIECE_BYTES and appends them as Base64. */
 void cs_piece_put(struct cs_buf *text, const uint8_t *bytes, size_t size);

@@ -358,7 +358,7 @@ static void set_frame_property(struct cs_records *r, const struct cs_record_prop
         frame->build_id = cs_record_text(r, p->value.stringRef);
     if (strcmp(name, CS_FRAME_OFFSET) == 0)
         frame->offset = p->value.uint64;
-    if (strcmp(name, CS_FRAME_MADE_COMM) == 0)
+    if (strncmp(name, CS_FRAME_MADE_COMM, strlen(CS_FRAME_MADE_COMM)) == 0)
         set_origin(r, p->value.uint64, context->index);
     if (strcmp(name, CS_FRAME_SITE) != 0)
         return;

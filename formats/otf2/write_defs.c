@@ -273,8 +273,10 @@ static void write_origins(struct writing *w)
         ends[i] = (i ? ends[i - 1] : 0) + defs->sites.at[i].depth;
     for (uint64_t id = 0; ends && id < defs->comms.count; id++) {
         const struct cs_comm_origin origin = defs->comms.at[id].origin;
+        char name[64]; /* python3-otf2 refuses two properties of one name */
+        snprintf(name, sizeof name, CS_FRAME_MADE_COMM "%" PRIu64, id);
         if (origin.known)
-            WRITE(w, CallingContextProperty, ends[origin.site] - 1, string(w, CS_FRAME_MADE_COMM),
+            WRITE(w, CallingContextProperty, ends[origin.site] - 1, string(w, name),
                   OTF2_TYPE_UINT64, (OTF2_AttributeValue){.uint64 = id << 32 | origin.op});
     }
     free(ends);
