@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from support.forge import Run, square
+from support.forge import Run, random_run, square
 from support.harness import collscope, query
 
 RANKS, STEPS = 16, 30
@@ -150,3 +150,10 @@ def test_the_tools_own_pauses_are_blamed_on_nobody(tmp_path):
 def test_timing_says_whether_the_culprit_stays(kind, verdict, tmp_path):
     got = query("timing", forged(**PLANTED[kind][0]).write(tmp_path))
     assert (got["culprit"], got["culprit_rank"], got["culprit_host"]) == verdict
+
+
+def test_the_text_of_a_varied_run_is_one_screen(tmp_path):
+    truth = random_run(3, 12, 200)
+    truth.ranks[4].cores = truth.ranks[5].cores = "0"
+    lines = collscope("analyze", truth.write(tmp_path)).stdout.splitlines()
+    assert "Findings" in lines and len(lines) <= 45 and max(map(len, lines)) <= 100
