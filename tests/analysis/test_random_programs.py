@@ -7,6 +7,7 @@ from functools import cached_property
 
 import pytest
 
+from support.agree import agree
 from support.harness import ANY_MPI, collscope, query
 from support.replay import LATE_RECEIVER, LATE_SENDER, PAUSE, Replay
 from support.simulator import MS, OVERLAP, Simulation
@@ -37,7 +38,7 @@ class Program:
     def __init__(self, seed, folder):
         self.delayed, self.balanced = Simulation(seed), Simulation(seed, delayed=False)
         self.folder, self.trace = folder, self.delayed.write(folder / "delayed")
-        self.report = query("causes", self.trace)
+        self.summary, self.report = query("analyze", self.trace), query("causes", self.trace)
 
     @cached_property
     def replay(self):
@@ -123,6 +124,10 @@ def test_the_matched_pairs_agree_with_the_slow_replay(program):
     assert {(row["from"], row["to"]): (row["count"], row["bytes"], row["wait_s"])
             for row in query("messages", program.trace)["pairs"] if row["count"]} == \
         {pair: (counts[pair], sizes[pair], exactly(waits[pair])) for pair in counts}
+
+
+def test_the_efficiencies_agree_with_the_slow_replay(program):
+    agree(program.summary["efficiency"], program.replay.efficiency())
 
 
 @pytest.mark.parametrize("seed", SEEDS[::20])
