@@ -34,12 +34,11 @@ struct cs_segment cs_segment_get(struct cs_cursor *in, uint32_t members)
 }
 
 /* The arrays of the head, whose items are all numbers. */
-#define TABLES(X)                                                                                  \
-    X(pages)                                                                                       \
-    X(message_pages)                                                                               \
-    X(ranks)                                                                                       \
-    X(percentiles) X(spans) X(others) X(replay.ranks) X(replay.causes) X(replay.cause_ranks)       \
-        X(replay.hops) X(replay.path)
+/* clang-format off */
+#define TABLES(X) \
+    X(pages) X(message_pages) X(ranks) X(percentiles) X(spans) X(others) \
+    X(replay.ranks) X(replay.causes) X(replay.cause_ranks) X(replay.hops) X(replay.path)
+/* clang-format on */
 
 void cs_index_head_put(struct cs_buf *buf, const struct cs_index_head *head)
 {
