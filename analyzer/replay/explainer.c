@@ -12,6 +12,7 @@ struct cs_share {
     uint32_t slot;    /* on the awaited thread */
     uint64_t time;    /* on the awaited thread */
     uint64_t surplus; /* what is left of that after the waiter's time and `given` */
+    uint64_t beyond;  /* the sum of what single runs took beyond the usual length */
     uint64_t unusual; /* what is left of it after the usual lengths */
     uint64_t given;
 };
@@ -183,6 +184,7 @@ static void compare_activities(struct cs_explainer *explainer, const struct wind
             explainer->sharing.at[explainer->sharing.count++] = activity;
         share->slot = interval->slot;
         share->surplus = share->time += length;
+        share->beyond += length - CS_MIN(length, usual);
         share->unusual += CS_MIN(usual, UINT64_MAX / MOST_INTERVALS);
     }
     for (uint64_t i = early->first; i < early->end; i++) {
@@ -221,17 +223,28 @@ CS_INLINE uint64_t give_out(struct cs_explainer *explainer, uint64_t excess, boo
     return excess;
 }
 
+/* Returns one run's part of a share. What the runs took beyond the usual length is given first. */
+static double part_of_run(const struct cs_share *share, uint64_t length, uint64_t usual)
+{
+    const uint64_t beyond = length - CS_MIN(length, usual);
+    if (share->given <= share->beyond)
+        return (double)share->given * (double)beyond / (double)share->beyond;
+    return (double)beyond + (double)(share->given - share->beyond) * (double)(length - beyond) /
+                                (double)(share->time - share->beyond);
+}
+
 static void mark_delays(struct cs_explainer *explainer, const struct window *late)
 {
     for (uint64_t i = late->first; i < late->end; i++) {
         struct cs_interval *interval = interval_at(late, i);
         if (interval->slot >= CS_SLOT_PAUSE)
             continue;
-        const struct cs_share *share = &explainer->shares[activity_of(explainer, interval)];
+        const uint32_t activity = activity_of(explainer, interval);
+        const struct cs_share *share = &explainer->shares[activity];
         if (!share->given)
             continue;
         const uint64_t length = length_in(late, interval);
-        const double part = (double)share->given * (double)length / (double)share->time;
+        const double part = part_of_run(share, length, explainer->scripts->usual[activity]);
         const uint64_t delay = length == share->time   ? share->given
                                : part < (double)length ? (uint64_t)part
                                                        : length;

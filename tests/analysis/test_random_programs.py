@@ -12,7 +12,9 @@ from support.harness import ANY_MPI, collscope, query
 from support.replay import LATE_RECEIVER, LATE_SENDER, PAUSE, Replay
 from support.simulator import MS, OVERLAP, Simulation
 
-SEEDS = range(int(os.environ.get("SEEDS", 40)))
+# In these rare programs only the late rank runs the stretch, and only some of its runs are delayed.
+RARE_SEEDS = {222, 243}
+SEEDS = sorted({*range(int(os.environ.get("SEEDS", 40))), *RARE_SEEDS})
 
 
 def exactly(ns):

@@ -227,10 +227,20 @@ class Replay:
                     self.unexplained += weight * direct * share / excess
                 else:
                     self.costs[late, activity] += weight * direct * share / excess
-            for span, time in theirs:
-                if span.activity:
-                    span.delay = max(span.delay,
-                                     shares[span.activity] * time / totals[span.activity])
+            for activity, share in (+shares).items():
+                self._delay({span: time for span, time in theirs if span.activity == activity},
+                            share, usual[activity] if is_stretch(activity) else float("inf"))
+
+    @staticmethod
+    def _delay(runs, share, usual):
+        beyond = {span: max(0, time - usual) for span, time in runs.items()}
+        parts = Counter()
+        for room in beyond, {span: time - beyond[span] for span, time in runs.items()}:
+            if given := min(share, sum(room.values())):
+                parts.update({span: given * room[span] / sum(room.values()) for span in runs})
+                share -= given
+        for span in runs:
+            span.delay = max(span.delay, parts[span])
 
     # ---- The critical path, and replays
 
