@@ -51,8 +51,8 @@ struct cs_call {
     struct cs_communicator *communicator;
     struct cs_counter *counter;
     struct cs_checked *checked;
-    struct cs_request *handle;   /* of a window or file */
-    struct cs_message_mark sent; /* by its last partition */
+    struct cs_followed_request *handle; /* of a window or file */
+    struct cs_message_mark sent;        /* by its last partition */
     uint64_t entered, number;
     uint32_t site;
     uint32_t slot; /* of a collective's description, or CS_NONE until it is known */
@@ -93,6 +93,8 @@ extern CS_THREAD_LOCAL void *cs_forwarded_caller;
 extern void *cs_next[];
 extern void *const cs_wrappers[];
 
+/* A role is a family of calls that are handled alike; enum cs_role in formats/model/ops.h lists
+ * them. */
 #define CS_ROLE(role)                                                                              \
     bool cs_##role##_before(struct cs_call *c);                                                    \
     void cs_##role##_after(struct cs_call *c, int result)

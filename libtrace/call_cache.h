@@ -26,7 +26,8 @@ CS_INLINE bool cs_call_cache_has_buffer(const struct cs_buffer *kept,
                      (kept->address != MPI_IN_PLACE && buffer->address != MPI_IN_PLACE));
 }
 
-/* MPI has not seen the array yet, and would refuse NULL with an error. */
+/* Returns whether `array` equals the cached row. It may be NULL, since MPI has not checked it yet.
+ */
 CS_INLINE bool cs_call_cache_has_row(const struct cs_cached_row *row, const void *array)
 {
     enum { WORD = 4, MOST_INLINE = 4 * WORD };

@@ -65,7 +65,7 @@ static __attribute__((noinline)) uint32_t describe(struct cs_call *c)
     return cs_thread_slot(c->thread, digest, &head, &c->thread->scratch);
 }
 
-static void mark_started(struct cs_thread *thread, struct cs_request *request,
+static void mark_started(struct cs_thread *thread, struct cs_followed_request *request,
                          struct cs_counter *counter, uint32_t slot)
 {
     struct cs_collective *collective = &request->collective;
@@ -77,9 +77,9 @@ static void mark_started(struct cs_thread *thread, struct cs_request *request,
     cs_stream_put(&thread->journal.stream, cs_record_word(CS_RECORD_STARTED, slot, request->id));
 }
 
-static struct cs_request *make_request(struct cs_call *c)
+static struct cs_followed_request *make_request(struct cs_call *c)
 {
-    struct cs_request *request = cs_request_create(c, CS_REQUEST_COLLECTIVE);
+    struct cs_followed_request *request = cs_request_create(c, CS_REQUEST_COLLECTIVE);
     if (request) {
         request->collective.checked = c->checked;
         request->collective.number = c->number;
@@ -92,7 +92,7 @@ static struct cs_request *make_request(struct cs_call *c)
 static __attribute__((noinline)) void follow_persistent(struct cs_call *c)
 {
     struct cs_layout layout;
-    struct cs_request *request = cs_layout_of(c, &layout) ? make_request(c) : NULL;
+    struct cs_followed_request *request = cs_layout_of(c, &layout) ? make_request(c) : NULL;
     if (!request)
         return;
     struct cs_collective *collective = &request->collective;
@@ -117,7 +117,7 @@ static inline uint32_t mark(struct cs_call *c)
     if (CS_UNLIKELY(slot == CS_NONE) && (slot = describe(c)) == CS_NONE)
         return CS_NONE;
     if (traits & CS_NONBLOCKING) {
-        struct cs_request *request = make_request(c);
+        struct cs_followed_request *request = make_request(c);
         if (request) {
             mark_started(c->thread, request, c->counter, slot);
             cs_request_follow(c, request);
@@ -160,7 +160,7 @@ void cs_collective_after_repeat(struct cs_call *c)
     c->thread->busy = false;
 }
 
-void cs_collective_start(struct cs_thread *thread, struct cs_request *request)
+void cs_collective_start(struct cs_thread *thread, struct cs_followed_request *request)
 {
     struct cs_collective *collective = &request->collective;
     mark_started(thread, request, &collective->counter,
@@ -168,7 +168,7 @@ void cs_collective_start(struct cs_thread *thread, struct cs_request *request)
                                 &collective->bytes));
 }
 
-void cs_collective_complete(struct cs_thread *thread, struct cs_request *request)
+void cs_collective_complete(struct cs_thread *thread, struct cs_followed_request *request)
 {
     const struct cs_collective *collective = &request->collective;
     const struct cs_described *described = &collective->described;

@@ -264,7 +264,7 @@ void cs_constructor_after(struct cs_call *c, int result)
         struct cs_communicator *communicator =
             c->communicator ? derive(c, made) : assemble_in(c, made);
         tell_origin(c, communicator);
-        struct cs_request *request;
+        struct cs_followed_request *request;
         if (!(cs_ops[c->op].traits & CS_NONBLOCKING)) {
             cs_communicator_attach(communicator, made);
         } else if ((request = cs_request_create(c, CS_REQUEST_IDUP))) {

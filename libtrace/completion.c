@@ -24,7 +24,8 @@ static inline bool save_handles(struct cs_call *c)
     return followed;
 }
 
-static struct cs_request *saved_request(const struct cs_call *c, int i, bool keep_persistent)
+static struct cs_followed_request *saved_request(const struct cs_call *c, int i,
+                                                 bool keep_persistent)
 {
     return cs_request_take(c->thread, cs_request_key(c->thread->handles.at[i]), keep_persistent);
 }
@@ -45,7 +46,7 @@ static void hash_before_start(const struct cs_call *c)
 {
     const uint64_t start = cs_ticks();
     for (int i = 0; i < c->count; i++) {
-        const struct cs_request *request = saved_request(c, i, true);
+        const struct cs_followed_request *request = saved_request(c, i, true);
         if (request && request->kind == CS_REQUEST_COLLECTIVE && request->collective.checked &&
             cs_number_is_wanted(request->collective.counter.next))
             cs_checked_before(request->collective.checked);
@@ -65,7 +66,7 @@ bool cs_start_before(struct cs_call *c)
     return true;
 }
 
-static bool start(struct cs_call *c, struct cs_request *request)
+static bool start(struct cs_call *c, struct cs_followed_request *request)
 {
     if (request->kind == CS_REQUEST_COLLECTIVE) {
         request->collective.number = request->collective.counter.next++;
@@ -82,7 +83,7 @@ void cs_start_after(struct cs_call *c, int result)
     const uint64_t left = c->recorded ? cs_ticks() : 0;
     bool marked = false;
     for (int i = 0; c->recorded && result == MPI_SUCCESS && i < c->count; i++) {
-        struct cs_request *request = saved_request(c, i, true);
+        struct cs_followed_request *request = saved_request(c, i, true);
         if (request && request->persistent)
             marked = start(c, request) || marked;
     }
@@ -115,7 +116,7 @@ bool cs_complete_before(struct cs_call *c)
 static bool complete(const struct cs_call *c, int i, int status)
 {
     const bool freed = c->op == CS_OP_request_free;
-    struct cs_request *request = saved_request(c, i, !freed);
+    struct cs_followed_request *request = saved_request(c, i, !freed);
     if (!request)
         return false;
     /* What a freed receive gets, nobody learns. */

@@ -63,7 +63,7 @@ void cs_handle_follow(struct cs_call *c, const char *name)
     if (!c->communicator || c->communicator->id == CS_NONE)
         return;
     read_handle(c);
-    struct cs_request *stale = cs_request_take(c->thread, key_of(c), false);
+    struct cs_followed_request *stale = cs_request_take(c->thread, key_of(c), false);
     if (stale) /* it was freed past our wrappers */
         cs_request_recycle(c->thread, stale);
     struct cs_stream *facts = cs_facts_lock();
@@ -73,7 +73,7 @@ void cs_handle_follow(struct cs_call *c, const char *name)
                    &(struct cs_handle_fact){c->communicator->id, c->number, is_file(c), name});
     const uint32_t id = handle_count++;
     cs_facts_unlock();
-    struct cs_request *handle = cs_request_create(c, CS_REQUEST_HANDLE);
+    struct cs_followed_request *handle = cs_request_create(c, CS_REQUEST_HANDLE);
     if (!handle)
         return;
     handle->persistent = true;
@@ -103,7 +103,7 @@ void cs_handle_after(struct cs_call *c, int result, uint64_t left)
 void cs_handle_follow_request(const struct cs_call *c, enum cs_request_kind kind, uint64_t id,
                               uint64_t bytes)
 {
-    struct cs_request *request = cs_request_create(c, kind);
+    struct cs_followed_request *request = cs_request_create(c, kind);
     if (!request)
         return;
     request->id = id;

@@ -30,7 +30,7 @@ bool cs_layout_of(const struct cs_call *c, struct cs_layout *layout);
 /* The head of the call's description. */
 struct cs_head cs_layout_head(const struct cs_call *c, const struct cs_layout *layout);
 
-/* Stands for the call's whole description, at the cost of reading its arrays once. */
+/* Returns a hash that identifies the call's description. It reads each array once. */
 struct cs_digest cs_layout_digest(const struct cs_call *c, const struct cs_layout *layout);
 
 #endif

@@ -7,6 +7,7 @@
 /* Open MPI takes O(ranks) to translate one rank, so a process names only this many. */
 enum { CS_NAMED_MEMBERS = 16 };
 
+/* These take and release the group of MPI_COMM_WORLD, which cs_members_sample() needs. */
 void cs_members_open(void);
 void cs_members_close(void);
 

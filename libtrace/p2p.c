@@ -12,7 +12,7 @@ static bool receives_message(const struct cs_call *c)
 /* Forgets a probed message. Returns its communicator's number, or CS_NONE. */
 static uint32_t take_message(struct cs_thread *thread, MPI_Message message)
 {
-    struct cs_request *probed = cs_request_take(thread, cs_message_key(message), false);
+    struct cs_followed_request *probed = cs_request_take(thread, cs_message_key(message), false);
     const uint32_t comm = probed ? probed->message.comm : CS_NONE;
     if (probed)
         cs_request_recycle(thread, probed);
@@ -58,7 +58,7 @@ static void mark_request(struct cs_thread *thread, enum cs_mark_kind kind, uint6
     cs_stream_put(&thread->journal.stream, cs_record_word(CS_RECORD_REQUEST, kind, request));
 }
 
-void cs_message_start(struct cs_thread *thread, struct cs_request *request)
+void cs_message_start(struct cs_thread *thread, struct cs_followed_request *request)
 {
     const struct cs_message *m = &request->message;
     request->id = cs_thread_request_id(thread);
@@ -70,7 +70,7 @@ void cs_message_start(struct cs_thread *thread, struct cs_request *request)
                            m->bytes);
 }
 
-void cs_message_complete(struct cs_thread *thread, const struct cs_request *request,
+void cs_message_complete(struct cs_thread *thread, const struct cs_followed_request *request,
                          const MPI_Status *status)
 {
     const struct cs_message *m = &request->message;
@@ -90,7 +90,7 @@ void cs_message_complete(struct cs_thread *thread, const struct cs_request *requ
 
 static void follow(const struct cs_call *c, enum cs_request_kind kind, struct cs_message message)
 {
-    struct cs_request *request = cs_request_create(c, kind);
+    struct cs_followed_request *request = cs_request_create(c, kind);
     if (!request)
         return;
     request->message = message;
@@ -147,7 +147,7 @@ static void follow_message(const struct cs_call *c, uint32_t comm)
         return;
     /* The handle's last message is still there if --ops left out the call that received it. */
     take_message(c->thread, message);
-    struct cs_request *probed = cs_request_create(c, CS_REQUEST_MESSAGE);
+    struct cs_followed_request *probed = cs_request_create(c, CS_REQUEST_MESSAGE);
     if (probed) {
         probed->message.comm = comm;
         cs_request_follow(c, probed);

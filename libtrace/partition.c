@@ -9,7 +9,8 @@ bool cs_partition_before(struct cs_call *c)
     const bool polls = cs_ops[c->op].traits & CS_POLLS;
     if (!cs_thread_claim(c))
         return false;
-    struct cs_request *request = cs_request_find_persistent(cs_request_key(c->partitioned));
+    struct cs_followed_request *request =
+        cs_request_find_persistent(cs_request_key(c->partitioned));
     c->number = 0;
     if (!(c->recorded = request && request->active))
         return true;

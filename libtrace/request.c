@@ -26,12 +26,12 @@ static inline void leave(struct shard *shard)
         pthread_mutex_unlock(&shard->lock);
 }
 
-struct cs_request *cs_request_create(const struct cs_call *c, enum cs_request_kind kind)
+struct cs_followed_request *cs_request_create(const struct cs_call *c, enum cs_request_kind kind)
 {
     struct cs_thread *thread = c->thread;
     if (CS_UNLIKELY(!cs_is_watched(CS_OP_request_free)) && kind != CS_REQUEST_HANDLE)
         cs_capture_watch_requests();
-    struct cs_request *request = thread->spare_requests;
+    struct cs_followed_request *request = thread->spare_requests;
     if (request) {
         thread->spare_requests = request->next;
         thread->spare_count--;
@@ -46,12 +46,13 @@ struct cs_request *cs_request_create(const struct cs_call *c, enum cs_request_ki
     return request;
 }
 
-bool cs_request_follow_as(struct cs_thread *thread, struct cs_request *request, uint64_t key)
+bool cs_request_follow_as(struct cs_thread *thread, struct cs_followed_request *request,
+                          uint64_t key)
 {
     struct shard *shard = enter(key);
     uint64_t *queue = cs_map_at(&shard->queues, key, 0);
     if (queue) {
-        struct cs_request *last = (struct cs_request *)(uintptr_t)*queue;
+        struct cs_followed_request *last = (struct cs_followed_request *)(uintptr_t)*queue;
         request->next = last ? last->next : request;
         if (last)
             last->next = request;
@@ -65,7 +66,7 @@ bool cs_request_follow_as(struct cs_thread *thread, struct cs_request *request, 
     return queue;
 }
 
-void cs_request_follow(const struct cs_call *c, struct cs_request *request)
+void cs_request_follow(const struct cs_call *c, struct cs_followed_request *request)
 {
     const uint64_t key = request->kind == CS_REQUEST_MESSAGE
                              ? cs_message_key(CS_HANDLE_AT(c, Message, c->made, 0))
@@ -73,11 +74,12 @@ void cs_request_follow(const struct cs_call *c, struct cs_request *request)
     cs_request_follow_as(c->thread, request, key);
 }
 
-struct cs_request *cs_request_find_persistent(uint64_t key)
+struct cs_followed_request *cs_request_find_persistent(uint64_t key)
 {
     struct shard *shard = enter(key);
     const uint64_t *queue = cs_map_find(&shard->queues, key);
-    struct cs_request *last = queue ? (struct cs_request *)(uintptr_t)*queue : NULL;
+    struct cs_followed_request *last =
+        queue ? (struct cs_followed_request *)(uintptr_t)*queue : NULL;
     last = last && last->persistent ? last : NULL;
     leave(shard);
     return last;
@@ -91,13 +93,15 @@ bool cs_request_exists(uint64_t key)
     return exists;
 }
 
-struct cs_request *cs_request_take(struct cs_thread *thread, uint64_t key, bool keep_persistent)
+struct cs_followed_request *cs_request_take(struct cs_thread *thread, uint64_t key,
+                                            bool keep_persistent)
 {
     struct shard *shard = enter(key);
     uint64_t *queue = cs_map_find(&shard->queues, key);
-    struct cs_request *request = NULL;
+    struct cs_followed_request *request = NULL;
     if (queue) {
-        struct cs_request *const last = (struct cs_request *)(uintptr_t)*queue, *before = last;
+        struct cs_followed_request *const last = (struct cs_followed_request *)(uintptr_t)*queue,
+                                          *before = last;
         while (before->next->owner != thread->index && before->next != last)
             before = before->next;
         before = before->next->owner == thread->index ? before : last;
@@ -113,7 +117,7 @@ struct cs_request *cs_request_take(struct cs_thread *thread, uint64_t key, bool 
     return request;
 }
 
-void cs_request_recycle(struct cs_thread *thread, struct cs_request *request)
+void cs_request_recycle(struct cs_thread *thread, struct cs_followed_request *request)
 {
     if (request->kind == CS_REQUEST_COLLECTIVE && request->collective.checked)
         cs_checked_free(request->collective.checked);
@@ -138,7 +142,8 @@ bool cs_requests_dangle(void)
     for (const struct shard *shard = shards; shard < shards + SHARDS; shard++) {
         for (size_t i = 0; shard->queues.count && i <= shard->queues.mask; i++) {
             const struct cs_map_slot *slot = &shard->queues.slots[i];
-            const struct cs_request *last = (const void *)(uintptr_t)slot->value, *request = last;
+            const struct cs_followed_request *last = (const void *)(uintptr_t)slot->value,
+                                             *request = last;
             while (slot->used && request) {
                 if (request->kind == CS_REQUEST_COLLECTIVE && request->active)
                     return true;

@@ -28,8 +28,8 @@ struct cs_epoch_peers {
     size_t count, room;
 };
 
-struct cs_request {
-    struct cs_request *next;
+struct cs_followed_request {
+    struct cs_followed_request *next;
     uint8_t kind;
     bool persistent;
     bool active;    /* its start was recorded, and its end not yet */
@@ -69,11 +69,12 @@ struct cs_request {
 
 /* For the request or message that the call just made; NULL after a failure. The caller fills in its
  * part of the union, and only then follows it: from there on, any thread may take it. */
-struct cs_request *cs_request_create(const struct cs_call *c, enum cs_request_kind kind);
-void cs_request_follow(const struct cs_call *c, struct cs_request *request);
+struct cs_followed_request *cs_request_create(const struct cs_call *c, enum cs_request_kind kind);
+void cs_request_follow(const struct cs_call *c, struct cs_followed_request *request);
 
 /* Follows it under a key of the caller's. After a failure it is recycled, and false is returned. */
-bool cs_request_follow_as(struct cs_thread *thread, struct cs_request *request, uint64_t key);
+bool cs_request_follow_as(struct cs_thread *thread, struct cs_followed_request *request,
+                          uint64_t key);
 
 static inline uint64_t cs_request_key(MPI_Request handle)
 {
@@ -88,23 +89,24 @@ static inline uint64_t cs_message_key(MPI_Message handle)
 bool cs_request_exists(uint64_t key);
 
 /* Returns the persistent request with this key, which stays in the table, or NULL. */
-struct cs_request *cs_request_find_persistent(uint64_t key);
+struct cs_followed_request *cs_request_find_persistent(uint64_t key);
 
 /* The thread's oldest request with this key, or else anyone's; NULL if there is none. Unless it is
  * persistent and `keep_persistent`, it is taken out of the table, to be recycled. */
-struct cs_request *cs_request_take(struct cs_thread *thread, uint64_t key, bool keep_persistent);
-void cs_request_recycle(struct cs_thread *thread, struct cs_request *request);
+struct cs_followed_request *cs_request_take(struct cs_thread *thread, uint64_t key,
+                                            bool keep_persistent);
+void cs_request_recycle(struct cs_thread *thread, struct cs_followed_request *request);
 
 /* Whether a recorded collective was started and never completed. */
 bool cs_requests_dangle(void);
 
 /* Each journals a mark for the call that is about to be recorded. */
-void cs_collective_start(struct cs_thread *thread, struct cs_request *request);
-void cs_collective_complete(struct cs_thread *thread, struct cs_request *request);
-void cs_message_start(struct cs_thread *thread, struct cs_request *request);
+void cs_collective_start(struct cs_thread *thread, struct cs_followed_request *request);
+void cs_collective_complete(struct cs_thread *thread, struct cs_followed_request *request);
+void cs_message_start(struct cs_thread *thread, struct cs_followed_request *request);
 
 /* Without a status, a receive counts as cancelled. */
-void cs_message_complete(struct cs_thread *thread, const struct cs_request *request,
+void cs_message_complete(struct cs_thread *thread, const struct cs_followed_request *request,
                          const MPI_Status *status);
 
 /* Journals the end of a read or write. Without a status, all bytes count as moved. */

@@ -4,6 +4,7 @@
 
 #include "libtrace/thread.h"
 
+/* Finds the site of a caller that is new to this thread, or of any call under --stack. */
 uint32_t cs_site_slowly(struct cs_thread *thread, void *caller);
 
 static inline void *cs_caller(const struct cs_call *c)

@@ -142,7 +142,7 @@ uint32_t cs_thread_head_slot(struct cs_thread *thread, const struct cs_digest *d
                           bytes);
 }
 
-void cs_thread_attend(struct cs_thread *thread)
+void cs_thread_housekeep(struct cs_thread *thread)
 {
     struct cs_journal *journal = &thread->journal;
     if (journal->stream.error) {

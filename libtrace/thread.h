@@ -64,7 +64,7 @@ struct cs_thread {
         int64_t size; /* plus 1; 0 when unused; -1 for a derived type, whose handle gets reused */
     } types[CS_TYPE_CACHE];
 
-    struct cs_request *spare_requests;
+    struct cs_followed_request *spare_requests;
     uint32_t spare_count;
     MPI_Status status; /* for a call that ignores its own */
     CS_ARRAY(MPI_Request) handles;
@@ -141,7 +141,7 @@ static inline uint32_t cs_thread_plain_slot(const struct cs_call *c)
 }
 
 /* What is due after a spill, a failure, or a long time without a clock reading. */
-void cs_thread_attend(struct cs_thread *thread);
+void cs_thread_housekeep(struct cs_thread *thread);
 
 /* Records the call, which ended at `left`, with the marks added since the last one. */
 static inline void cs_thread_record(const struct cs_call *c, uint32_t slot, uint64_t left)
@@ -150,7 +150,7 @@ static inline void cs_thread_record(const struct cs_call *c, uint32_t slot, uint
     cs_journal_call(&thread->journal, slot, c->entered, left);
     if (CS_UNLIKELY(thread->journal.stream.spills != thread->spills_seen ||
                     thread->journal.stream.error || left > thread->next_reading))
-        cs_thread_attend(thread);
+        cs_thread_housekeep(thread);
 }
 
 static inline uint64_t cs_thread_request_id(struct cs_thread *thread)
@@ -159,6 +159,7 @@ static inline uint64_t cs_thread_request_id(struct cs_thread *thread)
            (++thread->requests & (((uint64_t)1 << CS_REQUEST_COUNTER_BITS) - 1));
 }
 
+/* Asks MPI for the size, and caches it at `place` if the type is predefined. */
 int64_t cs_type_size_slowly(struct cs_thread *thread, size_t place, MPI_Datatype type);
 
 static inline size_t cs_handle_place(uintptr_t handle, size_t places)
@@ -195,6 +196,7 @@ static inline uint64_t cs_status_bytes(const MPI_Status *status)
     return (uint64_t)CS_MAX(bytes, 0);
 }
 
+/* Returns whether the type is predefined (MPI_COMBINER_NAMED). */
 bool cs_type_is_named(MPI_Datatype type);
 
 #endif

@@ -60,7 +60,8 @@ struct stored_bin {
     uint64_t messages, bytes;
 };
 
-static struct stored_bin read_stored_bin(const struct cs_facts *facts, struct cs_cursor *in)
+static struct stored_bin read_stored_bin(const struct cs_matrix_summary *facts,
+                                         struct cs_cursor *in)
 {
     const uint32_t power = cs_get_below(in, CS_BINS - 1);
     const uint64_t messages = cs_get(in), bytes = cs_get(in), end = (uint64_t)1 << power;
@@ -86,7 +87,7 @@ static bool stored_bins_suffice(const struct cs_bins *b, const struct cs_call_sh
 
 static void add_stored_bins(struct cs_bins *b, const struct cs_call_shape *shape)
 {
-    const struct cs_facts *facts = &shape->facts;
+    const struct cs_matrix_summary *facts = &shape->facts;
     const uint64_t calls = shape->totals.calls;
     for (struct cs_cursor in = shape->bins; cs_left(&in);) {
         const struct stored_bin stored = read_stored_bin(facts, &in);
@@ -108,7 +109,7 @@ static enum cs_wanted add_shape(void *data, const struct cs_page *page,
 {
     struct binning *binning = data;
     struct cs_bins *b = binning->result;
-    const struct cs_facts *facts = &shape->facts;
+    const struct cs_matrix_summary *facts = &shape->facts;
     const uint64_t calls = shape->totals.calls;
     b->calls += calls;
     binning->lacking = binning->lacking || facts->class == CS_CLASS_UNKNOWN;

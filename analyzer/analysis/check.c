@@ -134,7 +134,7 @@ static void find_data_fault(struct checking *c, const struct cs_matrix *m)
 static int check_shape(struct checking *c, const struct cs_page *page,
                        const struct cs_call_shape *shape, struct cs_error *err)
 {
-    const struct cs_facts *facts = &shape->facts;
+    const struct cs_matrix_summary *facts = &shape->facts;
     c->fault.kind = CS_FAULT_NONE;
     if (facts->flags & CS_UNMATCHED) {
         c->fault = (struct cs_fault){CS_FAULT_UNMATCHED, .value = page->size};

@@ -10,9 +10,9 @@ static const struct cs_call_shape *shape_of(const struct cs_page *page)
 
 /* How a call of `page` with the facts `other` relates to the one call of `reference`. */
 static enum cs_relation relate(const struct cs_page *reference, const struct cs_page *page,
-                               const struct cs_facts *other)
+                               const struct cs_matrix_summary *other)
 {
-    const struct cs_facts *own = &shape_of(reference)->facts;
+    const struct cs_matrix_summary *own = &shape_of(reference)->facts;
     if (page->entry->op != reference->entry->op || page->size != reference->size)
         return CS_RELATION_DIFFERENT;
     if ((own->flags | other->flags) & CS_NO_COUNTS || own->present < page->size ||

@@ -75,7 +75,7 @@ static int visit_page(void *data, struct cs_page *page, CS_UNUSED struct cs_erro
 {
     const struct visiting *v = data;
     CS_EACH (call, page->calls) {
-        const struct cs_facts *facts = &page->shapes.at[call->shape].facts;
+        const struct cs_matrix_summary *facts = &page->shapes.at[call->shape].facts;
         if (!(facts->flags & CS_NO_TIMES))
             v->visit(v->data,
                      (struct cs_duration){facts->pattern, count_before(v->durations, call->start),

@@ -45,7 +45,7 @@ const char *const cs_finding_names[] = {
 };
 _Static_assert(CS_COUNT(cs_finding_names) <= 1 << KIND_BITS, "a kind must fit into a key");
 
-static bool is_hot(uint64_t top, const struct cs_facts *facts, uint32_t size)
+static bool is_hot(uint64_t top, const struct cs_matrix_summary *facts, uint32_t size)
 {
     return size > 2 && top && (double)top * (size - 1) >= HOT_FACTOR * (double)(facts->away - top);
 }
@@ -70,7 +70,7 @@ static void add_suspect(struct cs_evidence_sums *evidence, const struct cs_page 
 
 /* Notes whether the site's matrix has stayed the same on each of its communicators. */
 static void add_matrix(struct cs_evidence_sums *evidence, const struct cs_page *page,
-                       const struct cs_facts *facts, uint64_t key)
+                       const struct cs_matrix_summary *facts, uint64_t key)
 {
     const size_t known = evidence->matrices.count;
     const uint64_t *first = cs_xalloc(
@@ -84,7 +84,7 @@ static void add_matrix(struct cs_evidence_sums *evidence, const struct cs_page *
 void cs_evidence_add(struct cs_evidence_sums *evidence, const struct cs_page *page,
                      const struct cs_call_shape *shape)
 {
-    const struct cs_facts *facts = &shape->facts;
+    const struct cs_matrix_summary *facts = &shape->facts;
     const struct cs_op_info *op = &cs_ops[page->entry->op];
     const uint64_t key = site_key(page->entry->op, cs_call_shape_site(shape));
     cs_tally_add(cs_tallies_at(&evidence->by_site, key), page, shape);

@@ -84,8 +84,9 @@ struct cs_finding {
         struct {
             struct cs_activity work;
             uint64_t time;
-        } serial;                       /* as in a cs_serial_chain */
-        const struct cs_other *longest; /* the calls at the site of slow I/O or of late senders */
+        } serial; /* as in a cs_serial_chain */
+        const struct cs_noncollective_totals
+            *longest; /* the calls at the site of slow I/O or of late senders */
     };
 };
 

@@ -4,9 +4,9 @@
 
 enum { MOST_ROWS = 256 };
 
-/* A call event is one rank in one call. A window without a given end holds the whole run if that
- * has at most WHOLE_RUN_EVENTS, and otherwise about OPENING_EVENTS. */
-enum { WHOLE_RUN_EVENTS = 1000000, OPENING_EVENTS = 30000 };
+/* A member call is one rank in one call. A window without a given end holds the whole run if that
+ * has at most WHOLE_RUN_MEMBER_CALLS, and otherwise about OPENING_MEMBER_CALLS. */
+enum { WHOLE_RUN_MEMBER_CALLS = 1000000, OPENING_MEMBER_CALLS = 30000 };
 
 /* Sums over the whole run, by column of the profile. */
 struct profile_sums {
@@ -61,11 +61,11 @@ static void set_profile(struct cs_lanes *result, const struct profile_sums *sums
 /* Where a window from `from` ends, if no end was given. */
 static uint64_t default_end(const struct profile_sums *sums, uint64_t from, uint64_t length)
 {
-    if (sums->all_events <= WHOLE_RUN_EVENTS)
+    if (sums->all_events <= WHOLE_RUN_MEMBER_CALLS)
         return length;
     uint64_t events = 0;
     for (size_t i = from * CS_PROFILE_COLUMNS / length; i < CS_PROFILE_COLUMNS; i++)
-        if ((events += sums->events[i]) > OPENING_EVENTS)
+        if ((events += sums->events[i]) > OPENING_MEMBER_CALLS)
             return CS_MAX(length * (i + 1) / CS_PROFILE_COLUMNS, from + 1);
     return length;
 }

@@ -46,7 +46,7 @@ int cs_listing_add(void *data, struct cs_page *page, CS_UNUSED struct cs_error *
         const size_t place = backwards ? count - 1 - i : i;
         const struct cs_indexed_call *call = &page->calls.at[place];
         const struct cs_call_shape *shape = &page->shapes.at[call->shape];
-        const struct cs_facts *facts = &shape->facts;
+        const struct cs_matrix_summary *facts = &shape->facts;
         listing->total = before + place;
         const uint64_t key = sort_key(listing, call, facts->bytes + facts->payload);
         if (listing->full && (key > listing->cutoff || (key == listing->cutoff && !backwards)))

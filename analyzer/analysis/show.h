@@ -23,7 +23,7 @@ struct cs_shown_member {
 struct cs_show {
     struct cs_page page; /* has this call alone */
     const struct cs_indexed_call *call;
-    const struct cs_facts *facts;
+    const struct cs_matrix_summary *facts;
     const struct cs_matrix *matrix;
     uint32_t site, root;                      /* a site and a member; either may be CS_NONE */
     bool complete;                            /* every member finished the call */

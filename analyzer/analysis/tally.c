@@ -14,7 +14,7 @@ void cs_tally_add_flags(struct cs_tally *tally, const struct cs_call_shape *shap
 void cs_tally_add(struct cs_tally *tally, const struct cs_page *page,
                   const struct cs_call_shape *shape)
 {
-    const struct cs_facts *facts = &shape->facts;
+    const struct cs_matrix_summary *facts = &shape->facts;
     const uint64_t calls = shape->totals.calls;
     if (!tally->totals.calls) {
         tally->comm = (uint32_t)page->entry->comm;

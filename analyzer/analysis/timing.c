@@ -15,7 +15,7 @@ static int add_page(void *data, struct cs_page *page, struct cs_error *err)
         if (shape->totals.calls)
             cs_tally_add(&s->timing->all, page, shape);
     CS_EACH (call, page->calls) {
-        const struct cs_facts *facts = &page->shapes.at[call->shape].facts;
+        const struct cs_matrix_summary *facts = &page->shapes.at[call->shape].facts;
         const uint64_t transfer = cs_transfer(&call->totals);
         if (facts->flags & CS_UNPLACED)
             continue;

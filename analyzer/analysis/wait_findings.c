@@ -223,10 +223,10 @@ static bool awaits_message(const struct cs_defs *defs, struct cs_place place)
 }
 
 /* The function and site with the most time among those that are no collective and pass the test. */
-static const struct cs_other *longest_calls(const struct judging *j,
-                                            bool (*test)(const struct cs_defs *, struct cs_place))
+static const struct cs_noncollective_totals *
+longest_calls(const struct judging *j, bool (*test)(const struct cs_defs *, struct cs_place))
 {
-    const struct cs_other *longest = NULL;
+    const struct cs_noncollective_totals *longest = NULL;
     CS_EACH (other, j->query->index->head->others)
         if (test(j->defs, (struct cs_place){other->region, other->site}) &&
             (!longest || other->time > longest->time))
@@ -235,7 +235,7 @@ static const struct cs_other *longest_calls(const struct judging *j,
 }
 
 static void add_at_calls(struct judging *j, enum cs_finding_kind kind, uint64_t stake,
-                         const struct cs_other *calls)
+                         const struct cs_noncollective_totals *calls)
 {
     struct cs_finding *found = cs_finding_add(j->findings, kind, stake, CS_WAIT_PERCENT, NULL);
     if (found && calls) {
@@ -247,7 +247,7 @@ static void add_at_calls(struct judging *j, enum cs_finding_kind kind, uint64_t 
 static void find_slow_io(struct judging *j)
 {
     const struct cs_efficiency split = cs_efficiency_of(j->replay);
-    const struct cs_other *calls = longest_calls(j, is_io);
+    const struct cs_noncollective_totals *calls = longest_calls(j, is_io);
     CS_EACH (found, j->findings->list)
         if (calls && found->kind == CS_FINDING_RANK_IO && found->site == calls->site)
             return;
@@ -263,7 +263,7 @@ static void find_scattered(struct judging *j, const struct cs_tally *worst)
     if (explained <= 2 * j->told_cost)
         return;
     const uint64_t rest = explained - j->told_cost;
-    const struct cs_other *receives = longest_calls(j, awaits_message);
+    const struct cs_noncollective_totals *receives = longest_calls(j, awaits_message);
     if (receives && 2 * totals->late_sender >= totals->wait)
         add_at_calls(j, CS_FINDING_LATE_SENDERS, CS_MIN(rest, totals->late_sender), receives);
     else

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP};
@@ -11,11 +12,17 @@ static bool ignored[CS_COUNT(fatal_signals)]; /* when the process started */
 static pthread_t worker;
 static const char *_Atomic message = "";
 static bool delays_exit;
+static atomic_int deferrals;
+static atomic_bool pending;
 
 /* The handler runs on the working thread, which would otherwise go on and report its files as lost.
  */
 static void end_process(int number)
 {
+    if (deferrals && number != SIGHUP) {
+        pending = true;
+        return;
+    }
     if (!pthread_equal(pthread_self(), worker)) {
         const int saved = errno;
         pthread_kill(worker, number);
@@ -59,6 +66,16 @@ void cs_interrupt_catch(bool announce)
         action.sa_handler = ignored[i] ? SIG_IGN : end_process;
         sigaction(fatal_signals[i], &action, NULL);
     }
+}
+
+void cs_interrupt_defer(bool begin)
+{
+    deferrals += begin ? 1 : -1;
+}
+
+bool cs_interrupt_is_pending(void)
+{
+    return pending;
 }
 
 void cs_interrupt_silence(void)

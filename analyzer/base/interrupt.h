@@ -9,6 +9,11 @@
  * nohup, stays ignored. Call it on the thread that does the work. */
 void cs_interrupt_catch(bool announce);
 
+/* For work that can stop at a good point: from a call with true to one with false, SIGINT and
+ * SIGTERM only make cs_interrupt_is_pending() true. */
+void cs_interrupt_defer(bool begin);
+bool cs_interrupt_is_pending(void);
+
 /* Call this once the command has done its work: a signal then no longer says that it was
  * interrupted. */
 void cs_interrupt_silence(void);

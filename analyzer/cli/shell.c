@@ -2,7 +2,7 @@
 
 #include "formats/base/file.h"
 #include "formats/runtime/launch.h"
-#include "formats/runtime/process.h"
+#include "formats/runtime/proc_status.h"
 
 #include <fnmatch.h>
 #include <unistd.h>
@@ -37,7 +37,7 @@ static bool is_interactive(pid_t pid)
 }
 
 /* A launcher that was typed into the shell may have the shell's rank too, but starts new tasks. */
-static bool is_launcher(const struct cs_process *process)
+static bool is_launcher(const struct cs_proc_status *process)
 {
     return strstr(process->name, "pmi_proxy") || strcmp(process->name, "flux-shell") == 0 ||
            strcmp(process->name, "slurmstepd") == 0;
@@ -46,7 +46,7 @@ static bool is_launcher(const struct cs_process *process)
 static bool is_inherited(const struct cs_launch *launch)
 {
     for (pid_t pid = getppid(); started_with(pid, launch->rank_variable);) {
-        const struct cs_process process = cs_process_of(pid);
+        const struct cs_proc_status process = cs_process_of(pid);
         if (is_launcher(&process))
             return false;
         if (is_interactive(pid))

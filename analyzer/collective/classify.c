@@ -25,7 +25,7 @@ struct cs_column_sums {
 struct cs_classification {
     struct cs_classifier *classifier;
     const struct cs_matrix *matrix;
-    struct cs_facts facts;
+    struct cs_matrix_summary facts;
     uint64_t *arrays[ARRAYS];
     uint64_t bins[CS_BINS][2];
     uint64_t received; /* the content hash, from the receivers' side */
@@ -109,7 +109,7 @@ static inline void add_to_columns(struct cs_column_sums *columns, struct cs_span
 
 static void add_sends(struct cs_classification *s, uint32_t member)
 {
-    struct cs_facts *facts = &s->facts;
+    struct cs_matrix_summary *facts = &s->facts;
     const struct cs_row_spans row = cs_matrix_row(s->matrix, member, CS_SEND);
     uint64_t bytes = 0, degree = 0, content = 0, structure = 0;
     uint64_t least = facts->least_nonzero, most = facts->most;
@@ -189,7 +189,7 @@ static void sum_columns(struct cs_classification *s)
 
 static enum cs_class class_of(const struct cs_classification *s)
 {
-    const struct cs_facts *facts = &s->facts;
+    const struct cs_matrix_summary *facts = &s->facts;
     if (!facts->links)
         return facts->bytes ? CS_CLASS_SELF : CS_CLASS_EMPTY;
     if (facts->links == s->pairs)
@@ -218,7 +218,7 @@ static bool is_block(const struct cs_classification *s)
 
 static enum cs_label label_of(const struct cs_classification *s)
 {
-    const struct cs_facts *facts = &s->facts;
+    const struct cs_matrix_summary *facts = &s->facts;
     if (facts->class == CS_CLASS_N_TO_N)
         return facts->nonzero == facts->cells && facts->least_nonzero == facts->most
                    ? CS_LABEL_UNIFORM
@@ -297,7 +297,7 @@ void cs_classify_start(struct cs_classifier *c, const struct cs_matrix *matrix)
 void cs_classify_add_row(struct cs_classifier *c, uint32_t member)
 {
     struct cs_classification *s = c->current;
-    struct cs_facts *facts = &s->facts;
+    struct cs_matrix_summary *facts = &s->facts;
     const struct cs_row *row = &s->matrix->rows.at[member];
     const bool matrix = cs_op_has_matrix(s->matrix->op);
     if (!row->present)
@@ -335,7 +335,7 @@ void cs_classify_add_row(struct cs_classifier *c, uint32_t member)
 void cs_classify_finish(struct cs_classifier *c, struct cs_call_shape *shape)
 {
     struct cs_classification *s = c->current;
-    struct cs_facts *facts = &s->facts;
+    struct cs_matrix_summary *facts = &s->facts;
     const struct cs_matrix *matrix = s->matrix;
     const bool whole = s->counted == matrix->size && cs_op_has_matrix(matrix->op);
     facts->class = cs_op_has_matrix(matrix->op) ? CS_CLASS_UNKNOWN : CS_CLASS_NONE;

@@ -23,7 +23,7 @@ static inline uint64_t cs_timed_bytes(uint64_t op, uint64_t bytes)
 
 /* What timing needs of one call shape. It is much smaller than the matrix. */
 struct cs_partners {
-    uint32_t size, flags; /* the union of the members' cs_head_flags */
+    uint32_t size, flags; /* the union of the members' enum cs_head_flag bits */
     struct cs_role_in_call *members;
     struct cs_spans spans, sources;
 };

@@ -1,4 +1,5 @@
 /* `collscope run`: turns its options into the environment, and becomes the application. */
+#include "analyzer/base/xalloc.h"
 #include "analyzer/cli/command.h"
 #include "formats/folder/claim.h"
 #include "formats/runtime/launch.h"
@@ -138,9 +139,7 @@ static int run(const struct cs_job *job, struct cs_error *err)
             cs_folder_retire(output.text, cs_launch_id(), &ignored);
     }
     setenv(CS_RUN_PID_VARIABLE, cs_path("%ld", (long)getpid()).text, 1);
-    char **command = calloc(job->args->words.count + 1, sizeof *command);
-    if (!command)
-        return cs_fail_memory(err);
+    char **command = CS_NEW(char *, job->args->words.count + 1);
     memcpy(command, job->args->words.at, job->args->words.count * sizeof *command);
     execvp(command[0], command);
     const int cause = errno;

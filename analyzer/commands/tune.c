@@ -124,7 +124,7 @@ static int combine(const struct cs_job *job, const struct cs_tune_settings *sett
 }
 
 /* Finds out now, not after the measuring, whether both files can be written. */
-static int open_raw(const char *rules, const char *raw, uint64_t plan, struct cs_record *record,
+static int open_raw(const char *rules, const char *raw, uint64_t plan, struct cs_tune_log *record,
                     struct cs_error *err)
 {
     struct cs_draft trial;
@@ -132,7 +132,7 @@ static int open_raw(const char *rules, const char *raw, uint64_t plan, struct cs
         return -1;
     if (rules)
         cs_draft_close(&trial, -1, err);
-    return cs_record_open(record, raw, plan, err);
+    return cs_tune_log_open(record, raw, plan, err);
 }
 
 static int measure_and_conclude(const struct cs_job *job, const struct cs_tune_settings *settings,
@@ -181,7 +181,7 @@ static int tune(const struct cs_job *job, struct cs_tune_settings *settings,
     if (status == 0)
         status = measure_and_conclude(job, settings, &measure, &workload, err);
     cs_workload_free(&workload);
-    cs_record_free(&measure.record);
+    cs_tune_log_free(&measure.record);
     cs_rank_pool_close(&pool);
     return status;
 }

@@ -85,7 +85,7 @@ static int append_times(struct exporter *e, enum cs_profiler_kind kind, uint64_t
 static int write_times(struct exporter *e, struct cs_page *page, const struct cs_indexed_call *call,
                        uint64_t id, struct cs_error *err)
 {
-    const struct cs_facts *facts = &page->shapes.at[call->shape].facts;
+    const struct cs_matrix_summary *facts = &page->shapes.at[call->shape].facts;
     if (facts->flags & CS_NO_TIMES)
         return 0;
     const struct cs_member *members = cs_page_times(e->query->index, page, call, err);

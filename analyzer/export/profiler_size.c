@@ -34,7 +34,7 @@ static int add_page(void *data, struct cs_page *page, struct cs_error *err)
     const struct cs_comm *comm = &defs->comms.at[page->entry->comm];
     CS_EACH (call, page->calls) {
         const struct cs_call_shape *shape = &page->shapes.at[call->shape];
-        const struct cs_facts *facts = &shape->facts;
+        const struct cs_matrix_summary *facts = &shape->facts;
         if (comm->second != CS_NONE || facts->present < page->size)
             continue;
         const uint64_t files = facts->flags & CS_NO_TIMES ? 0 : facts->flags & CS_NO_ENTRY ? 1 : 2;

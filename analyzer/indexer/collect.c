@@ -11,7 +11,7 @@ enum { CHECKPOINT_EVENTS = 4096 };
 struct pending {
     struct cs_times times;
     uint64_t number;
-    uint32_t description, stream; /* CS_NONE in a foreign archive, until it completes */
+    uint32_t description, series_writer; /* CS_NONE in a foreign archive, until it completes */
 };
 
 struct collector {
@@ -87,10 +87,11 @@ static inline int add_blocking(struct collector *c, const struct cs_call_event *
     if (CS_UNLIKELY(place == CS_NONE))
         return fail_membership(c, &mark->collective.head, err);
     struct cs_rank_description *description = &c->writer.descriptions.at[place];
-    struct cs_series_writer *stream = &c->writer.streams.at[description->stream];
+    struct cs_series_writer *series_writer =
+        &c->writer.series_writers.at[description->series_writer];
     struct cs_times times = times_of(c, event, mark);
-    cs_segment_writer_add(&c->writer, stream, description, mark->collective.number, &times);
-    uint64_t *order = &c->writer.orders.at[stream->order].hash;
+    cs_segment_writer_add(&c->writer, series_writer, description, mark->collective.number, &times);
+    uint64_t *order = &c->writer.orders.at[series_writer->order].hash;
     *order = mark->collective.plain
                  ? *order
                  : (*order + mark->collective.head.op + 1) * 0x9e3779b97f4a7c15U ^ *order >> 32;
@@ -106,10 +107,11 @@ static void write_pending(struct collector *c, bool all)
         if (call->description == CS_NONE)
             continue;
         struct cs_rank_description *description = &c->writer.descriptions.at[call->description];
-        struct cs_series_writer *stream =
-            &c->writer.streams.at[call->stream == CS_NONE ? description->stream : call->stream];
-        cs_segment_writer_add(&c->writer, stream, description,
-                              call->number == UINT64_MAX ? stream->next : call->number,
+        struct cs_series_writer *series_writer =
+            &c->writer.series_writers.at[call->series_writer == CS_NONE ? description->series_writer
+                                                                        : call->series_writer];
+        cs_segment_writer_add(&c->writer, series_writer, description,
+                              call->number == UINT64_MAX ? series_writer->next : call->number,
                               &call->times);
     }
     if (c->written == c->pending.count)
@@ -136,7 +138,7 @@ static void add_start(struct collector *c, const struct cs_call_event *event,
     call.times.exit = call.times.entry;
     call.times.inside = true;
     if (call.description != CS_NONE)
-        call.stream = c->writer.descriptions.at[call.description].stream;
+        call.series_writer = c->writer.descriptions.at[call.description].series_writer;
     const uint64_t *early = cs_map_find(&c->completed_early, mark->request);
     if (early) { /* by a thread that was read before this one */
         join(&call, &c->early.at[*early]);
@@ -173,7 +175,8 @@ static void add_other(struct collector *c, const struct cs_call_event *event, ui
     const uint64_t place = *(uint64_t *)cs_xalloc(
         cs_map_at(&c->others, (uint64_t)event->region << 32 | site, out->others.count));
     if (place == out->others.count)
-        CS_ADD(out->others, (struct cs_other){.region = event->region, .site = site});
+        CS_ADD(out->others,
+               (struct cs_noncollective_totals){.region = event->region, .site = site});
     out->others.at[place].calls++;
     out->others.at[place].time += time;
     out->others.at[place].bytes += bytes;

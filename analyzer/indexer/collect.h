@@ -34,7 +34,7 @@ struct cs_collection {
     CS_ARRAY(size_t) rank_ends; /* in `spooled`, for each of this process's ranks */
     CS_ARRAY(struct cs_page_key) pages;
     CS_ARRAY(struct cs_rank_span) spans; /* by rank; zeros for those of other processes */
-    CS_ARRAY(struct cs_other) others;
+    CS_ARRAY(struct cs_noncollective_totals) others;
     struct cs_orders orders;
     struct cs_recording recording;
     struct cs_message_samples messages;

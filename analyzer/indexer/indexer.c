@@ -18,20 +18,20 @@ static int compare_pages(const void *a, const void *b)
 
 static int compare_others(const void *a, const void *b)
 {
-    const struct cs_other *x = a, *y = b;
+    const struct cs_noncollective_totals *x = a, *y = b;
     return x->region != y->region ? CS_ORDER(x->region, y->region) : CS_ORDER(x->site, y->site);
 }
 
 static void take_others(struct cs_index_head *head, struct cs_cursor in)
 {
-    for (struct cs_other other; cs_left(&in);) {
+    for (struct cs_noncollective_totals other; cs_left(&in);) {
         cs_get_numbers(&in, &other, sizeof other);
         CS_ADD(head->others, other);
     }
     CS_SORT(head->others, compare_others);
     size_t kept = 0;
     CS_EACH (other, head->others) {
-        struct cs_other *last = kept ? &head->others.at[kept - 1] : NULL;
+        struct cs_noncollective_totals *last = kept ? &head->others.at[kept - 1] : NULL;
         if (last && compare_others(last, other) == 0) {
             last->calls += other->calls;
             last->time += other->time;
@@ -68,7 +68,7 @@ static int assemble(const struct cs_team *team, struct cs_collection *collection
                  ranks * sizeof *collection->spans.at / sizeof(uint64_t));
     struct cs_buf others = {0}, orders = {0};
     cs_put_numbers(&others, collection->others.at,
-                   collection->others.count * sizeof(struct cs_other));
+                   collection->others.count * sizeof(struct cs_noncollective_totals));
     cs_orders_put(&orders, &collection->orders);
     int status = 0;
     struct cs_buf *const gathered[] = {directory, &others, &orders, &collection->unstarted};

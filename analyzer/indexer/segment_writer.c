@@ -43,13 +43,13 @@ static uint32_t find_stream(struct cs_segment_writer *w, const struct cs_head *h
 {
     const uint64_t series = cs_series_key(head->comm, head->op, head->instance);
     const uint64_t key = w->thread ? cs_hash_number(series, w->thread) : series;
-    if (!w->first_streams)
-        w->first_streams = CS_NEW(uint32_t, w->defs->comms.count);
-    const uint32_t first = w->first_streams[head->comm];
-    if (first && w->streams.at[first - 1].series == series &&
-        w->streams.at[first - 1].thread == w->thread)
+    if (!w->first_series_writers)
+        w->first_series_writers = CS_NEW(uint32_t, w->defs->comms.count);
+    const uint32_t first = w->first_series_writers[head->comm];
+    if (first && w->series_writers.at[first - 1].series == series &&
+        w->series_writers.at[first - 1].thread == w->thread)
         return first - 1;
-    const uint64_t *known = first ? cs_map_find(&w->streams_by_key, key) : NULL;
+    const uint64_t *known = first ? cs_map_find(&w->series_writers_by_key, key) : NULL;
     if (known)
         return (uint32_t)*known;
     const struct cs_comm *comm = &w->defs->comms.at[head->comm];
@@ -59,27 +59,27 @@ static uint32_t find_stream(struct cs_segment_writer *w, const struct cs_head *h
         member += w->defs->groups.at[comm->group].size;
     if (member == CS_NONE)
         return CS_NONE;
-    const size_t order = first ? w->streams.at[first - 1].order : w->orders.count;
+    const size_t order = first ? w->series_writers.at[first - 1].order : w->orders.count;
     if (!first)
         CS_ADD(w->orders, (struct cs_order){head->comm, 0, w->rank});
-    CS_ADD(w->streams,
+    CS_ADD(w->series_writers,
            (struct cs_series_writer){.series = series,
                                      .thread = w->thread,
                                      .member = member,
                                      .page_bits = page_bits(cs_comm_size(w->defs, comm)),
                                      .order = (uint32_t)order});
     if (first)
-        cs_xalloc(cs_map_add(&w->streams_by_key, key, w->streams.count - 1));
+        cs_xalloc(cs_map_add(&w->series_writers_by_key, key, w->series_writers.count - 1));
     else
-        w->first_streams[head->comm] = (uint32_t)w->streams.count;
-    return (uint32_t)w->streams.count - 1;
+        w->first_series_writers[head->comm] = (uint32_t)w->series_writers.count;
+    return (uint32_t)w->series_writers.count - 1;
 }
 
 uint32_t cs_segment_writer_describe(struct cs_segment_writer *w, const struct cs_head *head,
                                     struct cs_cursor body)
 {
-    const uint32_t stream = find_stream(w, head);
-    if (stream == CS_NONE)
+    const uint32_t series_writer = find_stream(w, head);
+    if (series_writer == CS_NONE)
         return CS_NONE;
     struct cs_buf *bytes = &w->out->descriptions.tail;
     const uint64_t offset = cs_spool_size(&w->out->descriptions);
@@ -89,11 +89,12 @@ uint32_t cs_segment_writer_describe(struct cs_segment_writer *w, const struct cs
     cs_head_put(bytes, head);
     cs_put_bytes(bytes, body.at, cs_left(&body));
     cs_xalloc_check(!bytes->failed);
-    hash = cs_hash(bytes->at + start, bytes->count - start, w->streams.at[stream].member);
+    hash = cs_hash(bytes->at + start, bytes->count - start,
+                   w->series_writers.at[series_writer].member);
     memcpy(bytes->at + start, &hash, sizeof hash);
     CS_ADD(w->descriptions, (struct cs_rank_description){.offset = offset,
                                                          .size = (uint32_t)(bytes->count - start),
-                                                         .stream = stream});
+                                                         .series_writer = series_writer});
     return (uint32_t)w->descriptions.count - 1;
 }
 
@@ -112,74 +113,75 @@ static size_t find_page(struct cs_segment_writer *w, uint64_t series, uint64_t p
     return w->last_page;
 }
 
-static void close_segment(struct cs_segment_writer *w, struct cs_series_writer *stream)
+static void close_segment(struct cs_segment_writer *w, struct cs_series_writer *series_writer)
 {
-    if (!stream->times.count)
+    if (!series_writer->times.count)
         return;
     struct cs_collection *out = w->out;
-    const size_t page = find_page(w, stream->series, stream->first >> stream->page_bits);
+    const size_t page =
+        find_page(w, series_writer->series, series_writer->first >> series_writer->page_bits);
     const uint64_t offset = cs_spool_size(&out->segments);
-    cs_put(&out->segments.tail, stream->listed);
-    cs_put_bytes(&out->segments.tail, stream->list.at, stream->list.count);
-    cs_put_bytes(&out->segments.tail, stream->times.at, stream->times.count);
-    cs_xalloc_check(!stream->list.failed && !stream->times.failed);
+    cs_put(&out->segments.tail, series_writer->listed);
+    cs_put_bytes(&out->segments.tail, series_writer->list.at, series_writer->list.count);
+    cs_put_bytes(&out->segments.tail, series_writer->times.at, series_writer->times.count);
+    cs_xalloc_check(!series_writer->list.failed && !series_writer->times.failed);
     const uint32_t size = (uint32_t)(cs_spool_size(&out->segments) - offset);
-    CS_ADD(out->spooled, (struct cs_spooled_segment){offset, stream->first, size, stream->member,
-                                                     (uint32_t)page, 0});
-    out->pages.at[page].weight += size + stream->weight +
-                                  RECORD_WEIGHT * (stream->next - stream->first) +
+    CS_ADD(out->spooled, (struct cs_spooled_segment){offset, series_writer->first, size,
+                                                     series_writer->member, (uint32_t)page, 0});
+    out->pages.at[page].weight += size + series_writer->weight +
+                                  RECORD_WEIGHT * (series_writer->next - series_writer->first) +
                                   sizeof(struct cs_segment);
-    stream->list.count = stream->times.count = 0;
+    series_writer->list.count = series_writer->times.count = 0;
 }
 
-void cs_segment_writer_open(struct cs_segment_writer *w, struct cs_series_writer *stream,
+void cs_segment_writer_open(struct cs_segment_writer *w, struct cs_series_writer *series_writer,
                             uint64_t number)
 {
-    close_segment(w, stream);
-    stream->first = stream->next = number;
-    stream->end = ((number >> stream->page_bits) + 1) << stream->page_bits;
-    stream->segment = ++w->segments;
-    stream->listed = 0;
-    stream->entry = stream->weight = 0;
+    close_segment(w, series_writer);
+    series_writer->first = series_writer->next = number;
+    series_writer->end = ((number >> series_writer->page_bits) + 1) << series_writer->page_bits;
+    series_writer->segment = ++w->segments;
+    series_writer->listed = 0;
+    series_writer->entry = series_writer->weight = 0;
 }
 
-void cs_segment_writer_list(struct cs_series_writer *stream,
+void cs_segment_writer_list(struct cs_series_writer *series_writer,
                             struct cs_rank_description *description)
 {
     /* Neighbouring pages mostly go to one process at one time, and then share the description. */
-    const uint64_t page_number = (stream->first >> stream->page_bits) + 2;
-    stream->weight += description->page_number + 1 < page_number ? description->size : 0;
+    const uint64_t page_number = (series_writer->first >> series_writer->page_bits) + 2;
+    series_writer->weight += description->page_number + 1 < page_number ? description->size : 0;
     description->page_number = page_number;
-    description->segment = stream->segment;
-    description->place = stream->listed++;
-    cs_put(&stream->list, description->offset);
-    cs_put(&stream->list, description->size);
+    description->segment = series_writer->segment;
+    description->place = series_writer->listed++;
+    cs_put(&series_writer->list, description->offset);
+    cs_put(&series_writer->list, description->size);
 }
 
 void cs_segment_writer_end_rank(struct cs_segment_writer *w)
 {
-    CS_EACH (stream, w->streams) {
-        close_segment(w, stream);
-        cs_buf_free(&stream->list);
-        cs_buf_free(&stream->times);
+    CS_EACH (series_writer, w->series_writers) {
+        close_segment(w, series_writer);
+        cs_buf_free(&series_writer->list);
+        cs_buf_free(&series_writer->times);
     }
     CS_EACH (order, w->orders) {
-        w->first_streams[order->comm] = 0;
+        w->first_series_writers[order->comm] = 0;
         if (!w->thread) /* calls from several threads have no one order in the archive */
             cs_orders_add(&w->out->orders, order);
     }
-    w->descriptions.count = w->streams.count = w->orders.count = 0;
-    cs_map_clear(&w->streams_by_key);
+    w->descriptions.count = w->series_writers.count = w->orders.count = 0;
+    cs_map_clear(&w->series_writers_by_key);
 }
 
 void cs_segment_writer_free(struct cs_segment_writer *w)
 {
     cs_segment_writer_end_rank(w);
-    cs_map_free(&w->streams_by_key);
+    cs_map_free(&w->series_writers_by_key);
     cs_map_free(&w->pages_by_key);
     cs_map_free(&w->members);
-    free(w->first_streams);
+    free(w->first_series_writers);
     free(w->descriptions.at);
-    free(w->streams.at);
+    free(w->series_writers.at);
     free(w->orders.at);
 }

@@ -1,6 +1,7 @@
 #include "analyzer/plots/batch.h"
 
 #include "analyzer/analysis/tally.h"
+#include "analyzer/base/interrupt.h"
 #include "analyzer/base/team_progress.h"
 #include "analyzer/base/xalloc.h"
 #include "analyzer/plots/overview.h"
@@ -17,16 +18,11 @@
 
 enum { MOST_IN_A_ROW = 64, LEAST_TURNS = 16 };
 
-static volatile sig_atomic_t interrupted;
-
-static void interrupt(CS_UNUSED int number)
-{
-    interrupted = 1;
-}
-
 static int check_interrupt(struct cs_error *err)
 {
-    return interrupted ? cs_fail(err, "interrupted; the same command goes on from here") : 0;
+    return cs_interrupt_is_pending()
+               ? cs_fail(err, "interrupted; the same command goes on from here")
+               : 0;
 }
 
 static int prepare_folder(const struct cs_batch *b, struct cs_error *err)
@@ -49,11 +45,8 @@ static int prepare_folder(const struct cs_batch *b, struct cs_error *err)
 
 int cs_batch_open(struct cs_batch *b, struct cs_error *err)
 {
-    static const int signals[] = {SIGINT, SIGTERM};
-    for (size_t i = 0; i < CS_COUNT(signals); i++)
-        sigaction(signals[i], &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART},
-                  NULL);
-    b->canvas = cs_canvas_open(b->spec, err);
+    if ((b->canvas = cs_canvas_open(b->spec, err)))
+        cs_interrupt_defer(true);
     return cs_team_agree(b->team,
                          !b->canvas      ? -1
                          : b->team->rank ? 0
@@ -63,9 +56,9 @@ int cs_batch_open(struct cs_batch *b, struct cs_error *err)
 
 void cs_batch_close(struct cs_batch *b)
 {
+    if (b->canvas)
+        cs_interrupt_defer(false);
     cs_canvas_close(b->canvas);
-    signal(SIGINT, SIG_DFL);
-    signal(SIGTERM, SIG_DFL);
 }
 
 struct task {
@@ -234,7 +227,8 @@ static void drop_finished(struct work *w)
         cs_hash(&b->scales, sizeof b->scales, cs_hash(&b->spec, sizeof b->spec, w->fingerprint));
     size_t left = 0;
     CS_EACH (task, w->tasks)
-        if (interrupted || !cs_picture_has_fingerprint(file_of(b, *task).text, w->fingerprint))
+        if (cs_interrupt_is_pending() ||
+            !cs_picture_has_fingerprint(file_of(b, *task).text, w->fingerprint))
             w->tasks.at[left++] = *task;
     b->pictures.kept = w->tasks.count - left;
     w->tasks.count = left;
@@ -263,9 +257,8 @@ static struct cs_path describe_run(const struct cs_request *q)
 {
     const size_t ranks = q->query->defs->ranks.count, hosts = q->query->defs->hosts.count;
     const char *command = cs_defs_property(q->query->defs, CS_PROPERTY_COMMAND);
-    struct cs_path line =
-        cs_path("%s rank%s on %s host%s", CS_WORD(cs_count(ranks)), ranks == 1 ? "" : "s",
-                CS_WORD(cs_count(hosts)), hosts == 1 ? "" : "s");
+    struct cs_path line = cs_path("%s rank%s on %s host%s", CS_WORD(cs_count(ranks)),
+                                  cs_plural(ranks), CS_WORD(cs_count(hosts)), cs_plural(hosts));
     for (const struct cs_option *option = cs_filter_options; option->name; option++)
         if (cs_args_text(q->args, option->name))
             line = cs_path("%s, --%s %s", line.text, option->name,

@@ -5,28 +5,28 @@
 
 #include <math.h>
 
-_Static_assert((int)CS_SERIES_UNKNOWN == (int)CS_UNKNOWN_TOP, "series are drawn as they are");
+_Static_assert((int)CS_FIGURE_UNKNOWN == (int)CS_UNKNOWN_TOP, "series are drawn as they are");
 
-static const enum cs_limit limit_of[CS_SERIES_COUNT] = {
+static const enum cs_limit limit_of[CS_FIGURE_COUNT] = {
     CS_LIMIT_BYTES, CS_LIMIT_BYTES, CS_LIMIT_LATENESS, CS_LIMIT_TIME,
     CS_LIMIT_TIME,  CS_LIMIT_TIME,  CS_LIMIT_BANDWIDTH};
 
 struct figure {
-    const struct cs_facts *facts;
+    const struct cs_matrix_summary *facts;
     struct cs_endpoints ranks;
     double *const *series;
     const struct cs_scales *scales;
-    struct cs_bars panels[CS_SERIES_COUNT];
+    struct cs_bars panels[CS_FIGURE_COUNT];
     size_t panel_count;
 };
 
 void cs_call_plotter_free(struct cs_call_plotter *plotter)
 {
     cs_heat_free(&plotter->heat);
-    cs_call_series_free(&plotter->series);
+    cs_call_figures_free(&plotter->series);
 }
 
-static struct figure figure_of(struct cs_call_ref ref, const struct cs_call_series *series,
+static struct figure figure_of(struct cs_call_ref ref, const struct cs_call_figures *series,
                                const struct cs_scales *scales)
 {
     const struct cs_defs *defs = ref.index->defs;
@@ -39,10 +39,10 @@ static struct figure figure_of(struct cs_call_ref ref, const struct cs_call_seri
 int cs_call_measure(struct cs_call_plotter *plotter, struct cs_call_ref ref,
                     struct cs_scales *scales, struct cs_error *err)
 {
-    if (cs_call_series_analyze(ref, false, &plotter->series, err) < 0)
+    if (cs_call_figures_analyze(ref, false, &plotter->series, err) < 0)
         return -1;
     const struct figure f = figure_of(ref, &plotter->series, scales);
-    for (size_t s = 0; s < CS_SERIES_COUNT; s++)
+    for (size_t s = 0; s < CS_FIGURE_COUNT; s++)
         for (uint32_t i = 0; i < f.ranks.count; i++)
             if (f.series[s][i] > (double)scales->most[limit_of[s]])
                 scales->most[limit_of[s]] = (uint64_t)fmin(ceil(f.series[s][i]), 1e18);
@@ -54,7 +54,7 @@ int cs_call_measure(struct cs_call_plotter *plotter, struct cs_call_ref ref,
 }
 
 static struct cs_bars *add_panel(struct figure *f, const char *name, enum cs_quantity quantity,
-                                 enum cs_series series, uint8_t colour)
+                                 enum cs_member_figure series, uint8_t colour)
 {
     struct cs_bars *panel = &f->panels[f->panel_count++];
     *panel = (struct cs_bars){name, quantity, (double)f->scales->most[limit_of[series]],
@@ -67,27 +67,27 @@ static void choose_panels(struct figure *f, const struct cs_totals *totals)
 {
     const bool moves = f->facts->class != CS_CLASS_NONE && (f->facts->rows || f->facts->bytes);
     if (moves) {
-        add_panel(f, "Sent", CS_SIZE, CS_SERIES_SENT, CS_BLUE);
-        add_panel(f, "Received", CS_SIZE, CS_SERIES_RECEIVED, CS_SKY);
+        add_panel(f, "Sent", CS_SIZE, CS_FIGURE_SENT, CS_BLUE);
+        add_panel(f, "Received", CS_SIZE, CS_FIGURE_RECEIVED, CS_SKY);
     } else if (f->facts->payload) {
-        add_panel(f, "Reduced", CS_SIZE, CS_SERIES_SENT, CS_BLUE);
+        add_panel(f, "Reduced", CS_SIZE, CS_FIGURE_SENT, CS_BLUE);
     }
     if (f->facts->flags & CS_NO_TIMES)
         return;
     if (f->facts->flags & CS_NO_ENTRY) {
-        add_panel(f, "Time in call", CS_TIME, CS_SERIES_TIME, CS_BLUE);
+        add_panel(f, "Time in call", CS_TIME, CS_FIGURE_TIME, CS_BLUE);
         return;
     }
-    add_panel(f, "Lateness", CS_TIME, CS_SERIES_LATENESS, CS_PURPLE);
+    add_panel(f, "Lateness", CS_TIME, CS_FIGURE_LATENESS, CS_PURPLE);
     struct cs_layer *layers =
-        add_panel(f, "Time in call", CS_TIME, CS_SERIES_WAIT, CS_ORANGE)->layers;
+        add_panel(f, "Time in call", CS_TIME, CS_FIGURE_WAIT, CS_ORANGE)->layers;
     layers[0].name = "wait";
     if (totals->overlap || totals->tool)
         layers[1] = (struct cs_layer){totals->tool ? "overlap, tool" : "overlap", CS_GREY,
-                                      f->series[CS_SERIES_NOT_TRANSFER]};
-    layers[2] = (struct cs_layer){"transfer", CS_BLUE, f->series[CS_SERIES_TIME]};
+                                      f->series[CS_FIGURE_NOT_TRANSFER]};
+    layers[2] = (struct cs_layer){"transfer", CS_BLUE, f->series[CS_FIGURE_TIME]};
     if (moves)
-        add_panel(f, "Bandwidth", CS_RATE, CS_SERIES_BANDWIDTH, CS_GREEN);
+        add_panel(f, "Bandwidth", CS_RATE, CS_FIGURE_BANDWIDTH, CS_GREEN);
 }
 
 static void draw_panels(const struct figure *f, struct cs_canvas *c, struct cs_box space)
@@ -108,7 +108,7 @@ static struct cs_box draw_heading(const struct figure *f, struct cs_call_ref ref
                                   struct cs_canvas *c)
 {
     const struct cs_defs *defs = f->ranks.defs;
-    const struct cs_facts *facts = f->facts;
+    const struct cs_matrix_summary *facts = f->facts;
     const struct cs_value error = cs_uncertainty_value(cs_clock_uncertainty(ref.index));
     struct cs_buf title = {0}, more = {0};
     cs_buf_printf(&title, "%s", cs_call_id(defs, ref.page->entry, ref.call->number).text);
@@ -119,8 +119,7 @@ static struct cs_box draw_heading(const struct figure *f, struct cs_call_ref ref
     const uint32_t site = cs_call_shape_site(&ref.page->shapes.at[ref.call->shape]);
     if (site != CS_NONE)
         cs_buf_printf(&title, "   in %s", cs_site_text(defs, site).text);
-    cs_buf_printf(&more, "%s rank%s", CS_WORD(cs_count(f->ranks.count)),
-                  f->ranks.count == 1 ? "" : "s");
+    cs_buf_printf(&more, "%s rank%s", CS_WORD(cs_count(f->ranks.count)), cs_plural(f->ranks.count));
     if (facts->present < f->ranks.count || facts->inside)
         cs_buf_printf(&more, " (%" PRIu64 " not recorded, %" PRIu64 " never returned)",
                       f->ranks.count - facts->present, facts->inside);
@@ -167,7 +166,7 @@ static struct cs_box draw_matrix(const struct figure *f, const struct cs_matrix 
 int cs_call_draw(struct cs_call_plotter *plotter, struct cs_call_ref ref,
                  const struct cs_scales *scales, struct cs_canvas *c, struct cs_error *err)
 {
-    if (cs_call_series_analyze(ref, true, &plotter->series, err) < 0)
+    if (cs_call_figures_analyze(ref, true, &plotter->series, err) < 0)
         return -1;
     struct figure f = figure_of(ref, &plotter->series, scales);
     const struct cs_matrix *matrix = plotter->series.matrix;

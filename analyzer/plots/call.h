@@ -2,7 +2,7 @@
 #ifndef CS_PLOTS_CALL_H
 #define CS_PLOTS_CALL_H
 
-#include "analyzer/analysis/call_series.h"
+#include "analyzer/analysis/call_figures.h"
 #include "analyzer/plots/heat.h"
 
 enum cs_limit {
@@ -23,7 +23,7 @@ struct cs_scales {
 /* Memory that is reused from picture to picture. A zeroed one is ready. */
 struct cs_call_plotter {
     struct cs_heat heat;
-    struct cs_call_series series;
+    struct cs_call_figures series;
 };
 void cs_call_plotter_free(struct cs_call_plotter *plotter);
 

@@ -79,7 +79,7 @@ static void draw(struct figure *f)
     const struct cs_box space =
         cs_chart_begin(f->canvas,
                        cs_path("%s on %u ranks, %u host%s", plot->collective, plot->ranks,
-                               plot->hosts, plot->hosts == 1 ? "" : "s")
+                               plot->hosts, cs_plural(plot->hosts))
                            .text,
                        "Median time of one call on its slowest rank, for each algorithm");
 

@@ -34,7 +34,7 @@ static void draw_pattern_key(struct cs_canvas *c, struct cs_point at,
             cs_path("%s %s", cs_ops[t->op].name, t->class == CS_CLASS_NONE ? "" : class.text).text);
         cs_draw_text(c, CS_FONT_NOTE, CS_LEFT, (struct cs_point){at.x + 16, at.y + 17},
                      cs_path("%s, %s call%s", cs_pattern_id(t->key).text,
-                             CS_WORD(cs_count(t->totals.calls)), t->totals.calls == 1 ? "" : "s")
+                             CS_WORD(cs_count(t->totals.calls)), cs_plural(t->totals.calls))
                          .text);
         at.y += 46;
     }

@@ -15,7 +15,7 @@ const char *cs_place_function(const struct cs_defs *defs, struct cs_place place)
 static struct cs_name place_text(const struct cs_defs *defs, struct cs_place place)
 {
     return place.site == CS_NONE ? cs_name_of("%s", cs_place_function(defs, place))
-                                 : cs_site_text(defs, (uint32_t)place.site);
+                                 : cs_site_distinct_text(defs, (uint32_t)place.site);
 }
 
 /* Another tool's sites are whole functions, which do not tell two calls apart. */

@@ -14,7 +14,7 @@ static void report_op(struct cs_out *out, const char *name, const struct cs_prof
 {
     if (op->calls)
         cs_out_say(out, "%s: %s %s call%s.", op->folder.text, CS_WORD(cs_count(op->calls)), name,
-                   op->calls == 1 ? "" : "s");
+                   cs_plural(op->calls));
     if (op->uncounted)
         cs_note("%s calls that are in no count file, since the trace lacks their counts: %" PRIu64,
                 name, op->uncounted);

@@ -64,7 +64,7 @@ struct cs_name cs_ranks_phrase(const struct cs_ranges *set, const char *one, con
 
 struct cs_name cs_counted(uint64_t count, const char *noun)
 {
-    return cs_name_of("%s %s%s", CS_WORD(cs_count(count)), noun, count == 1 ? "" : "s");
+    return cs_name_of("%s %s%s", CS_WORD(cs_count(count)), noun, cs_plural(count));
 }
 
 struct cs_name cs_comm_ranks_text(const struct cs_defs *defs, uint64_t comm)

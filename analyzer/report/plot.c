@@ -9,7 +9,7 @@ void cs_pictures_report(struct cs_out *out, const struct cs_pictures *pictures)
         cs_out_say(out, "%s", pictures->first.text);
     else
         cs_out_say(out, "Drew %s picture%s in %s", CS_WORD(cs_count(pictures->drawn)),
-                   pictures->drawn == 1 ? "" : "s", pictures->folder);
+                   cs_plural(pictures->drawn), pictures->folder);
     if (pictures->kept && pictures->drawn + pictures->kept > 1)
         cs_out_say(out, "Kept %s from before", CS_WORD(cs_count(pictures->kept)));
 }

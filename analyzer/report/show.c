@@ -43,7 +43,7 @@ static void write_site(struct cs_out *out, const struct cs_defs *defs, uint32_t 
 
 static void write_facts(struct cs_out *out, const struct cs_defs *defs, const struct cs_show *show)
 {
-    const struct cs_facts *facts = show->facts;
+    const struct cs_matrix_summary *facts = show->facts;
     const bool has_matrix = facts->class != CS_CLASS_NONE;
     cs_out_field(out, "class", NULL, cs_text(cs_class_names[facts->class]));
     cs_out_field(out, "label", NULL, cs_text(cs_label_names[facts->label]));

@@ -52,7 +52,7 @@ static void spell_cause(const struct cs_index_head *head, const struct cs_findin
 
 static const char *io_advice(const struct cs_finding *found)
 {
-    const struct cs_other *calls = found->longest;
+    const struct cs_noncollective_totals *calls = found->longest;
     const unsigned traits = found->op == CS_NONE ? 0 : cs_ops[found->op].traits;
     if (!(traits & (CS_SENDS | CS_RECEIVES)))
         return "Make that call less often: keep files open, and sync only where it is needed.";
@@ -63,7 +63,7 @@ static const char *io_advice(const struct cs_finding *found)
     return "Move less data, overlap it with work by nonblocking calls, or stripe the file wider.";
 }
 
-static void spell_longest(const struct cs_defs *defs, const struct cs_other *calls,
+static void spell_longest(const struct cs_defs *defs, const struct cs_noncollective_totals *calls,
                           struct cs_buf *text)
 {
     cs_buf_printf(text, " %s of %s here take %s", cs_counted(calls->calls, "call").text,

@@ -59,7 +59,7 @@ void cs_benchmark_fail(const struct cs_benchmark *benchmark, struct cs_candidate
 {
     const struct cs_measurement measurement = measurement_of(benchmark, candidate, reason);
     if (benchmark->subset->team.rank == 0)
-        cs_record_add(benchmark->record, &measurement, 1);
+        cs_tune_log_add(benchmark->record, &measurement, 1);
     candidate->failed = true;
 }
 
@@ -285,7 +285,7 @@ bool cs_benchmark_run(const struct cs_benchmark *benchmark)
     if (benchmark->timed)
         time_candidates(&progress);
     cs_watchdog_stop(progress.watchdog);
-    cs_record_add(benchmark->record, progress.times.at, progress.times.count);
+    cs_tune_log_add(benchmark->record, progress.times.at, progress.times.count);
     free(progress.times.at);
     cs_test_call_close(&call);
     return true;

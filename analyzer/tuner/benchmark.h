@@ -2,22 +2,22 @@
 #ifndef CS_TUNER_BENCHMARK_H
 #define CS_TUNER_BENCHMARK_H
 
+#include "analyzer/tuner/log.h"
 #include "analyzer/tuner/rank_pool.h"
-#include "analyzer/tuner/record.h"
 #include "analyzer/tuner/workload.h"
 
 struct cs_benchmark {
     struct cs_subset *subset;
     const struct cs_load *load;
-    uint64_t run;             /* the id that each measurement gets */
-    uint64_t memory;          /* the most bytes of buffers on a rank */
-    uint64_t allowance_ns;    /* After this time, only the least number of rounds is completed. */
-    uint64_t limit_ns;        /* After this time, no further round starts. */
-    uint64_t timeout_ns;      /* No call counts as hung before this time. */
-    bool ordered;             /* Reductions are also checked with a non-commutative operation. */
-    bool timed;               /* Otherwise the candidates are only checked. */
-    bool resumable;           /* The record has a file from which another job can continue. */
-    struct cs_record *record; /* It gets the times and failures, on the subset's rank 0. */
+    uint64_t run;               /* the id that each measurement gets */
+    uint64_t memory;            /* the most bytes of buffers on a rank */
+    uint64_t allowance_ns;      /* After this time, only the least number of rounds is completed. */
+    uint64_t limit_ns;          /* After this time, no further round starts. */
+    uint64_t timeout_ns;        /* No call counts as hung before this time. */
+    bool ordered;               /* Reductions are also checked with a non-commutative operation. */
+    bool timed;                 /* Otherwise the candidates are only checked. */
+    bool resumable;             /* The record has a file from which another job can continue. */
+    struct cs_tune_log *record; /* It gets the times and failures, on the subset's rank 0. */
 };
 
 /* Collective over the subset. Checks each candidate's results, then times the candidates in rounds,

@@ -1,6 +1,6 @@
 #include "analyzer/tuner/library.h"
 
-#include "analyzer/tuner/internals.h"
+#include "analyzer/tuner/ompi_internals.h"
 #include "formats/base/file.h"
 
 #include <strings.h>

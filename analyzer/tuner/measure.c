@@ -54,8 +54,8 @@ static void mark_earlier_failures(const struct cs_benchmark *benchmark)
     struct cs_candidate_list *list = &benchmark->subset->candidates[benchmark->load->what.op];
     bool failed[CS_COUNT(list->at)];
     for (size_t i = 0; i < list->count; i++)
-        failed[i] = cs_record_has_failed(benchmark->record, &benchmark->load->what,
-                                         list->at[i].choice.algorithm);
+        failed[i] = cs_tune_log_has_failed(benchmark->record, &benchmark->load->what,
+                                           list->at[i].choice.algorithm);
     cs_team_copy(&benchmark->subset->team, failed, list->count * sizeof *failed);
     for (size_t i = 0; i < list->count; i++)
         list->at[i].failed = failed[i];
@@ -145,11 +145,11 @@ static void record_gaps(struct cs_measuring *measure, const struct cs_workload *
         const struct cs_case *what = &workload->loads.at[i].what;
         const uint64_t *known = cs_map_find(&hosts, (uint64_t)what->op << 32 | what->ranks);
         if (!known || what->calls || cs_safety_allows_sizes(what->op, (struct cs_promises){0}) ||
-            cs_record_is_done(&measure->record, what))
+            cs_tune_log_is_done(&measure->record, what))
             continue;
         const struct cs_measurement gap = {*what, CS_BUILT_IN, .hosts = (uint32_t)*known,
                                            .failure = CS_LEFT_OUT};
-        cs_record_add(&measure->record, &gap, 1);
+        cs_tune_log_add(&measure->record, &gap, 1);
         cs_map_remove(&hosts, known);
     }
     cs_map_free(&hosts);
@@ -159,7 +159,7 @@ static void leave_out(struct cs_measuring *measure, const struct cs_workload *wo
                       size_t first)
 {
     for (size_t i = first; i < workload->loads.count; i++) {
-        const bool done = cs_record_is_done(&measure->record, &workload->loads.at[i].what);
+        const bool done = cs_tune_log_is_done(&measure->record, &workload->loads.at[i].what);
         measure->coverage.measured += done;
         measure->coverage.out_of_time += !done;
     }
@@ -201,7 +201,8 @@ void cs_measure_run(struct cs_measuring *measure, struct cs_workload *workload)
         const double weight = (double)load->what.traced_ns + 1;
         const double share = weight / CS_MAX(weight_left, weight);
         weight_left -= weight;
-        uint64_t state[] = {cs_now_ns() - start, cs_record_is_done(&measure->record, &load->what)};
+        uint64_t state[] = {cs_now_ns() - start,
+                            cs_tune_log_is_done(&measure->record, &load->what)};
         cs_team_copy(measure->pool->world, state, sizeof state);
         const uint64_t used = state[0], done = state[1];
         measure->coverage.measured += done;

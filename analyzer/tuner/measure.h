@@ -3,8 +3,8 @@
 #define CS_TUNER_MEASURE_H
 
 #include "analyzer/analysis/tuning.h"
+#include "analyzer/tuner/log.h"
 #include "analyzer/tuner/rank_pool.h"
-#include "analyzer/tuner/record.h"
 #include "analyzer/tuner/workload.h"
 #include "formats/rules/rules.h"
 
@@ -20,7 +20,7 @@ struct cs_measuring {
     bool ordered;
 
     /* The results are on rank 0. Cases that the record holds already are not measured again. */
-    struct cs_record record;
+    struct cs_tune_log record;
     struct cs_coverage coverage;
 };
 

@@ -8,7 +8,7 @@ enum extent { NOTHING, ONE, ONE_AT_ROOT, ALL, ALL_AT_ROOT };
 static const struct {
     enum extent send, receive;
     bool personal; /* each peer gets other data */
-} shapes[CS_TUNED_COUNT] = {
+} buffer_extents[CS_TUNED_COUNT] = {
     [CS_TUNED_ALLGATHER] = {ONE, ALL, false},
     [CS_TUNED_ALLGATHERV] = {ONE, ALL, false},
     [CS_TUNED_ALLREDUCE] = {ONE, ONE, false},
@@ -48,9 +48,9 @@ static void lay_out(struct cs_test_call *x, const struct cs_load *load)
         if (flow->to == x->team->rank)
             x->receive_counts[flow->from] = (int)flow->bytes;
     }
-    for (uint32_t r = 1; r < blocks_in(shapes[x->op].send, x->team); r++)
+    for (uint32_t r = 1; r < blocks_in(buffer_extents[x->op].send, x->team); r++)
         x->send_starts[r] = x->send_starts[r - 1] + x->send_counts[r - 1];
-    for (uint32_t r = 1; r < blocks_in(shapes[x->op].receive, x->team); r++)
+    for (uint32_t r = 1; r < blocks_in(buffer_extents[x->op].receive, x->team); r++)
         x->receive_starts[r] = x->receive_starts[r - 1] + x->receive_counts[r - 1];
 }
 
@@ -60,8 +60,8 @@ bool cs_test_call_open(struct cs_test_call *x, const struct cs_load *load,
     const enum cs_tuned op = load->what.op;
     const size_t block = load->what.matrix ? 0 : load->what.bytes;
     *x = (struct cs_test_call){op, team, .block = block, .type = MPI_BYTE, .reduction = MPI_BOR};
-    x->send_size = block * blocks_in(shapes[op].send, team);
-    x->receive_size = block * blocks_in(shapes[op].receive, team);
+    x->send_size = block * blocks_in(buffer_extents[op].send, team);
+    x->receive_size = block * blocks_in(buffer_extents[op].receive, team);
     CS_EACH (flow, load->flows) {
         x->send_size += flow->from == team->rank ? flow->bytes : 0;
         x->receive_size += flow->to == team->rank ? flow->bytes : 0;
@@ -175,7 +175,7 @@ static void fill(const struct cs_test_call *x)
             ((uint32_t *)x->send)[i] = reduced(x, me, me + 1, i);
         return;
     }
-    for (uint32_t to = 0; to < blocks_in(shapes[x->op].send, x->team); to++)
+    for (uint32_t to = 0; to < blocks_in(buffer_extents[x->op].send, x->team); to++)
         for (size_t i = 0; i < (size_t)x->send_counts[to]; i++)
             x->send[x->send_starts[to] + i] = byte_of(me, to, i);
     if (x->op == CS_TUNED_BCAST)
@@ -184,7 +184,7 @@ static void fill(const struct cs_test_call *x)
 
 static bool is_right(const struct cs_test_call *x)
 {
-    const uint32_t me = x->team->rank, part = shapes[x->op].personal ? me : 0;
+    const uint32_t me = x->team->rank, part = buffer_extents[x->op].personal ? me : 0;
     bool right = true;
     if (cs_tuned[x->op].reduces) {
         const uint32_t end = x->op == CS_TUNED_SCAN     ? me + 1
@@ -194,7 +194,7 @@ static bool is_right(const struct cs_test_call *x)
             right &= ((uint32_t *)x->receive)[i] == reduced(x, 0, end, (size_t)part * x->count + i);
         return right;
     }
-    for (uint32_t from = 0; from < blocks_in(shapes[x->op].receive, x->team); from++)
+    for (uint32_t from = 0; from < blocks_in(buffer_extents[x->op].receive, x->team); from++)
         for (size_t i = 0; i < (size_t)x->receive_counts[from]; i++)
             right &= x->receive[x->receive_starts[from] + i] == byte_of(from, part, i);
     return right;

@@ -3,7 +3,7 @@
 #include "analyzer/tuner/traced.h"
 
 #include "analyzer/base/xalloc.h"
-#include "analyzer/tuner/rows.h"
+#include "analyzer/tuner/traced_matrix.h"
 #include "formats/base/hash.h"
 
 /* The calls that are measured as one case. The sums are over all members. */
@@ -24,7 +24,7 @@ struct survey {
     struct cs_promises known;
 };
 
-static uint64_t block_of(enum cs_tuned op, uint64_t ranks, const struct cs_facts *facts)
+static uint64_t block_of(enum cs_tuned op, uint64_t ranks, const struct cs_matrix_summary *facts)
 {
     if (op == CS_TUNED_ALLTOALLV || op == CS_TUNED_ALLGATHERV)
         return facts->bytes ? CS_MAX(facts->bytes / (ranks * ranks), 1) : 0;
@@ -36,7 +36,7 @@ static uint64_t block_of(enum cs_tuned op, uint64_t ranks, const struct cs_facts
 }
 
 static enum cs_treatment treatment_of(const struct survey *s, const struct cs_page *page,
-                                      enum cs_tuned op, const struct cs_facts *facts)
+                                      enum cs_tuned op, const struct cs_matrix_summary *facts)
 {
     if (op == CS_TUNED_COUNT || page->size < 2 ||
         s->index->defs->comms.at[page->entry->comm].second != CS_NONE)

@@ -36,7 +36,7 @@ static int lint(struct cs_verification *v, const struct cs_library *library,
     v->read = true;
     if (remarks->faults)
         return cs_fail(err, "%s: %zu fault%s", v->path, remarks->faults,
-                       remarks->faults == 1 ? "" : "s");
+                       cs_plural(remarks->faults));
     return 0;
 }
 
@@ -119,7 +119,7 @@ static int run_rules(const struct cs_team *world, const struct cs_tune_settings 
         v->coverage = measure.coverage;
         v->measurements = measure.record.measurements;
         measure.record.measurements = (struct cs_measurements){0};
-        cs_record_free(&measure.record);
+        cs_tune_log_free(&measure.record);
         v->other_component =
             library->other_components[cs_rank_pool_subset(&pool, pool.size)->hosts > 1];
         status = sum_up(v, err);

@@ -32,4 +32,10 @@
 #define CS_UNUSED __attribute__((unused))
 #define CS_PRINTF(text, first) __attribute__((format(printf, text, first)))
 
+/* The ending of a noun that follows this count. */
+static inline const char *cs_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 #endif

@@ -25,11 +25,6 @@ void cs_error_prefix(struct cs_error *err, const char *format, ...) CS_PRINTF(2,
 #define cs_fail_errno(err, path) (cs_error_errno(err, path), -1)
 #define cs_fail_in(err, ...) (cs_error_prefix(err, __VA_ARGS__), -1)
 
-/* Use this after a step that fails alike on bad input and on a lack of memory. errno decides which
- * of the two is reported. The analyzer uses base/xalloc.h instead. */
-#define cs_fail_unless_memory(err, ...)                                                            \
-    (errno == ENOMEM ? cs_fail_memory(err) : cs_fail(err, __VA_ARGS__))
-
 /* Sets "PATH: cause" from errno. */
 void cs_error_errno(struct cs_error *err, const char *path);
 

@@ -9,15 +9,15 @@
 struct step {
     struct step *_Atomic earlier;
     enum cs_undo how;
-    bool tracked; /* added between cs_undo_begin() and cs_undo_end() */
+    const char *tracked; /* the folder of the cs_undo_begin() that it was added under, or NULL */
     char path[];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct step *_Atomic latest;
-static const char *tracked_folder;
+static _Thread_local const char *tracked_folder;
 
-static void add(const char *path, enum cs_undo how, bool tracked)
+static void add(const char *path, enum cs_undo how, const char *tracked)
 {
     struct step *step = malloc(sizeof *step + strlen(path) + 1);
     if (!step)
@@ -33,7 +33,7 @@ static void add(const char *path, enum cs_undo how, bool tracked)
 
 void cs_undo_add(const char *path, enum cs_undo how)
 {
-    add(path, how, false);
+    add(path, how, NULL);
 }
 
 static void forget(struct step *_Atomic *link)
@@ -77,12 +77,14 @@ void cs_undo_begin(const char *folder)
 
 int cs_undo_end(int status)
 {
+    const char *const folder = tracked_folder;
     tracked_folder = NULL;
     pthread_mutex_lock(&lock);
     for (struct step *_Atomic *link = &latest; *link;) {
-        if ((*link)->tracked && status < 0)
+        const bool own = folder && (*link)->tracked == folder;
+        if (own && status < 0)
             undo(*link);
-        if ((*link)->tracked)
+        if (own)
             forget(link);
         else
             link = &(*link)->earlier;
@@ -96,5 +98,5 @@ void cs_undo_made(const char *path, bool folder)
     /* The folders that had to be made above it count too. */
     if (tracked_folder && (cs_path_is_within(path, tracked_folder) ||
                            (folder && cs_path_is_within(tracked_folder, path))))
-        add(path, CS_UNDO_ENTRY, true);
+        add(path, CS_UNDO_ENTRY, tracked_folder);
 }

@@ -32,7 +32,7 @@ int cs_folder_claim(const char *wanted, uint64_t launch, uint64_t stale, struct 
 /* Drops the lock. With `done`, also removes the run's journals: call it so on one process only. */
 void cs_folder_release(struct cs_claim *claim, bool done);
 
-/* The same two for the output of a command, on one process. If the command fails or deserts,
+/* The same two for the output of a command, on one process. If the command fails or aborts,
  * nothing of it stays. The second accepts a claim whose lock is -1. */
 int cs_output_claim(const char *wanted, struct cs_claim *claim, struct cs_error *err);
 void cs_output_release(struct cs_claim *claim, int status);
@@ -47,8 +47,8 @@ bool cs_folder_is_live(const char *folder);
  * -1 where the folder is read-only. */
 int cs_folder_take_turn(const char *folder, const char *what);
 
-/* Waits likewise, and then lets nobody take the turn; many can do this at once. Returns a
- * descriptor to close, or -1 if the turn has never been taken. */
+/* Takes the lock on `what` shared, which keeps cs_folder_take_turn() waiting. Returns a descriptor
+ * to close, or -1 if the lock has never been taken. */
 int cs_folder_hold_off(const char *folder, const char *what);
 
 #endif

@@ -64,7 +64,7 @@ enum cs_label {
     CS_LABELS,
 };
 
-/* A shape's flags are the union of its members' cs_head_flags, and these. */
+/* A shape's flags are the union of its members' enum cs_head_flag bits, and these. */
 enum {
     CS_DISAGREES = CS_HEAD_FLAGS,      /* on the root, or on what is sent and received */
     CS_UNMATCHED = 2 * CS_HEAD_FLAGS,  /* only some members have OTF2's collective record */
@@ -73,7 +73,7 @@ enum {
 };
 
 /* What is known of one distinct matrix. */
-struct cs_facts {
+struct cs_matrix_summary {
     uint64_t key;       /* tells shapes apart: all descriptions, sites included */
     uint64_t content;   /* the hash of the bytes */
     uint64_t structure; /* the hash of which cells are not zero */
@@ -100,7 +100,7 @@ static inline unsigned cs_bin_of(uint64_t bytes)
 
 /* What the calls of a page that have the same arguments and sites on all members share. */
 struct cs_call_shape {
-    struct cs_facts facts;
+    struct cs_matrix_summary facts;
     struct cs_cursor bins;    /* bin, messages, bytes; for a reduction, of the members' payloads */
     struct cs_cursor degrees; /* for each direction, a count and that many of: peers, ranks */
     struct cs_cursor sites;   /* the members' distinct sites, as references */
@@ -285,7 +285,7 @@ struct cs_rank_span {
 };
 
 /* Calls that are no collective, by function and site. `calls` counts each rank's. */
-struct cs_other {
+struct cs_noncollective_totals {
     uint64_t region, site, calls, time, bytes;
 };
 
@@ -297,7 +297,7 @@ struct cs_index_head {
     CS_ARRAY(struct cs_rank_totals) ranks;
     CS_ARRAY(struct cs_percentiles) percentiles; /* by rank, then one for all */
     CS_ARRAY(struct cs_rank_span) spans;
-    CS_ARRAY(struct cs_other) others;
+    CS_ARRAY(struct cs_noncollective_totals) others;
     CS_ARRAY(struct cs_message_page) message_pages;
     struct cs_replay_results replay;
     struct cs_buf flaws; /* texts, for `check` */

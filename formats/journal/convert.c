@@ -15,7 +15,7 @@ struct finished_calls {
 struct conversion {
     struct cs_journals *journals;
     uint32_t ranks;
-    bool uneven; /* some call may be missing on some member */
+    bool may_lack_calls; /* some call may be missing on some member */
     uint64_t locations;
     struct cs_unifier unifier;
     struct cs_writer *writer;
@@ -62,7 +62,7 @@ static int for_each_process(struct conversion *c, process_step *step, struct pro
 static int count_locations(struct conversion *c, CS_UNUSED uint32_t rank,
                            CS_UNUSED struct cs_error *err)
 {
-    c->uneven = c->uneven || c->process.gaps || c->process.ending != CS_FINISHED;
+    c->may_lack_calls = c->may_lack_calls || c->process.gaps || c->process.ending != CS_FINISHED;
     c->locations += CS_MAX(c->process.threads, 1);
     return 0;
 }
@@ -88,12 +88,13 @@ static int prepare_replay(struct conversion *c, bool unified, struct cs_replay *
     if (!CS_RESERVE(c->handles, process->handles.count) ||
         !CS_RESERVE(c->comms, process->comms.count) ||
         !CS_RESERVE(c->sites, process->sites.count) ||
-        !CS_RESERVE(c->keys_by_id, CS_MAX(process->comms.count, c->uneven ? u->comms.count : 0)))
+        !CS_RESERVE(c->keys_by_id,
+                    CS_MAX(process->comms.count, c->may_lack_calls ? u->comms.count : 0)))
         return cs_fail_memory(err);
     for (uint32_t i = 0; i < process->comms.count; i++) {
         const uint64_t key = comm_fact(c, i).key;
         c->comms.at[i] = unified ? id_of(&u->comms, key) : i;
-        if (c->uneven && c->comms.at[i] != CS_NONE)
+        if (c->may_lack_calls && c->comms.at[i] != CS_NONE)
             c->keys_by_id.at[c->comms.at[i]] = key;
     }
     for (uint32_t i = 0; i < process->sites.count; i++)
@@ -172,9 +173,9 @@ static int survey(struct conversion *c, uint32_t rank, struct cs_error *err)
 
 static int offer(struct conversion *c, uint32_t rank, struct cs_error *err)
 {
-    if (c->uneven && survey(c, rank, err) < 0)
+    if (c->may_lack_calls && survey(c, rank, err) < 0)
         return -1;
-    cs_unifier_add(&c->unifier, rank, &c->process, c->uneven);
+    cs_unifier_add(&c->unifier, rank, &c->process, c->may_lack_calls);
     return 0;
 }
 
@@ -191,7 +192,7 @@ static int write_process(struct conversion *c, uint32_t rank, struct cs_error *e
     struct cs_replay replay;
     if (prepare_replay(c, true, &replay, err) < 0)
         return -1;
-    replay.whole_calls = c->uneven ? whole_calls : NULL;
+    replay.whole_calls = c->may_lack_calls ? whole_calls : NULL;
     replay.writer = c->writer;
     for (uint32_t thread = 0; thread < CS_MAX(c->process.threads, 1); thread++) {
         bool damaged = false;
@@ -200,7 +201,7 @@ static int write_process(struct conversion *c, uint32_t rank, struct cs_error *e
              cs_replay_thread(&replay, c->journals, rank, thread, &damaged, err) < 0) ||
             cs_writer_end(c->writer, err) < 0)
             return -1;
-        if ((c->damaged = damaged && !c->uneven))
+        if ((c->damaged = damaged && !c->may_lack_calls))
             return cs_fail(err, "%s: the journal is damaged", cs_journals_path(c->journals));
     }
     return 0;
@@ -211,9 +212,9 @@ static int convert(struct conversion *c, const struct cs_conversion *how, struct
     const struct cs_team *team = &c->unifier.team;
     if (for_each_process(c, count_locations, (struct progress){0}, err) < 0)
         return -1;
-    uint64_t uneven = c->uneven;
-    cs_team_fold(team, CS_FOLD_MAX, &uneven, 1);
-    c->uneven = uneven;
+    uint64_t may_lack_calls = c->may_lack_calls;
+    cs_team_fold(team, CS_FOLD_MAX, &may_lack_calls, 1);
+    c->may_lack_calls = may_lack_calls;
     struct cs_defs defs = {0};
     int status = -1;
     if (for_each_process(c, offer, (struct progress){0}, err) == 0 &&
@@ -238,8 +239,9 @@ int cs_convert(const struct cs_team *team, struct cs_journals *journals,
     const uint32_t ranks = journals->run.ranks;
     int status = 0;
     /* Damage in the journal of a finished rank shows only while writing. It takes a second go. */
-    for (uint64_t uneven = 0, again = 1; again; uneven = 1) {
-        struct conversion c = {.journals = journals, .ranks = ranks, .uneven = uneven};
+    for (uint64_t may_lack_calls = 0, again = 1; again; may_lack_calls = 1) {
+        struct conversion c = {
+            .journals = journals, .ranks = ranks, .may_lack_calls = may_lack_calls};
         status = cs_unifier_init(&c.unifier, team, ranks) ? 0 : cs_fail_memory(err);
         if ((status = cs_team_agree(team, status, err)) == 0)
             status = convert(&c, how, err);

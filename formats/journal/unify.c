@@ -99,7 +99,7 @@ static struct cs_comm_label label_of(const struct cs_process *process, size_t co
 }
 
 static void add_comm(struct cs_unifier *u, struct cs_cursor fact, struct cs_comm_label label,
-                     bool named)
+                     bool all_members)
 {
     struct cs_cursor in = fact;
     struct cs_comm_fact comm = cs_comm_fact_get(&in);
@@ -110,7 +110,7 @@ static void add_comm(struct cs_unifier *u, struct cs_cursor fact, struct cs_comm
     put_label(&bytes, label);
     comm.named_count = 1;
     comm.named = &self;
-    if (named)
+    if (all_members)
         cs_put_bytes(&bytes, fact.at, cs_left(&fact));
     else
         cs_comm_fact_put(&bytes, &comm);
@@ -141,7 +141,7 @@ static void add_handle(struct cs_unifier *u, const struct cs_process *process,
 }
 
 void cs_unifier_add(struct cs_unifier *u, uint32_t rank, const struct cs_process *process,
-                    bool named)
+                    bool all_members)
 {
     if (process->ending == CS_ABSENT)
         return;
@@ -161,7 +161,7 @@ void cs_unifier_add(struct cs_unifier *u, uint32_t rank, const struct cs_process
         cs_put_text(&u->processes, property->value);
     }
     for (size_t i = 0; i < process->comms.count; i++)
-        add_comm(u, process->comms.at[i], label_of(process, i), named);
+        add_comm(u, process->comms.at[i], label_of(process, i), all_members);
     CS_EACH (handle, process->handles)
         add_handle(u, process, handle);
     CS_EACH (site, process->sites) {

@@ -28,10 +28,10 @@ struct cs_unifier {
 bool cs_unifier_init(struct cs_unifier *unifier, const struct cs_team *team, uint32_t ranks);
 void cs_unifier_free(struct cs_unifier *unifier);
 
-/* Offers a process's identity, communicators and sites. Without `named` it names only
+/* Offers a process's identity, communicators and sites. Without `all_members` it names only
  * itself as a member of each, which is enough when no journal is missing. */
 void cs_unifier_add(struct cs_unifier *unifier, uint32_t rank, const struct cs_process *process,
-                    bool named);
+                    bool all_members);
 
 /* The key under which a series is known. */
 uint64_t cs_unifier_series_key(uint64_t comm_key, uint32_t op, uint32_t instance);

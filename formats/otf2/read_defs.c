@@ -2,7 +2,7 @@
  * all records are collected first and resolved afterwards. */
 #include "formats/base/clock.h"
 #include "formats/base/text.h"
-#include "formats/otf2/records.h"
+#include "formats/otf2/raw_defs.h"
 
 static const char *const kind_names[CS_DEF_KINDS] = {"system tree node",
                                                      "location group",
@@ -18,14 +18,14 @@ static const char *const kind_names[CS_DEF_KINDS] = {"system tree node",
                                                      "file",
                                                      "I/O handle"};
 
-static OTF2_CallbackCode outcome(struct cs_records *r, bool allocated)
+static OTF2_CallbackCode outcome(struct cs_raw_defs *r, bool allocated)
 {
     r->defs->failed = r->defs->failed || !allocated;
     return r->defs->failed ? OTF2_CALLBACK_INTERRUPT : OTF2_CALLBACK_SUCCESS;
 }
 
-static OTF2_CallbackCode add(struct cs_records *r, enum cs_record_kind kind,
-                             struct cs_record record)
+static OTF2_CallbackCode add(struct cs_raw_defs *r, enum cs_raw_def_kind kind,
+                             struct cs_raw_def record)
 {
     record.index = CS_NONE;
     const uint64_t *slot = cs_map_at(&r->by_id[kind], record.id, r->records[kind].count);
@@ -36,7 +36,7 @@ static OTF2_CallbackCode add(struct cs_records *r, enum cs_record_kind kind,
 static OTF2_CallbackCode on_clock(void *data, uint64_t per_second, uint64_t start, uint64_t length,
                                   uint64_t date)
 {
-    struct cs_defs *defs = ((struct cs_records *)data)->defs;
+    struct cs_defs *defs = ((struct cs_raw_defs *)data)->defs;
     if ((defs->ticks_per_second = per_second)) {
         defs->start = cs_ticks_to_ns(start, per_second);
         defs->length = cs_ticks_to_ns(length, per_second);
@@ -47,7 +47,7 @@ static OTF2_CallbackCode on_clock(void *data, uint64_t per_second, uint64_t star
 
 static OTF2_CallbackCode on_string(void *data, OTF2_StringRef id, const char *text)
 {
-    struct cs_records *r = data;
+    struct cs_raw_defs *r = data;
     return outcome(r, cs_map_at(&r->strings, id, (uintptr_t)cs_defs_keep_text(r->defs, text)));
 }
 
@@ -55,7 +55,7 @@ static OTF2_CallbackCode on_node(void *data, uint32_t id, uint32_t name, uint32_
                                  uint32_t parent)
 {
     return add(data, CS_DEF_NODE,
-               (struct cs_record){.id = id, .name = name, .ref = {parent, class}});
+               (struct cs_raw_def){.id = id, .name = name, .ref = {parent, class}});
 }
 
 static OTF2_CallbackCode on_process(void *data, uint32_t id, uint32_t name,
@@ -63,14 +63,14 @@ static OTF2_CallbackCode on_process(void *data, uint32_t id, uint32_t name,
                                     CS_UNUSED uint32_t creator)
 {
     return add(data, CS_DEF_PROCESS,
-               (struct cs_record){.id = id, .name = name, .ref = {node, type}});
+               (struct cs_raw_def){.id = id, .name = name, .ref = {node, type}});
 }
 
 static OTF2_CallbackCode on_location(void *data, uint64_t id, uint32_t name, OTF2_LocationType type,
                                      uint64_t events, uint32_t process)
 {
     return add(data, CS_DEF_LOCATION,
-               (struct cs_record){id, events, name, {process, type}, 0, NULL});
+               (struct cs_raw_def){id, events, name, {process, type}, 0, NULL});
 }
 
 static OTF2_CallbackCode on_region(void *data, uint32_t id, uint32_t name,
@@ -80,26 +80,26 @@ static OTF2_CallbackCode on_region(void *data, uint32_t id, uint32_t name,
                                    CS_UNUSED uint32_t first_line, CS_UNUSED uint32_t last_line)
 {
     return add(data, CS_DEF_REGION,
-               (struct cs_record){.id = id, .name = name, .ref = {paradigm, role}});
+               (struct cs_raw_def){.id = id, .name = name, .ref = {paradigm, role}});
 }
 
 static OTF2_CallbackCode on_group(void *data, uint32_t id, uint32_t name, OTF2_GroupType type,
                                   OTF2_Paradigm paradigm, OTF2_GroupFlag flags, uint32_t size,
                                   const uint64_t *members)
 {
-    struct cs_records *r = data;
+    struct cs_raw_defs *r = data;
     const bool lists_ranks =
         type == OTF2_GROUP_TYPE_COMM_LOCATIONS || type == CS_GROUP_TYPE_COMM_LOCATION_GROUPS;
     if (paradigm != OTF2_PARADIGM_MPI ||
         !(lists_ranks || type == OTF2_GROUP_TYPE_COMM_GROUP || type == OTF2_GROUP_TYPE_COMM_SELF))
         return OTF2_CALLBACK_SUCCESS;
     const size_t lists = r->records[CS_DEF_RANK_LIST].count;
-    const struct cs_record group = {.id = id,
-                                    .value = type == OTF2_GROUP_TYPE_COMM_SELF ? 0 : size,
-                                    .name = name,
-                                    .ref = {type, flags, lists ? (uint32_t)lists - 1 : 0},
-                                    .members =
-                                        cs_defs_keep(&r->scratch, members, size * sizeof *members)};
+    const struct cs_raw_def group = {
+        .id = id,
+        .value = type == OTF2_GROUP_TYPE_COMM_SELF ? 0 : size,
+        .name = name,
+        .ref = {type, flags, lists ? (uint32_t)lists - 1 : 0},
+        .members = cs_defs_keep(&r->scratch, members, size * sizeof *members)};
     return group.members ? add(r, lists_ranks ? CS_DEF_RANK_LIST : CS_DEF_GROUP, group)
                          : outcome(r, false);
 }
@@ -109,7 +109,7 @@ static OTF2_CallbackCode on_intercomm(void *data, uint32_t id, uint32_t name, ui
                                       CS_UNUSED OTF2_CommFlag flags)
 {
     return add(data, CS_DEF_COMM,
-               (struct cs_record){.id = id, .name = name, .ref = {group, second, parent}});
+               (struct cs_raw_def){.id = id, .name = name, .ref = {group, second, parent}});
 }
 
 static OTF2_CallbackCode on_comm(void *data, uint32_t id, uint32_t name, uint32_t group,
@@ -120,19 +120,20 @@ static OTF2_CallbackCode on_comm(void *data, uint32_t id, uint32_t name, uint32_
 
 static OTF2_CallbackCode on_source(void *data, uint32_t id, uint32_t file, uint32_t line)
 {
-    return add(data, CS_DEF_SOURCE, (struct cs_record){.id = id, .name = file, .value = line});
+    return add(data, CS_DEF_SOURCE, (struct cs_raw_def){.id = id, .name = file, .value = line});
 }
 
 static OTF2_CallbackCode on_context(void *data, uint32_t id, uint32_t region, uint32_t source,
                                     uint32_t parent)
 {
-    return add(data, CS_DEF_CONTEXT, (struct cs_record){.id = id, .ref = {region, source, parent}});
+    return add(data, CS_DEF_CONTEXT,
+               (struct cs_raw_def){.id = id, .ref = {region, source, parent}});
 }
 
 static OTF2_CallbackCode on_window(void *data, uint32_t id, uint32_t name, uint32_t comm,
                                    CS_UNUSED OTF2_RmaWinFlag flags)
 {
-    return add(data, CS_DEF_WINDOW, (struct cs_record){.id = id, .name = name, .ref = {comm}});
+    return add(data, CS_DEF_WINDOW, (struct cs_raw_def){.id = id, .name = name, .ref = {comm}});
 }
 
 static OTF2_CallbackCode
@@ -141,12 +142,12 @@ on_io_paradigm(void *data, OTF2_IoParadigmRef id, uint32_t identification, CS_UN
                CS_UNUSED uint8_t count, CS_UNUSED const OTF2_IoParadigmProperty *properties,
                CS_UNUSED const OTF2_Type *types, CS_UNUSED const OTF2_AttributeValue *values)
 {
-    return add(data, CS_DEF_IO_PARADIGM, (struct cs_record){.id = id, .name = identification});
+    return add(data, CS_DEF_IO_PARADIGM, (struct cs_raw_def){.id = id, .name = identification});
 }
 
 static OTF2_CallbackCode on_file(void *data, uint32_t id, uint32_t name, CS_UNUSED uint32_t scope)
 {
-    return add(data, CS_DEF_FILE, (struct cs_record){.id = id, .name = name});
+    return add(data, CS_DEF_FILE, (struct cs_raw_def){.id = id, .name = name});
 }
 
 static OTF2_CallbackCode on_io_handle(void *data, uint32_t id, uint32_t name, uint32_t file,
@@ -155,23 +156,23 @@ static OTF2_CallbackCode on_io_handle(void *data, uint32_t id, uint32_t name, ui
                                       CS_UNUSED uint32_t parent)
 {
     return add(data, CS_DEF_IO_HANDLE,
-               (struct cs_record){.id = id, .name = name, .ref = {comm, file, paradigm}});
+               (struct cs_raw_def){.id = id, .name = name, .ref = {comm, file, paradigm}});
 }
 
 #define ON_PROPERTY(function, kind, owner_type)                                                    \
     static OTF2_CallbackCode function(void *data, owner_type owner, uint32_t name, OTF2_Type type, \
                                       OTF2_AttributeValue value)                                   \
     {                                                                                              \
-        struct cs_records *r = data;                                                               \
+        struct cs_raw_defs *r = data;                                                              \
         return outcome(r, r->defs->foreign ||                                                      \
-                              CS_PUSH(r->properties, (struct cs_record_property){                  \
+                              CS_PUSH(r->properties, (struct cs_raw_def_property){                 \
                                                          kind, owner, name, type, value}));        \
     }
 ON_PROPERTY(on_process_property, CS_DEF_PROCESS, uint32_t)
 ON_PROPERTY(on_location_property, CS_DEF_LOCATION, uint64_t)
 ON_PROPERTY(on_context_property, CS_DEF_CONTEXT, uint32_t)
 
-static OTF2_ErrorCode collect(OTF2_Reader *from, struct cs_records *r)
+static OTF2_ErrorCode collect(OTF2_Reader *from, struct cs_raw_defs *r)
 {
     OTF2_GlobalDefReader *reader = OTF2_Reader_GetGlobalDefReader(from);
     OTF2_GlobalDefReaderCallbacks *on = OTF2_GlobalDefReaderCallbacks_New();
@@ -204,21 +205,21 @@ static OTF2_ErrorCode collect(OTF2_Reader *from, struct cs_records *r)
     return code;
 }
 
-struct cs_record *cs_record_find(struct cs_records *r, enum cs_record_kind kind, uint64_t id)
+struct cs_raw_def *cs_raw_def_find(struct cs_raw_defs *r, enum cs_raw_def_kind kind, uint64_t id)
 {
     const uint64_t *slot = cs_map_find(&r->by_id[kind], id);
     return slot ? &r->records[kind].at[*slot] : NULL;
 }
 
-struct cs_record *cs_record_require(struct cs_records *r, enum cs_record_kind kind, uint64_t id)
+struct cs_raw_def *cs_raw_def_require(struct cs_raw_defs *r, enum cs_raw_def_kind kind, uint64_t id)
 {
-    struct cs_record *record = cs_record_find(r, kind, id);
+    struct cs_raw_def *record = cs_raw_def_find(r, kind, id);
     if (!record)
         CS_FAULT(r, "%s %" PRIu64 " is used but not defined", kind_names[kind], id);
     return record;
 }
 
-const char *cs_record_text(struct cs_records *r, uint32_t id)
+const char *cs_raw_def_text(struct cs_raw_defs *r, uint32_t id)
 {
     const uint64_t *found = cs_map_find(&r->strings, id);
     if (!found && id != OTF2_UNDEFINED_STRING)
@@ -226,15 +227,15 @@ const char *cs_record_text(struct cs_records *r, uint32_t id)
     return found ? (const char *)(uintptr_t)*found : "";
 }
 
-void cs_record_tabulate(struct cs_records *r, enum cs_table table, uint64_t key, uint64_t value)
+void cs_raw_def_tabulate(struct cs_raw_defs *r, enum cs_table table, uint64_t key, uint64_t value)
 {
     outcome(r, cs_map_at(&r->tables[table], key, value));
 }
 
 /* With `labelled`, the archive gives its MPI regions the MPI paradigm. */
-static void resolve_region(struct cs_records *r, const struct cs_record *record, bool labelled)
+static void resolve_region(struct cs_raw_defs *r, const struct cs_raw_def *record, bool labelled)
 {
-    struct cs_region region = {.name = cs_record_text(r, record->name),
+    struct cs_region region = {.name = cs_raw_def_text(r, record->name),
                                .ref = (uint32_t)record->id};
     /* EZTrace calls no region an MPI one, and names Fortran's as the linker does. */
     char name[64];
@@ -253,7 +254,7 @@ static void resolve_region(struct cs_records *r, const struct cs_record *record,
 }
 
 /* Returns whether any region is an MPI call. */
-static bool resolve_regions(struct cs_records *r)
+static bool resolve_regions(struct cs_raw_defs *r)
 {
     bool labelled = false, any = false;
     CS_EACH (region, r->records[CS_DEF_REGION])
@@ -268,50 +269,50 @@ static bool resolve_regions(struct cs_records *r)
 }
 
 /* Passes over a window or file whose communicator is not one of MPI's. */
-static void resolve_handle(struct cs_records *r, const struct cs_record *record,
+static void resolve_handle(struct cs_raw_defs *r, const struct cs_raw_def *record,
                            enum cs_table table, const char *name)
 {
-    const struct cs_record *comm = cs_record_find(r, CS_DEF_COMM, record->ref[0]);
+    const struct cs_raw_def *comm = cs_raw_def_find(r, CS_DEF_COMM, record->ref[0]);
     const uint64_t *self = cs_map_find(&r->tables[CS_SELF_COMMS], record->ref[0]);
     const uint32_t index = self ? (uint32_t)*self : comm ? comm->index : CS_NONE;
     if (index == CS_NONE)
         return;
-    cs_record_tabulate(r, table, record->id,
-                       (uint64_t)r->defs->handles.count << 32 | record->ref[0]);
+    cs_raw_def_tabulate(r, table, record->id,
+                        (uint64_t)r->defs->handles.count << 32 | record->ref[0]);
     CS_DEFINE(r->defs, handles, (struct cs_handle){name, index, table == CS_FILES});
 }
 
-static void resolve_handles(struct cs_records *r)
+static void resolve_handles(struct cs_raw_defs *r)
 {
     CS_EACH (window, r->records[CS_DEF_WINDOW])
         resolve_handle(r, window, CS_WINDOWS, "");
     CS_EACH (handle, r->records[CS_DEF_IO_HANDLE]) {
-        const struct cs_record *file = cs_record_find(r, CS_DEF_FILE, handle->ref[1]);
-        const struct cs_record *paradigm = cs_record_find(r, CS_DEF_IO_PARADIGM, handle->ref[2]);
-        if (paradigm && strcmp(cs_record_text(r, paradigm->name), CS_IO_PARADIGM) == 0)
-            resolve_handle(r, handle, CS_FILES, file ? cs_record_text(r, file->name) : "");
+        const struct cs_raw_def *file = cs_raw_def_find(r, CS_DEF_FILE, handle->ref[1]);
+        const struct cs_raw_def *paradigm = cs_raw_def_find(r, CS_DEF_IO_PARADIGM, handle->ref[2]);
+        if (paradigm && strcmp(cs_raw_def_text(r, paradigm->name), CS_IO_PARADIGM) == 0)
+            resolve_handle(r, handle, CS_FILES, file ? cs_raw_def_text(r, file->name) : "");
     }
 }
 
-static void tabulate_contexts(struct cs_records *r)
+static void tabulate_contexts(struct cs_raw_defs *r)
 {
     CS_EACH (context, r->records[CS_DEF_CONTEXT]) {
-        const struct cs_record *parent = cs_record_find(r, CS_DEF_CONTEXT, context->ref[2]);
-        cs_record_tabulate(r, CS_CONTEXTS, context->id,
-                           (uint64_t)context->ref[0] << 32 | (parent ? parent->ref[0] : CS_NONE));
+        const struct cs_raw_def *parent = cs_raw_def_find(r, CS_DEF_CONTEXT, context->ref[2]);
+        cs_raw_def_tabulate(r, CS_CONTEXTS, context->id,
+                            (uint64_t)context->ref[0] << 32 | (parent ? parent->ref[0] : CS_NONE));
     }
 }
 
-static void set_rank_property(struct cs_records *r, const struct cs_record_property *p,
+static void set_rank_property(struct cs_raw_defs *r, const struct cs_raw_def_property *p,
                               struct cs_rank *rank)
 {
-    const char *name = cs_record_text(r, p->name);
+    const char *name = cs_raw_def_text(r, p->name);
     for (size_t i = 0; i < CS_RANK_NUMBERS && p->type == OTF2_TYPE_INT64; i++)
         if (strcmp(name, cs_rank_number_names[i]) == 0)
             rank->number[i] = p->value.int64;
     for (size_t i = 0; i < CS_RANK_TEXTS && p->type == OTF2_TYPE_STRING; i++)
         if (strcmp(name, cs_rank_text_names[i]) == 0)
-            rank->text[i] = cs_record_text(r, p->value.stringRef);
+            rank->text[i] = cs_raw_def_text(r, p->value.stringRef);
     if (rank->number[CS_RANK_ENDING] >= CS_ENDINGS)
         CS_FAULT(r, "a rank has an unknown ending");
 }
@@ -327,9 +328,9 @@ static void set_seal(const char *name, uint64_t value, struct cs_location *locat
 }
 
 /* A module is opened by its path, which needs the bytes that the file system has. */
-static const char *path_text(struct cs_records *r, uint32_t id)
+static const char *path_text(struct cs_raw_defs *r, uint32_t id)
 {
-    const char *escaped = cs_record_text(r, id);
+    const char *escaped = cs_raw_def_text(r, id);
     char *path = strchr(escaped, '\\') ? cs_defs_keep(r->defs, escaped, strlen(escaped) + 1) : NULL;
     if (path)
         cs_utf8_unescape(path);
@@ -337,9 +338,9 @@ static const char *path_text(struct cs_records *r, uint32_t id)
 }
 
 /* `made` is the communicator's id << 32 | the operation that made it. */
-static void set_origin(struct cs_records *r, uint64_t made, uint32_t site)
+static void set_origin(struct cs_raw_defs *r, uint64_t made, uint32_t site)
 {
-    const struct cs_record *comm = cs_record_require(r, CS_DEF_COMM, made >> 32);
+    const struct cs_raw_def *comm = cs_raw_def_require(r, CS_DEF_COMM, made >> 32);
     if (site >= r->defs->sites.count || (uint32_t)made >= CS_OPS)
         CS_FAULT(r, "the origin of communicator %" PRIu64 " is malformed", made >> 32);
     else if (comm && comm->index < r->defs->comms.count)
@@ -347,15 +348,15 @@ static void set_origin(struct cs_records *r, uint64_t made, uint32_t site)
 }
 
 /* `frames` has one element per calling context. A site's property follows those of its frames. */
-static void set_frame_property(struct cs_records *r, const struct cs_record_property *p,
-                               struct cs_record *context, struct cs_frame *frames)
+static void set_frame_property(struct cs_raw_defs *r, const struct cs_raw_def_property *p,
+                               struct cs_raw_def *context, struct cs_frame *frames)
 {
-    const char *name = cs_record_text(r, p->name);
+    const char *name = cs_raw_def_text(r, p->name);
     struct cs_frame *frame = &frames[context - r->records[CS_DEF_CONTEXT].at];
     if (strcmp(name, CS_FRAME_MODULE) == 0)
         frame->module = path_text(r, p->value.stringRef);
     if (strcmp(name, CS_FRAME_BUILD_ID) == 0)
-        frame->build_id = cs_record_text(r, p->value.stringRef);
+        frame->build_id = cs_raw_def_text(r, p->value.stringRef);
     if (strcmp(name, CS_FRAME_OFFSET) == 0)
         frame->offset = p->value.uint64;
     if (strncmp(name, CS_FRAME_MADE_COMM, strlen(CS_FRAME_MADE_COMM)) == 0)
@@ -365,14 +366,14 @@ static void set_frame_property(struct cs_records *r, const struct cs_record_prop
     context->index = (uint32_t)r->defs->sites.count;
     struct cs_site site = {.first = (uint32_t)r->defs->frames.count};
     for (; context && site.depth < CS_MAX_DEPTH;
-         context = cs_record_find(r, CS_DEF_CONTEXT, context->ref[2])) {
-        const struct cs_record *region = cs_record_require(r, CS_DEF_REGION, context->ref[0]);
-        const struct cs_record *source = cs_record_require(r, CS_DEF_SOURCE, context->ref[1]);
+         context = cs_raw_def_find(r, CS_DEF_CONTEXT, context->ref[2])) {
+        const struct cs_raw_def *region = cs_raw_def_require(r, CS_DEF_REGION, context->ref[0]);
+        const struct cs_raw_def *source = cs_raw_def_require(r, CS_DEF_SOURCE, context->ref[1]);
         frame = &frames[context - r->records[CS_DEF_CONTEXT].at];
         if (!region || !source || !frame->module || !frame->build_id)
             break;
-        frame->function = cs_record_text(r, region->name);
-        frame->file = cs_record_text(r, source->name);
+        frame->function = cs_raw_def_text(r, region->name);
+        frame->file = cs_raw_def_text(r, source->name);
         frame->line = (uint32_t)source->value;
         CS_DEFINE(r->defs, frames, *frame);
         site.depth++;
@@ -382,18 +383,18 @@ static void set_frame_property(struct cs_records *r, const struct cs_record_prop
     CS_DEFINE(r->defs, sites, site);
 }
 
-static void resolve_properties(struct cs_records *r)
+static void resolve_properties(struct cs_raw_defs *r)
 {
     struct cs_frame *frames = calloc(r->records[CS_DEF_CONTEXT].count + 1, sizeof *frames);
     for (size_t i = 0; !outcome(r, frames) && i < r->properties.count; i++) {
-        const struct cs_record_property *p = &r->properties.at[i];
-        struct cs_record *owner = cs_record_require(r, p->kind, p->owner);
+        const struct cs_raw_def_property *p = &r->properties.at[i];
+        struct cs_raw_def *owner = cs_raw_def_require(r, p->kind, p->owner);
         if (owner && p->kind == CS_DEF_CONTEXT)
             set_frame_property(r, p, owner, frames);
         else if (owner && owner->index != CS_NONE && p->kind == CS_DEF_PROCESS)
             set_rank_property(r, p, &r->defs->ranks.at[owner->index]);
         else if (owner && owner->index != CS_NONE)
-            set_seal(cs_record_text(r, p->name), p->value.uint64,
+            set_seal(cs_raw_def_text(r, p->name), p->value.uint64,
                      &r->defs->locations.at[owner->index]);
     }
     free(frames);
@@ -402,7 +403,7 @@ static void resolve_properties(struct cs_records *r)
 int cs_read_definitions(OTF2_Reader *from, const char *path, struct cs_defs *defs,
                         struct cs_map tables[CS_TABLES], struct cs_error *err)
 {
-    struct cs_records state = {.defs = defs, .tables = tables}, *r = &state;
+    struct cs_raw_defs state = {.defs = defs, .tables = tables}, *r = &state;
     if (collect(from, r) != OTF2_SUCCESS)
         CS_FAULT(r, "%s", cs_otf2_cause().text);
     if (!defs->ticks_per_second)

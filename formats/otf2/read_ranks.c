@@ -1,8 +1,8 @@
 /* Works out an archive's ranks, and their hosts and threads. */
-#include "formats/otf2/records.h"
+#include "formats/otf2/raw_defs.h"
 
 struct ranking {
-    struct cs_records *r;
+    struct cs_raw_defs *r;
     uint32_t no_host;           /* the host of ranks that have none, or CS_NONE */
     struct cs_map listed_ranks; /* by the id of a location that a rank list names */
 };
@@ -10,27 +10,27 @@ struct ranking {
 /* The nearest ancestor of class "node", or else the process's own parent. */
 static uint32_t resolve_host(struct ranking *k, uint32_t id)
 {
-    struct cs_records *r = k->r;
-    struct cs_record *host =
-        id == OTF2_UNDEFINED_SYSTEM_TREE_NODE ? NULL : cs_record_require(r, CS_DEF_NODE, id);
-    struct cs_record *node = host;
+    struct cs_raw_defs *r = k->r;
+    struct cs_raw_def *host =
+        id == OTF2_UNDEFINED_SYSTEM_TREE_NODE ? NULL : cs_raw_def_require(r, CS_DEF_NODE, id);
+    struct cs_raw_def *node = host;
     for (size_t steps = 0; node && steps < r->records[CS_DEF_NODE].count; steps++) {
-        if (strcmp(cs_record_text(r, node->ref[1]), "node") == 0) {
+        if (strcmp(cs_raw_def_text(r, node->ref[1]), "node") == 0) {
             host = node;
             break;
         }
-        node = cs_record_find(r, CS_DEF_NODE, node->ref[0]);
+        node = cs_raw_def_find(r, CS_DEF_NODE, node->ref[0]);
     }
     uint32_t *index = host ? &host->index : &k->no_host;
     if (*index == CS_NONE) {
         *index = (uint32_t)r->defs->hosts.count;
-        CS_DEFINE(r->defs, hosts, host ? cs_record_text(r, host->name) : CS_NO_HOST);
+        CS_DEFINE(r->defs, hosts, host ? cs_raw_def_text(r, host->name) : CS_NO_HOST);
     }
     return *index;
 }
 
 /* A process's index is its first rank. */
-static uint32_t add_rank(struct ranking *k, struct cs_record *process)
+static uint32_t add_rank(struct ranking *k, struct cs_raw_def *process)
 {
     const uint32_t rank = (uint32_t)k->r->defs->ranks.count;
     process->index = CS_MIN(process->index, rank);
@@ -42,13 +42,13 @@ static uint32_t add_rank(struct ranking *k, struct cs_record *process)
  * one list, several threads of a process are as many ranks. */
 static uint32_t resolve_member(struct ranking *k, bool is_process, uint64_t id, size_t earlier)
 {
-    struct cs_records *r = k->r;
-    const struct cs_record *location =
-        is_process ? NULL : cs_record_require(r, CS_DEF_LOCATION, id);
+    struct cs_raw_defs *r = k->r;
+    const struct cs_raw_def *location =
+        is_process ? NULL : cs_raw_def_require(r, CS_DEF_LOCATION, id);
     if (!is_process && !location)
         return CS_NONE;
-    struct cs_record *process =
-        cs_record_require(r, CS_DEF_PROCESS, location ? location->ref[0] : id);
+    struct cs_raw_def *process =
+        cs_raw_def_require(r, CS_DEF_PROCESS, location ? location->ref[0] : id);
     if (!process)
         return CS_NONE;
     const uint64_t *listed = location ? cs_map_find(&k->listed_ranks, id) : NULL;
@@ -63,14 +63,14 @@ static uint32_t resolve_member(struct ranking *k, bool is_process, uint64_t id, 
     return rank;
 }
 
-static void check_count(struct cs_records *r, uint64_t ranks)
+static void check_count(struct cs_raw_defs *r, uint64_t ranks)
 {
     if (!ranks || ranks > CS_MAX_RANKS)
         CS_FAULT(r, "it has %" PRIu64 " MPI ranks; collscope reads from 1 to %u", ranks,
                  CS_MAX_RANKS);
 }
 
-static void resolve_list(struct ranking *k, struct cs_record *list)
+static void resolve_list(struct ranking *k, struct cs_raw_def *list)
 {
     const size_t earlier = k->r->defs->ranks.count;
     if (list->value)
@@ -83,14 +83,14 @@ static void resolve_list(struct ranking *k, struct cs_record *list)
 }
 
 /* Accelerator streams and metric locations make no MPI calls, unless they are listed as ranks. */
-static void resolve_location(struct ranking *k, struct cs_record *location)
+static void resolve_location(struct ranking *k, struct cs_raw_def *location)
 {
-    struct cs_records *r = k->r;
+    struct cs_raw_defs *r = k->r;
     const uint64_t *listed = cs_map_find(&k->listed_ranks, location->id);
     if (!listed && (location->ref[1] != OTF2_LOCATION_TYPE_CPU_THREAD ||
                     location->ref[0] == OTF2_UNDEFINED_LOCATION_GROUP))
         return;
-    const struct cs_record *process = cs_record_require(r, CS_DEF_PROCESS, location->ref[0]);
+    const struct cs_raw_def *process = cs_raw_def_require(r, CS_DEF_PROCESS, location->ref[0]);
     if (!process || process->index == CS_NONE)
         return;
     location->index = (uint32_t)r->defs->locations.count;
@@ -100,7 +100,7 @@ static void resolve_location(struct ranking *k, struct cs_record *location)
                                    .rank = listed ? (uint32_t)*listed : process->index});
 }
 
-void cs_resolve_ranks(struct cs_records *r, bool calls_mpi)
+void cs_resolve_ranks(struct cs_raw_defs *r, bool calls_mpi)
 {
     struct ranking k = {.r = r, .no_host = CS_NONE};
     CS_EACH (list, r->records[CS_DEF_RANK_LIST])

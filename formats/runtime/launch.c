@@ -2,7 +2,7 @@
 
 #include "formats/base/hash.h"
 #include "formats/base/text.h"
-#include "formats/runtime/process.h"
+#include "formats/runtime/proc_status.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
@@ -60,7 +60,7 @@ static bool has_rank(const struct launcher *launcher)
     return cs_env_number(launcher->rank) >= 0;
 }
 
-static bool is_hydra_proxy(const struct cs_process *process)
+static bool is_hydra_proxy(const struct cs_proc_status *process)
 {
     return strcmp(process->name, "hydra_pmi_proxy") == 0 || strcmp(process->name, "pmi_proxy") == 0;
 }
@@ -73,7 +73,7 @@ static pid_t proxy_at_descriptor(void)
     socklen_t size = sizeof peer;
     if (fd < 0 || getsockopt((int)fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
         return 0;
-    const struct cs_process process = cs_process_of(peer.pid);
+    const struct cs_proc_status process = cs_process_of(peer.pid);
     return is_hydra_proxy(&process) ? peer.pid : 0;
 }
 
@@ -81,7 +81,7 @@ static pid_t proxy_at_descriptor(void)
 static pid_t proxy_above(void)
 {
     for (pid_t pid = getppid(); pid > 0;) {
-        const struct cs_process process = cs_process_of(pid);
+        const struct cs_proc_status process = cs_process_of(pid);
         if (is_hydra_proxy(&process))
             return pid;
         pid = strcmp(process.name, "flux-shell") == 0 ? 0 : process.parent;

@@ -31,7 +31,7 @@ def test_a_sound_tree_passes(tmp_path):
 
 @pytest.mark.parametrize("file, text, reason", [
     ("analyzer/query/a.c", '#include "analyzer/analysis/bins.h"', "may not include"),
-    ("analyzer/plots/a.h", '#include "analyzer/tuner/rows.h"', "may not include"),
+    ("analyzer/plots/a.h", '#include "analyzer/tuner/traced_matrix.h"', "may not include"),
     ("analyzer/cli/a.c", '#include "analyzer/commands/list.def"', "may not include"),
     ("formats/index/a.c", '#include "formats/otf2/reader.h"', "may not include"),
     ("formats/runtime/links/a.c", '#include "formats/folder/claim.h"', "may not include"),

@@ -69,7 +69,7 @@ static void the_matrix_is_replayed(CS_UNUSED void **state)
             assert_int_equal(measurement->what.calls, 40);
         }
     }
-    cs_record_free(&measure.record);
+    cs_tune_log_free(&measure.record);
     cs_workload_free(&workload);
     cs_rank_pool_close(&pool);
     cs_library_close();

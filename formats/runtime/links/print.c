@@ -28,11 +28,6 @@ static struct cell bandwidth(struct cs_link_speed speed, bool unit)
     return figure((double)speed.bytes_per_s / (1 << 20), unit ? " MiB/s" : "");
 }
 
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static char letter(size_t kind)
 {
     static const char letters[CS_LINKS_MAX_KINDS + 1] =
@@ -100,7 +95,7 @@ static const char *evidence_text(const struct cs_link_kind *kind)
 static void print_kind(const struct cs_link_kind *kind, struct cs_buf *text)
 {
     cs_buf_printf(text, "%s %s hosts, %u link%s", cs_link_transport(kind),
-                  kind->inside ? "inside" : "between", kind->links, plural(kind->links));
+                  kind->inside ? "inside" : "between", kind->links, cs_plural(kind->links));
     if (kind->typical.latency_ns)
         cs_buf_printf(text, ": %s, %s", latency(kind->typical, true).text,
                       bandwidth(kind->typical, true).text);
@@ -170,7 +165,7 @@ void cs_links_print(const struct cs_links *map, struct cs_links_style style, str
     const bool names = whole && map->host_count <= style.names;
     const bool letters = whole && !names && map->host_count <= style.letters;
     cs_buf_printf(text, "Connectivity of %u rank%s on %u host%s (%s)\n", map->ranks,
-                  plural(map->ranks), map->host_count, plural(map->host_count), map->library);
+                  cs_plural(map->ranks), map->host_count, cs_plural(map->host_count), map->library);
     if (cs_links_pairs_probed(map) < cs_links_pairs(map))
         cs_buf_printf(text, "A sample: %" PRIu64 " of %" PRIu64 " pairs of hosts were probed%s.\n",
                       cs_links_pairs_probed(map), cs_links_pairs(map),

@@ -1,7 +1,7 @@
 /* One call's figures by member, as arrays of numbers. Unlike analysis/show.h, it decodes the matrix
  * only on request, so that many calls can be read quickly. */
-#ifndef CS_ANALYSIS_CALL_SERIES_H
-#define CS_ANALYSIS_CALL_SERIES_H
+#ifndef CS_ANALYSIS_CALL_FIGURES_H
+#define CS_ANALYSIS_CALL_FIGURES_H
 
 #include "analyzer/query/index.h"
 
@@ -13,25 +13,25 @@ struct cs_call_ref {
 };
 
 /* Sizes are in bytes, times in ns, and the bandwidth in bytes a second. */
-enum cs_series {
-    CS_SERIES_SENT, /* or reduced, in a call that has no matrix */
-    CS_SERIES_RECEIVED,
-    CS_SERIES_LATENESS,
-    CS_SERIES_WAIT,
-    CS_SERIES_NOT_TRANSFER, /* the wait, the overlap and the tool's own time together */
-    CS_SERIES_TIME,
-    CS_SERIES_BANDWIDTH,
-    CS_SERIES_COUNT
+enum cs_member_figure {
+    CS_FIGURE_SENT, /* or reduced, in a call that has no matrix */
+    CS_FIGURE_RECEIVED,
+    CS_FIGURE_LATENESS,
+    CS_FIGURE_WAIT,
+    CS_FIGURE_NOT_TRANSFER, /* the wait, the overlap and the tool's own time together */
+    CS_FIGURE_TIME,
+    CS_FIGURE_BANDWIDTH,
+    CS_FIGURE_COUNT
 };
 
-enum { CS_SERIES_UNKNOWN = -1 };
+enum { CS_FIGURE_UNKNOWN = -1 };
 
 /* A zeroed one is ready, and its memory is reused from call to call. The pointers stay valid until
  * the next call is analyzed, or the page is loaded again. */
-struct cs_call_series {
-    const struct cs_facts *facts;
+struct cs_call_figures {
+    const struct cs_matrix_summary *facts;
     uint32_t size;                   /* of the communicator */
-    double *values[CS_SERIES_COUNT]; /* by member; CS_SERIES_UNKNOWN where the trace lacks one */
+    double *values[CS_FIGURE_COUNT]; /* by member; CS_FIGURE_UNKNOWN where the trace lacks one */
     const struct cs_matrix *matrix;  /* NULL unless it was asked for, and the trace has one */
 
     /* private */
@@ -39,9 +39,9 @@ struct cs_call_series {
 };
 
 /* Fills `result`. Its matrix is valid until the index is asked for another. The caller frees the
- * result with cs_call_series_free(), also after a failure. */
-int cs_call_series_analyze(struct cs_call_ref ref, bool with_matrix, struct cs_call_series *result,
-                           struct cs_error *err);
-void cs_call_series_free(struct cs_call_series *result);
+ * result with cs_call_figures_free(), also after a failure. */
+int cs_call_figures_analyze(struct cs_call_ref ref, bool with_matrix,
+                            struct cs_call_figures *result, struct cs_error *err);
+void cs_call_figures_free(struct cs_call_figures *result);
 
 #endif

@@ -6,11 +6,11 @@
 
 #include <sys/types.h>
 
-struct cs_process {
+struct cs_proc_status {
     pid_t parent;  /* 0 if there is none */
     char name[16]; /* of the program, cut as the kernel cuts it */
 };
-struct cs_process cs_process_of(pid_t pid);
+struct cs_proc_status cs_process_of(pid_t pid);
 
 /* The words of a process's "cmdline" or "environ". The caller frees them with cs_buf_free(). */
 struct cs_buf cs_process_words(pid_t pid, const char *file);

@@ -1,4 +1,4 @@
-#include "analyzer/tuner/record.h"
+#include "analyzer/tuner/log.h"
 
 #include "analyzer/base/xalloc.h"
 #include "formats/base/hash.h"
@@ -10,7 +10,7 @@ static uint64_t candidate_key(const struct cs_case *what, uint32_t algorithm)
 }
 
 /* A failure of the built-in choice costs only its case, since all others are compared with it. */
-static void settle(struct cs_record *record, const struct cs_measurement *measurement)
+static void settle(struct cs_tune_log *record, const struct cs_measurement *measurement)
 {
     const uint32_t algorithm = measurement->choice.algorithm;
     cs_xalloc(cs_map_at(&record->settled,
@@ -20,7 +20,8 @@ static void settle(struct cs_record *record, const struct cs_measurement *measur
                         0));
 }
 
-int cs_record_open(struct cs_record *record, const char *path, uint64_t plan, struct cs_error *err)
+int cs_tune_log_open(struct cs_tune_log *record, const char *path, uint64_t plan,
+                     struct cs_error *err)
 {
     if (cs_checkpoint_open(&record->checkpoint, path, plan, &record->measurements, err) < 0)
         return -1;
@@ -34,14 +35,14 @@ int cs_record_open(struct cs_record *record, const char *path, uint64_t plan, st
     return 0;
 }
 
-void cs_record_free(struct cs_record *record)
+void cs_tune_log_free(struct cs_tune_log *record)
 {
     free(record->measurements.at);
     cs_map_free(&record->settled);
 }
 
-void cs_record_add(struct cs_record *record, const struct cs_measurement *measurements,
-                   size_t count)
+void cs_tune_log_add(struct cs_tune_log *record, const struct cs_measurement *measurements,
+                     size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         CS_ADD(record->measurements, measurements[i]);
@@ -50,13 +51,13 @@ void cs_record_add(struct cs_record *record, const struct cs_measurement *measur
     cs_checkpoint_add(&record->checkpoint, measurements, count);
 }
 
-bool cs_record_is_done(const struct cs_record *record, const struct cs_case *what)
+bool cs_tune_log_is_done(const struct cs_tune_log *record, const struct cs_case *what)
 {
     return cs_map_find(&record->settled, cs_case_hash(what));
 }
 
-bool cs_record_has_failed(const struct cs_record *record, const struct cs_case *what,
-                          uint32_t algorithm)
+bool cs_tune_log_has_failed(const struct cs_tune_log *record, const struct cs_case *what,
+                            uint32_t algorithm)
 {
     return cs_map_find(&record->settled, candidate_key(what, algorithm));
 }

@@ -1,4 +1,4 @@
-#include "analyzer/tuner/internals.h"
+#include "analyzer/tuner/ompi_internals.h"
 
 #include "analyzer/base/xalloc.h"
 #include "formats/runtime/links/component.h"

@@ -1,4 +1,4 @@
-#include "formats/runtime/process.h"
+#include "formats/runtime/proc_status.h"
 
 #include "formats/base/file.h"
 
@@ -23,9 +23,9 @@ const char *cs_next_word(const struct cs_buf *words, const char *word)
     return next < words->count ? first + next : NULL;
 }
 
-struct cs_process cs_process_of(pid_t pid)
+struct cs_proc_status cs_process_of(pid_t pid)
 {
-    struct cs_process process = {0};
+    struct cs_proc_status process = {0};
     struct cs_buf status = cs_process_words(pid, "stat");
     /* "PID (NAME) STATE PARENT ...", where the name may hold brackets too. */
     const char *line = cs_next_word(&status, NULL) ?: "";

@@ -1,4 +1,4 @@
-#include "analyzer/tuner/rows.h"
+#include "analyzer/tuner/traced_matrix.h"
 
 #include "analyzer/base/xalloc.h"
 

@@ -6,7 +6,7 @@
 #include "formats/rules/checkpoint.h"
 
 /* A zeroed one is empty, and has no file. */
-struct cs_record {
+struct cs_tune_log {
     struct cs_measurements measurements;
     struct cs_checkpoint checkpoint;
     struct cs_map settled; /* cases that are done, and candidates that have failed */
@@ -14,18 +14,19 @@ struct cs_record {
 
 /* Opens the file as cs_checkpoint_open() does, and tells the user what became of an unfinished run.
  */
-int cs_record_open(struct cs_record *record, const char *path, uint64_t plan, struct cs_error *err);
-void cs_record_free(struct cs_record *record);
+int cs_tune_log_open(struct cs_tune_log *record, const char *path, uint64_t plan,
+                     struct cs_error *err);
+void cs_tune_log_free(struct cs_tune_log *record);
 
 /* Adds measurements. A case's times must come in one call, since any of them marks it as done. */
-void cs_record_add(struct cs_record *record, const struct cs_measurement *measurements,
-                   size_t count);
+void cs_tune_log_add(struct cs_tune_log *record, const struct cs_measurement *measurements,
+                     size_t count);
 
 /* Tells whether the case has been measured, in this run or in the one that it continues. */
-bool cs_record_is_done(const struct cs_record *record, const struct cs_case *what);
+bool cs_tune_log_is_done(const struct cs_tune_log *record, const struct cs_case *what);
 
 /* Tells whether the algorithm has failed for this collective and number of ranks, at any size. */
-bool cs_record_has_failed(const struct cs_record *record, const struct cs_case *what,
-                          uint32_t algorithm);
+bool cs_tune_log_has_failed(const struct cs_tune_log *record, const struct cs_case *what,
+                            uint32_t algorithm);
 
 #endif
