@@ -54,7 +54,7 @@ static void halo(void)
                   &requests[2 + side]);
     }
     work(1);
-    MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+    MPI_Waitall(4, requests, (MPI_Status[4]){0});
 }
 
 /* The other pair has more work, so removing the delay saves less than its length. */

@@ -3,6 +3,7 @@
 Usage: python3 read_counts.py T/traces.otf2 world:alltoallv:7
 """
 import base64
+import gc
 import json
 import sys
 import zlib
@@ -62,10 +63,12 @@ def descriptions(anchor: str, location: int) -> list[tuple[int, bytes]]:
         _otf2.Reader_OpenDefFiles(trace.handle)
         reader = _otf2.Reader_GetDefReader(trace.handle, location)
         callbacks = _otf2.DefReaderCallbacks_New()
+        gc.disable()  # python3-otf2 keeps no reference to a callback that it has handed over
         _otf2.DefReaderCallbacks_SetStringCallback(
             callbacks, lambda _, ref, text: pieces.update({ref: text}))
         _otf2.Reader_RegisterDefCallbacks(trace.handle, reader, callbacks, None)
         _otf2.Reader_ReadAllLocalDefinitions(trace.handle, reader)
+        gc.enable()
         _otf2.DefReaderCallbacks_Delete(callbacks)
     coded = b"".join(zlib.decompress(base64.b64decode(pieces[ref]))
                      for ref in sorted(pieces) if ref >= FIRST_PIECE)

@@ -56,7 +56,7 @@ def test_json_keeps_names_whole(hostile):
 
 @pytest.mark.parametrize("command, words, note", [
     ("analyze", [], r"\d+ more operations"), ("analyze", [], "2 more communicators"),
-    ("analyze", [], "37 more late ranks"), ("calls", [], r"\d+ more calls"),
+    ("analyze", ["--calls", "0-1"], r"\d+ more late ranks"), ("calls", [], r"\d+ more calls"),
     ("patterns", [], r"\d+ more patterns"), ("timing", [], "30 more ranks"),
     ("hosts", [], "8 more ranks"), ("messages", ["-n", 1], r"\d+ more pairs"),
     ("sites", [], r"\d+ more sites")])

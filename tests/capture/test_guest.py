@@ -70,7 +70,10 @@ def test_a_pending_wildcard_receive_gets_nothing(tmp_path, mpi):
 @pytest.mark.parametrize("way", ["return", "_exit"])
 def test_a_rank_that_leaves_without_finalize_ends_the_job_as_bare(tmp_path, mpi, way):
     program = state(mpi, "leave", way)
-    captured(mpi, tmp_path, program, status=mpi.run(2, *program, status=None).returncode)
+    bare = mpi.run(2, *program, status=None).returncode
+    done = captured(mpi, tmp_path, program, status=None)
+    # Bare too, Hydra's status depends on whether it kills the other rank in time.
+    assert done.returncode in ({0, 1, 9} if mpi is MPICH else {bare})
     assert query("analyze", tmp_path / "T")["calls"] == STEPS
     assert column(tmp_path / "T", "ending")[1] == "cut off"
 

@@ -132,7 +132,7 @@ def test_the_man_page_and_the_completion_have_every_option_of_the_help():
 
 @pytest.mark.parametrize("words, offered", [
     (["an"], ["analyze"]),
-    (["help", "me"], ["merge"]),
+    (["help", "mer"], ["merge"]),
     (["analyze", ""], ["FILES"]),
     (["plot", "T", "--format", "p"], ["png", "pdf"]),
     (["plot", "T", "--format", "=", "s"], ["svg"]),

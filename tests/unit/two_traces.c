@@ -167,7 +167,8 @@ static void test_each_of_two_open_traces_has_its_own_straggler(CS_UNUSED void **
         const struct cs_finding *first = summaries[i].findings.list.at;
         assert_int_equal(first->kind, CS_FINDING_STRAGGLER);
         assert_int_equal(first->rank, traces[i].late_rank);
-        assert_int_equal(first->stake, (uint64_t)CALLS * LATE_NS * (traces[i].ranks - 1));
+        /* The delay before the first call is in another stretch. */
+        assert_int_equal(first->stake, (uint64_t)(CALLS - 1) * LATE_NS * (traces[i].ranks - 1));
         assert_int_equal(first->late.times_last, CALLS);
         cs_summary_free(&summaries[i]);
         cs_index_close(indexes[i]);
