@@ -284,7 +284,7 @@ static void write_sizes(struct cs_out *out, const struct cs_defs *defs, const st
     cs_out_close(out);
     if (!all->messages || !fits(out, 2))
         return;
-    cs_out_say(out, "%s in collectives, %s of them empty: %s in all, mean %s, min %s, max %s.",
+    cs_out_say(out, "%s in collectives, %s empty: %s, mean %s, min %s, max %s.",
                cs_counted(all->messages, "message").text,
                CS_WORD(cs_share(all->messages - all->nonzero, all->messages)),
                CS_WORD(cs_bytes(all->counted_bytes)),

@@ -169,7 +169,7 @@ static void test_each_of_two_open_traces_has_its_own_straggler(CS_UNUSED void **
         assert_int_equal(first->rank, traces[i].late_rank);
         /* The delay before the first call is in another stretch. */
         assert_int_equal(first->stake, (uint64_t)(CALLS - 1) * LATE_NS * (traces[i].ranks - 1));
-        assert_int_equal(first->late.times_last, CALLS);
+        assert_int_equal(first->saving, (uint64_t)(CALLS - 1) * LATE_NS);
         cs_summary_free(&summaries[i]);
         cs_index_close(indexes[i]);
     }
