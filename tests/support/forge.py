@@ -274,8 +274,8 @@ class Run:
         for comm in self.comms:
             yield ("comm", comm.id, quote(comm.name),
                    *(" ".join(map(str, group)) for group in (comm.first, comm.second)))
-        yield from (("site", quote(function), quote(file), line)
-                    for function, file, line in self.sites)
+        for site in self.sites:  # function, file and line of each frame
+            yield ("site", *(part if isinstance(part, int) else quote(part) for part in site))
         for handle in self.handles:
             yield ("handle", quote(handle.path), self.comms.index(handle.comm),
                    int(bool(handle.path)))
