@@ -78,7 +78,11 @@ static void step_aside(void *data)
 {
     const struct cause *cause = data;
     char text[512];
+    /* The compiler checks the format where cs_capture_give_up is called. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
     vsnprintf(text, sizeof text, cause->format, *cause->arguments);
+#pragma GCC diagnostic pop
     cs_note("rank %" PRIu32 " stops recording, so the trace will be incomplete: %s",
             cs_capture.rank, text);
     CS_TELL(ending, CS_GAVE_UP);
