@@ -194,6 +194,6 @@ void cs_chart_bars(struct cs_canvas *c, struct cs_box box, const struct cs_bars 
         if (layer->tops && layer->name)
             add_key(c, box, &right, layer->colour, layer->name);
     }
-    if (mark_unknown(c, box, bars))
+    if (bars->layers[0].tops && mark_unknown(c, box, bars))
         add_key(c, box, &right, CS_RED, "unknown");
 }
