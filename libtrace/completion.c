@@ -32,10 +32,8 @@ static struct cs_followed_request *saved_request(const struct cs_call *c, int i,
 
 static void finish(struct cs_call *c, bool marked, uint64_t left)
 {
-    if (marked && c->polls)
-        cs_poll_record(c, left);
-    else if (marked)
-        cs_thread_record(c, cs_thread_plain_slot(c), left);
+    if (marked)
+        cs_poll_or_call_record(c, left);
     else
         cs_journal_forget_entry(&c->thread->journal);
     if (marked && CS_UNLIKELY(cs_capture.settings.checksums))
@@ -105,10 +103,7 @@ bool cs_complete_before(struct cs_call *c)
         else
             cs_capture_give_up("out of memory");
     }
-    if (c->polls)
-        cs_poll_enter(c);
-    else
-        cs_call_enter(c, CS_NONE, 0);
+    cs_poll_or_call_enter(c);
     return true;
 }
 

@@ -51,10 +51,8 @@ bool cs_handle_before(struct cs_call *c)
     } else {
         find(c, traits);
     }
-    if ((c->recorded = cs_call_is_wanted(c)) && traits & CS_POLLS)
-        cs_poll_enter(c);
-    else if (c->recorded)
-        cs_call_enter(c, CS_NONE, 0);
+    if ((c->recorded = cs_call_is_wanted(c)))
+        cs_poll_or_call_enter(c);
     return true;
 }
 
@@ -89,10 +87,8 @@ void cs_handle_after(struct cs_call *c, int result, uint64_t left)
     if (c->recorded && c->handle && result == MPI_SUCCESS && traits & CS_SYNCS &&
         !(traits & CS_NONBLOCKING))
         cs_handle_mark(c, CS_MARK_SYNC, 0, CS_NONE, 0, c->number);
-    if (c->recorded && traits & CS_POLLS)
-        cs_poll_record(c, left);
-    else if (c->recorded)
-        cs_thread_record(c, cs_thread_plain_slot(c), left);
+    if (c->recorded)
+        cs_poll_or_call_record(c, left);
     if (c->handle && traits & CS_CLOSES && result == MPI_SUCCESS)
         cs_request_recycle(c->thread, c->handle);
     else if (c->handle && traits & CS_CLOSES)

@@ -178,10 +178,7 @@ bool cs_probe_before(struct cs_call *c)
         return true;
     if (cs_statuses_ignored(c))
         c->statuses = &c->thread->status;
-    if (c->polls)
-        cs_poll_enter(c);
-    else
-        cs_call_enter(c, CS_NONE, 0);
+    cs_poll_or_call_enter(c);
     return true;
 }
 
@@ -194,10 +191,8 @@ static __attribute__((noinline)) void record_probe(struct cs_call *c, int result
         follow_message(c, comm);
     if (comm != CS_NONE && c->recorded)
         mark_received(c->thread, CS_MARK_PROBED, 0, comm, cs_status_at(c, 0, &copy));
-    if (c->recorded && c->polls)
-        cs_poll_record(c, left);
-    else if (c->recorded)
-        cs_thread_record(c, cs_thread_plain_slot(c), left);
+    if (c->recorded)
+        cs_poll_or_call_record(c, left);
 }
 
 void cs_probe_after(struct cs_call *c, int result)

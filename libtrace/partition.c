@@ -6,7 +6,6 @@
 /* All that needs the request comes before the call, after which another thread may free it. */
 bool cs_partition_before(struct cs_call *c)
 {
-    const bool polls = cs_ops[c->op].traits & CS_POLLS;
     if (!cs_thread_claim(c))
         return false;
     struct cs_followed_request *request =
@@ -14,34 +13,27 @@ bool cs_partition_before(struct cs_call *c)
     c->number = 0;
     if (!(c->recorded = request && request->active))
         return true;
-    if (polls) {
-        cs_poll_enter(c);
-        return true;
-    }
     struct cs_message *message = &request->message;
-    if (request->kind == CS_REQUEST_SEND && c->count > 0 &&
+    if (!c->polls && request->kind == CS_REQUEST_SEND && c->count > 0 &&
         !__atomic_sub_fetch(&message->unready, c->count, __ATOMIC_ACQ_REL)) {
         c->number = request->id;
         c->sent = (struct cs_message_mark){message->comm, (uint32_t)message->peer,
                                            (uint32_t)message->tag, message->bytes};
     }
-    cs_call_enter(c, CS_NONE, 0);
+    cs_poll_or_call_enter(c);
     return true;
 }
 
 void cs_partition_after(struct cs_call *c, int result)
 {
-    const bool polls = cs_ops[c->op].traits & CS_POLLS;
-    if (c->recorded && polls && result == MPI_SUCCESS && !*c->flag) {
+    if (c->recorded && c->polls && result == MPI_SUCCESS && !*c->flag) {
         cs_poll_failed(c);
-    } else if (c->recorded && polls) {
-        cs_poll_record(c, cs_ticks());
     } else if (c->recorded) {
         const uint64_t left = cs_ticks();
         if (c->number && result == MPI_SUCCESS)
             cs_journal_message(&c->thread->journal, CS_MARK_ISEND, c->number, c->sent.comm,
                                (int)c->sent.peer, (int)c->sent.tag, c->sent.bytes);
-        cs_thread_record(c, cs_thread_plain_slot(c), left);
+        cs_poll_or_call_record(c, left);
     }
     c->thread->busy = false;
 }

@@ -1,7 +1,5 @@
 #include "libtrace/poll.h"
 
-#include "libtrace/site.h"
-
 #include <sys/resource.h>
 
 /* Times are in ticks, of which there are one to four in a nanosecond. */
@@ -155,7 +153,7 @@ static void end_loop(struct cs_thread *thread)
     loop->polls = loop->untimed_left = 0;
 }
 
-void cs_poll_record(struct cs_call *c, uint64_t left)
+void cs_poll_succeeded(struct cs_call *c, uint64_t left)
 {
     struct cs_loop *loop = &c->thread->loop;
     if (loop->polls) {
@@ -170,7 +168,6 @@ void cs_poll_record(struct cs_call *c, uint64_t left)
         end_loop(c->thread);
     }
     c->site = cs_site(c);
-    cs_thread_record(c, cs_thread_plain_slot(c), left);
 }
 
 void cs_thread_end_loop(struct cs_thread *thread)

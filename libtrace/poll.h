@@ -4,12 +4,16 @@
 #ifndef CS_POLL_H
 #define CS_POLL_H
 
-#include "libtrace/thread.h"
+#include "libtrace/site.h"
 
-/* Call last before a poll that is recorded. It sets c->entered, to 0 if the poll is not timed. */
-static inline void cs_poll_enter(struct cs_call *c)
+/* Call last before a recorded call of a role that has polls. It sets c->entered, to 0 for a poll
+ * that is not timed. */
+static inline void cs_poll_or_call_enter(struct cs_call *c)
 {
-    c->entered = CS_LIKELY(c->thread->loop.untimed_left) ? 0 : cs_ticks();
+    if (c->polls)
+        c->entered = CS_LIKELY(c->thread->loop.untimed_left) ? 0 : cs_ticks();
+    else
+        cs_call_enter(c, CS_NONE, 0);
 }
 
 void cs_poll_add_timed(const struct cs_call *c);
@@ -23,7 +27,15 @@ static inline void cs_poll_failed(const struct cs_call *c)
         cs_poll_add_timed(c);
 }
 
-/* Records a poll that succeeded at `left`, with its marks and with the loop that led up to it. */
-void cs_poll_record(struct cs_call *c, uint64_t left);
+/* Adds the loop that led up to a poll which succeeded at `left`, and sets the poll's site. */
+void cs_poll_succeeded(struct cs_call *c, uint64_t left);
+
+/* Records a call of a role that has polls, with its marks. A poll must have succeeded. */
+static inline void cs_poll_or_call_record(struct cs_call *c, uint64_t left)
+{
+    if (c->polls)
+        cs_poll_succeeded(c, left);
+    cs_thread_record(c, cs_thread_plain_slot(c), left);
+}
 
 #endif

@@ -87,7 +87,7 @@ static void mark_epoch(const struct cs_call *c)
 void cs_window_after(struct cs_call *c, int result)
 {
     const unsigned traits = cs_ops[c->op].traits;
-    if (traits & CS_POLLS && result == MPI_SUCCESS && !*c->flag) {
+    if (c->polls && result == MPI_SUCCESS && !*c->flag) {
         if (c->recorded)
             cs_poll_failed(c);
         c->thread->busy = false;
