@@ -1,10 +1,5 @@
 /* Turns a location's OTF2 records into call events, and validates them. */
-#include "formats/base/clock.h"
 #include "formats/otf2/reader_state.h"
-
-#define EVENT                                                                                      \
-    CS_UNUSED OTF2_LocationRef location, OTF2_TimeStamp time, uint64_t position, void *data,       \
-        CS_UNUSED OTF2_AttributeList *attributes
 
 OTF2_CallbackCode cs_reader_fault(struct cs_reader *r, uint64_t position, const char *format, ...)
 {
@@ -17,24 +12,6 @@ OTF2_CallbackCode cs_reader_fault(struct cs_reader *r, uint64_t position, const 
                  cs_location_path(r->stem.text, r->location->id, 1).text, position, cause);
     r->stopped = true;
     return OTF2_CALLBACK_INTERRUPT;
-}
-
-/* A flaw that other tools' archives are forgiven, unless they are being checked. */
-#define FLAW(r, ...) ((r)->strict ? cs_reader_fault(r, __VA_ARGS__) : OTF2_CALLBACK_SUCCESS)
-
-/* Moves r->time on to the event's. False after a fault. */
-static inline bool advance(struct cs_reader *r, uint64_t position, uint64_t time)
-{
-    const struct cs_defs *defs = r->defs;
-    if (CS_UNLIKELY(defs->ticks_per_second != CS_SECOND))
-        time = cs_ticks_to_ns(time, defs->ticks_per_second);
-    time += r->shift;
-    if (CS_UNLIKELY(time < r->time))
-        return !FLAW(r, position, "time goes back");
-    r->time = time;
-    /* The slack is for rounding a foreign clock to ns. */
-    return CS_LIKELY(time - defs->start <= defs->length + defs->foreign) ||
-           !FLAW(r, position, "its time is outside the range that the definitions state");
 }
 
 static inline uint32_t region_index(const struct cs_reader *r, uint32_t ref)
@@ -135,8 +112,8 @@ static bool ensure_open_event(struct cs_reader *r, uint64_t position, uint8_t ki
     return true;
 }
 
-/* Numbers a new mark, and ends the event if ensure_open_event() made one up for it. */
-static OTF2_CallbackCode finish_mark(struct cs_reader *r, uint64_t position, struct cs_mark *mark)
+OTF2_CallbackCode cs_reader_finish_mark(struct cs_reader *r, uint64_t position,
+                                        struct cs_mark *mark)
 {
     if (!mark)
         return OTF2_CALLBACK_INTERRUPT;
@@ -216,7 +193,7 @@ static inline OTF2_CallbackCode enter(EVENT, OTF2_RegionRef ref, uint32_t caller
 {
     struct cs_reader *r = data;
     const uint32_t region = region_index(r, ref);
-    if (!advance(r, position, time))
+    if (!cs_reader_advance(r, position, time))
         return OTF2_CALLBACK_INTERRUPT;
     if (region == CS_NONE)
         return cs_reader_fault(r, position, "region %" PRIu32 " is not defined", ref);
@@ -256,16 +233,16 @@ static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef ref)
 static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef ref)
 {
     struct cs_reader *r = data;
-    if (!advance(r, position, time))
+    if (!cs_reader_advance(r, position, time))
         return OTF2_CALLBACK_INTERRUPT;
     if (!r->stack.count)
-        return FLAW(r, position, "Leave without Enter");
+        return CS_FLAW(r, position, "Leave without Enter");
     if (r->stack.at[r->stack.count - 1] != region_index(r, ref) &&
-        FLAW(r, position, "Leave of a region other than the one entered"))
+        CS_FLAW(r, position, "Leave of a region other than the one entered"))
         return OTF2_CALLBACK_INTERRUPT;
     if (r->stack.count-- != r->call_depth)
         return OTF2_CALLBACK_SUCCESS;
-    if (r->begun && FLAW(r, position, "a collective begins and never ends"))
+    if (r->begun && CS_FLAW(r, position, "a collective begins and never ends"))
         return OTF2_CALLBACK_INTERRUPT;
     r->call_depth = 0;
     r->begun = false;
@@ -295,8 +272,8 @@ static OTF2_CallbackCode on_context_leave(EVENT, OTF2_CallingContextRef context)
 static OTF2_CallbackCode on_begin(EVENT)
 {
     struct cs_reader *r = data;
-    if ((r->begun && FLAW(r, position, "a collective begins inside another")) ||
-        !advance(r, position, time))
+    if ((r->begun && CS_FLAW(r, position, "a collective begins inside another")) ||
+        !cs_reader_advance(r, position, time))
         return OTF2_CALLBACK_INTERRUPT;
     r->begun = true;
     r->begin_time = r->time;
@@ -318,7 +295,7 @@ static OTF2_CallbackCode add_recorded(struct cs_reader *r, uint64_t position, ui
 {
     const uint32_t ref = head.comm;
     if ((head.comm = cs_reader_comm(r, ref)) == CS_NONE)
-        return FLAW(r, position, "communicator %" PRIu32 " is not defined", ref);
+        return CS_FLAW(r, position, "communicator %" PRIu32 " is not defined", ref);
     if (head.op == CS_OPS || !(r->call_depth || r->defs->foreign))
         return OTF2_CALLBACK_SUCCESS;
     head.op += kind == CS_MARK_COMPLETED;
@@ -337,7 +314,7 @@ static OTF2_CallbackCode add_recorded(struct cs_reader *r, uint64_t position, ui
             return cs_reader_fault(r, position, "out of memory");
         mark->collective.number = r->next_numbers.at[series]++;
     }
-    return finish_mark(r, position, mark);
+    return cs_reader_finish_mark(r, position, mark);
 }
 
 #define COLLECTIVE                                                                                 \
@@ -351,8 +328,8 @@ static OTF2_CallbackCode add_recorded(struct cs_reader *r, uint64_t position, ui
 static OTF2_CallbackCode on_end(EVENT, COLLECTIVE)
 {
     struct cs_reader *r = data;
-    if (!advance(r, position, time) ||
-        (!r->begun && FLAW(r, position, "a collective ends that never began")))
+    if (!cs_reader_advance(r, position, time) ||
+        (!r->begun && CS_FLAW(r, position, "a collective ends that never began")))
         return OTF2_CALLBACK_INTERRUPT;
     r->begin_time = r->begun ? r->begin_time : r->time;
     r->begun = false;
@@ -386,7 +363,7 @@ static OTF2_CallbackCode add_checksums(struct cs_reader *r, uint64_t position,
 
 static OTF2_CallbackCode on_complete(EVENT, COLLECTIVE, uint64_t request)
 {
-    if (!advance(data, position, time) ||
+    if (!cs_reader_advance(data, position, time) ||
         add_recorded(data, position, CS_MARK_COMPLETED, request, RECORDED_HEAD))
         return OTF2_CALLBACK_INTERRUPT;
     return add_checksums(data, position, attributes);
@@ -395,8 +372,8 @@ static OTF2_CallbackCode on_complete(EVENT, COLLECTIVE, uint64_t request)
 struct cs_mark *cs_reader_mark(struct cs_reader *r, uint64_t position, uint64_t time, uint8_t kind,
                                uint64_t request)
 {
-    if (!advance(r, position, time) ||
-        (!r->call_depth && FLAW(r, position, "an MPI record stands outside any MPI call")) ||
+    if (!cs_reader_advance(r, position, time) ||
+        (!r->call_depth && CS_FLAW(r, position, "an MPI record stands outside any MPI call")) ||
         (r->defs->foreign && !ensure_open_event(r, position, kind, CS_OPS)))
         return NULL;
     struct cs_mark *mark = add_mark(r, position, kind, request);
@@ -405,23 +382,23 @@ struct cs_mark *cs_reader_mark(struct cs_reader *r, uint64_t position, uint64_t 
     return mark;
 }
 
-static OTF2_CallbackCode add_request(struct cs_reader *r, uint64_t position, uint64_t time,
-                                     uint8_t kind, uint64_t request)
+OTF2_CallbackCode cs_reader_request(struct cs_reader *r, uint64_t position, uint64_t time,
+                                    uint8_t kind, uint64_t request)
 {
-    return finish_mark(r, position, cs_reader_mark(r, position, time, kind, request));
+    return cs_reader_finish_mark(r, position, cs_reader_mark(r, position, time, kind, request));
 }
 
 static OTF2_CallbackCode add_started(EVENT, uint64_t request, bool plain)
 {
     struct cs_reader *r = data;
     if (r->defs->foreign)
-        return add_request(r, position, time, CS_MARK_STARTED, request);
+        return cs_reader_request(r, position, time, CS_MARK_STARTED, request);
     const struct attached attached = read_attached(attributes, r->event.description);
     if (!r->call_depth || attached.description >= r->descriptions.count ||
         r->descriptions.at[attached.description].series == CS_NONE ||
         cs_op_is_blocking_collective(r->descriptions.at[attached.description].head.op))
         return cs_reader_fault(r, position, "a collective starts without a fitting description");
-    if (!advance(r, position, time) ||
+    if (!cs_reader_advance(r, position, time) ||
         add_described(r, position, CS_MARK_STARTED, request, &attached))
         return OTF2_CALLBACK_INTERRUPT;
     r->marks.at[r->marks.count - 1].collective.plain = plain;
@@ -433,155 +410,26 @@ static OTF2_CallbackCode on_started(EVENT, uint64_t request)
     return add_started(location, time, position, data, attributes, request, false);
 }
 
-#define MESSAGE uint32_t peer, OTF2_CommRef ref, uint32_t tag, uint64_t bytes
-
-static OTF2_CallbackCode add_message(struct cs_reader *r, uint64_t position, uint64_t time,
-                                     uint8_t kind, uint64_t request, MESSAGE)
-{
-    const uint32_t index = cs_reader_comm(r, ref);
-    if (index == CS_NONE)
-        return FLAW(r, position, "communicator %" PRIu32 " is not defined", ref);
-    const uint32_t member = cs_reader_member(r, index, peer);
-    if (member >= CS_MAX(cs_comm_size(r->defs, &r->defs->comms.at[index]), 1))
-        return FLAW(r, position, "the communicator has no rank %" PRIu32, peer);
-    struct cs_mark *mark = cs_reader_mark(r, position, time, kind, request);
-    if (mark)
-        mark->message = (struct cs_message_mark){index, member, tag, bytes};
-    return finish_mark(r, position, mark);
-}
-
-static OTF2_CallbackCode add_probed(struct cs_reader *r, uint64_t position, uint64_t time,
-                                    const OTF2_AttributeList *attributes, uint64_t bytes)
-{
-    uint32_t comm, peer, tag;
-    if (OTF2_AttributeList_GetCommRef(attributes, CS_ATTRIBUTE_COMM, &comm) ||
-        OTF2_AttributeList_GetUint32(attributes, CS_ATTRIBUTE_SENDER, &peer) ||
-        OTF2_AttributeList_GetUint32(attributes, CS_ATTRIBUTE_TAG, &tag))
-        return cs_reader_fault(r, position, "a probe does not name its message");
-    return add_message(r, position, time, CS_MARK_PROBED, 0, peer, comm, tag, bytes);
-}
-
 static OTF2_CallbackCode on_parameter(EVENT, OTF2_ParameterRef parameter, uint64_t value)
 {
     if (((const struct cs_reader *)data)->defs->foreign)
         return OTF2_CALLBACK_SUCCESS;
     if (parameter == CS_PARAMETER_PROBED)
-        return add_probed(data, position, time, attributes, value);
+        return cs_reader_probed(data, position, time, attributes, value);
     if (parameter == CS_PARAMETER_SYNC)
         return cs_reader_sync(data, position, time, attributes, value);
     if (parameter == CS_PARAMETER_STARTED)
         return add_started(location, time, position, data, attributes, value, true);
-    if (add_request(data, position, time, CS_MARK_COMPLETED, value))
+    if (cs_reader_request(data, position, time, CS_MARK_COMPLETED, value))
         return OTF2_CALLBACK_INTERRUPT;
     return add_checksums(data, position, attributes);
 }
-
-static OTF2_CallbackCode on_send(EVENT, MESSAGE)
-{
-    return add_message(data, position, time, CS_MARK_SEND, 0, peer, ref, tag, bytes);
-}
-
-static OTF2_CallbackCode on_recv(EVENT, MESSAGE)
-{
-    return add_message(data, position, time, CS_MARK_RECV, 0, peer, ref, tag, bytes);
-}
-
-static OTF2_CallbackCode on_isend(EVENT, MESSAGE, uint64_t request)
-{
-    return add_message(data, position, time, CS_MARK_ISEND, request, peer, ref, tag, bytes);
-}
-
-static OTF2_CallbackCode on_irecv(EVENT, MESSAGE, uint64_t request)
-{
-    return add_message(data, position, time, CS_MARK_IRECV, request, peer, ref, tag, bytes);
-}
-
-static OTF2_CallbackCode on_posted(EVENT, uint64_t request)
-{
-    return add_request(data, position, time, CS_MARK_IRECV_POSTED, request);
-}
-
-static OTF2_CallbackCode on_sent(EVENT, uint64_t request)
-{
-    return add_request(data, position, time, CS_MARK_ISEND_DONE, request);
-}
-
-static OTF2_CallbackCode on_cancelled(EVENT, uint64_t request)
-{
-    return add_request(data, position, time, CS_MARK_CANCELLED, request);
-}
-
-#if OTF2_VERSION_MAJOR > 3 || OTF2_VERSION_MINOR >= 2
-/* A matched receive names its sender only in the probe, which another thread may have made. */
-static OTF2_CallbackCode on_probe(EVENT, uint32_t peer, OTF2_CommRef ref, uint32_t tag,
-                                  uint64_t message)
-{
-    struct cs_reader *r = data;
-    if (!advance(r, position, time))
-        return OTF2_CALLBACK_INTERRUPT;
-    if (message == OTF2_UNDEFINED_UINT64)
-        return OTF2_CALLBACK_SUCCESS;
-    const struct cs_probe probe = {peer, ref, tag};
-    const uint64_t *index = cs_map_at(&r->probes_by_message, message, r->probes.count);
-    if (!index || (*index == r->probes.count && !CS_PUSH(r->probes, probe)))
-        return cs_reader_fault(r, position, "out of memory");
-    r->probes.at[*index] = probe;
-    return OTF2_CALLBACK_SUCCESS;
-}
-
-static OTF2_CallbackCode add_matched(struct cs_reader *r, uint64_t position, uint64_t time,
-                                     uint8_t kind, uint64_t request, const uint64_t *message,
-                                     uint64_t bytes)
-{
-    const uint64_t *index = message ? cs_map_find(&r->probes_by_message, *message) : NULL;
-    if (!index) /* the survey may not have come to the probe's thread yet */
-        return r->survey.running ? add_request(r, position, time, kind, request)
-                                 : FLAW(r, position, "a message is received that no probe matched");
-    const struct cs_probe *probe = &r->probes.at[*index];
-    return add_message(r, position, time, kind, request, probe->peer, probe->comm, probe->tag,
-                       bytes);
-}
-
-static OTF2_CallbackCode on_mrecv(EVENT, uint64_t message, uint64_t bytes)
-{
-    return add_matched(data, position, time, CS_MARK_RECV, 0, &message, bytes);
-}
-
-static OTF2_CallbackCode on_imrecv_posted(EVENT, uint64_t message, uint64_t request)
-{
-    struct cs_reader *r = data;
-    uint64_t *known = cs_map_at(&r->messages_by_request, request, message);
-    if (!known)
-        return cs_reader_fault(r, position, "out of memory");
-    *known = message;
-    return add_request(r, position, time, CS_MARK_IRECV_POSTED, request);
-}
-
-static OTF2_CallbackCode on_imrecv(EVENT, uint64_t request, uint64_t bytes)
-{
-    struct cs_reader *r = data;
-    return add_matched(r, position, time, CS_MARK_IRECV, request,
-                       cs_map_find(&r->messages_by_request, request), bytes);
-}
-
-static void set_matched_callbacks(OTF2_EvtReaderCallbacks *callbacks)
-{
-    OTF2_EvtReaderCallbacks_SetMpiProbeCallback(callbacks, on_probe);
-    OTF2_EvtReaderCallbacks_SetMpiMrecvCallback(callbacks, on_mrecv);
-    OTF2_EvtReaderCallbacks_SetMpiImrecvRequestCallback(callbacks, on_imrecv_posted);
-    OTF2_EvtReaderCallbacks_SetMpiImrecvCallback(callbacks, on_imrecv);
-}
-#else
-static void set_matched_callbacks(CS_UNUSED OTF2_EvtReaderCallbacks *callbacks)
-{
-}
-#endif
 
 static OTF2_CallbackCode add_pause(struct cs_reader *r, uint64_t position, uint32_t region,
                                    uint64_t time)
 {
     const uint64_t start = r->time;
-    if (!advance(r, position, time))
+    if (!cs_reader_advance(r, position, time))
         return OTF2_CALLBACK_INTERRUPT;
     return deliver(r, &(struct cs_call_event){start, r->time, region, CS_NONE, CS_NONE, false,
                                               CS_POLL_NONE, 0, NULL});
@@ -592,7 +440,7 @@ static OTF2_CallbackCode on_flush(EVENT, OTF2_TimeStamp stop)
     struct cs_reader *r = data;
     if (r->call_depth)
         return OTF2_CALLBACK_SUCCESS;
-    if (!advance(r, position, time))
+    if (!cs_reader_advance(r, position, time))
         return OTF2_CALLBACK_INTERRUPT;
     const uint64_t start = r->time;
     const OTF2_CallbackCode code = add_pause(r, position, CS_REGION_TOOL, stop);
@@ -606,7 +454,7 @@ static OTF2_CallbackCode on_switch(EVENT, OTF2_MeasurementMode mode)
     struct cs_reader *r = data;
     if (mode == OTF2_MEASUREMENT_ON && !r->defs->foreign)
         return add_pause(r, position, CS_REGION_SEAM, time);
-    return advance(r, position, time) ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
+    return cs_reader_advance(r, position, time) ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
 }
 
 void cs_reader_set_callbacks(OTF2_EvtReaderCallbacks *callbacks)
@@ -620,16 +468,9 @@ void cs_reader_set_callbacks(OTF2_EvtReaderCallbacks *callbacks)
     OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveRequestCallback(callbacks, on_started);
     OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveCompleteCallback(callbacks, on_complete);
     OTF2_EvtReaderCallbacks_SetParameterUnsignedIntCallback(callbacks, on_parameter);
-    OTF2_EvtReaderCallbacks_SetMpiSendCallback(callbacks, on_send);
-    OTF2_EvtReaderCallbacks_SetMpiRecvCallback(callbacks, on_recv);
-    OTF2_EvtReaderCallbacks_SetMpiIsendCallback(callbacks, on_isend);
-    OTF2_EvtReaderCallbacks_SetMpiIrecvCallback(callbacks, on_irecv);
-    OTF2_EvtReaderCallbacks_SetMpiIrecvRequestCallback(callbacks, on_posted);
-    OTF2_EvtReaderCallbacks_SetMpiIsendCompleteCallback(callbacks, on_sent);
-    OTF2_EvtReaderCallbacks_SetMpiRequestCancelledCallback(callbacks, on_cancelled);
     OTF2_EvtReaderCallbacks_SetBufferFlushCallback(callbacks, on_flush);
     OTF2_EvtReaderCallbacks_SetMeasurementOnOffCallback(callbacks, on_switch);
-    set_matched_callbacks(callbacks);
+    cs_reader_set_message_callbacks(callbacks);
     cs_reader_set_handle_callbacks(callbacks);
 }
 
@@ -640,11 +481,11 @@ uint64_t cs_reader_position(const struct cs_reader *r)
 
 int cs_reader_finish(struct cs_reader *r, uint64_t events)
 {
-    if (r->stack.count && FLAW(r, events, "the file ends inside a region"))
+    if (r->stack.count && CS_FLAW(r, events, "the file ends inside a region"))
         return -1;
     if (events != r->location->events &&
-        FLAW(r, events, "the file ends here, but the definitions promise %" PRIu64 " events",
-             r->location->events))
+        CS_FLAW(r, events, "the file ends here, but the definitions promise %" PRIu64 " events",
+                r->location->events))
         return -1;
     if (!r->call_depth)
         return 0;

@@ -1,10 +1,6 @@
 /* Turns the records of windows and files into marks. */
 #include "formats/otf2/reader_state.h"
 
-#define EVENT                                                                                      \
-    CS_UNUSED OTF2_LocationRef location, OTF2_TimeStamp time, uint64_t position, void *data,       \
-        CS_UNUSED OTF2_AttributeList *attributes
-
 /* A record at hand, and the window or file that it names. */
 struct record {
     struct cs_reader *r;

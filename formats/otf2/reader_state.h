@@ -2,6 +2,7 @@
 #ifndef CS_OTF2_READER_STATE_H
 #define CS_OTF2_READER_STATE_H
 
+#include "formats/base/clock.h"
 #include "formats/otf2/layout.h"
 #include "formats/otf2/reader.h"
 
@@ -76,13 +77,37 @@ uint32_t cs_reader_series(struct cs_reader *reader, const struct cs_head *head);
 
 void cs_reader_set_callbacks(OTF2_EvtReaderCallbacks *callbacks);
 
-/* Sets those of the records of windows and files. */
+/* The parameters with which every event callback of libotf2 starts. */
+#define EVENT                                                                                      \
+    CS_UNUSED OTF2_LocationRef location, OTF2_TimeStamp time, uint64_t position, void *data,       \
+        CS_UNUSED OTF2_AttributeList *attributes
+
+/* These set the callbacks for the records of messages, and of windows and files. */
+void cs_reader_set_message_callbacks(OTF2_EvtReaderCallbacks *callbacks);
 void cs_reader_set_handle_callbacks(OTF2_EvtReaderCallbacks *callbacks);
 
 /* Sets the error for the record at `position`, and returns the code that stops libotf2. */
 CS_PRINTF(3, 4)
 __attribute__((cold)) OTF2_CallbackCode cs_reader_fault(struct cs_reader *reader, uint64_t position,
                                                         const char *format, ...);
+
+/* A flaw that other tools' archives are forgiven, unless they are being checked. */
+#define CS_FLAW(r, ...) ((r)->strict ? cs_reader_fault(r, __VA_ARGS__) : OTF2_CALLBACK_SUCCESS)
+
+/* Moves r->time on to the event's. False after a fault. */
+static inline bool cs_reader_advance(struct cs_reader *r, uint64_t position, uint64_t time)
+{
+    const struct cs_defs *defs = r->defs;
+    if (CS_UNLIKELY(defs->ticks_per_second != CS_SECOND))
+        time = cs_ticks_to_ns(time, defs->ticks_per_second);
+    time += r->shift;
+    if (CS_UNLIKELY(time < r->time))
+        return !CS_FLAW(r, position, "time goes back");
+    r->time = time;
+    /* The slack is for rounding a foreign clock to ns. */
+    return CS_LIKELY(time - defs->start <= defs->length + defs->foreign) ||
+           !CS_FLAW(r, position, "its time is outside the range that the definitions state");
+}
 
 /* Returns the index of the communicator that a record names, or CS_NONE. */
 uint32_t cs_reader_comm(const struct cs_reader *reader, uint32_t ref);
@@ -94,6 +119,18 @@ uint32_t cs_reader_member(const struct cs_reader *reader, uint32_t index, uint32
 /* Adds a mark that has nothing but a request yet to the open call. Returns NULL after a fault. */
 struct cs_mark *cs_reader_mark(struct cs_reader *reader, uint64_t position, uint64_t time,
                                uint8_t kind, uint64_t request);
+
+/* Numbers a new mark, and ends the event if one was made up for it. NULL stands for a fault. */
+OTF2_CallbackCode cs_reader_finish_mark(struct cs_reader *reader, uint64_t position,
+                                        struct cs_mark *mark);
+
+/* Does both, for a mark that has nothing but a request. */
+OTF2_CallbackCode cs_reader_request(struct cs_reader *reader, uint64_t position, uint64_t time,
+                                    uint8_t kind, uint64_t request);
+
+/* Adds the mark for a CS_PARAMETER_PROBED record. */
+OTF2_CallbackCode cs_reader_probed(struct cs_reader *reader, uint64_t position, uint64_t time,
+                                   const OTF2_AttributeList *attributes, uint64_t bytes);
 
 /* Adds the mark for a CS_PARAMETER_SYNC record. */
 OTF2_CallbackCode cs_reader_sync(struct cs_reader *reader, uint64_t position, uint64_t time,
